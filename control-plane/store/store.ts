@@ -1,0 +1,76 @@
+export interface Stored {
+  readonly value: Buffer;
+  /** Opaque, and never repeated for a key, even after the store is emptied. */
+  readonly version: string;
+}
+
+/** A record's place in an index. It goes when the record is deleted or written without it. */
+export interface IndexEntry {
+  readonly index: string;
+  readonly member: string;
+  readonly score: number;
+  /** A whole number that adds to the index's tally; 0 if absent. */
+  readonly weight?: number;
+}
+
+export interface Write {
+  readonly key: string;
+  /** Null deletes the record. */
+  readonly value: Buffer | null;
+  readonly entries?: readonly IndexEntry[];
+  /** The record vanishes after this long. Such a record can be in no index. */
+  readonly ttlMs?: number;
+}
+
+export interface Commit {
+  /** The version that each key must have; null for no record. */
+  readonly expect: readonly (readonly [key: string, version: string | null])[];
+  /** At most one per key. */
+  readonly writes: readonly Write[];
+  /** Published only if the commit succeeds. */
+  readonly notices: readonly (readonly [channel: string, message: string])[];
+}
+
+export interface Ranked {
+  readonly member: string;
+  readonly score: number;
+}
+
+export interface RangeQuery {
+  /** Start after this place, whether or not that member is still there. */
+  readonly after?: Ranked;
+  readonly maxScore?: number;
+  readonly limit: number;
+}
+
+export interface Tally {
+  readonly count: number;
+  readonly weight: number;
+}
+
+/** `acquired` means that the caller did not hold the lease until now. */
+export type LeaseOutcome = "acquired" | "renewed" | "refused";
+
+/** The store did not answer in time. After a commit, it is unknown whether that was applied. */
+export class StoreUnavailableError extends Error {
+  override readonly name = "StoreUnavailableError";
+}
+
+/** Every call settles within a bounded time, or rejects with StoreUnavailableError. */
+export interface Store {
+  /** One consistent reading of all the keys. */
+  get(keys: readonly string[]): Promise<(Stored | undefined)[]>;
+  /** Applies everything, or returns false and applies nothing. */
+  commit(commit: Commit): Promise<boolean>;
+  /** By score, then by member. */
+  range(index: string, query: RangeQuery): Promise<Ranked[]>;
+  /** Takes constant time per index. */
+  tally(indexes: readonly string[]): Promise<Tally[]>;
+  lease(name: string, holder: string, ttlMs: number): Promise<LeaseOutcome>;
+  release(name: string, holder: string): Promise<void>;
+  /** Notices may be lost, so they only make work happen sooner. Returns the way to unsubscribe. */
+  subscribe(channel: string, listener: (message: string) => void): () => void;
+  /** Rejects, with the cause, unless the store can be written now. */
+  check(): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,69 @@
+/** Why a host refused or closed a game socket. */
+export type SocketErrorCode =
+  | "bad_subprotocol"
+  | "malformed_message"
+  | "message_too_large"
+  | "rate_limited"
+  | "hello_expected"
+  | "hello_timeout"
+  | "too_many_connections"
+  | "token_invalid"
+  | "token_expired"
+  | "token_reused"
+  | "token_wrong_host"
+  | "token_stale"
+  | "resume_invalid"
+  | "outdated_client"
+  | "room_not_found"
+  | "room_closed"
+  | "room_restoring"
+  | "seat_gone"
+  | "rejoin_refused"
+  | "replaced"
+  | "silent"
+  | "too_slow";
+
+/** The `code` of a REST problem. */
+export type ApiErrorCode =
+  | "invalid_request"
+  | "body_too_large"
+  | "unauthorized"
+  | "forbidden"
+  | "not_found"
+  | "rate_limited"
+  | "guests_disabled"
+  | "unknown_playlist"
+  | "outdated_client"
+  | "ticket_not_found"
+  | "already_queued"
+  | "already_matched"
+  | "already_in_room"
+  | "no_room"
+  | "room_restoring"
+  | "host_not_found"
+  | "host_leaving"
+  | "result_not_found"
+  | "unavailable"
+  | "internal";
+
+/** Raised by the SDK itself. */
+export type ClientErrorCode = "network" | "not_signed_in" | "ticket_cancelled" | "ticket_expired";
+
+export type ErrorCode = SocketErrorCode | ApiErrorCode | ClientErrorCode;
+
+/** A refusal with a stable code, and a message that names the cause. */
+export class MatchfleetError<Code extends ErrorCode = ErrorCode> extends Error {
+  override readonly name = "MatchfleetError";
+
+  constructor(
+    readonly code: Code,
+    message: string,
+    readonly retryAfterSeconds?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,124 @@
+import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
+
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
+
+export type Phase = "waiting" | "countdown" | "playing" | "finished";
+export type Driver = "player" | "bot" | "nobody";
+
+export interface Seat {
+  /** A small whole number, unique in the room and never reused. */
+  readonly id: number;
+  readonly team: number;
+  readonly name: string;
+  /** Null for a seat that belongs to no player. */
+  readonly playerId: string | null;
+  readonly driver: Driver;
+}
+
+export interface RoomInfo {
+  readonly id: string;
+  readonly playlist: string;
+  readonly mode: string;
+  readonly teams: number;
+  readonly teamSize: number;
+}
+
+/** How a game ends its match. */
+export interface Verdict {
+  /** The winning team; null or absent for a draw. */
+  readonly winner?: number | null;
+  readonly data?: Json;
+}
+
+export type EventMap = Record<string, Json>;
+
+/** Given to every hook. Valid only during the call. */
+export interface RoomContext<Events extends EventMap = EventMap> {
+  readonly room: RoomInfo;
+  readonly phase: Phase;
+  readonly tick: number;
+  /** Seconds per step. */
+  readonly dt: number;
+  readonly seats: ReadonlyMap<number, Seat>;
+  /** From 0 up to 1, from a generator that moves with the room. */
+  readonly random: () => number;
+  readonly emit: <Name extends keyof Events & string>(name: Name, data: Events[Name]) => void;
+  readonly end: (verdict?: Verdict) => void;
+  /** Starts one of the game's `jobs` and returns its key. The outcome arrives at `onJob`. */
+  readonly startJob: (name: string, args: Json) => string;
+}
+
+export type Job = (args: never, run: { key: string; signal: AbortSignal }) => Promise<Json | void>;
+
+export type JobOutcome = { readonly key: string; readonly name: string; readonly args: Json } & (
+  { readonly ok: true; readonly value: Json } | { readonly ok: false; readonly error: string }
+);
+
+/** Reusable lifecycle hooks with plain state of their own, which moves with the room. */
+export interface RoomModule<State = unknown, Own = unknown, Events extends EventMap = EventMap> {
+  readonly name: string;
+  create?(context: RoomContext<Events>): Own;
+  onJoin?(own: Own, state: State, seat: Seat, context: RoomContext<Events>): void;
+  onLeave?(own: Own, state: State, seat: Seat, context: RoomContext<Events>): void;
+  /** Return false to refuse a dropped player's return. */
+  allowRejoin?(own: Own, state: State, seat: Seat, context: RoomContext<Events>): boolean;
+  onPhase?(own: Own, state: State, phase: Phase, context: RoomContext<Events>): void;
+  afterStep?(own: Own, state: State, context: RoomContext<Events>): void;
+}
+
+/** The part of a game that a client needs. */
+export interface GameContract<
+  Input extends InputSchema = InputSchema,
+  View extends ViewSchema = ViewSchema,
+  Events extends EventMap = EventMap,
+> {
+  readonly name: string;
+  /** Steps per second. */
+  readonly tickRate: number;
+  readonly input: Input;
+  readonly view: View;
+  /** Types only: `events: {} as { hit: { seat: number } }`. */
+  readonly events?: Events;
+}
+
+export interface Game<
+  State = unknown,
+  Input extends InputSchema = InputSchema,
+  View extends ViewSchema = ViewSchema,
+  Events extends EventMap = EventMap,
+> extends GameContract<Input, View, Events> {
+  /** Raise it when a state saved by the last build no longer fits this one. */
+  readonly stateVersion: number;
+  /** What a seat does when no input has arrived: repeat held controls for a while (the default), or nothing. */
+  readonly missingInput?: "repeat" | "neutral";
+  /** False for a game whose state cannot be saved: its rooms finish where they are. */
+  readonly movable?: boolean;
+  readonly jobs?: Readonly<Record<string, Job>>;
+  readonly modules?: readonly RoomModule<NoInfer<State>, unknown, NoInfer<Events>>[];
+
+  create(room: RoomInfo, context: RoomContext<NoInfer<Events>>): State | Promise<State>;
+  addSeat(state: NoInfer<State>, seat: Seat, context: RoomContext<NoInfer<Events>>): void;
+  removeSeat(state: NoInfer<State>, seat: Seat, context: RoomContext<NoInfer<Events>>): void;
+  /** `inputs` has one entry per seat id. Its objects are reused, so copy what you keep. */
+  step(
+    state: NoInfer<State>,
+    inputs: ReadonlyMap<number, Readonly<ValuesOf<Input>>>,
+    context: RoomContext<NoInfer<Events>>,
+  ): void;
+  bot?(state: NoInfer<State>, seat: Seat, context: RoomContext<NoInfer<Events>>): ValuesOf<Input>;
+  onJob?(state: NoInfer<State>, outcome: JobOutcome, context: RoomContext<NoInfer<Events>>): void;
+  /** With `load`, for state that is not plain data. */
+  save?(state: NoInfer<State>): unknown;
+  load?(saved: unknown): NoInfer<State>;
+  /** Converts what another `stateVersion` saved. Return undefined to leave the room where it is. */
+  upgrade?(saved: unknown, fromVersion: number): unknown;
+}
+
+export function defineGame<
+  Input extends InputSchema,
+  View extends ViewSchema,
+  State extends ViewOf<View>,
+  Events extends EventMap = EventMap,
+>(game: Game<State, Input, View, Events>): Game<State, Input, View, Events> {
+  return game;
+}

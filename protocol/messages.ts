@@ -1,0 +1,146 @@
+import type { SocketErrorCode } from "./errors.js";
+import type { Driver, Json, Phase } from "./game.js";
+
+export const BINARY_SUBPROTOCOL = "matchfleet.v1";
+export const JSON_SUBPROTOCOL = "matchfleet.v1.json";
+
+/** The first message on a socket. It carries exactly one of `token` and `resume`. */
+export interface Hello {
+  readonly type: "hello";
+  readonly token?: string;
+  /** From the last welcome. It works on that host even while the control plane is down. */
+  readonly resume?: string;
+  /** Refused with `outdated_client` unless it is the host's. */
+  readonly viewVersion?: string;
+  /** Promises an `ack` at least once a second. Without it, an event counts as delivered once written. */
+  readonly acks?: boolean;
+  /** The last event that the client has, and the `timeline` of the welcome under which it came. */
+  readonly cursor?: { readonly event: number; readonly timeline: number };
+}
+
+export interface InputMessage {
+  readonly type: "input";
+  readonly seq: number;
+  readonly input: Readonly<Record<string, number | boolean | string>>;
+}
+
+/** Confirms events up to `event`, and shows that the client is alive. */
+export interface Ack {
+  readonly type: "ack";
+  readonly event: number;
+}
+
+export interface Leave {
+  readonly type: "leave";
+}
+
+export type PlayerMessage = Hello | InputMessage | Ack | Leave;
+
+export interface Welcome {
+  readonly type: "welcome";
+  readonly roomId: string;
+  readonly hostId: string;
+  readonly epoch: number;
+  readonly seat: number;
+  readonly team: number;
+  readonly tick: number;
+  readonly tickRate: number;
+  /** The highest input sequence that the room holds, applied or still queued. Continue above it. */
+  readonly ack: number;
+  /** The next event is this one plus 1. */
+  readonly event: number;
+  /** Changes whenever the room is restored from an older checkpoint. */
+  readonly timeline: number;
+  /** The room went back in time: drop pending inputs and the event cursor. */
+  readonly rewound: boolean;
+  readonly resume: string;
+  readonly maxQueuedInputs: number;
+}
+
+export interface RosterSeat {
+  readonly id: number;
+  readonly team: number;
+  readonly name: string;
+  readonly playerId: string | null;
+  readonly driver: Driver;
+}
+
+/** Sent on joining, and whenever the phase or a seat changes. */
+export interface Roster {
+  readonly type: "roster";
+  readonly phase: Phase;
+  /** The tick at which this phase ends at the latest; null while playing. */
+  readonly phaseEndsAtTick: number | null;
+  readonly seats: readonly RosterSeat[];
+}
+
+export interface Notice {
+  readonly type: "notice";
+  readonly kind: "joining" | "left" | "disconnected" | "bot_in" | "bot_out" | "reconnected";
+  readonly seat: number;
+  readonly name: string;
+}
+
+export interface SnapshotHeader {
+  readonly tick: number;
+  /** The last input sequence that a step applied. */
+  readonly ack: number;
+  /** Inputs still queued. */
+  readonly depth: number;
+  /** How many of this player's sequence numbers no step ever applied. */
+  readonly lost: number;
+}
+
+/** On the JSON subprotocol: the whole view, with each collection as an object keyed by id. */
+export interface JsonSnapshot extends SnapshotHeader {
+  readonly type: "snapshot";
+  readonly state: Json;
+}
+
+export interface GameEvent {
+  readonly type: "event";
+  /** 1, 2, 3 and so on, per room. */
+  readonly seq: number;
+  readonly tick: number;
+  readonly name: string;
+  readonly data: Json;
+}
+
+/** The room is about to move. A client may open a socket to `url` now, and say hello after the redirect. */
+export interface Moving {
+  readonly type: "moving";
+  readonly url: string;
+}
+
+export interface Redirect {
+  readonly type: "redirect";
+  readonly url: string;
+  readonly token: string;
+  readonly reason: "moved";
+}
+
+/**
+ * `finished`: the game called `end`. `forfeit`: a team was empty. `empty`: everyone left.
+ * `voided`: it never started, or could not be restored. `failed`: the game threw.
+ * `forced`: a drain's deadline closed it.
+ */
+export const OUTCOMES = ["finished", "forfeit", "empty", "voided", "failed", "forced"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** Sent when the result is known. Snapshots may go on until the host closes the socket. */
+export interface Ended {
+  readonly type: "ended";
+  readonly outcome: Outcome;
+  readonly winner: number | null;
+  readonly data: Json;
+}
+
+/** Always the last message on its socket. */
+export interface SocketError {
+  readonly type: "error";
+  readonly code: SocketErrorCode;
+  readonly message: string;
+}
+
+/** Everything that a host sends, apart from snapshots. */
+export type ControlMessage = Welcome | Roster | Notice | GameEvent | Moving | Redirect | Ended | SocketError;

@@ -1,0 +1,49 @@
+import { createLocalJWKSet, errors, jwtVerify, type JWK } from "jose";
+import type { Clock } from "../protocol/clock.js";
+import { MatchfleetError } from "../protocol/errors.js";
+
+export const JOIN_TOKEN_ALGORITHM = "ES256";
+export const JOIN_TOKEN_AUDIENCE = "matchfleet:join";
+
+export interface JoinClaims {
+  /** Unique, so that a host can refuse a second use. */
+  readonly jti: string;
+  /** Seconds since 1970. */
+  readonly exp: number;
+  /** The player. */
+  readonly sub: string;
+  readonly room: string;
+  readonly host: string;
+  readonly epoch: number;
+  readonly generation: number;
+}
+
+export interface JoinTokenVerifier {
+  setKeys(keys: JWK[]): void;
+  /** Checks the signature and the expiry. Rejects with `token_expired` or `token_invalid`. */
+  verify(token: string): Promise<JoinClaims>;
+}
+
+export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier {
+  let keySet = createLocalJWKSet({ keys: [] });
+  return {
+    setKeys(keys) {
+      keySet = createLocalJWKSet({ keys });
+    },
+    async verify(token) {
+      try {
+        const { payload } = await jwtVerify<JoinClaims>(token, keySet, {
+          algorithms: [JOIN_TOKEN_ALGORITHM],
+          audience: JOIN_TOKEN_AUDIENCE,
+          requiredClaims: ["exp", "jti", "sub"],
+          currentDate: new Date(clock.now()),
+        });
+        return payload;
+      } catch (error) {
+        throw error instanceof errors.JWTExpired
+          ? new MatchfleetError("token_expired", "The join token has expired; ask for a fresh assignment.")
+          : new MatchfleetError("token_invalid", "This is not a join token signed by this fleet.");
+      }
+    },
+  };
+}

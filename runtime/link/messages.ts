@@ -1,0 +1,107 @@
+import { Type, type Static } from "@sinclair/typebox";
+import type { JWK } from "jose";
+import { Count, Id, RoomStatus, Text, type RoomSpec } from "./room-status.js";
+
+export const LINK_SUBPROTOCOL = "matchfleet.link.v1";
+export const LINK_PATH = "/v1/link";
+export const HEARTBEAT_MS = 1000;
+export const REPORT_MS = 5000;
+/** Either end closes a link on which it has heard nothing for this long. */
+export const LINK_SILENCE_MS = 4000;
+export const MAX_ROOMS_PER_HOST = 10_000;
+
+export const Build = Type.Object({
+  /** Names the deployed code for people, such as an image tag. */
+  version: Text,
+  game: Text,
+  stateVersion: Count,
+  viewVersion: Text,
+  movable: Type.Boolean(),
+  /** Whether the game has an `upgrade` hook. */
+  upgrades: Type.Boolean(),
+});
+export type Build = Static<typeof Build>;
+
+export const HostStatus = Type.Object({
+  /** False until the platform lets it take rooms. */
+  ready: Type.Boolean(),
+  /** It is shutting down, whatever the control plane says. */
+  terminating: Type.Boolean(),
+  /** Copies in any stage. */
+  rooms: Count,
+  load: Count,
+  players: Count,
+  /** Redirected sockets that have yet to close. */
+  handoffs: Count,
+});
+export type HostStatus = Static<typeof HostStatus>;
+
+const Rooms = Type.Array(RoomStatus, { maxItems: MAX_ROOMS_PER_HOST });
+
+export const HostHello = Type.Object({
+  type: Type.Literal("hello"),
+  hostId: Id,
+  /** New for each process. */
+  incarnation: Id,
+  /** Rises with each link that this process opens. */
+  attempt: Count,
+  /** Where players connect. On Kubernetes, the address that Agones gives is used instead. */
+  url: Type.String({ pattern: "^wss?://", maxLength: 512 }),
+  capacity: Count,
+  build: Build,
+  status: HostStatus,
+  rooms: Rooms,
+});
+export type HostHello = Static<typeof HostHello>;
+
+export const HostMessage = Type.Union([
+  HostHello,
+  /** Every HEARTBEAT_MS, and at once when `ready` or `terminating` changes or the host becomes empty. */
+  Type.Object({ type: Type.Literal("heartbeat"), status: HostStatus }),
+  /** Every copy that the host has, every REPORT_MS. */
+  Type.Object({ type: Type.Literal("report"), rooms: Rooms }),
+  /** Whenever anything in a status changes, apart from `graceMsLeft` running down. */
+  Type.Object({ type: Type.Literal("room"), room: RoomStatus }),
+  Type.Object({ type: Type.Literal("gone"), roomId: Id }),
+]);
+export type HostMessage = Static<typeof HostMessage>;
+
+/** Each names the copy that it is meant for, and is ignored by any other. */
+export type RoomOrder =
+  /**
+   * Create the room, or load it from `checkpoint`. Replaces an unowned copy from another arrival.
+   * If the host owns a copy, ignore it. `rewound`: the checkpoint is older than what players saw.
+   */
+  | { type: "prepare"; arrivalId: string; spec: RoomSpec; checkpoint?: Uint8Array; rewound?: boolean }
+  /** Start stepping: at once for a new room, else when its players are attached or after a short wait. */
+  | { type: "own"; roomId: string; arrivalId: string; epoch: number; grant: string }
+  /** When it is this room's turn: tell its players `moving`, freeze right after a snapshot, and export. */
+  | { type: "move"; roomId: string; epoch: number; moveId: string; url: string }
+  /** That move is aborted for good. */
+  | { type: "resume"; roomId: string; moveId: string }
+  /** Another host owns the room at `epoch`. Drop an older copy and send its players on. */
+  | {
+      type: "redirect";
+      roomId: string;
+      epoch: number;
+      url: string;
+      tokens: [playerId: string, token: string][];
+    }
+  /** Forget the copy, with no result. Its players get the error `room_restoring` or `room_closed`. */
+  | { type: "drop"; roomId: string; arrivalId: string; reason: "restoring" | "closed" }
+  /** End the room now, with the outcome `forced`. */
+  | { type: "close"; roomId: string; epoch: number }
+  /** These players have left, as far as the fleet knows: treat them so, and close their sockets. */
+  | { type: "release"; roomId: string; playerIds: string[] }
+  | { type: "recorded"; roomId: string };
+
+export type ControlOrder =
+  /** Answers the hello and every heartbeat, and comes at once on a change. */
+  | { type: "standing"; draining: boolean; drained: boolean }
+  /** The public keys of join tokens: after the hello, and when they rotate. */
+  | { type: "keys"; keys: JWK[] }
+  /** This replica is stopping. Freeze no more rooms on this link; it closes when none is frozen. */
+  | { type: "goodbye" }
+  /** The link closes next. Log it and try again. */
+  | { type: "refused"; message: string }
+  | RoomOrder;

@@ -1,0 +1,100 @@
+import { Type, type Static, type TNull, type TSchema, type TUnion } from "@sinclair/typebox";
+import type { Json } from "../../protocol/game.js";
+import { OUTCOMES } from "../../protocol/messages.js";
+import { RoomRules } from "../room-rules.js";
+import { oneOf } from "../settings.js";
+
+export const MAX_PLAYERS_PER_ROOM = 256;
+export const MAX_CHECKPOINT_BYTES = 4 * 1024 * 1024;
+
+/** Safe in a store key, a path, a log line and a Kubernetes name. */
+export const Id = Type.String({ pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$" });
+export const Count = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
+export const Text = Type.String({ maxLength: 512 });
+export const nullable = <Schema extends TSchema>(schema: Schema): TUnion<[Schema, TNull]> =>
+  Type.Union([schema, Type.Null()]);
+
+/** All that a host needs to create a room. It never changes. */
+export const RoomSpec = Type.Object({
+  id: Id,
+  playlist: Id,
+  mode: Text,
+  teams: Count,
+  teamSize: Count,
+  load: Count,
+  rated: Type.Boolean(),
+  seed: Count,
+  // Open to unknown keys, so that a newer host's rooms are understood.
+  rules: Type.Object(RoomRules.properties),
+  players: Type.Array(Type.Object({ playerId: Text, name: Text, team: Count }), {
+    maxItems: MAX_PLAYERS_PER_ROOM,
+  }),
+});
+export type RoomSpec = Static<typeof RoomSpec>;
+
+export const RoomResult = Type.Object({
+  outcome: oneOf(OUTCOMES),
+  /** Why, for an outcome that the game did not choose. */
+  reason: nullable(Text),
+  winner: nullable(Count),
+  data: Type.Unsafe<Json>(Type.Unknown()),
+  ticks: Count,
+  players: Type.Array(Type.Object({ playerId: Text, team: Count, abandoned: Type.Boolean() }), {
+    maxItems: MAX_PLAYERS_PER_ROOM,
+  }),
+});
+export type RoomResult = Static<typeof RoomResult>;
+
+export const PlayerStatus = Type.Object({
+  playerId: Text,
+  /** `gone` is final: the player left, was released, or ran out of grace. A move changes nothing here. */
+  presence: oneOf(["expected", "connected", "away", "gone"]),
+  /** Of the newest token that the room has admitted; 0 before the first. */
+  generation: Count,
+  /** While `away`. */
+  graceMsLeft: nullable(Count),
+  /** Whether this host has an open socket for the player. */
+  attached: Type.Boolean(),
+});
+export type PlayerStatus = Static<typeof PlayerStatus>;
+
+/**
+ * A host's whole word on its copy of a room. The control plane derives every order from this and
+ * the stored record, so any status and any order may be repeated.
+ *
+ *     prepare ─▶ preparing ─▶ prepared ─ own ─▶ running ◀─ resume ─ frozen ─ redirect, drop ─▶ (gone)
+ *                    └─▶ refused                 │  └───── move ──────▶┘
+ *                                                └─▶ closed ─ recorded ─▶ (gone)
+ *
+ * A copy neither steps nor admits anyone before `own`. `refused` holds no capacity and lasts until
+ * `drop`. `closed` is a disposed room whose result is not yet recorded.
+ */
+export const RoomStatus = Type.Object({
+  spec: RoomSpec,
+  stage: oneOf(["preparing", "prepared", "refused", "running", "frozen", "closed"]),
+  /** Of the `prepare` that made this copy. */
+  arrivalId: Id,
+  /** 0 and null until `own`. */
+  epoch: Count,
+  grant: nullable(Text),
+  players: Type.Array(PlayerStatus, { maxItems: MAX_PLAYERS_PER_ROOM }),
+  /** While `refused`. `unavailable`: full, draining or not ready. `incompatible`: this build cannot load it. */
+  refusal: Type.Optional(
+    Type.Object({ code: oneOf(["unavailable", "incompatible", "failed"]), message: Text }),
+  ),
+  /** From a `move` order until its `resume`, `redirect` or `drop`. */
+  departure: Type.Optional(
+    Type.Object({
+      moveId: Id,
+      /** The host asks for the move to be aborted. It stays frozen until `resume`. */
+      abort: Type.Optional(oneOf(["timeout", "unsavable"])),
+    }),
+  ),
+  /** The host is about to exit, has frozen the room for good, and asks the store to keep it. */
+  parking: Type.Optional(Type.Boolean()),
+  /** While `frozen`: the room exactly as it stands. */
+  checkpoint: Type.Optional(Type.Uint8Array({ maxByteLength: MAX_CHECKPOINT_BYTES })),
+  /** From the moment that it is known until `recorded`. */
+  result: Type.Optional(RoomResult),
+});
+export type RoomStatus = Static<typeof RoomStatus>;

@@ -1,0 +1,30 @@
+import type { Static } from "@sinclair/typebox";
+import { setting } from "./settings.js";
+
+export const RoomRules = setting.section(
+  {
+    arrivalSeconds: setting.seconds(15, "How long a room waits for its players to arrive."),
+    countdownSeconds: setting.seconds(3, "The countdown before play."),
+    graceSeconds: setting.seconds(30, "How long a dropped player keeps the seat."),
+    onDisconnect: setting.choice(["bot", "hold"], "Whether a bot drives a dropped player's seat."),
+    botAfterSeconds: setting.seconds(2, "How long after a drop the bot takes over."),
+    onGraceExpiry: setting.choice(
+      ["bot", "remove", "abandon"],
+      "What becomes of the seat when the grace ends.",
+    ),
+    onLeave: setting.choice(["bot", "remove", "abandon"], "What becomes of the seat of a player who leaves."),
+    onEmptyTeam: setting.choice(
+      ["nothing", "forfeit"],
+      "Whether a team that has lost all its players loses.",
+    ),
+    joinInProgress: setting.flag(
+      true,
+      "Whether a player without a seat may take a free one after the start.",
+    ),
+    botRefill: setting.flag(false, "Whether a removed seat is replaced by a new bot seat."),
+    lingerSeconds: setting.seconds(6, "How long a finished room stays open."),
+    stepWhileLingering: setting.flag(true, "Whether the game still steps once it has finished."),
+  },
+  "How rooms of this playlist treat their players.",
+);
+export type RoomRules = Static<typeof RoomRules>;
