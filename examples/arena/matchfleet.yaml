@@ -1,0 +1,22 @@
+playlists:
+  duel:
+    teams: 2
+    teamSize: 1
+
+  squad:
+    teams: 2
+    teamSize: 4
+    load: 4
+
+  # No bots: a dropped player's ship waits for them, and a team with nobody left loses.
+  ranked:
+    teams: 2
+    teamSize: 4
+    load: 4
+    rated: true
+    rules:
+      onDisconnect: hold
+      onGraceExpiry: abandon
+      onLeave: abandon
+      onEmptyTeam: forfeit
+      joinInProgress: false

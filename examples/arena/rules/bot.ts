@@ -1,0 +1,71 @@
+import type { RoomContext, Seat } from "matchfleet/game";
+import { SHOT_RANGE, SHOT_SPEED } from "./combat.js";
+import { bearing, distance, ROCKS, toHeading, type Point } from "./field.js";
+import type { Arena, ArenaEvents, Controls, Ship } from "./state.js";
+
+const IDLE: Controls = { x: 0, y: 0, aim: 0, fire: false, dash: false };
+const ORBIT_RADIUS = 260;
+const AIM_WOBBLE_DEGREES = 11;
+/** A bot leads a moving target by only this share of what it should, so strafing beats it. */
+const LEAD = 0.6;
+
+/** Circles the nearest enemy, and breaks off for a pickup that it needs. */
+export function bot(arena: Arena, seat: Seat, { phase, tick, random }: RoomContext<ArenaEvents>): Controls {
+  const ship = arena.ships.get(seat.id);
+  if (!ship || ship.health === 0 || phase !== "playing") return IDLE;
+
+  const enemy = nearest(ship, arena.ships, (other) => other.team !== ship.team && other.health > 0);
+  const range = enemy ? distance(ship, enemy) : Infinity;
+  const pickup = nearest(
+    ship,
+    arena.pickups,
+    (item) => item.ready && (item.kind === "repair" ? ship.health <= 2 : distance(ship, item) < range * 0.7),
+  );
+  // Each seat has its own rhythm, so that bots do not fly in formation.
+  const rhythm = tick / 30 + seat.id * 2.4;
+  const goal = pickup ?? orbit(ship, enemy ?? { x: 0, y: 0 }, Math.sin(rhythm * 0.8) > 0 ? 1 : -1);
+  const { x, y } = steer(ship, goal);
+  if (!enemy) return { ...IDLE, x, y, aim: bearing(ship, goal) };
+
+  const leadSeconds = (range / SHOT_SPEED) * LEAD;
+  const target = { x: enemy.x + enemy.vx * leadSeconds, y: enemy.y + enemy.vy * leadSeconds };
+  return {
+    x,
+    y,
+    aim: toHeading(bearing(ship, target) + Math.sin(rhythm * 3) * AIM_WOBBLE_DEGREES),
+    fire: range < SHOT_RANGE * 0.85 && random() < 0.2,
+    dash: random() < (ship.health <= 2 ? 0.03 : 0.004),
+  };
+}
+
+function nearest<Thing extends Point>(
+  from: Point,
+  things: ReadonlyMap<number, Thing>,
+  wanted: (thing: Thing) => boolean,
+): Thing | undefined {
+  let best: Thing | undefined;
+  for (const thing of things.values()) {
+    if (wanted(thing) && (!best || distance(from, thing) < distance(from, best))) best = thing;
+  }
+  return best;
+}
+
+function orbit(ship: Ship, centre: Point, direction: number): Point {
+  const angle = Math.atan2(ship.y - centre.y, ship.x - centre.x) + direction * 0.5;
+  return { x: centre.x + Math.cos(angle) * ORBIT_RADIUS, y: centre.y + Math.sin(angle) * ORBIT_RADIUS };
+}
+
+/** The keys that lead toward `goal` and around any rock in the way. */
+function steer(ship: Ship, goal: Point): Point {
+  const length = distance(ship, goal) || 1;
+  let x = (goal.x - ship.x) / length;
+  let y = (goal.y - ship.y) / length;
+  for (const rock of ROCKS) {
+    const gap = distance(ship, rock);
+    if (gap > rock.radius + 60) continue;
+    x += (ship.x - rock.x) / gap;
+    y += (ship.y - rock.y) / gap;
+  }
+  const threshold = Math.max(Math.abs(x), Math.abs(y)) * 0.4;
+  return { x: Math.abs(x) > threshold ? Math.sign(x) : 0, y: Math.abs(y) > threshold ? Math.sign(y) : 0 };
+}
