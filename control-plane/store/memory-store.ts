@@ -1,0 +1,171 @@
+import type { Clock } from "../../protocol/clock.js";
+import { checkCommit } from "./check-commit.js";
+import { MemoryIndex } from "./memory-store-index.js";
+import {
+  StoreUnavailableError,
+  type Commit,
+  type IndexEntry,
+  type LeaseOutcome,
+  type RangeQuery,
+  type Ranked,
+  type Store,
+  type Stored,
+  type Tally,
+  type Write,
+} from "./store.js";
+
+interface Row extends Stored {
+  readonly entries: readonly IndexEntry[];
+}
+
+interface Subscription {
+  readonly listener: (message: string) => void;
+}
+
+/** The store of a single control plane. It sets no timers: each call first drops what has expired. */
+export class MemoryStore implements Store {
+  private readonly rows = new Map<string, Row>();
+  private readonly indexes = new Map<string, MemoryIndex>();
+  private readonly holders = new Map<string, string>();
+  private readonly subscriptions = new Map<string, Set<Subscription>>();
+  private rowDeadlines = new MemoryIndex();
+  private leaseDeadlines = new MemoryIndex();
+  private commits = 0;
+  private closed = false;
+
+  constructor(private readonly clock: Clock) {}
+
+  async get(keys: readonly string[]): Promise<(Stored | undefined)[]> {
+    this.begin();
+    return keys.map((key) => {
+      const row = this.rows.get(key);
+      return row && { value: Buffer.from(row.value), version: row.version };
+    });
+  }
+
+  async commit(commit: Commit): Promise<boolean> {
+    checkCommit(commit);
+    this.begin();
+    if (commit.expect.some(([key, version]) => (this.rows.get(key)?.version ?? null) !== version)) {
+      return false;
+    }
+    const version = `${this.clock.now()}.${++this.commits}`;
+    // Everything goes before anything is added, so that an entry can pass between two records.
+    for (const { key } of commit.writes) this.remove(key);
+    for (const write of commit.writes) this.add(write, version);
+    for (const [channel, message] of commit.notices) this.publish(channel, message);
+    return true;
+  }
+
+  async range(index: string, query: RangeQuery): Promise<Ranked[]> {
+    this.begin();
+    return this.indexes.get(index)?.range(query) ?? [];
+  }
+
+  async tally(indexes: readonly string[]): Promise<Tally[]> {
+    this.begin();
+    return indexes.map((index) => this.indexes.get(index)?.tally() ?? { count: 0, weight: 0 });
+  }
+
+  async lease(name: string, holder: string, ttlMs: number): Promise<LeaseOutcome> {
+    this.begin();
+    const current = this.holders.get(name);
+    if (current !== undefined && current !== holder) return "refused";
+    this.holders.set(name, holder);
+    this.leaseDeadlines.put(name, this.clock.elapsed() + ttlMs);
+    return current === undefined ? "acquired" : "renewed";
+  }
+
+  async release(name: string, holder: string): Promise<void> {
+    this.begin();
+    if (this.holders.get(name) === holder) this.endLease(name);
+  }
+
+  subscribe(channel: string, listener: (message: string) => void): () => void {
+    const subscription = { listener };
+    const subscriptions = this.subscriptions.get(channel) ?? new Set();
+    this.subscriptions.set(channel, subscriptions.add(subscription));
+    return () => {
+      if (subscriptions.delete(subscription) && subscriptions.size === 0) this.subscriptions.delete(channel);
+    };
+  }
+
+  async check(): Promise<void> {
+    this.begin();
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.subscriptions.clear();
+  }
+
+  /** Names every live record, index and lease, to show what has been left behind. */
+  keys(): string[] {
+    this.expire();
+    return [
+      ...this.rows.keys(),
+      ...Array.from(this.indexes.keys(), (index) => `index:${index}`),
+      ...Array.from(this.holders.keys(), (name) => `lease:${name}`),
+    ];
+  }
+
+  keyCount(): number {
+    return this.keys().length;
+  }
+
+  /** Loses all data and keeps the subscribers, like a Redis that restarts without persistence. */
+  clear(): void {
+    this.rows.clear();
+    this.indexes.clear();
+    this.holders.clear();
+    this.rowDeadlines = new MemoryIndex();
+    this.leaseDeadlines = new MemoryIndex();
+  }
+
+  private begin(): void {
+    if (this.closed) throw new StoreUnavailableError("The store is closed");
+    this.expire();
+  }
+
+  private expire(): void {
+    const due = { maxScore: this.clock.elapsed(), limit: Infinity };
+    for (const { member } of this.rowDeadlines.range(due)) this.remove(member);
+    for (const { member } of this.leaseDeadlines.range(due)) this.endLease(member);
+  }
+
+  private endLease(name: string): void {
+    this.holders.delete(name);
+    this.leaseDeadlines.remove(name);
+  }
+
+  private add({ key, value, entries = [], ttlMs }: Write, version: string): void {
+    if (value === null) return;
+    // A slice of Node's shared pool would keep the whole pool alive for as long as the record.
+    const copy = Buffer.alloc(value.length, value);
+    this.rows.set(key, { value: copy, version, entries: entries.map((entry) => ({ ...entry })) });
+    if (ttlMs !== undefined) this.rowDeadlines.put(key, this.clock.elapsed() + ttlMs);
+    for (const { index, member, score, weight } of entries) {
+      const members = this.indexes.get(index) ?? new MemoryIndex();
+      this.indexes.set(index, members);
+      members.put(member, score, weight);
+    }
+  }
+
+  private remove(key: string): void {
+    for (const { index, member } of this.rows.get(key)?.entries ?? []) {
+      const members = this.indexes.get(index);
+      members?.remove(member);
+      if (members?.tally().count === 0) this.indexes.delete(index);
+    }
+    this.rows.delete(key);
+    this.rowDeadlines.remove(key);
+  }
+
+  private publish(channel: string, message: string): void {
+    for (const subscription of this.subscriptions.get(channel) ?? []) {
+      queueMicrotask(() => {
+        if (this.subscriptions.get(channel)?.has(subscription)) subscription.listener(message);
+      });
+    }
+  }
+}

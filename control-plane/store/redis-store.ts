@@ -1,0 +1,167 @@
+import { randomUUID } from "node:crypto";
+import type { Logger } from "../../runtime/logger.js";
+import { checkCommit } from "./check-commit.js";
+import { RedisConnection } from "./redis-connection.js";
+import { RedisNotices } from "./redis-notices.js";
+import {
+  COMMIT,
+  LEASE,
+  PROBE,
+  RANGE_AFTER,
+  RECORD,
+  RELEASE,
+  runScript,
+  TALLY,
+  type Script,
+} from "./redis-scripts.js";
+import { parseRedisUrl } from "./redis-url.js";
+import type { Commit, LeaseOutcome, RangeQuery, Ranked, Store, Stored, Tally, Write } from "./store.js";
+
+export interface RedisStoreOptions {
+  readonly url: string;
+  /** Takes the place of a password in the URL. */
+  readonly password?: string;
+  /** Starts every key and channel, so that fleets can share a Redis. */
+  readonly prefix: string;
+  readonly logger: Logger;
+  readonly timeoutMs?: number;
+}
+
+const DEFAULT_TIMEOUT_MS = 2000;
+const MAX_PAGE = 2 ** 31;
+
+/** After the prefix, `r:` is a record, `i:` an index, `w:` its weights and `l:` a lease. */
+export class RedisStore implements Store {
+  private readonly prefix: string;
+  private readonly channelPrefix: string;
+  private readonly commands: RedisConnection;
+  private readonly notices: RedisNotices;
+
+  /** Throws only for a malformed URL. */
+  constructor({ url, password, prefix, logger, timeoutMs = DEFAULT_TIMEOUT_MS }: RedisStoreOptions) {
+    const target = parseRedisUrl(url, password);
+    const connect = (connection: string): RedisConnection =>
+      new RedisConnection(target, logger.child({ connection }), timeoutMs);
+    this.prefix = prefix.endsWith(":") ? prefix : `${prefix}:`;
+    // Channels, unlike keys, are shared by all of a server's databases.
+    this.channelPrefix = `${this.prefix}${target.address.db}:`;
+    this.commands = connect("commands");
+    this.notices = new RedisNotices(connect("notices"), logger);
+  }
+
+  async get(keys: readonly string[]): Promise<(Stored | undefined)[]> {
+    if (keys.length === 0) return [];
+    const records = await this.commands.run((client) =>
+      client.mgetBuffer(keys.map((key) => this.key("r", key))),
+    );
+    return records.map((record) => (record ? decodeRecord(record) : undefined));
+  }
+
+  async commit(commit: Commit): Promise<boolean> {
+    checkCommit(commit);
+    const version = randomUUID();
+    const plan = [
+      commit.expect.map(([key, expected]) => [this.key("r", key), expected ?? ""]),
+      commit.writes.map((write) => [
+        this.key("r", write.key),
+        write.ttlMs === undefined ? "" : wholeMs(write.ttlMs),
+        entryRows(write),
+      ]),
+      commit.notices.map(([channel, message]) => [this.channelPrefix + channel, message]),
+    ];
+    const records = commit.writes.map((write) => encodeRecord(write, version));
+    return (await this.run<number>(COMMIT, [this.prefix, toJson(plan), ...records])) === 1;
+  }
+
+  async range(index: string, { after, maxScore = Infinity, limit }: RangeQuery): Promise<Ranked[]> {
+    if (limit <= 0) return [];
+    const key = this.key("i", index);
+    const [max, count] = [scoreText(maxScore), String(Math.min(Math.ceil(limit), MAX_PAGE))];
+    const reply = after
+      ? await this.run<string[]>(RANGE_AFTER, [key, max, count, scoreText(after.score), after.member])
+      : await this.commands.run((client) =>
+          client.zrangebyscore(key, "-inf", max, "WITHSCORES", "LIMIT", 0, count),
+        );
+    return reply.flatMap((member, at) => (at % 2 === 0 ? [{ member, score: Number(reply[at + 1]) }] : []));
+  }
+
+  async tally(indexes: readonly string[]): Promise<Tally[]> {
+    const reply = await this.run<[number, string][]>(TALLY, [this.prefix, ...indexes]);
+    return reply.map(([count, weight]) => ({ count, weight: Number(weight) }));
+  }
+
+  lease(name: string, holder: string, ttlMs: number): Promise<LeaseOutcome> {
+    return this.run(LEASE, [this.key("l", name), holder, wholeMs(ttlMs)]);
+  }
+
+  async release(name: string, holder: string): Promise<void> {
+    await this.run(RELEASE, [this.key("l", name), holder]);
+  }
+
+  subscribe(channel: string, listener: (message: string) => void): () => void {
+    return this.notices.subscribe(this.channelPrefix + channel, listener);
+  }
+
+  async check(): Promise<void> {
+    await this.run(PROBE, [`${this.prefix}probe`]);
+  }
+
+  async close(): Promise<void> {
+    this.notices.close();
+    this.commands.close();
+  }
+
+  private key(kind: "r" | "i" | "l", name: string): string {
+    return `${this.prefix}${kind}:${name}`;
+  }
+
+  private run<Reply>(script: Script, args: (string | Buffer)[]): Promise<Reply> {
+    return this.commands.run((client) => runScript(client, script, args) as Promise<Reply>);
+  }
+}
+
+function entryRows({ value, entries = [] }: Write): string[][] {
+  if (value === null) return [];
+  return entries.map(({ index, member, score, weight = 0 }) => [
+    index,
+    member,
+    String(score),
+    String(weight),
+  ]);
+}
+
+function encodeRecord({ value, entries = [] }: Write, version: string): Buffer | string {
+  if (value === null) return "";
+  const places =
+    entries.length > 0 ? JSON.stringify(entries.map(({ index, member }) => [index, member])) : "";
+  const length = String(Buffer.byteLength(places)).padStart(RECORD.entriesAt - RECORD.lengthAt, "0");
+  return Buffer.concat([Buffer.from(RECORD.format + version + length + places), value]);
+}
+
+function decodeRecord(record: Buffer): Stored {
+  if (record.toString("latin1", 0, RECORD.versionAt) !== RECORD.format) {
+    throw new Error("Redis holds a record in a format that this version of Matchfleet cannot read");
+  }
+  const entryBytes = Number(record.toString("latin1", RECORD.lengthAt, RECORD.entriesAt));
+  return {
+    version: record.toString("latin1", RECORD.versionAt, RECORD.lengthAt),
+    value: record.subarray(RECORD.entriesAt + entryBytes),
+  };
+}
+
+/** Redis's JSON reader refuses half a surrogate pair, so that is replaced as in any other argument. */
+function toJson(plan: unknown): string {
+  const json = JSON.stringify(plan);
+  if (!json.includes("\\ud")) return json;
+  return JSON.stringify(plan, (_, item: unknown) =>
+    typeof item === "string" ? Buffer.from(item).toString() : item,
+  );
+}
+
+function scoreText(score: number): string {
+  return String(score).replace("Infinity", "inf");
+}
+
+function wholeMs(durationMs: number): string {
+  return String(Math.max(1, Math.ceil(durationMs)));
+}

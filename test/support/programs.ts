@@ -1,0 +1,143 @@
+import { spawnSync } from "node:child_process";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+interface Program {
+  /** What it may be called on PATH, or where it may be installed. */
+  readonly names: readonly string[];
+  readonly packages: Partial<Record<PackageManager, string>>;
+}
+
+const PROGRAMS = {
+  "redis-server": {
+    names: ["redis-server", "valkey-server"],
+    packages: { "apt-get": "redis-server", micromamba: "redis-server", brew: "redis", dnf: "redis" },
+  },
+  chromium: {
+    names: [
+      "chromium",
+      "chromium-browser",
+      "google-chrome",
+      "google-chrome-stable",
+      "chrome",
+      "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+      "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    ],
+    packages: { "apt-get": "chromium", brew: "google-chrome", dnf: "chromium" },
+  },
+  helm: { names: ["helm"], packages: { micromamba: "kubernetes-helm", brew: "helm", dnf: "helm" } },
+  kubectl: { names: ["kubectl"], packages: { micromamba: "kubernetes-client=1.34", brew: "kubernetes-cli" } },
+  etcd: { names: ["etcd"], packages: { micromamba: "etcd", brew: "etcd", dnf: "etcd" } },
+  "kube-apiserver": { names: ["kube-apiserver"], packages: { micromamba: "kubernetes-server=1.34" } },
+} satisfies Record<string, Program>;
+
+export type ProgramName = keyof typeof PROGRAMS;
+
+/** What a whole run installs before its first test. */
+export const REQUIRED_PROGRAMS: readonly ProgramName[] = ["redis-server", "chromium"];
+
+const PACKAGE_MANAGERS = ["apt-get", "micromamba", "brew", "dnf"] as const;
+type PackageManager = (typeof PACKAGE_MANAGERS)[number];
+
+export interface Machine {
+  readonly env: NodeJS.ProcessEnv;
+  readonly toolsFolder: string;
+  readonly isRoot: boolean;
+}
+
+const INSTALL_TIMEOUT_MS = 15 * 60_000;
+
+function thisMachine(): Machine {
+  const toolsFolder = fileURLToPath(new URL("../../.tools", import.meta.url));
+  return { env: process.env, toolsFolder, isRoot: process.getuid?.() === 0 };
+}
+
+/** The program's path. Tests run in parallel, so from a test this finds but never installs. */
+export async function findProgram(name: ProgramName, machine: Machine = thisMachine()): Promise<string> {
+  const found = locate(name, machine);
+  if (found) return found;
+  const remedy = `Put it on PATH, or set ${variableFor(name)} to its path.`;
+  if (machine.env.VITEST_WORKER_ID !== undefined) {
+    throw new Error(`This test needs ${name}. ${remedy} "npm test" installs those in REQUIRED_PROGRAMS.`);
+  }
+
+  const { packages }: Program = PROGRAMS[name];
+  const tried: string[] = [];
+  for (const manager of PACKAGE_MANAGERS) {
+    const packageName = packages[manager];
+    if (!packageName || !onPath(manager, machine)) continue;
+    console.error(`Installing ${name} with ${manager}`);
+    tried.push(manager);
+    const { env } = machine;
+    for (const [command = "", ...args] of installCommands(manager, packageName, name, machine)) {
+      spawnSync(command, args, { env, stdio: ["ignore", 2, 2], timeout: INSTALL_TIMEOUT_MS });
+    }
+    const installed = locate(name, machine);
+    if (installed) return installed;
+  }
+  const cause =
+    tried.length > 0
+      ? `${tried.join(" and ")} could not install it`
+      : `there is no ${Object.keys(packages).join(" or ")} to install it with`;
+  throw new Error(`The tests need ${name}, and ${cause}. ${remedy}`);
+}
+
+function installCommands(
+  manager: PackageManager,
+  packageName: string,
+  name: string,
+  machine: Machine,
+): string[][] {
+  const asRoot = machine.isRoot ? [] : ["sudo", "-n"];
+  switch (manager) {
+    case "apt-get": {
+      const apt = [...asRoot, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"];
+      return [
+        [...apt, "update"],
+        [...apt, "install", "-y", "--no-install-recommends", packageName],
+      ];
+    }
+    case "micromamba": {
+      const channel = ["--override-channels", "-c", "conda-forge"];
+      return [
+        ["micromamba", "create", "-qy", "-p", join(machine.toolsFolder, name), ...channel, packageName],
+      ];
+    }
+    case "brew":
+      return [["brew", "install", packageName]];
+    case "dnf":
+      return [[...asRoot, "dnf", "install", "-qy", packageName]];
+  }
+}
+
+function locate(name: ProgramName, machine: Machine): string | undefined {
+  const chosen = machine.env[variableFor(name)];
+  if (chosen) {
+    if (!isProgram(chosen)) throw new Error(`${variableFor(name)} is ${chosen}, which is not a program.`);
+    return chosen;
+  }
+  const candidates = [...PROGRAMS[name].names, join(machine.toolsFolder, name, "bin", name)];
+  return candidates.map((candidate) => onPath(candidate, machine)).find(Boolean);
+}
+
+function onPath(name: string, { env }: Machine): string | undefined {
+  if (existsSync(name) && name.includes("/")) return isProgram(name) ? name : undefined;
+  return (env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(isProgram);
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function variableFor(name: ProgramName): string {
+  return `MATCHFLEET_TEST_${name.toUpperCase().replaceAll("-", "_")}`;
+}
