@@ -1,0 +1,104 @@
+import type { CollectionField, PressField, ScalarField } from "../fields.js";
+import type { GameContract } from "../game.js";
+import { describeValue, Scalar } from "./scalar.js";
+
+type Field = ScalarField | PressField | CollectionField;
+
+const MAX_TICK_RATE = 240;
+const MAX_INPUT_FIELDS = 32;
+/** For the view itself, and for each kind of entity in it. */
+const MAX_VIEW_FIELDS = 64;
+const MAX_OPTIONS = 256;
+/** Keeps every multiple of a precision exact in a double. */
+const MAX_MULTIPLE = 2 ** 48;
+const SCALAR_KINDS = ["int", "fixed", "bool", "choice"] as const;
+
+function refuse(path: string, complaint: string): never {
+  throw new TypeError(`Invalid game: ${path} ${complaint}`);
+}
+
+export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Throws a TypeError that names the path of the first mistake. */
+export function checkContract(game: unknown): asserts game is GameContract {
+  if (!isRecord(game)) refuse("the game", `must be an object, not ${describeValue(game)}`);
+  const { name, tickRate } = game;
+  if (typeof name !== "string" || !/^[A-Za-z0-9][\w.-]{0,62}$/.test(name)) {
+    const rule = `1 to 63 letters, digits, "_", "." or "-", starting with a letter or digit`;
+    refuse("name", `must be ${rule}, not ${describeValue(name)}`);
+  }
+  if (!Number.isInteger(tickRate) || Number(tickRate) < 1 || Number(tickRate) > MAX_TICK_RATE) {
+    refuse("tickRate", `must be a whole number from 1 to ${MAX_TICK_RATE}, not ${describeValue(tickRate)}`);
+  }
+  checkSchema("input", game.input, MAX_INPUT_FIELDS, [...SCALAR_KINDS, "press"]);
+  checkSchema("view", game.view, MAX_VIEW_FIELDS, [...SCALAR_KINDS, "collection"]);
+}
+
+function checkSchema(path: string, schema: unknown, maxFields: number, kinds: readonly string[]): void {
+  if (!isRecord(schema)) refuse(path, `must be an object of fields, not ${describeValue(schema)}`);
+  const fields = Object.entries(schema);
+  if (fields.length > maxFields) refuse(path, `has ${fields.length} fields; the limit is ${maxFields}`);
+  for (const [name, field] of fields) {
+    const at = `${path}.${name}`;
+    if (!/^[\p{L}_$][\p{L}\p{N}_$-]{0,63}$/u.test(name) || name === "__proto__") {
+      refuse(at, "needs a name of 1 to 64 letters and digits that starts with a letter");
+    }
+    if (!isRecord(field) || typeof field.kind !== "string" || !kinds.includes(field.kind)) {
+      refuse(at, `must be made by one of ${kinds.map((kind) => `t.${kind}()`).join(", ")}`);
+    }
+    if (field.kind === "collection") checkSchema(at, field.fields, MAX_VIEW_FIELDS, SCALAR_KINDS);
+    else if (field.kind === "choice") checkOptions(at, field.options);
+    else if (field.kind === "int" || field.kind === "fixed") checkRange(at, field);
+  }
+}
+
+function checkOptions(path: string, options: unknown): void {
+  if (!Array.isArray(options) || options.length < 1 || options.length > MAX_OPTIONS) {
+    refuse(path, `must have 1 to ${MAX_OPTIONS} options`);
+  }
+  options.forEach((option: unknown, index) => {
+    if (typeof option !== "string") refuse(path, `has an option that is no string: ${describeValue(option)}`);
+    if (options.indexOf(option) !== index) refuse(path, `has the option ${describeValue(option)} twice`);
+  });
+}
+
+function checkRange(path: string, field: Readonly<Record<string, unknown>>): void {
+  const whole = field.kind === "int";
+  const numberAt = (key: string): number => {
+    const value = field[key];
+    if (typeof value === "number" && (whole ? Number.isInteger(value) : Number.isFinite(value))) return value;
+    refuse(path, `needs a ${whole ? "whole" : "finite"} number as ${key}, not ${describeValue(value)}`);
+  };
+  const min = numberAt("min");
+  const max = numberAt("max");
+  const precision = whole ? 1 : numberAt("precision");
+  if (min > max) refuse(path, `has min ${min} above max ${max}`);
+  if (precision <= 0) refuse(path, `needs a precision above 0, not ${precision}`);
+  const { maxCode } = new Scalar(path, { kind: "fixed", min, max, precision });
+  if (maxCode < 0) refuse(path, `has no multiple of ${precision} between ${min} and ${max}`);
+  if (maxCode >= 2 ** 32)
+    refuse(path, `needs more than 32 bits for ${min} to ${max} in steps of ${precision}`);
+  if (Math.max(-min, max) / precision > MAX_MULTIPLE) refuse(path, "has a bound over 2^48 steps from 0");
+}
+
+function outline(schema: Readonly<Record<string, Field>>): unknown[] {
+  return Object.entries(schema).map(([name, field]) => {
+    if (field.kind === "collection") return [name, field.kind, outline(field.fields)];
+    if (field.kind === "choice") return [name, field.kind, field.options];
+    if (field.kind === "fixed") return [name, field.kind, field.min, field.max, field.precision];
+    if (field.kind === "int") return [name, field.kind, field.min, field.max];
+    return [name, field.kind];
+  });
+}
+
+/** Equal for builds that understand each other's bytes. 64-bit FNV-1a: a fingerprint, not a safeguard. */
+export function viewVersionOf(game: GameContract): string {
+  const text = JSON.stringify([game.name, game.tickRate, outline(game.input), outline(game.view)]);
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(text)) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  }
+  return hash.toString(16).padStart(16, "0");
+}

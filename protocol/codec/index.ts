@@ -1,0 +1,18 @@
+export { checkContract, viewVersionOf } from "./contract.js";
+export {
+  encodeControl,
+  HostMessageWriter,
+  readHostMessage,
+  type BinarySnapshot,
+  type HostRecord,
+} from "./host-messages.js";
+export { InputCodec } from "./input-codec.js";
+export {
+  checkHello,
+  MAX_INPUT_SEQ,
+  MAX_INPUTS_PER_MESSAGE,
+  PlayerMessageReader,
+  PlayerMessageWriter,
+} from "./player-messages.js";
+export { MAX_ENTITIES } from "./table.js";
+export { ViewCodec, type Frame } from "./view-codec.js";

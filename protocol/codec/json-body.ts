@@ -1,0 +1,19 @@
+import { malformed } from "./bits.js";
+import { isRecord } from "./contract.js";
+
+export function encodeJsonBody(message: object): Uint8Array {
+  return new TextEncoder().encode(JSON.stringify(message));
+}
+
+export function decodeJsonBody(bytes: Uint8Array): Readonly<Record<string, unknown>> {
+  let message: unknown;
+  try {
+    message = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch {
+    throw malformed("the message is not JSON in UTF-8");
+  }
+  if (!isRecord(message) || typeof message.type !== "string") {
+    throw malformed("the message must be an object with a type");
+  }
+  return message;
+}

@@ -1,0 +1,130 @@
+import type { Hello } from "../messages.js";
+import { BitReader, BitWriter, malformed } from "./bits.js";
+import { isRecord } from "./contract.js";
+import type { InputCodec } from "./input-codec.js";
+import { decodeJsonBody, encodeJsonBody } from "./json-body.js";
+
+const HELLO = 1;
+const INPUTS = 2;
+const ACK = 3;
+const LEAVE = 4;
+
+export const MAX_INPUTS_PER_MESSAGE = 16;
+export const MAX_INPUT_SEQ = 2 ** 31 - 1;
+
+function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && Number(value) >= 0;
+}
+
+/** Checks a parsed hello of either subprotocol, and drops unknown keys. Throws `malformed_message`. */
+export function checkHello(message: unknown): Hello {
+  if (!isRecord(message) || message.type !== "hello") throw malformed(`a hello must have the type "hello"`);
+  const text = (key: string): string | undefined => {
+    const value = message[key];
+    if (value === undefined || typeof value === "string") return value;
+    throw malformed(`hello.${key} must be a string`);
+  };
+  const hello = { token: text("token"), resume: text("resume"), viewVersion: text("viewVersion") };
+  if ((hello.token === undefined) === (hello.resume === undefined)) {
+    throw malformed("a hello carries exactly one of token and resume");
+  }
+  const { acks, cursor } = message;
+  if (acks !== undefined && typeof acks !== "boolean") throw malformed("hello.acks must be true or false");
+  if (cursor === undefined) return { type: "hello", ...hello, acks };
+  if (!isRecord(cursor) || !isCount(cursor.event) || !isCount(cursor.timeline)) {
+    throw malformed("hello.cursor must have whole numbers as event and timeline");
+  }
+  return { type: "hello", ...hello, acks, cursor: { event: cursor.event, timeline: cursor.timeline } };
+}
+
+/** Each method gives one WebSocket message. */
+export class PlayerMessageWriter {
+  private readonly writer = new BitWriter();
+
+  constructor(private readonly codec: InputCodec) {}
+
+  hello(hello: Hello): Uint8Array<ArrayBuffer> {
+    this.writer.write(HELLO, 8);
+    for (const byte of encodeJsonBody(hello)) this.writer.write(byte, 8);
+    return this.writer.take();
+  }
+
+  /** 1 to MAX_INPUTS_PER_MESSAGE inputs, numbered from `firstSeq`. */
+  inputs(firstSeq: number, inputs: readonly Int32Array[]): Uint8Array<ArrayBuffer> {
+    this.writer.write(INPUTS, 8);
+    this.writer.writeVarint(firstSeq);
+    this.writer.write(inputs.length, 8);
+    for (const input of inputs) this.codec.write(this.writer, input);
+    return this.writer.take();
+  }
+
+  ack(event: number): Uint8Array<ArrayBuffer> {
+    this.writer.write(ACK, 8);
+    this.writer.writeVarint(event);
+    return this.writer.take();
+  }
+
+  leave(): Uint8Array<ArrayBuffer> {
+    return Uint8Array.of(LEAVE);
+  }
+}
+
+/**
+ * Reads a player's message into its own fields, which hold until the next `read`. Only a hello
+ * allocates, and one reader can serve every socket in turn.
+ */
+export class PlayerMessageReader {
+  /** After "hello". */
+  hello: Hello = { type: "hello" };
+  /** After "ack". */
+  event = 0;
+  /** After "inputs": input `i` of `count` is numbered `firstSeq + i`, and starts at `slots[i * codec.size]`. */
+  firstSeq = 0;
+  count = 0;
+  readonly slots: Int32Array;
+  private readonly reader = new BitReader();
+
+  constructor(private readonly codec: InputCodec) {
+    this.slots = new Int32Array(codec.size * MAX_INPUTS_PER_MESSAGE);
+  }
+
+  /** Checks the whole message before it returns. Throws `malformed_message`. */
+  read(bytes: Uint8Array): "hello" | "inputs" | "ack" | "leave" {
+    const { reader } = this;
+    reader.reset(bytes);
+    const kind = reader.read(8);
+    switch (kind) {
+      case INPUTS:
+        this.readInputs();
+        reader.expectEnd();
+        return "inputs";
+      case ACK:
+        this.event = reader.readVarint();
+        reader.expectEnd();
+        return "ack";
+      case HELLO:
+        this.hello = checkHello(decodeJsonBody(reader.readBytes()));
+        return "hello";
+      case LEAVE:
+        reader.expectEnd();
+        return "leave";
+      default:
+        throw malformed(`${kind} is not a kind of message`);
+    }
+  }
+
+  private readInputs(): void {
+    const { reader, codec } = this;
+    const firstSeq = reader.readVarint();
+    const count = reader.read(8);
+    if (count < 1 || count > MAX_INPUTS_PER_MESSAGE) {
+      throw malformed(`a message carries 1 to ${MAX_INPUTS_PER_MESSAGE} inputs, not ${count}`);
+    }
+    if (firstSeq < 1 || firstSeq + count - 1 > MAX_INPUT_SEQ) {
+      throw malformed(`input sequence numbers run from 1 to ${MAX_INPUT_SEQ}`);
+    }
+    for (let index = 0; index < count; index++) codec.read(reader, this.slots, index * codec.size);
+    this.firstSeq = firstSeq;
+    this.count = count;
+  }
+}
