@@ -1,9 +1,100 @@
 import type { Static } from "@sinclair/typebox";
 import { setting } from "../runtime/settings.js";
 
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
 export const HostSettings = setting.section(
   {
     capacity: setting.count(250, "The total load of the rooms that one host takes.", 1, 10_000),
+    steps: setting.section(
+      {
+        maxStallSeconds: setting.seconds(0.25, "The most time that is made up for after a stall.", 0, 10),
+        maxPerFrame: setting.count(8, "The most steps that run back to back.", 1, 1000),
+        backlog: setting.choice(["drop", "carry"], "What becomes of steps beyond `maxPerFrame`."),
+        perSnapshot: setting.count(2, "Steps from one snapshot to the next.", 1, 60),
+        snapshotPhase: setting.choice(
+          ["shared", "spread"],
+          "Whether all rooms send snapshots after the same step, or take turns.",
+        ),
+      },
+      "The step loop.",
+    ),
+    rooms: setting.section(
+      {
+        createSeconds: setting.seconds(10, "A room whose `create` takes longer is refused.", 0.1, 600),
+        maxQueuedInputs: setting.count(16, "Inputs that wait per player. Beyond it the oldest go.", 1, 255),
+        inputRepeatSeconds: setting.seconds(0.5, "How long held controls repeat when no input comes.", 0, 60),
+        maxDataBytes: setting.count(
+          16 * KIB,
+          "The JSON size of one event, verdict, or job's arguments or value. More fails the room or job.",
+          64,
+          256 * KIB,
+        ),
+        maxEventLogBytes: setting.count(
+          256 * KIB,
+          "Events kept for players who have yet to confirm them. Beyond it the oldest go.",
+          KIB,
+          2 * MIB,
+        ),
+        maxJobs: setting.count(64, "Jobs in flight per room. Starting more fails the room.", 1, 10_000),
+        jobSeconds: setting.seconds(30, "A job that takes longer is aborted and counts as failed.", 0.1),
+      },
+      "Limits of each room. A room that moves keeps the input, data and event limits it began with.",
+    ),
+    sockets: setting.section(
+      {
+        maxMessageBytes: setting.count(4 * KIB, "A larger message gets `message_too_large`.", KIB, MIB),
+        messagesPerSecond: setting.count(
+          120,
+          "A faster client gets `rate_limited`. Twice the game's tick rate is always allowed.",
+        ),
+        messageBurst: setting.count(512, "Messages allowed at once, as after a resend or a stall."),
+        helloSeconds: setting.seconds(10, "A socket without a hello gets `hello_timeout`.", 0.1, 600),
+        maxUnseated: setting.count(
+          2048,
+          "Sockets not yet in a room. Beyond it the oldest gets `too_many_connections`.",
+        ),
+        roomWaitSeconds: setting.seconds(
+          3,
+          "How long a hello waits for a room that is arriving or frozen, before `room_restoring`.",
+          0.1,
+          60,
+        ),
+        silenceSeconds: setting.seconds(5, "A client that sends nothing gets `silent`.", 2, 600),
+        maxUnconfirmedBytes: setting.count(
+          MIB,
+          "A client with more bytes sent but not read gets `too_slow`.",
+          4 * KIB,
+          256 * MIB,
+        ),
+        maxUnconfirmedSeconds: setting.seconds(10, "A client this far behind gets `too_slow`.", 1, 600),
+        leaveSeconds: setting.seconds(1, "How long a leaver's socket waits for the fleet to agree.", 0, 60),
+      },
+      "Limits of players' sockets.",
+    ),
+    moves: setting.section(
+      {
+        maxFrozen: setting.count(8, "Rooms that are frozen for a move at one time.", 1, 10_000),
+        noticeSeconds: setting.seconds(0.1, "How long before the freeze players hear of a move.", 0, 10),
+        frozenSeconds: setting.seconds(2, "After this, the host asks for the move to be aborted.", 0.1, 60),
+        attachSeconds: setting.seconds(0.25, "How long a moved room waits for its players.", 0, 60),
+        restoreAttachSeconds: setting.seconds(1, "How long a restored room waits for its players.", 0, 60),
+      },
+      "Moving rooms between hosts.",
+    ),
+    shutdown: setting.section(
+      {
+        deadlineSeconds: setting.seconds(25, "The longest that a host takes to exit after SIGTERM.", 0.1),
+        parkPercent: setting.count(
+          80,
+          "How far into that time the remaining rooms are handed to the store, to resume elsewhere.",
+          1,
+          99,
+        ),
+      },
+      "Stopping a host.",
+    ),
   },
   "How a room host runs its rooms and sockets.",
 );
