@@ -2,6 +2,8 @@ playlists:
   duel:
     teams: 2
     teamSize: 1
+    # Long enough to switch to a second tab and press Duel there too.
+    botFillSeconds: 10
 
   squad:
     teams: 2

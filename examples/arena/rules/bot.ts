@@ -1,10 +1,20 @@
 import type { RoomContext, Seat } from "matchfleet/game";
 import { SHOT_RANGE, SHOT_SPEED } from "./combat.js";
-import { bearing, distance, ROCKS, toHeading, type Point } from "./field.js";
+import {
+  bearing,
+  distance,
+  HALF_HEIGHT,
+  HALF_WIDTH,
+  ROCKS,
+  STEPS_PER_SECOND,
+  toHeading,
+  type Point,
+} from "./field.js";
 import type { Arena, ArenaEvents, Controls, Ship } from "./state.js";
 
 const IDLE: Controls = { x: 0, y: 0, aim: 0, fire: false, dash: false };
 const ORBIT_RADIUS = 260;
+const WALL_CLEARANCE = 90;
 const AIM_WOBBLE_DEGREES = 11;
 /** A bot leads a moving target by only this share of what it should, so strafing beats it. */
 const LEAD = 0.6;
@@ -22,7 +32,7 @@ export function bot(arena: Arena, seat: Seat, { phase, tick, random }: RoomConte
     (item) => item.ready && (item.kind === "repair" ? ship.health <= 2 : distance(ship, item) < range * 0.7),
   );
   // Each seat has its own rhythm, so that bots do not fly in formation.
-  const rhythm = tick / 30 + seat.id * 2.4;
+  const rhythm = tick / STEPS_PER_SECOND + seat.id * 2.4;
   const goal = pickup ?? orbit(ship, enemy ?? { x: 0, y: 0 }, Math.sin(rhythm * 0.8) > 0 ? 1 : -1);
   const { x, y } = steer(ship, goal);
   if (!enemy) return { ...IDLE, x, y, aim: bearing(ship, goal) };
@@ -52,7 +62,14 @@ function nearest<Thing extends Point>(
 
 function orbit(ship: Ship, centre: Point, direction: number): Point {
   const angle = Math.atan2(ship.y - centre.y, ship.x - centre.x) + direction * 0.5;
-  return { x: centre.x + Math.cos(angle) * ORBIT_RADIUS, y: centre.y + Math.sin(angle) * ORBIT_RADIUS };
+  return {
+    x: within(HALF_WIDTH - WALL_CLEARANCE, centre.x + Math.cos(angle) * ORBIT_RADIUS),
+    y: within(HALF_HEIGHT - WALL_CLEARANCE, centre.y + Math.sin(angle) * ORBIT_RADIUS),
+  };
+}
+
+function within(limit: number, value: number): number {
+  return Math.max(-limit, Math.min(limit, value));
 }
 
 /** The keys that lead toward `goal` and around any rock in the way. */

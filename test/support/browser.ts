@@ -1,0 +1,51 @@
+import { fileURLToPath } from "node:url";
+import { chromium, type Browser, type Page } from "playwright-core";
+import { findProgram } from "./programs.js";
+
+const WAIT_MS = 30_000;
+
+/** Left alone, Chromium calls its maker's servers. With these it can resolve nothing but this machine. */
+const OFFLINE_FLAGS = [
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--disable-quic",
+  "--no-first-run",
+  "--no-proxy-server",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+];
+
+export interface Tab {
+  readonly page: Page;
+  /** Uncaught errors, errors on the console, dialogs, and requests to another origin. */
+  readonly problems: string[];
+}
+
+export async function launchBrowser(): Promise<Browser> {
+  const executablePath = await findProgram("chromium");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", ...OFFLINE_FLAGS] });
+}
+
+/** Each tab has a window of its own, so that none is throttled for being in the background. */
+export async function openTab(browser: Browser, url: string): Promise<Tab> {
+  const page = await browser.newPage({ viewport: { width: 1100, height: 720 } });
+  const problems: string[] = [];
+  page.setDefaultTimeout(WAIT_MS);
+  page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
+  page.on("console", (message) => {
+    if (message.type() === "error") problems.push(`${message.text()} at ${message.location().url}`);
+  });
+  page.on("dialog", (dialog) => {
+    problems.push(`A dialog opened: ${dialog.message()}`);
+    void dialog.dismiss();
+  });
+  page.on("request", (request) => {
+    if (new URL(request.url()).origin !== new URL(url).origin) problems.push(`Asked for ${request.url()}`);
+  });
+  await page.goto(url);
+  return { page, problems };
+}
+
+export async function saveScreenshot(page: Page, name: string): Promise<void> {
+  await page.screenshot({ path: fileURLToPath(new URL(`../../test-output/${name}.png`, import.meta.url)) });
+}
