@@ -13,9 +13,29 @@ export default defineConfig({
     },
   },
   test: {
-    include: ["**/*.test.ts"],
-    exclude: ["node_modules", "dist", ".tools", "test/cluster"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    globalSetup: ["test/support/global-setup.ts"],
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "unit",
+          include: ["**/*.test.ts"],
+          exclude: ["**/node_modules", "dist", ".tools", "test/cluster", "test/system"],
+        },
+      },
+      {
+        // These start real processes, so they run last and have the machine to themselves.
+        extends: true,
+        test: {
+          name: "system",
+          include: ["test/system/**/*.test.ts"],
+          fileParallelism: false,
+          sequence: { groupOrder: 1 },
+          testTimeout: 120_000,
+        },
+      },
+    ],
   },
 });

@@ -1,0 +1,56 @@
+import { startControlPlane } from "../../control-plane/index.js";
+import { createLogger } from "../../runtime/logger.js";
+import { stopOnSignals } from "../../runtime/shutdown.js";
+import { readConfig } from "../config/read-config.js";
+import { redisOptions, type RedisFlags } from "../config/redis-options.js";
+import { signingSecrets, type SecretFlags } from "../config/signing-secrets.js";
+import { Failure } from "../failure.js";
+import { requireKey } from "../flags.js";
+import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../loopback.js";
+
+export interface ControlPlaneFlags extends RedisFlags, SecretFlags {
+  readonly port: number;
+  readonly internalPort: number;
+  readonly bind: string;
+  readonly adminKey?: string;
+  readonly hostKey?: string;
+  readonly guests?: boolean;
+  readonly config?: string;
+  readonly logLevel: string;
+}
+
+export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
+  const { port, internalPort, bind } = flags;
+  const settings = readConfig(flags.config).controlPlane;
+  const redis = redisOptions(flags);
+  const adminKey = requireKey("admin-key", flags.adminKey);
+  const hostKey = requireKey("host-key", flags.hostKey);
+  if (adminKey === hostKey) throw new Failure("--host-key must differ from --admin-key: hosts run game code");
+  if (adminKey === DEVELOPMENT_ADMIN_KEY && !isLoopback(bind)) {
+    throw new Failure("the development key is public; choose another --admin-key to listen beyond loopback");
+  }
+  if (port !== 0 && port === internalPort) throw new Failure("--port and --internal-port must differ");
+  if (redis && flags.signingSecret === undefined && flags.signingSecretFile === undefined) {
+    throw new Failure("with --redis, replicas must share a --signing-secret or a --signing-secret-file");
+  }
+
+  const logger = createLogger("control-plane", flags.logLevel);
+  const running = await startControlPlane({
+    settings,
+    port,
+    internalPort,
+    bind,
+    redis,
+    adminKey,
+    hostKey,
+    signingSecrets: signingSecrets(flags, logger),
+    guests: flags.guests ?? false,
+    logger,
+  });
+  stopOnSignals(() => running.stop(), logger);
+  const { url, internalUrl } = running;
+  logger.info(
+    { event: "started", url, internalUrl, store: redis ? "redis" : "memory" },
+    "Control plane started",
+  );
+}

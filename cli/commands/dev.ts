@@ -1,0 +1,95 @@
+import { randomBytes } from "node:crypto";
+import { startControlPlane } from "../../control-plane/index.js";
+import { systemClock } from "../../protocol/clock.js";
+import { createLogger } from "../../runtime/logger.js";
+import { stopOnSignals } from "../../runtime/shutdown.js";
+import { readConfig } from "../config/read-config.js";
+import { redisOptions, type RedisFlags } from "../config/redis-options.js";
+import { signingSecrets } from "../config/signing-secrets.js";
+import { addDrainRoute } from "../dev/drain-route.js";
+import { spawnHost } from "../dev/host-process.js";
+import { HostSupervisor } from "../dev/host-supervisor.js";
+import { addPageRoutes } from "../dev/page-routes.js";
+import { readableLine } from "../dev/readable-log.js";
+import { requireKey } from "../flags.js";
+import { findGame } from "../game/find-game.js";
+import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../loopback.js";
+import { AdminClient } from "../operator/admin-client.js";
+import { httpRequest } from "../operator/http-request.js";
+
+export interface DevFlags extends RedisFlags {
+  readonly port: number;
+  readonly hosts: number;
+  readonly capacity?: number;
+  readonly adminKey?: string;
+  readonly config?: string;
+  readonly logLevel: string;
+}
+
+/** A load test's guests all come from one address. */
+const GUESTS_PER_MINUTE = 1_000_000;
+
+export async function dev(gamePath: string | undefined, flags: DevFlags): Promise<void> {
+  const files = findGame(gamePath);
+  const configFile = flags.config ?? files.config;
+  const config = readConfig(configFile, { capacity: flags.capacity, guestsPerMinute: GUESTS_PER_MINUTE });
+  const adminKey = requireKey("admin-key", flags.adminKey ?? DEVELOPMENT_ADMIN_KEY);
+  const hostKey = randomBytes(24).toString("base64url");
+  const print = (source: string, line: string): void => console.log(readableLine(source, line));
+  const logger = createLogger("control-plane", flags.logLevel, {
+    write: (line) => print("control-plane", line),
+  });
+  for (const [name, { load }] of Object.entries(config.controlPlane.playlists)) {
+    if (load > config.host.capacity)
+      print("dev", `No ${name} room will start: its load of ${load} exceeds --capacity`);
+  }
+
+  const controlPlane = await startControlPlane({
+    settings: config.controlPlane,
+    port: flags.port,
+    internalPort: 0,
+    bind: LOOPBACK,
+    redis: redisOptions(flags),
+    adminKey,
+    hostKey,
+    signingSecrets: signingSecrets({}, logger),
+    guests: true,
+    logger,
+    extend(app) {
+      addPageRoutes(app, files.page, (line) => print("page", line));
+      addDrainRoute(app, adminKey);
+    },
+  });
+
+  const admin = new AdminClient(httpRequest(controlPlane.url, adminKey));
+  const launch = {
+    entry: files.entry,
+    configFile,
+    capacity: flags.capacity,
+    controlPlaneUrl: controlPlane.internalUrl,
+    hostKey,
+    logLevel: flags.logLevel,
+  };
+  const supervisor = new HostSupervisor({
+    count: flags.hosts,
+    clock: systemClock,
+    listHosts: () => admin.hosts(),
+    spawn: (id) => spawnHost(id, launch, (line) => print(id, line)),
+    report: (line) => print("dev", line),
+  });
+  process.once("exit", () => void supervisor.stop());
+  const stop = stopOnSignals(async () => {
+    logger.level = "silent";
+    await supervisor.stop();
+    await controlPlane.stop();
+  }, logger);
+  process.once("SIGHUP", () => stop(0));
+
+  const hostIds = await supervisor.start();
+  console.log(`Matchfleet is running at ${controlPlane.url}`);
+  console.log(`  Hosts:     ${hostIds.join(", ")}`);
+  console.log(`  Playlists: ${Object.keys(config.controlPlane.playlists).join(", ")}`);
+  console.log(
+    files.page ? "Open it in two tabs to play. Ctrl-C stops everything." : "Ctrl-C stops everything.",
+  );
+}

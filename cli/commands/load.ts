@@ -1,0 +1,31 @@
+import { findGame, hasGame } from "../game/find-game.js";
+import { loadGame } from "../game/load-game.js";
+import { installedPath } from "../installation.js";
+import { formatLoadProgress, formatLoadReport, runLoad } from "../load/run-load.js";
+
+export interface LoadFlags {
+  readonly url: string;
+  readonly players: number;
+  readonly seconds: number;
+  readonly playlist?: string;
+  readonly json?: boolean;
+}
+
+export async function load(gamePath: string | undefined, { json, ...plan }: LoadFlags): Promise<void> {
+  const path = gamePath ?? (hasGame(".") ? "." : installedPath("examples", "arena"));
+  const { game } = await loadGame(findGame(path).entry);
+
+  // The first signal ends the run early, with a report; a second one ends the process.
+  const interrupt = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => interrupt.abort());
+
+  const report = await runLoad({
+    ...plan,
+    game,
+    signal: interrupt.signal,
+    onProgress: (progress) => console.error(formatLoadProgress(progress)),
+  });
+  const text = json ? JSON.stringify(report, null, 2) : formatLoadReport(report);
+  // The game's module may have left a timer running.
+  process.stdout.write(`${text}\n`, () => process.exit());
+}

@@ -1,0 +1,42 @@
+import { systemClock } from "../../protocol/clock.js";
+import { requireKey } from "../flags.js";
+import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../loopback.js";
+import { AdminClient } from "../operator/admin-client.js";
+import { httpRequest } from "../operator/http-request.js";
+import { Operator } from "../operator/operator.js";
+
+export interface OperatorFlags {
+  readonly url: string;
+  readonly adminKey?: string;
+  readonly json?: boolean;
+}
+
+export interface DrainFlags extends OperatorFlags {
+  readonly wait?: boolean;
+  readonly timeout: number;
+}
+
+export function status(flags: OperatorFlags): Promise<void> {
+  return connect(flags).status();
+}
+
+export function drain(hostId: string, flags: DrainFlags): Promise<void> {
+  return connect(flags).drain(hostId, flags.wait ? flags.timeout : undefined);
+}
+
+export function undrain(hostId: string, flags: OperatorFlags): Promise<void> {
+  return connect(flags).undrain(hostId);
+}
+
+export function adminKeyFor({ url, adminKey }: OperatorFlags): string {
+  const fallback = isLoopback(new URL(url).hostname) ? DEVELOPMENT_ADMIN_KEY : undefined;
+  return requireKey("admin-key", adminKey ?? fallback);
+}
+
+function connect(flags: OperatorFlags): Operator {
+  return new Operator(new AdminClient(httpRequest(flags.url, adminKeyFor(flags))), systemClock, {
+    json: flags.json ?? false,
+    result: (text) => console.log(text),
+    progress: (text) => console.error(text),
+  });
+}

@@ -1,0 +1,61 @@
+import { randomBytes } from "node:crypto";
+import type { Logger } from "../../runtime/logger.js";
+import { Failure, causeOf } from "../failure.js";
+import { readTextFile } from "./text-file.js";
+
+export interface SecretFlags {
+  readonly signingSecret?: string;
+  readonly signingSecretFile?: string;
+}
+
+const MIN_CHARACTERS = 32;
+const MAX_SECRETS = 16;
+const MAX_FILE_BYTES = 16 * 1024;
+
+/** The first secret signs and all of them verify. With neither flag, one is generated. */
+export function signingSecrets(flags: SecretFlags, logger: Logger): () => readonly string[] {
+  const file = flags.signingSecretFile;
+  if (file === undefined) {
+    const secrets = [checked(flags.signingSecret ?? randomBytes(32).toString("hex"), "--signing-secret")];
+    return () => secrets;
+  }
+
+  let current = readSecrets(file);
+  let complaint: string | undefined;
+  return () => {
+    try {
+      const latest = readSecrets(file);
+      complaint = undefined;
+      if (latest.join("\n") !== current.join("\n")) {
+        current = latest;
+        logger.info({ count: current.length }, "The signing secrets changed");
+      }
+    } catch (error) {
+      const cause = causeOf(error);
+      if (cause !== complaint) logger.error({ cause }, "Keeping the last good signing secrets");
+      complaint = cause;
+    }
+    return current;
+  };
+}
+
+function readSecrets(file: string): string[] {
+  const secrets = readTextFile(file, MAX_FILE_BYTES)
+    .split("\n")
+    // A long comment must never become the secret that signs.
+    .flatMap((line, at) =>
+      /^\s*(?:#|$)/.test(line) ? [] : [checked(line, `${file}:${at + 1}: a signing secret`)],
+    );
+  if (secrets.length === 0 || secrets.length > MAX_SECRETS) {
+    throw new Failure(`${file} must hold 1 to ${MAX_SECRETS} signing secrets, one per line`);
+  }
+  return secrets;
+}
+
+function checked(text: string, subject: string): string {
+  const secret = text.trim();
+  if (secret.length < MIN_CHARACTERS) {
+    throw new Failure(`${subject} needs ${MIN_CHARACTERS} characters or more; try "openssl rand -hex 32"`);
+  }
+  return secret;
+}

@@ -1,0 +1,126 @@
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+  type Document,
+} from "yaml";
+import { causeOf } from "../failure.js";
+import type { KeyPath } from "./schema.js";
+
+export interface LineMistake {
+  readonly line: number;
+  readonly cause: string;
+}
+
+export interface YamlSource {
+  /** Maps, arrays and strings. Absent if the text could not be read that far. */
+  readonly tree?: unknown;
+  readonly mistakes: readonly LineMistake[];
+  /** The line of a key, or of the nearest one above it that is in the file. */
+  lineOf(path: KeyPath): number;
+}
+
+const MAX_DEPTH = 16;
+const MAX_ALIASES = 200;
+
+/** Every scalar stays text, so that the setting decides its type and quotes change nothing. */
+export function parseYaml(text: string): YamlSource {
+  const lines = new LineCounter();
+  const lineAt = (node: unknown): number =>
+    lines.linePos(isNode(node) ? (node.range?.[0] ?? 0) : 0).line || 1;
+  const unreadable = (...mistakes: LineMistake[]): YamlSource => ({ mistakes, lineOf: () => 1 });
+
+  const oddIndent = text.split("\n").findIndex((line) => /^ *[^\S ]\s*[^\s#]/.test(line));
+  if (oddIndent >= 0) {
+    return unreadable({
+      line: oddIndent + 1,
+      cause: "indent with plain spaces, not tabs or non-breaking spaces",
+    });
+  }
+
+  const options = { schema: "failsafe", merge: true, uniqueKeys: false, prettyErrors: false } as const;
+  const documents = Array.from(parseAllDocuments(text, { ...options, lineCounter: lines }));
+  const errors = documents.flatMap((parsed) => parsed.errors);
+  if (errors.length > 0) {
+    return unreadable(
+      ...errors.map(({ pos, code, message }) => ({
+        line: lines.linePos(pos[0]).line,
+        cause:
+          code === "RESOURCE_EXHAUSTION"
+            ? `nested deeper than ${MAX_DEPTH} levels`
+            : `not valid YAML: ${message}`,
+      })),
+    );
+  }
+  const [document, second] = documents.filter(({ contents }) => !(isScalar(contents) && !contents.value));
+  if (!document) return { ...unreadable(), tree: new Map() };
+  if (second)
+    return unreadable({ line: lineAt(second.contents), cause: "a second document follows ---; use one" });
+
+  const excess = findExcess(document, lineAt);
+  if (excess) return unreadable(excess);
+  try {
+    return {
+      tree: document.toJS({ mapAsMap: true, maxAliasCount: MAX_ALIASES * 5 }),
+      mistakes: findRepeatedKeys(document, lineAt),
+      lineOf: (path) => lineAt(nearestNode(document, path)),
+    };
+  } catch (error) {
+    return unreadable({ line: 1, cause: `the aliases cannot be expanded: ${causeOf(error)}` });
+  }
+}
+
+function findExcess(document: Document, lineAt: (node: unknown) => number): LineMistake | undefined {
+  let aliases = 0;
+  let found: LineMistake | undefined;
+  const causeAt = (node: unknown, ancestors: readonly unknown[]): string | undefined => {
+    if (ancestors.filter(isNode).length > MAX_DEPTH) return `nested deeper than ${MAX_DEPTH} levels`;
+    if (!isAlias(node)) return undefined;
+    if (++aliases > MAX_ALIASES) return `more than ${MAX_ALIASES} aliases`;
+    const target = node.resolve(document);
+    if (!target) return `*${node.source} refers to no anchor; put text that starts with * in quotes`;
+    return ancestors.includes(target) ? `*${node.source} contains itself` : undefined;
+  };
+  visit(document, (_, node, ancestors) => {
+    const cause = causeAt(node, ancestors);
+    if (!cause) return undefined;
+    found = { line: lineAt(node), cause };
+    return visit.BREAK;
+  });
+  return found;
+}
+
+function findRepeatedKeys(document: Document, lineAt: (node: unknown) => number): LineMistake[] {
+  const mistakes: LineMistake[] = [];
+  visit(document, {
+    Map(_, map) {
+      const firstLines = new Map<unknown, number>();
+      for (const { key } of map.items) {
+        if (!isScalar(key) || typeof key.value !== "string") continue;
+        const first = firstLines.get(key.value);
+        if (first === undefined) firstLines.set(key.value, lineAt(key));
+        else mistakes.push({ line: lineAt(key), cause: `${key.value}: already set on line ${first}` });
+      }
+    },
+  });
+  return mistakes;
+}
+
+function nearestNode(document: Document, path: KeyPath): unknown {
+  let [nearest, node]: unknown[] = [document.contents, document.contents];
+  for (const step of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.findLast(({ key }) => isScalar(key) && key.value === step)
+      : undefined;
+    const item = isSeq(node) ? node.items[Number(step)] : undefined;
+    if (!pair && !item) break;
+    [nearest, node] = pair ? [pair.key, pair.value] : [item, item];
+  }
+  return nearest;
+}

@@ -1,0 +1,33 @@
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { installedPath } from "../installation.js";
+import type { HostProcess } from "./host-supervisor.js";
+
+export interface HostLaunch {
+  readonly entry: string;
+  readonly configFile: string | undefined;
+  readonly capacity: number | undefined;
+  readonly controlPlaneUrl: string;
+  readonly hostKey: string;
+  readonly logLevel: string;
+}
+
+/** Runs `matchfleet host`, which exits when its channel to this process closes. */
+export function spawnHost(id: string, launch: HostLaunch, print: (line: string) => void): HostProcess {
+  const args = [installedPath("dist", "cli", "main.js"), "host", launch.entry, "--id", id, "--development"];
+  args.push("--control-plane", launch.controlPlaneUrl, "--log-level", launch.logLevel);
+  if (launch.configFile !== undefined) args.push("--config", launch.configFile);
+  if (launch.capacity !== undefined) args.push("--capacity", String(launch.capacity));
+  // These variables were meant for dev: its port, its Redis, the operator's key.
+  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MATCHFLEET_"));
+  const env = { ...Object.fromEntries(inherited), MATCHFLEET_HOST_KEY: launch.hostKey };
+
+  const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "pipe", "ipc"] });
+  for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on("line", print);
+  child.on("error", (error) => print(error.message));
+  return {
+    pid: child.pid,
+    exited: new Promise((resolve) => child.once("close", (code, signal) => resolve(signal ?? code ?? 1))),
+    kill: (signal) => void child.kill(signal),
+  };
+}

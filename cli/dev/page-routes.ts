@@ -1,0 +1,77 @@
+import { readFile, realpath } from "node:fs/promises";
+import { extname, join, sep } from "node:path";
+import type { FastifyInstance } from "fastify";
+import { causeOf } from "../failure.js";
+import { firstIn } from "../game/find-game.js";
+
+const SCRIPT = "text/javascript; charset=utf-8";
+const TEXT = "text/plain; charset=utf-8";
+const CONTENT_TYPES: Readonly<Record<string, string>> = {
+  ".html": "text/html; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".js": SCRIPT,
+  ".mjs": SCRIPT,
+  ".txt": TEXT,
+  ".json": "application/json",
+  ".wasm": "application/wasm",
+  ".svg": "image/svg+xml",
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".gif": "image/gif",
+  ".webp": "image/webp",
+  ".ico": "image/x-icon",
+  ".mp3": "audio/mpeg",
+  ".ogg": "audio/ogg",
+  ".wav": "audio/wav",
+  ".woff2": "font/woff2",
+};
+
+/** Serves a game's page folder. Nothing is cached, so reloading the page shows an edit. */
+export function addPageRoutes(
+  app: FastifyInstance,
+  folder: string | undefined,
+  report: (line: string) => void,
+): void {
+  const hidden = { schema: { hide: true } };
+  if (!folder) {
+    const note =
+      "Matchfleet is running. To serve a page here, add page/index.html beside the game and restart.\n";
+    app.get("/", hidden, (_, reply) => reply.type(TEXT).send(note));
+    return;
+  }
+
+  const entry = firstIn(folder, ["main.ts", "main.js"]);
+  if (entry) {
+    app.get("/main.js", hidden, async (_, reply) => {
+      const { bundlePage } = await import("../game/bundle.js");
+      const code = await bundlePage(entry).catch((error: unknown) => {
+        report(causeOf(error));
+        return `throw new Error(${JSON.stringify(causeOf(error))});\n`;
+      });
+      return reply.type(SCRIPT).header("cache-control", "no-store").send(code);
+    });
+  }
+
+  app.get<{ Params: { "*": string } }>("/*", hidden, async (request, reply) => {
+    const name = request.params["*"].replace(/(^|\/)$/, "$1index.html");
+    const content = await readInside(folder, name);
+    if (!content) {
+      reply.callNotFound();
+      return reply;
+    }
+    const type = CONTENT_TYPES[extname(name).toLowerCase()] ?? "application/octet-stream";
+    return reply.type(type).header("cache-control", "no-store").send(content);
+  });
+}
+
+/** Undefined for a missing or hidden file, and for one that a path or a link leads to outside the folder. */
+async function readInside(folder: string, name: string): Promise<Buffer | undefined> {
+  if (/(?:^|[/\\])\./.test(name)) return undefined;
+  try {
+    const file = await realpath(join(folder, name));
+    return file.startsWith(folder + sep) ? await readFile(file) : undefined;
+  } catch {
+    return undefined;
+  }
+}

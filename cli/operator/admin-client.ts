@@ -1,0 +1,83 @@
+import type { HostListing, Page, Problem, QueueListing } from "../../protocol/rest.js";
+import { EXIT, Failure, type ExitCode } from "../failure.js";
+
+export interface AdminReply {
+  readonly status: number;
+  /** The parsed JSON, or undefined if the reply was something else. */
+  readonly body: unknown;
+}
+
+/** Carries one request to the control plane, with the operator's credentials. */
+export type AdminRequest = (method: "GET" | "POST" | "DELETE", path: string) => Promise<AdminReply>;
+
+const MAX_PAGES = 1000;
+
+export class AdminClient {
+  constructor(private readonly request: AdminRequest) {}
+
+  hosts(): Promise<HostListing[]> {
+    return this.list("/v1/admin/hosts");
+  }
+
+  queues(): Promise<QueueListing[]> {
+    return this.list("/v1/admin/queues");
+  }
+
+  /** Null once the fleet has forgotten the host. */
+  async host(id: string): Promise<HostListing | null> {
+    const reply = await this.request("GET", hostPath(id));
+    return reply.status === 404 && isProblem(reply.body) ? null : accept<HostListing>(reply, "state");
+  }
+
+  async drain(id: string): Promise<HostListing> {
+    return accept<HostListing>(await this.request("POST", `${hostPath(id)}/drain`), "state");
+  }
+
+  async undrain(id: string): Promise<HostListing> {
+    return accept<HostListing>(await this.request("DELETE", `${hostPath(id)}/drain`), "state");
+  }
+
+  private async list<Item>(path: string): Promise<Item[]> {
+    const items: Item[] = [];
+    let query = "";
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
+      const page = accept<Page<Item>>(await this.request("GET", path + query), "items");
+      items.push(...page.items);
+      if (!page.next) return items;
+      query = `?after=${encodeURIComponent(page.next)}`;
+    }
+    throw new Failure(`${path} has more than ${MAX_PAGES} pages`, EXIT.failed);
+  }
+}
+
+function hostPath(id: string): string {
+  // URLs fold these away, which would address another route.
+  if (/^\.{0,2}$/.test(id)) throw new Failure(`"${id}" is not a host's id`);
+  return `/v1/admin/hosts/${encodeURIComponent(id)}`;
+}
+
+function accept<Body>({ status, body }: AdminReply, field: keyof Body & string): Body {
+  if (status < 300 && has(body, field)) return body as Body;
+  if (!isProblem(body)) {
+    throw new Failure(
+      `the reply (HTTP ${status}) is not a control plane's; check the URL`,
+      exitCodeFor(status),
+    );
+  }
+  const exitCode = exitCodeFor(status);
+  const hint = exitCode === EXIT.unauthorized ? " Check --admin-key or MATCHFLEET_ADMIN_KEY." : "";
+  throw new Failure(`${body.detail.replace(/\.$/, "")} (${body.code}).${hint}`, exitCode);
+}
+
+function exitCodeFor(status: number): ExitCode {
+  if (status === 401 || status === 403) return EXIT.unauthorized;
+  return status >= 502 && status <= 504 ? EXIT.unreachable : EXIT.failed;
+}
+
+function isProblem(body: unknown): body is Problem {
+  return has(body, "code") && typeof (body as Problem).detail === "string";
+}
+
+function has(body: unknown, field: string): boolean {
+  return typeof body === "object" && body !== null && field in body;
+}

@@ -1,0 +1,53 @@
+import type { HostListing, QueueListing } from "../../protocol/rest.js";
+
+export function formatStatus(hosts: readonly HostListing[], queues: readonly QueueListing[]): string {
+  const hostRows = hosts
+    .toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }))
+    .map((host) => [
+      host.id,
+      host.state,
+      String(host.rooms),
+      String(host.players),
+      `${host.load}/${host.capacity}`,
+      host.version,
+      describeDrain(host),
+    ]);
+  const hostTable = table([["HOST", "STATE", "ROOMS", "PLAYERS", "LOAD", "VERSION", "DRAIN"], ...hostRows]);
+  const queueRows = queues.map(({ playlist, waiting }) => [playlist, String(waiting)]);
+  return [hosts.length > 0 ? hostTable : "No hosts.", table([["PLAYLIST", "WAITING"], ...queueRows])].join(
+    "\n\n",
+  );
+}
+
+export function formatHost(host: HostListing): string {
+  const counts = `${counted(host.rooms, "room")}, ${counted(host.players, "player")}`;
+  const drain = host.drain ? `; drain ${describeDrain(host)}` : "";
+  return printable(`${host.id} is ${host.state}: ${counts}${drain}`);
+}
+
+function describeDrain({ drain, state }: HostListing): string {
+  if (!drain) return "-";
+  if (state === "drained") return `done (${drain.reason})`;
+  const stage = `${drain.started ? "started" : "waiting"} (${drain.reason})`;
+  if (drain.blockedBy === null) return stage;
+  const deadline =
+    drain.secondsLeft === null ? "" : `; rooms close in ${Math.ceil(drain.secondsLeft / 60)} min`;
+  return `${stage}, blocked: ${drain.blockedBy}${deadline}`;
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function table(rows: readonly (readonly string[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, cell.length)));
+  const line = (row: readonly string[]): string =>
+    row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("   ");
+  return rows.map((row) => printable(line(row)).trimEnd()).join("\n");
+}
+
+/** Hosts choose their own names and versions, which must not steer the operator's terminal. */
+function printable(text: string): string {
+  return text.replaceAll(/\p{Cc}/gu, "?");
+}

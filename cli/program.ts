@@ -1,0 +1,221 @@
+import { Argument, Command, type Option } from "commander";
+import type { ControlPlaneFlags } from "./commands/control-plane.js";
+import type { DevFlags } from "./commands/dev.js";
+import type { HostFlags } from "./commands/host.js";
+import type { LoadFlags } from "./commands/load.js";
+import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
+import { flag, listOf, port, tidyEnvironment, url, wholeNumber } from "./flags.js";
+import { installedVersion } from "./installation.js";
+import { LOOPBACK } from "./loopback.js";
+
+const DEFAULT_PORT = 7700;
+const DEFAULT_INTERNAL_PORT = 7701;
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
+
+/** Declares the commands. Each loads its code only when it runs. */
+export function createProgram(): Command {
+  const program = new Command("matchfleet")
+    .description("Run session-based multiplayer games on a fleet where a match outlives its pod.")
+    .version(installedVersion())
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll("\n", " ")}\n`) })
+    .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env))
+    .addHelpText("after", examples(["dev ./my-game", "status", "drain host-1 --wait", "help dev"]));
+  for (const add of [addDev, addHost, addControlPlane, addOperatorCommands, addLoad]) add(program);
+  return program;
+}
+
+function addDev(program: Command): void {
+  define(program, "dev", "Run a control plane and room hosts on this machine, and serve the game's page.", {
+    argument: gameArgument("the current folder"),
+    flags: [
+      flag("--port <port>", "Port of the page and the API; 0 picks a free one", port, DEFAULT_PORT),
+      flag("--hosts <count>", "How many hosts to keep running", wholeNumber(1, 64), 2),
+      capacityFlag(),
+      ...redisFlags(),
+      flag("--admin-key <key>", "The operator's key; a fixed development key if absent"),
+      configFlag("matchfleet.yaml beside the game"),
+      logLevelFlag("warn"),
+    ],
+    examples: ["dev", "dev ./my-game --hosts 3 --port 0", "dev --redis redis://127.0.0.1:6379"],
+  }).action(async (game: string | undefined, flags: DevFlags) => {
+    await (await import("./commands/dev.js")).dev(chosenGame(game), flags);
+  });
+}
+
+function addHost(program: Command): void {
+  define(program, "host", "Run a room host. On SIGTERM it moves its rooms to other hosts, then exits.", {
+    argument: gameArgument("the current folder"),
+    flags: [
+      flag(
+        "--control-plane <urls>",
+        "Internal URLs of the control plane, separated by commas",
+        listOf(url("http", "https", "ws", "wss")),
+        [`http://${LOOPBACK}:${DEFAULT_INTERNAL_PORT}`],
+      ),
+      flag("--host-key <key>", "The key that the control plane expects of hosts; required"),
+      flag("--id <name>", "The host's name, unique in the fleet; generated if absent"),
+      flag("--port <port>", "Port for players; 0 picks a free one", port, 0),
+      bindFlag(),
+      flag(
+        "--public-url <url>",
+        "Where players reach this host, if not at its own address",
+        url("ws", "wss"),
+      ),
+      flag("--metrics-port <port>", "Port for metrics and health checks", port),
+      capacityFlag(),
+      flag("--build-version <version>", "The build's name; a hash of the game's code if absent"),
+      flag("--development", "Check that the game's state can be saved, as dev does"),
+      configFlag("matchfleet.yaml beside the game"),
+      logLevelFlag("info"),
+    ],
+    examples: [
+      'host ./my-game --host-key "$HOST_KEY"',
+      "host game.js --control-plane http://10.0.0.5:7701,http://10.0.0.6:7701 \\\n      --bind 0.0.0.0 --port 7800 --public-url wss://host-1.example.com",
+    ],
+  }).action(async (game: string | undefined, flags: HostFlags) => {
+    await (await import("./commands/host.js")).host(chosenGame(game), flags);
+  });
+}
+
+function addControlPlane(program: Command): void {
+  define(program, "control-plane", "Run the API, matchmaking and placement. Replicas share one Redis.", {
+    flags: [
+      flag("--port <port>", "Port for players and operators; 0 picks a free one", port, DEFAULT_PORT),
+      flag("--internal-port <port>", "Port for hosts; keep it private", port, DEFAULT_INTERNAL_PORT),
+      bindFlag(),
+      ...redisFlags(),
+      flag("--admin-key <key>", "The operator's key; required"),
+      flag("--host-key <key>", "The key that hosts present; required"),
+      flag("--signing-secret <secret>", "Signs tokens; 32 characters or more").conflicts("signingSecretFile"),
+      flag("--signing-secret-file <file>", "Signing secrets, one per line, read again every second"),
+      flag("--guests", "Let anyone sign in as a guest"),
+      configFlag("the default settings"),
+      logLevelFlag("info"),
+    ],
+    examples: [
+      'control-plane --guests --admin-key "$ADMIN_KEY" --host-key "$HOST_KEY"',
+      "control-plane --bind 0.0.0.0 --config matchfleet.yaml \\\n      --redis redis://redis:6379 --signing-secret-file /run/secrets/signing",
+    ],
+  }).action(async (flags: ControlPlaneFlags) => {
+    await (await import("./commands/control-plane.js")).controlPlane(flags);
+  });
+}
+
+function addOperatorCommands(program: Command): void {
+  const operatorFlags = (): Option[] => [
+    urlFlag(),
+    flag("--admin-key <key>", "The operator's key; for a loopback URL, the development key if absent"),
+    jsonFlag(),
+  ];
+  const hostArgument = (): Argument => new Argument("<host>", "A host's id, as shown by status");
+
+  define(program, "status", "Show the hosts, their drains and the queues.", {
+    flags: operatorFlags(),
+    examples: ["status", "status --url https://play.example.com --json"],
+  }).action(async (flags: OperatorFlags) => (await import("./commands/operator.js")).status(flags));
+
+  define(program, "drain", "Move a host's rooms to other hosts, and give it no new ones.", {
+    argument: hostArgument(),
+    flags: [
+      ...operatorFlags(),
+      flag("--wait", "Return only when the host is drained"),
+      flag("--timeout <seconds>", "How long --wait waits; the drain goes on", wholeNumber(1, 604_800), 7200),
+    ],
+    examples: ["drain host-1", "drain host-1 --wait --timeout 60"],
+  }).action(async (id: string, flags: DrainFlags) =>
+    (await import("./commands/operator.js")).drain(id, flags),
+  );
+
+  define(program, "undrain", "Cancel a host's drain.", {
+    argument: hostArgument(),
+    flags: operatorFlags(),
+    examples: ["undrain host-1"],
+  }).action(async (id: string, flags: OperatorFlags) => {
+    await (await import("./commands/operator.js")).undrain(id, flags);
+  });
+}
+
+function addLoad(program: Command): void {
+  define(program, "load", "Play with many guests at once, and report disconnects, lost inputs and pauses.", {
+    argument: gameArgument("the current folder's game, else the arena example"),
+    flags: [
+      urlFlag(),
+      flag("--players <count>", "How many players", wholeNumber(1, 20_000), 100),
+      flag("--seconds <seconds>", "How long they play", wholeNumber(1, 86_400), 30),
+      flag("--playlist <name>", "The playlist that they queue for"),
+      jsonFlag(),
+    ],
+    examples: ["load --players 400 --seconds 60", "load ./my-game --playlist squad --json > report.json"],
+  }).action(async (game: string | undefined, flags: LoadFlags) => {
+    await (await import("./commands/load.js")).load(chosenGame(game), flags);
+  });
+}
+
+interface Definition {
+  readonly argument?: Argument;
+  readonly flags: readonly Option[];
+  readonly examples: readonly string[];
+}
+
+function define(program: Command, name: string, description: string, definition: Definition): Command {
+  const command = program.command(name).description(description);
+  if (definition.argument) command.addArgument(definition.argument);
+  for (const option of definition.flags) command.addOption(option);
+  return command.addHelpText("after", examples(definition.examples));
+}
+
+function examples(lines: readonly string[]): string {
+  return ["\nExamples:", ...lines.map((line) => `  $ matchfleet ${line}`)].join("\n");
+}
+
+function gameArgument(fallback: string): Argument {
+  return new Argument("[game]", `A game's file or folder (default: ${fallback}, env: MATCHFLEET_GAME)`);
+}
+
+function chosenGame(argument: string | undefined): string | undefined {
+  return argument ?? (process.env.MATCHFLEET_GAME || undefined);
+}
+
+function redisFlags(): Option[] {
+  return [
+    flag("--redis <url>", "Keep state in this Redis instead of in memory"),
+    flag("--redis-password <password>", "Redis's password, if the URL has none"),
+    flag("--redis-prefix <prefix>", "Starts every Redis key, so that fleets can share a server").default(
+      "matchfleet",
+    ),
+  ];
+}
+
+function urlFlag(): Option {
+  return flag(
+    "--url <url>",
+    "The control plane's URL",
+    url("http", "https"),
+    `http://${LOOPBACK}:${DEFAULT_PORT}`,
+  );
+}
+
+function bindFlag(): Option {
+  return flag("--bind <address>", "The address to listen on; 0.0.0.0 for all").default(LOOPBACK);
+}
+
+function capacityFlag(): Option {
+  return flag(
+    "--capacity <load>",
+    "The load that a host takes, in place of host.capacity",
+    wholeNumber(1, 10_000),
+  );
+}
+
+function configFlag(fallback: string): Option {
+  return flag("--config <file>", `The configuration file; ${fallback} if absent`);
+}
+
+function logLevelFlag(initial: string): Option {
+  return flag("--log-level <level>", "The least severe level to log").choices(LOG_LEVELS).default(initial);
+}
+
+function jsonFlag(): Option {
+  return flag("--json", "Print the result as JSON");
+}
