@@ -1,5 +1,6 @@
 import type { Static } from "@sinclair/typebox";
 import { setting } from "../runtime/settings.js";
+import type { RoomLimits } from "./rooms/room-data.js";
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
@@ -40,7 +41,7 @@ export const HostSettings = setting.section(
         maxJobs: setting.count(64, "Jobs in flight per room. Starting more fails the room.", 1, 10_000),
         jobSeconds: setting.seconds(30, "A job that takes longer is aborted and counts as failed.", 0.1),
       },
-      "Limits of each room. A room that moves keeps the input, data and event limits it began with.",
+      "Limits of each room. A room that moves keeps those it began with, apart from the two timeouts.",
     ),
     sockets: setting.section(
       {
@@ -99,3 +100,9 @@ export const HostSettings = setting.section(
   "How a room host runs its rooms and sockets.",
 );
 export type HostSettings = Static<typeof HostSettings>;
+
+/** The settings that a room takes with it when it moves. */
+export function roomLimitsOf({ rooms }: HostSettings): RoomLimits {
+  const { maxQueuedInputs, inputRepeatSeconds, maxDataBytes, maxEventLogBytes, maxJobs } = rooms;
+  return { maxQueuedInputs, inputRepeatSeconds, maxDataBytes, maxEventLogBytes, maxJobs };
+}

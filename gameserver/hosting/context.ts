@@ -1,0 +1,23 @@
+import type { Clock } from "../../protocol/clock.js";
+import type { JoinTokenVerifier } from "../../runtime/join-token.js";
+import type { Logger } from "../../runtime/logger.js";
+import type { GameBuild } from "../rooms/game-build.js";
+import type { Wire } from "../sessions/wire.js";
+import type { HostSettings } from "../settings.js";
+import type { HostMetrics } from "./metrics.js";
+
+/** What every part of one host shares. */
+export interface HostContext {
+  readonly hostId: string;
+  readonly clock: Clock;
+  readonly build: GameBuild;
+  readonly settings: HostSettings;
+  readonly logger: Logger;
+  readonly metrics: HostMetrics;
+  readonly verifier: JoinTokenVerifier;
+  /** A fresh, unguessable string of at least 20 letters, digits, `-` and `_`. */
+  readonly secret: () => string;
+  /** Checks each second that every room could be saved. */
+  readonly development: boolean;
+  readonly wire: Wire;
+}

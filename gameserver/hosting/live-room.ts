@@ -1,0 +1,265 @@
+import type { CancelTimer } from "../../protocol/clock.js";
+import type { ControlMessage, Hello, Welcome } from "../../protocol/messages.js";
+import type { PlayerStatus } from "../../runtime/link/room-status.js";
+import { Broadcaster, type Viewer } from "../replication/broadcaster.js";
+import { forgottenSeq } from "../rooms/event-log.js";
+import type { Player } from "../rooms/room-data.js";
+import type { Room } from "../rooms/room.js";
+import { resumeOf } from "../sessions/front-door.js";
+import type { Session } from "../sessions/session.js";
+import type { HostContext } from "./context.js";
+import { JobRunner } from "./job-runner.js";
+
+/** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
+export class LiveRoom {
+  private readonly broadcaster: Broadcaster;
+  private readonly jobs: JobRunner;
+  /** What happened during a pause, in order. Null while the room runs. */
+  private deferred: (() => void)[] | null = [];
+  private readonly deferredInputs = new Map<Player, number>();
+  /** Players who left during a pause: the fleet hears of it at once, the room when it runs again. */
+  private readonly leftInPause = new Set<Player>();
+  /** Sockets of players who have left, open until the fleet agrees. */
+  private readonly leavers = new Map<Player, { session: Session; cancelTimer: CancelTimer }>();
+  /** Players who were connected on the last host, with how long they have been awaited here. */
+  private readonly awaited = new Map<Player, number>();
+  private isAbandoned = false;
+
+  /** It begins paused. `changed` is called when its status may be different. */
+  constructor(
+    private readonly context: HostContext,
+    readonly room: Room,
+    private readonly changed: () => void,
+  ) {
+    this.broadcaster = new Broadcaster(context, room);
+    this.jobs = new JobRunner(context, (key, result) => this.apply(() => room.finishJob(key, result)));
+    for (const player of room.data.players.values()) {
+      if (player.presence === "connected") this.awaited.set(player, 0);
+    }
+  }
+
+  get playerCount(): number {
+    return this.broadcaster.viewers.size;
+  }
+
+  get hasLeavers(): boolean {
+    return this.leavers.size > 0;
+  }
+
+  get awaitsPlayers(): boolean {
+    return this.awaited.size > 0;
+  }
+
+  pause(): void {
+    this.deferred ??= [];
+  }
+
+  run(): void {
+    const deferred = this.deferred ?? [];
+    this.deferred = null;
+    this.leftInPause.clear();
+    this.deferredInputs.clear();
+    for (const action of deferred) action();
+    this.absorbNews();
+  }
+
+  /** Changes the room now, or when it runs again. */
+  apply(action: () => void): void {
+    if (this.isAbandoned) return;
+    if (this.deferred) this.deferred.push(action);
+    else {
+      action();
+      this.absorbNews();
+    }
+  }
+
+  step(): void {
+    this.room.step();
+    this.absorbNews();
+  }
+
+  sendSnapshots(): void {
+    this.broadcaster.flush(true);
+    this.absorbNews();
+  }
+
+  tellAll(message: ControlMessage): void {
+    for (const { session } of this.broadcaster.viewers.values()) session.send(message);
+  }
+
+  /** The caller has checked the player's credentials, and that the room runs. */
+  admit(session: Session, player: Player, hello: Hello, generation: number, epoch: number): void {
+    const refusal = this.room.join(player);
+    if (refusal) {
+      session.refuse(refusal.code, refusal.message);
+      return this.absorbNews();
+    }
+    this.detach(player)?.refuse("replaced", "You have joined this room from somewhere else.");
+    if (generation > player.generation || player.resumeSecret === null) {
+      player.resumeSecret = this.context.secret();
+    }
+    player.generation = generation;
+    // The others hear of the arrival first, so that nobody gets a notice about themselves.
+    this.absorbNews();
+    this.broadcaster.flush(false);
+
+    const welcome = this.welcome(player, hello, epoch);
+    const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };
+    this.listenTo(viewer);
+    this.broadcaster.add(viewer, welcome);
+    this.absorbNews();
+    this.changed();
+    if (session.left && session.isOpen) this.onLeave(viewer);
+  }
+
+  release(playerId: string): void {
+    const player = this.room.data.players.get(playerId);
+    if (!player) return;
+    this.leavers.get(player)?.session.close();
+    this.detach(player)?.refuse("seat_gone", "You are no longer in this room.");
+    this.leave(player);
+  }
+
+  /** Counts silence. Call it only while the room runs. */
+  watch(passedMs: number): void {
+    for (const { session } of this.broadcaster.viewers.values()) session.watch(passedMs);
+    for (const [player, waitedMs] of this.awaited) {
+      if (waitedMs + passedMs < this.context.settings.sockets.silenceSeconds * 1000) {
+        this.awaited.set(player, waitedMs + passedMs);
+      } else {
+        this.awaited.delete(player);
+        this.apply(() => this.room.drop(player));
+      }
+    }
+  }
+
+  /** Lets go of the room for good. `dismiss` must close each seated player's session. */
+  abandon(dismiss: (session: Session, playerId: string) => void): void {
+    this.isAbandoned = true;
+    this.jobs.abortAll();
+    for (const { session } of this.leavers.values()) session.close();
+    for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
+  }
+
+  playerStatuses(): PlayerStatus[] {
+    const { players, tick, tickRate } = this.room.data;
+    return Array.from(players.values(), (player) => {
+      const presence = this.leftInPause.has(player) ? "gone" : player.presence;
+      return {
+        playerId: player.id,
+        presence,
+        generation: player.generation,
+        graceMsLeft:
+          presence === "away" ? Math.ceil(((player.graceEndsAtTick! - tick) * 1000) / tickRate) : null,
+        attached: this.broadcaster.viewers.has(player.id) || this.leavers.has(player),
+      };
+    });
+  }
+
+  private welcome(player: Player, { cursor }: Hello, epoch: number): Welcome {
+    const { spec, tick, tickRate, timeline, events, limits } = this.room.data;
+    const rewound = player.rewound || (cursor !== undefined && cursor.timeline !== timeline);
+    player.rewound = false;
+    if (cursor && !rewound) this.room.confirmEvents(player, cursor.event);
+    return {
+      type: "welcome",
+      roomId: spec.id,
+      hostId: this.context.hostId,
+      epoch,
+      seat: player.seat!.id,
+      team: player.team,
+      tick,
+      tickRate,
+      ack: player.inputs.received,
+      event: Math.max(player.confirmedEvent, forgottenSeq(events)),
+      timeline,
+      rewound,
+      resume: resumeOf(spec.id, player.resumeSecret!),
+      maxQueuedInputs: limits.maxQueuedInputs,
+    };
+  }
+
+  private listenTo(viewer: Viewer): void {
+    const { session, player } = viewer;
+    session.handTo({
+      input: (seq, slots, offset) => {
+        if (this.deferred) this.deferInput(player, seq, slots, offset);
+        else this.room.input(player, seq, slots, offset);
+      },
+      ack: (event) => {
+        if (!this.deferred) this.room.confirmEvents(player, Math.min(event, viewer.sentEvent));
+      },
+      leave: () => this.onLeave(viewer),
+      ended: () => {
+        if (this.broadcaster.viewers.get(player.id) !== viewer) return;
+        this.detach(player);
+        this.apply(() => this.room.drop(player));
+      },
+    });
+  }
+
+  /** After a move the client resends. After an abort it has no reason to, so a queue's worth is kept. */
+  private deferInput(player: Player, seq: number, slots: Int32Array, offset: number): void {
+    const count = this.deferredInputs.get(player) ?? 0;
+    if (count >= this.room.data.limits.maxQueuedInputs || seq <= player.inputs.received) return;
+    this.deferredInputs.set(player, count + 1);
+    const input = slots.slice(offset, offset + this.context.build.input.size);
+    this.apply(() => this.room.input(player, seq, input, 0));
+  }
+
+  private onLeave({ session, player }: Viewer): void {
+    const { clock, settings } = this.context;
+    this.detach(player);
+    const cancelTimer = clock.after(settings.sockets.leaveSeconds * 1000, () => session.close());
+    this.leavers.set(player, { session, cancelTimer });
+    session.handTo({
+      ended: () => {
+        cancelTimer();
+        this.leavers.delete(player);
+        this.changed();
+      },
+    });
+    this.leave(player);
+  }
+
+  private leave(player: Player): void {
+    if (player.presence === "gone" || this.leftInPause.has(player)) return;
+    if (this.deferred) this.leftInPause.add(player);
+    this.apply(() => this.room.leave(player));
+    this.changed();
+  }
+
+  /** From here on, the end of the player's session means nothing to the room. */
+  private detach(player: Player): Session | undefined {
+    const viewer = this.broadcaster.viewers.get(player.id);
+    this.awaited.delete(player);
+    if (this.broadcaster.viewers.delete(player.id)) this.changed();
+    return viewer?.session;
+  }
+
+  private absorbNews(): void {
+    const { news, data } = this.room;
+    const { metrics, logger } = this.context;
+    if (news.lostInputs > 0) metrics.lostInputs.inc(news.lostInputs);
+    news.lostInputs = 0;
+    while (news.jobs.length > 0) this.jobs.start(news.jobs.shift()!);
+    if (!news.changed) return;
+    news.changed = false;
+    this.broadcaster.noteChange();
+    if (data.disposed) this.seeOff();
+    if (news.failure) {
+      metrics.roomFailures.inc();
+      logger.error({ err: news.failure, roomId: data.spec.id }, "the game failed a room");
+      news.failure = null;
+    }
+    this.changed();
+  }
+
+  private seeOff(): void {
+    this.jobs.abortAll();
+    this.awaited.clear();
+    // A state that has just thrown may be half changed, so nobody is shown it.
+    this.broadcaster.flush(this.room.news.failure === null);
+    for (const { player } of this.broadcaster.viewers.values()) this.detach(player)?.close();
+  }
+}

@@ -1,0 +1,81 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { HostStatus } from "../../runtime/link/messages.js";
+
+const STEP_BUCKETS = [0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.033, 0.066, 0.25];
+const PAUSE_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2, 5];
+/** A prime, so that the sample does not keep landing on the same players. */
+const DEPTH_SAMPLE_PERIOD = 31;
+
+export class HostMetrics {
+  readonly registry = new Registry();
+  /** Plain numbers, because they grow with every packet; a scrape moves them into the counter. */
+  bytesIn = 0;
+  bytesOut = 0;
+  readonly stepSeconds = this.histogram(
+    "step_seconds",
+    "Time to step and send all rooms once.",
+    STEP_BUCKETS,
+  );
+  readonly lateness = this.histogram("step_lateness_seconds", "How late each step began.", STEP_BUCKETS);
+  readonly droppedSteps = this.counter("steps_dropped_total", "Steps that were skipped after a stall.");
+  readonly lostInputs = this.counter("inputs_lost_total", "Input sequence numbers that no step applied.");
+  readonly roomFailures = this.counter("room_failures_total", "Rooms in which game code threw.");
+  readonly socketErrors = this.counter("socket_errors_total", "Sockets closed with an error.", ["code"]);
+  readonly moves = this.counter("moves_total", "Rooms that left, arrived, were parked, or stayed.", [
+    "outcome",
+  ]);
+  readonly movePause = this.histogram(
+    "move_pause_seconds",
+    "How long a moving room stood still: frozen on its source, or awaiting players on its target.",
+    PAUSE_BUCKETS,
+    ["side"],
+  );
+  private readonly inputDepth = this.histogram(
+    "input_depth",
+    "Inputs queued for a player, in a sample of snapshots.",
+    [0, 1, 2, 4, 8, 16],
+  );
+  private snapshots = 0;
+
+  constructor() {
+    const bytes: Counter<"direction"> = new Counter({
+      name: "matchfleet_host_bytes_total",
+      help: "Bytes of messages to and from players.",
+      labelNames: ["direction"],
+      registers: [this.registry],
+      collect: () => {
+        bytes.inc({ direction: "in" }, this.bytesIn);
+        bytes.inc({ direction: "out" }, this.bytesOut);
+        this.bytesIn = this.bytesOut = 0;
+      },
+    });
+  }
+
+  sampleInputDepth(depth: number): void {
+    if (this.snapshots++ % DEPTH_SAMPLE_PERIOD === 0) this.inputDepth.observe(depth);
+  }
+
+  watch(host: { status(): HostStatus; readonly isLinked: boolean }, capacity: number): void {
+    this.gauge("rooms", "Rooms on this host.", () => host.status().rooms);
+    this.gauge("players", "Players connected to this host.", () => host.status().players);
+    this.gauge("load", "The total load of this host's rooms.", () => host.status().load);
+    this.gauge("capacity", "The most load that this host takes.", () => capacity);
+    this.gauge("linked", "1 while this host is linked to the control plane.", () => Number(host.isLinked));
+  }
+
+  private gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({ ...this.describe(name, help), collect: () => gauge.set(read()) });
+  }
+
+  private counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ ...this.describe(name, help), labelNames });
+  }
+
+  private histogram(name: string, help: string, buckets: number[], labelNames: string[] = []): Histogram {
+    return new Histogram({ ...this.describe(name, help), buckets, labelNames });
+  }
+
+  private describe(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+    return { name: `matchfleet_host_${name}`, help, registers: [this.registry] };
+  }
+}

@@ -1,0 +1,233 @@
+import { messageOf } from "../../protocol/errors.js";
+import type { Hello } from "../../protocol/messages.js";
+import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
+import type { Player } from "../rooms/room-data.js";
+import type { Room } from "../rooms/room.js";
+import type { Session } from "../sessions/session.js";
+import type { HostContext } from "./context.js";
+import { LiveRoom } from "./live-room.js";
+
+const MAX_MESSAGE_LENGTH = 500;
+const REMEMBERED_ABORTS = 8;
+
+export interface Departure {
+  readonly moveId: string;
+  readonly url: string;
+  announcedAtMs: number | null;
+  abort?: "timeout" | "unsavable";
+}
+
+/** How a room came here. `rewound` is a restore from a checkpoint older than what players saw. */
+export type Arrival = "created" | "moved" | "unparked" | "rewound";
+
+/** This host's copy of a room, through the stages that the control plane sees. */
+export class RoomCopy {
+  epoch = 0;
+  live: LiveRoom | null = null;
+  departure: Departure | null = null;
+  private grant: string | null = null;
+  private refusal: RoomStatus["refusal"];
+  private arrival: Arrival = "created";
+  private frozen: { readonly checkpoint: Uint8Array; readonly sinceMs: number; parking: boolean } | null =
+    null;
+  /** Set from `own` until the first step of a room that came with players. */
+  private heldSinceMs: number | null = null;
+  /** So that a late repeat of a `move` order freezes nothing. */
+  private readonly abortedMoves: string[] = [];
+  private reportedUnsavable = false;
+
+  constructor(
+    private readonly context: HostContext,
+    readonly spec: RoomSpec,
+    readonly arrivalId: string,
+    /** Which steps this room sends snapshots after. */
+    readonly snapshotPhase: number,
+    private readonly changed: (copy: RoomCopy) => void,
+  ) {}
+
+  get stage(): RoomStatus["stage"] {
+    if (this.refusal) return "refused";
+    if (!this.live) return "preparing";
+    if (!this.isOwned) return "prepared";
+    if (this.live.room.data.disposed) return "closed";
+    return this.frozen ? "frozen" : "running";
+  }
+
+  get isOwned(): boolean {
+    return this.grant !== null;
+  }
+
+  get load(): number {
+    return this.stage === "refused" || this.stage === "closed" ? 0 : this.spec.load;
+  }
+
+  /** Closed, with its result recorded and no leaver waiting for `release`. */
+  get isSpent(): boolean {
+    return this.stage === "closed" && this.live!.room.data.resultRecorded && !this.live!.hasLeavers;
+  }
+
+  status(): RoomStatus {
+    const { spec, stage, arrivalId, epoch, grant, refusal, departure, frozen, live } = this;
+    const status: RoomStatus = {
+      spec,
+      stage,
+      arrivalId,
+      epoch,
+      grant,
+      players: live?.playerStatuses() ?? [],
+    };
+    if (refusal) status.refusal = refusal;
+    if (departure && stage !== "closed") {
+      status.departure = { moveId: departure.moveId, ...(departure.abort && { abort: departure.abort }) };
+    }
+    if (frozen) status.checkpoint = frozen.checkpoint;
+    if (frozen?.parking) status.parking = true;
+    const data = live?.room.data;
+    if (this.isOwned && data?.result && !data.resultRecorded) status.result = data.result;
+    return status;
+  }
+
+  prepared(room: Room, arrival: Arrival): void {
+    this.arrival = arrival;
+    this.live = new LiveRoom(this.context, room, () => this.changed(this));
+    this.changed(this);
+  }
+
+  refuse(code: NonNullable<RoomStatus["refusal"]>["code"], message: string): void {
+    this.refusal = { code, message: message.slice(0, MAX_MESSAGE_LENGTH) };
+    this.changed(this);
+  }
+
+  own(epoch: number, grant: string): void {
+    if (!this.live || epoch <= this.epoch) return;
+    const isFirst = !this.isOwned;
+    this.epoch = epoch;
+    this.grant = grant;
+    this.changed(this);
+    if (!isFirst) return;
+    if (this.arrival === "rewound") this.live.room.rewind(epoch);
+    if (this.arrival !== "created") {
+      this.heldSinceMs = this.context.clock.elapsed();
+      this.context.metrics.moves.inc({ outcome: "arrived" });
+    }
+    this.live.run();
+  }
+
+  admit(session: Session, player: Player, hello: Hello, generation: number): void {
+    this.live!.admit(session, player, hello, generation, this.epoch);
+  }
+
+  /** Runs a frame's steps, and says whether a snapshot went out after them. */
+  advance(steps: number, isSnapshotDue: boolean): boolean {
+    if (this.stage !== "running" || this.isHeld()) return false;
+    const live = this.live!;
+    for (let step = 0; step < steps; step++) live.step();
+    if (isSnapshotDue && !live.room.data.disposed) live.sendSnapshots();
+    return isSnapshotDue && !live.room.data.disposed;
+  }
+
+  watch(passedMs: number): void {
+    const { clock, settings } = this.context;
+    if (this.stage === "running") this.live!.watch(passedMs);
+    const { frozen, departure } = this;
+    if (!frozen || !departure || departure.abort) return;
+    if (clock.elapsed() - frozen.sinceMs < settings.moves.frozenSeconds * 1000) return;
+    departure.abort = "timeout";
+    this.changed(this);
+  }
+
+  orderMove(moveId: string, url: string): void {
+    if (this.stage !== "running" || this.departure?.moveId === moveId || this.abortedMoves.includes(moveId))
+      return;
+    this.departure = { moveId, url, announcedAtMs: null };
+    if (this.context.build.game.movable === false) this.departure.abort = "unsavable";
+    this.changed(this);
+  }
+
+  /** A room that cannot be saved plays on: nothing has left this host, so no other can own it. */
+  freeze(): void {
+    if (!this.freezeWith(false)) this.departure!.abort = "unsavable";
+    this.changed(this);
+  }
+
+  /** Freezes the room for good, or closes it if it cannot be saved. */
+  park(): void {
+    if (this.frozen?.parking) return;
+    if (this.stage === "running") this.live!.sendSnapshots();
+    if (this.stage !== "running" && this.stage !== "frozen") return;
+    if (this.freezeWith(true)) this.context.metrics.moves.inc({ outcome: "parked" });
+    else this.force("The host stopped, and the room could not be saved.");
+    this.changed(this);
+  }
+
+  abortMove(moveId: string): void {
+    if (!this.abortedMoves.includes(moveId) && this.abortedMoves.push(moveId) > REMEMBERED_ABORTS) {
+      this.abortedMoves.shift();
+    }
+    if (this.departure?.moveId !== moveId) return;
+    this.departure = null;
+    this.context.metrics.moves.inc({ outcome: "aborted" });
+    this.changed(this);
+    if (!this.frozen || this.frozen.parking) return;
+    this.observePause("source", this.frozen.sinceMs);
+    this.frozen = null;
+    this.live!.run();
+  }
+
+  force(reason: string): void {
+    const { live } = this;
+    live?.apply(() => live.room.force(reason));
+  }
+
+  markRecorded(): void {
+    const data = this.live?.room.data;
+    if (!this.isOwned || !data?.result || data.resultRecorded) return;
+    data.resultRecorded = true;
+    this.changed(this);
+  }
+
+  noteMovedAway(): void {
+    this.context.metrics.moves.inc({ outcome: "left" });
+    if (this.frozen) this.observePause("source", this.frozen.sinceMs);
+  }
+
+  /** Logs, once, why the room could not be saved if it had to move now. */
+  checkSavable(): void {
+    if (this.stage === "running" && !this.reportedUnsavable) this.trySave(false);
+  }
+
+  private freezeWith(parking: boolean): boolean {
+    const checkpoint = this.trySave(parking) ?? this.frozen?.checkpoint;
+    if (!checkpoint) return false;
+    this.frozen = { checkpoint, parking, sinceMs: this.frozen?.sinceMs ?? this.context.clock.elapsed() };
+    this.live!.pause();
+    return true;
+  }
+
+  private trySave(parking: boolean): Uint8Array | null {
+    if (this.context.build.game.movable === false) return null;
+    try {
+      return this.live!.room.save(parking);
+    } catch (error) {
+      if (!this.reportedUnsavable) {
+        this.context.logger.error({ roomId: this.spec.id }, `this room cannot move: ${messageOf(error)}`);
+      }
+      this.reportedUnsavable = true;
+      return null;
+    }
+  }
+
+  private isHeld(): boolean {
+    if (this.heldSinceMs === null) return false;
+    const { attachSeconds, restoreAttachSeconds } = this.context.settings.moves;
+    const limitMs = 1000 * (this.arrival === "moved" ? attachSeconds : restoreAttachSeconds);
+    if (this.live!.awaitsPlayers && this.context.clock.elapsed() - this.heldSinceMs < limitMs) return true;
+    this.observePause("target", this.heldSinceMs);
+    this.heldSinceMs = null;
+    return false;
+  }
+
+  private observePause(side: "source" | "target", sinceMs: number): void {
+    this.context.metrics.movePause.observe({ side }, (this.context.clock.elapsed() - sinceMs) / 1000);
+  }
+}

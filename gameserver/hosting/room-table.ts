@@ -1,0 +1,187 @@
+import { messageOf } from "../../protocol/errors.js";
+import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
+import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
+import { Room } from "../rooms/room.js";
+import type { Session } from "../sessions/session.js";
+import { roomLimitsOf } from "../settings.js";
+import type { HostContext } from "./context.js";
+import { MovePacer } from "./move-pacer.js";
+import { RoomCopy } from "./room-copy.js";
+
+type Order<Type> = Extract<RoomOrder, { type: Type }>;
+
+export interface TableOwner {
+  /** Why the host takes no new room, or null if it does. */
+  unavailability(): string | null;
+  /** The copy of this room has changed or gone. */
+  roomChanged(roomId: string): void;
+  handoffEnded(): void;
+}
+
+/** All of a host's copies, and the orders that create, move and remove them. */
+export class RoomTable {
+  readonly copies = new Map<string, RoomCopy>();
+  readonly pacer: MovePacer;
+  /** Redirected sockets that have yet to close. */
+  handoffs = 0;
+  private readonly justSent = new Set<RoomCopy>();
+  private stepsRun = 0;
+  private prepared = 0;
+
+  constructor(
+    private readonly context: HostContext,
+    private readonly owner: TableOwner,
+  ) {
+    this.pacer = new MovePacer(context);
+  }
+
+  get load(): number {
+    let load = 0;
+    for (const copy of this.copies.values()) load += copy.load;
+    return load;
+  }
+
+  runFrame(steps: number, mayFreeze: boolean): void {
+    const { perSnapshot } = this.context.settings.steps;
+    this.stepsRun += steps;
+    for (const copy of this.copies.values()) {
+      const isSnapshotDue = (this.stepsRun + copy.snapshotPhase) % perSnapshot < steps;
+      if (copy.advance(steps, isSnapshotDue) && copy.departure) this.justSent.add(copy);
+    }
+    if (mayFreeze && this.pacer.size > 0) this.pacer.pace(this.justSent);
+    if (this.justSent.size > 0) this.justSent.clear();
+  }
+
+  obey(order: RoomOrder): void {
+    if (order.type === "prepare") return this.prepare(order);
+    const copy = this.copies.get(order.roomId);
+    if (!copy) return;
+    switch (order.type) {
+      case "own":
+        if (order.arrivalId === copy.arrivalId) copy.own(order.epoch, order.grant);
+        return;
+      case "move":
+        if (order.epoch === copy.epoch) copy.orderMove(order.moveId, order.url);
+        return this.pacer.add(copy);
+      case "resume":
+        return copy.abortMove(order.moveId);
+      case "redirect":
+        // An unowned copy may be this room on its way back here, and newer than the order.
+        if (copy.isOwned && order.epoch > copy.epoch) this.redirect(copy, order);
+        return;
+      case "drop":
+        if (order.arrivalId === copy.arrivalId) this.drop(copy, order.reason);
+        return;
+      case "close":
+        if (copy.isOwned && order.epoch === copy.epoch) copy.force("A drain's deadline passed.");
+        return;
+      case "release":
+        for (const playerId of order.playerIds) copy.live?.release(playerId);
+        return;
+      case "recorded":
+        return copy.markRecorded();
+    }
+  }
+
+  drop(copy: RoomCopy, reason: Order<"drop">["reason"]): void {
+    this.remove(copy, (session) =>
+      reason === "restoring"
+        ? session.refuse(
+            "room_restoring",
+            "The room will resume on another host; ask the control plane where.",
+          )
+        : session.refuse("room_closed", "The room has closed."),
+    );
+  }
+
+  private redirect(copy: RoomCopy, { url, tokens }: Order<"redirect">): void {
+    const tokenOf = new Map(tokens);
+    copy.noteMovedAway();
+    this.remove(copy, (session, playerId) => {
+      const token = tokenOf.get(playerId);
+      if (token === undefined) {
+        return session.refuse("room_not_found", "The room has moved; ask the control plane where.");
+      }
+      this.handoffs++;
+      session.onClosed = () => {
+        this.handoffs--;
+        this.owner.handoffEnded();
+      };
+      session.send({ type: "redirect", url, token, reason: "moved" });
+      session.close();
+    });
+  }
+
+  private remove(copy: RoomCopy, dismiss: (session: Session, playerId: string) => void): void {
+    this.copies.delete(copy.spec.id);
+    this.pacer.remove(copy);
+    copy.live?.abandon(dismiss);
+    this.owner.roomChanged(copy.spec.id);
+  }
+
+  private isCurrent(copy: RoomCopy): boolean {
+    return this.copies.get(copy.spec.id) === copy;
+  }
+
+  private prepare(order: Order<"prepare">): void {
+    const { spec, arrivalId, checkpoint } = order;
+    const existing = this.copies.get(spec.id);
+    if (existing && (existing.isOwned || existing.arrivalId === arrivalId)) return;
+    if (existing) this.drop(existing, "restoring");
+    // A report could not list another copy. The reservation runs out, and the room goes elsewhere.
+    if (this.copies.size >= MAX_ROOMS_PER_HOST) return;
+
+    const phase = this.context.settings.steps.snapshotPhase === "spread" ? this.prepared++ : 0;
+    const copy = new RoomCopy(this.context, spec, arrivalId, phase, () => {
+      if (this.isCurrent(copy)) this.owner.roomChanged(spec.id);
+    });
+    this.copies.set(spec.id, copy);
+    this.owner.roomChanged(spec.id);
+    if (!this.checkRoom(copy)) return;
+    if (checkpoint) this.restore(copy, checkpoint, order.rewound === true);
+    else void this.create(copy);
+  }
+
+  /** Refuses the copy unless the host can take it. */
+  private checkRoom(copy: RoomCopy): boolean {
+    const { capacity } = this.context.settings;
+    const reason = this.owner.unavailability() ?? (this.load > capacity ? "The host is full." : null);
+    if (reason) copy.refuse("unavailable", reason);
+    return reason === null;
+  }
+
+  private restore(copy: RoomCopy, checkpoint: Uint8Array, rewound: boolean): void {
+    const { build } = this.context;
+    try {
+      const { data, parked } = readCheckpoint(build, checkpoint);
+      if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
+      copy.prepared(Room.resume(build, data), rewound ? "rewound" : parked ? "unparked" : "moved");
+    } catch (error) {
+      if (error instanceof IncompatibleError) copy.refuse("incompatible", error.message);
+      else this.failToPrepare(copy, error);
+    }
+  }
+
+  private async create(copy: RoomCopy): Promise<void> {
+    const { build, settings, clock } = this.context;
+    const { createSeconds } = settings.rooms;
+    const isAwaited = (): boolean => this.isCurrent(copy) && copy.stage === "preparing";
+    const cancelTimer = clock.after(createSeconds * 1000, () => {
+      if (isAwaited()) this.failToPrepare(copy, new Error(`The game's create took over ${createSeconds} s.`));
+    });
+    try {
+      const room = await Room.create(build, copy.spec, roomLimitsOf(settings));
+      if (isAwaited() && this.checkRoom(copy)) copy.prepared(room, "created");
+    } catch (error) {
+      if (isAwaited()) this.failToPrepare(copy, error);
+    } finally {
+      cancelTimer();
+    }
+  }
+
+  private failToPrepare(copy: RoomCopy, error: unknown): void {
+    this.context.metrics.roomFailures.inc();
+    this.context.logger.error({ err: error, roomId: copy.spec.id }, "the game failed to start a room");
+    copy.refuse("failed", messageOf(error));
+  }
+}

@@ -1,0 +1,1 @@
+export { startHost, type RunningHost, type StartHostOptions } from "./start-host.js";

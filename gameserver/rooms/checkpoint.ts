@@ -1,0 +1,82 @@
+import { messageOf } from "../../protocol/errors.js";
+import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
+import type { GameBuild } from "./game-build.js";
+import { callHook } from "./game-runner.js";
+import { packPlainData, unpackPlainData, UnsavableError } from "./plain-data.js";
+import type { RoomData } from "./room-data.js";
+
+/** A checkpoint is this byte, followed by a `Saved` as plain data. */
+const FORMAT = 1;
+
+interface Origin {
+  readonly game: string;
+  readonly viewVersion: string;
+  readonly stateVersion: number;
+  /** Saved with nowhere to go, so its players will have to find it again. */
+  readonly parked: boolean;
+}
+
+/** One graph, so that references between the game's state, its modules and the seats survive. */
+type Saved = RoomData & { readonly origin: Origin };
+
+/** This build cannot continue the room, though another may. */
+export class IncompatibleError extends Error {
+  override readonly name = "IncompatibleError";
+}
+
+/** Throws if the room cannot be saved exactly. */
+export function writeCheckpoint(
+  { game, viewVersion }: GameBuild,
+  data: RoomData,
+  parked: boolean,
+): Uint8Array {
+  if (game.movable === false) throw new UnsavableError("The game declares that its rooms cannot move.");
+  const saved: Saved = {
+    ...data,
+    state: game.save ? callHook("save", () => game.save?.(data.state)) : data.state,
+    origin: { game: game.name, viewVersion, stateVersion: game.stateVersion, parked },
+  };
+  const body = packPlainData(saved);
+  if (body.length >= MAX_CHECKPOINT_BYTES) {
+    throw new UnsavableError(`The room takes ${body.length} bytes; the limit is ${MAX_CHECKPOINT_BYTES}.`);
+  }
+  const checkpoint = new Uint8Array(1 + body.length);
+  checkpoint[0] = FORMAT;
+  checkpoint.set(body, 1);
+  return checkpoint;
+}
+
+/** Throws an IncompatibleError, or a HookError from `upgrade` or `load`. */
+export function readCheckpoint(
+  { game, viewVersion }: GameBuild,
+  checkpoint: Uint8Array,
+): { data: RoomData; parked: boolean } {
+  const { origin, ...data } = unpack(checkpoint);
+  if (origin.game !== game.name) {
+    throw new IncompatibleError(`The room is of the game "${origin.game}", not "${game.name}".`);
+  }
+  if (origin.viewVersion !== viewVersion) {
+    throw new IncompatibleError("This build's input, view or tick rate differs from what the players use.");
+  }
+  if (origin.stateVersion !== game.stateVersion) {
+    data.state = callHook("upgrade", () => game.upgrade?.(data.state, origin.stateVersion));
+    if (data.state === undefined) {
+      throw new IncompatibleError(
+        `No upgrade converts stateVersion ${origin.stateVersion} to ${game.stateVersion}.`,
+      );
+    }
+  }
+  if (game.load) data.state = callHook("load", () => game.load?.(data.state));
+  return { data, parked: origin.parked };
+}
+
+function unpack(checkpoint: Uint8Array): Saved {
+  if (checkpoint[0] !== FORMAT) {
+    throw new IncompatibleError(`The checkpoint has format ${checkpoint[0]}; this host reads ${FORMAT}.`);
+  }
+  try {
+    return unpackPlainData(checkpoint.subarray(1)) as Saved;
+  } catch (error) {
+    throw new IncompatibleError(`The checkpoint is damaged: ${messageOf(error)}`);
+  }
+}

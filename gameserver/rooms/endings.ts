@@ -1,0 +1,49 @@
+import type { RoomResult } from "../../runtime/link/room-status.js";
+import type { RoomData } from "./room-data.js";
+
+const MAX_REASON_LENGTH = 500;
+
+export type Ending = Pick<RoomResult, "outcome"> & Partial<Pick<RoomResult, "reason" | "winner" | "data">>;
+
+export function resultOf({ tick, players }: RoomData, ending: Ending): RoomResult {
+  return {
+    outcome: ending.outcome,
+    reason: ending.reason?.slice(0, MAX_REASON_LENGTH) ?? null,
+    winner: ending.winner ?? null,
+    data: ending.data ?? null,
+    ticks: tick,
+    players: Array.from(players.values(), ({ id, team, abandoned }) => ({ playerId: id, team, abandoned })),
+  };
+}
+
+export function isDeserted({ players }: RoomData): boolean {
+  for (const player of players.values()) if (player.presence !== "gone") return false;
+  return true;
+}
+
+/** The ending that missing players force on a room, if any. */
+export function endingByAbsence(data: RoomData): Ending | null {
+  const { spec, phase, tick, phaseEndsAtTick } = data;
+  if (phase === "waiting" && spec.rated) {
+    const overdue = tick >= phaseEndsAtTick!;
+    for (const { presence } of data.players.values()) {
+      if (presence === "gone" || (presence === "expected" && overdue)) {
+        return { outcome: "voided", reason: "A rated room starts only with all its players." };
+      }
+    }
+  }
+  const forfeit = phase !== "waiting" && spec.rules.onEmptyTeam === "forfeit" ? endingByForfeit(data) : null;
+  return forfeit ?? (isDeserted(data) ? { outcome: "empty", reason: "Every player has left." } : null);
+}
+
+/** A team that began with only bots has nobody to lose, so it stands. */
+function endingByForfeit({ spec, players }: RoomData): Ending | null {
+  let emptied: Set<number> | undefined;
+  for (const { presence, team } of players.values())
+    if (presence === "gone") (emptied ??= new Set()).add(team);
+  if (!emptied) return null;
+  for (const { presence, team } of players.values()) if (presence !== "gone") emptied.delete(team);
+  if (emptied.size === 0 || spec.teams - emptied.size > 1) return null;
+  const winner = Array.from({ length: spec.teams }, (_, team) => team).find((team) => !emptied.has(team));
+  return { outcome: "forfeit", winner, reason: "A team has lost all its players." };
+}

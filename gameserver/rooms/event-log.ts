@@ -1,0 +1,42 @@
+import type { Json } from "../../protocol/game.js";
+import type { GameEvent } from "../../protocol/messages.js";
+
+/** Roughly what an event costs on the wire beyond its name and data. */
+const ENVELOPE_BYTES = 64;
+
+/** The events that some player has yet to confirm, oldest first. */
+export interface EventLog {
+  readonly entries: { readonly event: GameEvent; readonly bytes: number }[];
+  bytes: number;
+  lastSeq: number;
+}
+
+export function createEventLog(): EventLog {
+  return { entries: [], bytes: 0, lastSeq: 0 };
+}
+
+/** The newest event that is no longer kept. */
+export function forgottenSeq(log: EventLog): number {
+  return log.lastSeq - log.entries.length;
+}
+
+/** Beyond `maxBytes` the oldest events go, confirmed or not. */
+export function appendEvent(
+  log: EventLog,
+  draft: { tick: number; name: string; data: Json; dataBytes: number },
+  maxBytes: number,
+): void {
+  const { tick, name, data, dataBytes } = draft;
+  const bytes = ENVELOPE_BYTES + name.length + dataBytes;
+  log.entries.push({ event: { type: "event", seq: ++log.lastSeq, tick, name, data }, bytes });
+  log.bytes += bytes;
+  while (log.bytes > maxBytes && log.entries.length > 1) log.bytes -= log.entries.shift()!.bytes;
+}
+
+export function forgetEventsUpTo(log: EventLog, seq: number): void {
+  while (log.entries[0] && log.entries[0].event.seq <= seq) log.bytes -= log.entries.shift()!.bytes;
+}
+
+export function eventsAfter(log: EventLog, seq: number): GameEvent[] {
+  return log.entries.slice(Math.max(0, seq - forgottenSeq(log))).map((entry) => entry.event);
+}

@@ -1,0 +1,64 @@
+import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../protocol/codec/index.js";
+import type { Game } from "../../protocol/game.js";
+
+const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
+const OPTIONAL_HOOKS = ["bot", "onJob", "save", "load", "upgrade"] as const;
+const MODULE_HOOKS = ["create", "onJoin", "onLeave", "allowRejoin", "onPhase", "afterStep"] as const;
+
+/** A checked game, with the codecs that all its rooms share. */
+export interface GameBuild {
+  readonly game: Game;
+  readonly input: InputCodec;
+  readonly view: ViewCodec;
+  readonly viewVersion: string;
+}
+
+/** Throws a TypeError that names the first mistake in the definition. */
+export function buildGame(game: Game): GameBuild {
+  checkContract(game);
+  checkHooks(game);
+  checkModules(game);
+  return {
+    game,
+    input: new InputCodec(game.input),
+    view: new ViewCodec(game.view),
+    viewVersion: viewVersionOf(game),
+  };
+}
+
+function demand(holds: boolean, complaint: string): void {
+  if (!holds) throw new TypeError(`Invalid game: ${complaint}`);
+}
+
+function checkHooks(game: Game): void {
+  const { stateVersion, missingInput = "repeat", movable = true, jobs = {} } = game;
+  demand(
+    Number.isSafeInteger(stateVersion) && stateVersion >= 0,
+    "stateVersion must be a whole number from 0",
+  );
+  demand(["repeat", "neutral"].includes(missingInput), 'missingInput must be "repeat" or "neutral"');
+  demand(typeof movable === "boolean", "movable must be true or false");
+  for (const hook of REQUIRED_HOOKS) demand(typeof game[hook] === "function", `${hook} must be a function`);
+  for (const hook of OPTIONAL_HOOKS) {
+    demand(["function", "undefined"].includes(typeof game[hook]), `${hook} must be a function`);
+  }
+  demand(typeof game.save === typeof game.load, "save and load must be given together");
+  demand(typeof jobs === "object" && jobs !== null, "jobs must be an object of functions");
+  for (const [name, job] of Object.entries(jobs)) {
+    demand(typeof job === "function", `jobs.${name} must be a function`);
+  }
+}
+
+function checkModules({ modules = [] }: Game): void {
+  demand(Array.isArray(modules), "modules must be an array");
+  const names = new Set<string>();
+  for (const [index, module] of modules.entries()) {
+    demand(typeof module?.name === "string", `modules[${index}] needs a name`);
+    demand(!names.has(module.name), `two modules are named "${module.name}"`);
+    names.add(module.name);
+    for (const hook of MODULE_HOOKS) {
+      const isHook = ["function", "undefined"].includes(typeof module[hook]);
+      demand(isHook, `modules[${index}].${hook} must be a function`);
+    }
+  }
+}

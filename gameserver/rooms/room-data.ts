@@ -1,0 +1,125 @@
+import type { Json, Phase, Seat, Verdict } from "../../protocol/game.js";
+import type { PlayerStatus, RoomResult, RoomSpec } from "../../runtime/link/room-status.js";
+import { createEventLog, type EventLog } from "./event-log.js";
+import { createInputQueue, type InputQueue } from "./input-queue.js";
+
+/*
+ * Everything in this file is plain data and is stored in checkpoints as it stands.
+ * A change to these shapes needs a new format in checkpoint.ts.
+ */
+
+export type SeatData = { -readonly [Key in keyof Seat]: Seat[Key] };
+
+export interface RoomLimits {
+  readonly maxQueuedInputs: number;
+  readonly inputRepeatSeconds: number;
+  readonly maxDataBytes: number;
+  readonly maxEventLogBytes: number;
+  readonly maxJobs: number;
+}
+
+export interface Player {
+  readonly id: string;
+  readonly name: string;
+  readonly team: number;
+  presence: PlayerStatus["presence"];
+  /** Null before the player arrives and after the seat is given up. */
+  seat: SeatData | null;
+  arrived: boolean;
+  abandoned: boolean;
+  generation: number;
+  resumeSecret: string | null;
+  /** The player has yet to be told that the room went back in time. */
+  rewound: boolean;
+  graceEndsAtTick: number | null;
+  botAtTick: number | null;
+  confirmedEvent: number;
+  readonly inputs: InputQueue;
+}
+
+export interface JobRequest {
+  readonly key: string;
+  readonly name: string;
+  readonly args: Json;
+}
+
+export interface RoomData {
+  readonly spec: RoomSpec;
+  readonly limits: RoomLimits;
+  readonly tickRate: number;
+  tick: number;
+  phase: Phase;
+  phaseEndsAtTick: number | null;
+  timeline: number;
+  state: unknown;
+  /** Each module's own state, by its name. */
+  readonly modules: Map<string, unknown>;
+  readonly seats: Map<number, SeatData>;
+  nextSeatId: number;
+  readonly players: Map<string, Player>;
+  /** Players who have left since the last step, and whose seats the next step deals with. */
+  readonly leaving: Player[];
+  readonly events: EventLog;
+  readonly jobs: Map<string, JobRequest>;
+  jobsStarted: number;
+  /** The generator's state: null until the room is first saved. */
+  random: readonly number[] | null;
+  verdict: Required<Verdict> | null;
+  result: RoomResult | null;
+  resultRecorded: boolean;
+  disposed: boolean;
+}
+
+export function ticksIn(seconds: number, tickRate: number): number {
+  return Math.round(seconds * tickRate);
+}
+
+export function createRoomData(
+  spec: RoomSpec,
+  limits: RoomLimits,
+  tickRate: number,
+  neutralInput: Int32Array,
+): RoomData {
+  const players = spec.players.map(({ playerId, name, team }): [string, Player] => [
+    playerId,
+    {
+      id: playerId,
+      name,
+      team,
+      presence: "expected",
+      seat: null,
+      arrived: false,
+      abandoned: false,
+      generation: 0,
+      resumeSecret: null,
+      rewound: false,
+      graceEndsAtTick: null,
+      botAtTick: null,
+      confirmedEvent: 0,
+      inputs: createInputQueue(limits.maxQueuedInputs, neutralInput),
+    },
+  ]);
+  return {
+    spec,
+    limits,
+    tickRate,
+    tick: 0,
+    phase: "waiting",
+    phaseEndsAtTick: ticksIn(spec.rules.arrivalSeconds, tickRate),
+    timeline: 0,
+    state: undefined,
+    modules: new Map(),
+    seats: new Map(),
+    nextSeatId: 0,
+    players: new Map(players),
+    leaving: [],
+    events: createEventLog(),
+    jobs: new Map(),
+    jobsStarted: 0,
+    random: null,
+    verdict: null,
+    result: null,
+    resultRecorded: false,
+    disposed: false,
+  };
+}

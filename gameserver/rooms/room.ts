@@ -1,0 +1,256 @@
+import type { Frame } from "../../protocol/codec/index.js";
+import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
+import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
+import type { Json, Phase } from "../../protocol/game.js";
+import type { RoomSpec } from "../../runtime/link/room-status.js";
+import { writeCheckpoint } from "./checkpoint.js";
+import { endingByAbsence, isDeserted, resultOf, type Ending } from "./endings.js";
+import { forgetEventsUpTo } from "./event-log.js";
+import type { GameBuild } from "./game-build.js";
+import { callHook, GameRunner, HookError } from "./game-runner.js";
+import { consumeInput, pushInput } from "./input-queue.js";
+import { createRoomData, ticksIn, type Player, type RoomData, type RoomLimits } from "./room-data.js";
+import { RoomNews } from "./room-news.js";
+import { Seating } from "./seating.js";
+
+export type JobResult =
+  { readonly ok: true; readonly value: Json } | { readonly ok: false; readonly error: string };
+
+/**
+ * One match, with no I/O and no clock. All that decides its future is in `data`, so a room built
+ * from a copy of `data` continues exactly. Every method runs between two steps.
+ */
+export class Room {
+  readonly news = new RoomNews();
+  private readonly runner: GameRunner;
+  private readonly seating: Seating;
+  private readonly stepInputs = new Map<number, ValuesOf<InputSchema>>();
+  private readonly botSlots: Int32Array;
+  private readonly maxRepeats: number;
+
+  /** Rejects with a HookError. */
+  static async create(build: GameBuild, spec: RoomSpec, limits: RoomLimits): Promise<Room> {
+    const { game, input } = build;
+    const room = new Room(build, createRoomData(spec, limits, game.tickRate, input.neutral));
+    const { context } = room.runner;
+    try {
+      room.data.state = await game.create(context.room, context);
+    } catch (error) {
+      throw new HookError("create", error);
+    }
+    room.runner.createMissingModules();
+    room.seating.addUnclaimedSeats();
+    return room;
+  }
+
+  /** Continues from what `readCheckpoint` gave. Throws a HookError. */
+  static resume(build: GameBuild, data: RoomData): Room {
+    const room = new Room(build, data);
+    room.news.jobs.push(...data.jobs.values());
+    room.runner.createMissingModules();
+    return room;
+  }
+
+  private constructor(
+    private readonly build: GameBuild,
+    readonly data: RoomData,
+  ) {
+    this.runner = new GameRunner(build.game, data, this.news);
+    this.seating = new Seating(build.game, data, this.runner, this.news);
+    this.botSlots = new Int32Array(build.input.size);
+    const repeats = build.game.missingInput !== "neutral";
+    this.maxRepeats = repeats ? ticksIn(data.limits.inputRepeatSeconds, data.tickRate) : 0;
+  }
+
+  /** Seats a player, or returns why not. */
+  join(player: Player): MatchfleetError<SocketErrorCode> | null {
+    const refusal = this.guard(() => this.seating.join(player));
+    return this.data.disposed
+      ? new MatchfleetError("room_closed", "The room has closed.")
+      : (refusal ?? null);
+  }
+
+  drop(player: Player): void {
+    this.guard(() => this.seating.drop(player));
+  }
+
+  leave(player: Player): void {
+    this.guard(() => this.seating.leave(player));
+  }
+
+  input(player: Player, seq: number, slots: Int32Array, offset: number): void {
+    if (player.presence === "connected") pushInput(player.inputs, this.build.input, seq, slots, offset);
+  }
+
+  confirmEvents(player: Player, seq: number): void {
+    player.confirmedEvent = Math.max(player.confirmedEvent, Math.min(seq, this.data.events.lastSeq));
+  }
+
+  finishJob(key: string, result: JobResult): void {
+    const job = this.data.jobs.get(key);
+    if (!job) return;
+    this.data.jobs.delete(key);
+    this.guard(() =>
+      callHook("onJob", () =>
+        this.build.game.onJob?.(this.data.state, { ...job, ...result }, this.runner.context),
+      ),
+    );
+  }
+
+  step(): void {
+    this.guard(() => {
+      const { data } = this;
+      data.tick++;
+      this.forgetConfirmedEvents();
+      this.seating.beginStep();
+      this.settleVerdict();
+      const ending = data.result ? null : endingByAbsence(data);
+      if (ending) this.finish(ending);
+      if (data.disposed) return;
+      this.advancePhase();
+      this.consumeInputs();
+      if (data.phase === "playing" || (data.phase === "finished" && data.spec.rules.stepWhileLingering)) {
+        this.stepGame();
+      }
+      this.settleVerdict();
+      if (data.phase === "finished" && (data.tick >= data.phaseEndsAtTick! || isDeserted(data)))
+        this.dispose();
+    });
+  }
+
+  /** Closes the room now. A result that it already has stands. */
+  force(reason: string): void {
+    this.guard(() => {
+      if (this.data.result) this.dispose();
+      else this.finish({ outcome: "forced", reason });
+    });
+  }
+
+  /** Marks a room that was loaded from a checkpoint older than what its players saw. */
+  rewind(timeline: number): void {
+    this.data.timeline = timeline;
+    for (const player of this.data.players.values()) {
+      player.rewound = player.arrived;
+      // It may have been revoked in the time that was lost.
+      player.resumeSecret = null;
+    }
+  }
+
+  /** Fills `frame` with the view. A state that does not fit it fails the room, and gives false. */
+  capture(frame: Frame): boolean {
+    try {
+      this.build.view.capture(this.data.state, frame);
+      return true;
+    } catch (error) {
+      this.fail(new HookError("view", error));
+      return false;
+    }
+  }
+
+  /** Throws, naming the path, if the state cannot be saved. The room is unharmed either way. */
+  save(parked = false): Uint8Array {
+    this.data.random = this.runner.randomState();
+    return writeCheckpoint(this.build, this.data, parked);
+  }
+
+  private guard<Result>(run: () => Result): Result | undefined {
+    if (this.data.disposed) return undefined;
+    try {
+      const result = run();
+      this.settleVerdict();
+      return result;
+    } catch (error) {
+      this.fail(error instanceof HookError ? error : new HookError("room", error));
+      return undefined;
+    }
+  }
+
+  private fail(error: HookError): void {
+    this.news.failure ??= error;
+    this.data.result ??= resultOf(this.data, { outcome: "failed", reason: error.message });
+    this.dispose();
+  }
+
+  private settleVerdict(): void {
+    const { verdict, result } = this.data;
+    if (verdict && !result) this.finish({ outcome: "finished", ...verdict });
+  }
+
+  private finish(ending: Ending): void {
+    this.data.result = resultOf(this.data, ending);
+    this.enter("finished", this.data.spec.rules.lingerSeconds);
+    if (ending.outcome !== "finished" && ending.outcome !== "forfeit") this.dispose();
+  }
+
+  private dispose(): void {
+    const { data } = this;
+    data.disposed = true;
+    data.phase = "finished";
+    data.phaseEndsAtTick = data.tick;
+    data.jobs.clear();
+    this.news.jobs.length = 0;
+    this.news.changed = true;
+    for (const player of data.players.values()) this.seating.markGone(player);
+  }
+
+  private advancePhase(): void {
+    const { data } = this;
+    if (data.phase === "waiting") {
+      const isComplete = ![...data.players.values()].some((player) => player.presence === "expected");
+      if (!isComplete && data.tick < data.phaseEndsAtTick!) return;
+      this.seating.startWithoutMissing();
+      this.enter("countdown", data.spec.rules.countdownSeconds);
+    }
+    if (data.phase === "countdown" && data.tick >= data.phaseEndsAtTick!) this.enter("playing", null);
+  }
+
+  private enter(phase: Phase, forSeconds: number | null): void {
+    const { data, runner } = this;
+    data.phase = phase;
+    data.phaseEndsAtTick = forSeconds === null ? null : data.tick + ticksIn(forSeconds, data.tickRate);
+    this.news.changed = true;
+    runner.callModules("onPhase", (module, own) => module.onPhase?.(own, data.state, phase, runner.context));
+  }
+
+  /** What a player sent before dropping is still played out, but does not repeat. */
+  private consumeInputs(): void {
+    for (const { presence, inputs } of this.data.players.values()) {
+      if (presence === "gone") continue;
+      const maxRepeats = presence === "connected" ? this.maxRepeats : 0;
+      this.news.lostInputs += consumeInput(inputs, this.build.input, maxRepeats);
+    }
+  }
+
+  private stepGame(): void {
+    const { data, runner, stepInputs, botSlots } = this;
+    const { game, input } = this.build;
+    for (const seat of data.seats.values()) {
+      let slots = input.neutral;
+      if (seat.driver === "bot") {
+        callHook("bot", () => {
+          const wish = callHook("bot", () => game.bot?.(data.state, seat, runner.context) ?? {});
+          input.quantise(wish, botSlots);
+        });
+        slots = botSlots;
+      } else if (seat.playerId !== null) slots = data.players.get(seat.playerId)!.inputs.current;
+      let values = stepInputs.get(seat.id);
+      if (!values) stepInputs.set(seat.id, (values = input.createValues()));
+      input.unpack(slots, 0, values);
+    }
+    if (stepInputs.size > data.seats.size) {
+      for (const id of stepInputs.keys()) if (!data.seats.has(id)) stepInputs.delete(id);
+    }
+    callHook("step", () => game.step(data.state, stepInputs, runner.context));
+    runner.callModules("afterStep", (module, own) => module.afterStep?.(own, data.state, runner.context));
+  }
+
+  private forgetConfirmedEvents(): void {
+    const { events, players } = this.data;
+    if (events.entries.length === 0) return;
+    let confirmed = events.lastSeq;
+    for (const player of players.values()) {
+      if (player.seat) confirmed = Math.min(confirmed, player.confirmedEvent);
+    }
+    forgetEventsUpTo(events, confirmed);
+  }
+}

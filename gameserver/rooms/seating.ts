@@ -1,0 +1,198 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Game } from "../../protocol/game.js";
+import type { Notice } from "../../protocol/messages.js";
+import type { RoomRules } from "../../runtime/room-rules.js";
+import { callHook, type GameRunner } from "./game-runner.js";
+import { releaseControls } from "./input-queue.js";
+import type { RoomNews } from "./room-news.js";
+import { ticksIn, type Player, type RoomData, type SeatData } from "./room-data.js";
+
+/** Who sits where, and what becomes of a seat when its player drops, returns or leaves. */
+export class Seating {
+  constructor(
+    private readonly game: Game,
+    private readonly data: RoomData,
+    private readonly runner: GameRunner,
+    private readonly news: RoomNews,
+  ) {}
+
+  /** Fills the seats for which nobody is expected. */
+  addUnclaimedSeats(): void {
+    const { rated, teams, teamSize, players } = this.data.spec;
+    if (rated) return;
+    for (let team = 0; team < teams; team++) {
+      const claimed = players.filter((player) => player.team === team).length;
+      for (let count = claimed; count < teamSize; count++) this.addBotSeat(team);
+    }
+  }
+
+  /** Gives bots the seats of the players who have not come. */
+  startWithoutMissing(): void {
+    for (const player of this.data.players.values()) {
+      if (player.arrived) continue;
+      this.addBotSeat(player.team);
+      if (player.presence !== "expected") continue;
+      if (this.rules.joinInProgress) player.graceEndsAtTick = this.tickAfter(this.rules.graceSeconds);
+      else this.markGone(player);
+    }
+  }
+
+  /** Returns the refusal, if there is one. A player who counts as connected passes unnoticed. */
+  join(player: Player): MatchfleetError<"seat_gone" | "room_closed" | "rejoin_refused"> | null {
+    switch (player.presence) {
+      case "connected":
+        return null;
+      case "gone":
+        return new MatchfleetError(
+          "seat_gone",
+          "You left this room, or were away for longer than its grace.",
+        );
+      case "away":
+        return this.rejoin(player)
+          ? null
+          : new MatchfleetError("rejoin_refused", "The game does not allow you back into this room.");
+      case "expected":
+        if (this.data.result)
+          return new MatchfleetError("room_closed", "The match ended before you arrived.");
+        return this.arrive(player) ? null : new MatchfleetError("seat_gone", "Your team has no free seat.");
+    }
+  }
+
+  drop(player: Player): void {
+    if (player.presence !== "connected" || !player.seat) return;
+    player.presence = "away";
+    player.seat.driver = "nobody";
+    player.graceEndsAtTick = this.tickAfter(this.rules.graceSeconds);
+    if (this.rules.onDisconnect === "bot" && this.game.bot) {
+      player.botAtTick = this.tickAfter(this.rules.botAfterSeconds);
+    }
+    this.announce("disconnected", player.seat);
+  }
+
+  /** The player is free at once; the seat waits for the next step. */
+  leave(player: Player): void {
+    if (player.presence === "gone") return;
+    this.markGone(player);
+    player.abandoned = this.rules.onLeave === "abandon" && !this.data.result;
+    this.data.leaving.push(player);
+  }
+
+  /** Applies leaves, and the timers that have run out. */
+  beginStep(): void {
+    const { leaving, players, tick } = this.data;
+    while (leaving.length > 0) this.vacate(leaving.shift()!, this.rules.onLeave);
+    for (const player of players.values()) {
+      if (player.graceEndsAtTick !== null && tick >= player.graceEndsAtTick) {
+        this.markGone(player);
+        player.abandoned = this.rules.onGraceExpiry === "abandon" && !this.data.result;
+        this.vacate(player, this.rules.onGraceExpiry);
+      } else if (player.seat && player.botAtTick !== null && tick >= player.botAtTick) {
+        player.botAtTick = null;
+        this.handToBot(player.seat);
+      }
+    }
+  }
+
+  markGone(player: Player): void {
+    player.presence = "gone";
+    player.graceEndsAtTick = null;
+    player.botAtTick = null;
+    this.news.changed = true;
+  }
+
+  private get rules(): RoomRules {
+    return this.data.spec.rules;
+  }
+
+  private arrive(player: Player): boolean {
+    const mates = [...this.data.seats.values()].filter((seat) => seat.team === player.team);
+    const hasVacancy = this.data.phase === "waiting" || mates.length < this.data.spec.teamSize;
+    const unowned = hasVacancy ? [] : mates.filter((seat) => seat.playerId === null);
+    const taken = unowned.find((seat) => seat.driver === "nobody") ?? unowned[0];
+    if (!hasVacancy && !taken) return false;
+
+    player.arrived = true;
+    player.confirmedEvent = this.data.events.lastSeq;
+    this.markConnected(player);
+    const holder = { name: player.name, playerId: player.id, driver: "player" } as const;
+    if (taken?.driver === "bot") this.announce("bot_out", taken);
+    const seat = taken ? Object.assign(taken, holder) : this.addSeat({ team: player.team, ...holder });
+    player.seat = seat;
+    this.announce("joining", seat);
+    const { runner, data } = this;
+    runner.callModules("onJoin", (module, own) => module.onJoin?.(own, data.state, seat, runner.context));
+    return true;
+  }
+
+  private rejoin(player: Player): boolean {
+    const { runner, data } = this;
+    const seat = player.seat!;
+    const allowed = runner.callModules("allowRejoin", (module, own) =>
+      module.allowRejoin?.(own, data.state, seat, runner.context),
+    );
+    if (!allowed) return false;
+    this.markConnected(player);
+    releaseControls(player.inputs);
+    if (seat.driver === "bot") this.announce("bot_out", seat);
+    seat.driver = "player";
+    this.announce("reconnected", seat);
+    return true;
+  }
+
+  private markConnected(player: Player): void {
+    player.presence = "connected";
+    player.graceEndsAtTick = null;
+    player.botAtTick = null;
+  }
+
+  private vacate(player: Player, rule: RoomRules["onLeave"]): void {
+    const { runner, data, game } = this;
+    const { seat } = player;
+    if (!seat) return;
+    this.announce("left", seat);
+    runner.callModules("onLeave", (module, own) => module.onLeave?.(own, data.state, seat, runner.context));
+    player.seat = null;
+    if (rule === "remove") {
+      callHook("removeSeat", () => game.removeSeat(data.state, seat, runner.context));
+      data.seats.delete(seat.id);
+      if (this.rules.botRefill && !data.spec.rated) this.addBotSeat(seat.team);
+      return;
+    }
+    seat.playerId = null;
+    if (rule === "bot" && game.bot) {
+      this.handToBot(seat);
+      return;
+    }
+    if (seat.driver === "bot") this.announce("bot_out", seat);
+    seat.driver = "nobody";
+  }
+
+  private handToBot(seat: SeatData): void {
+    if (seat.driver === "bot") return;
+    seat.driver = "bot";
+    this.announce("bot_in", seat);
+  }
+
+  private addBotSeat(team: number): void {
+    const name = `Bot ${this.data.nextSeatId + 1}`;
+    const seat = this.addSeat({ team, name, playerId: null, driver: this.game.bot ? "bot" : "nobody" });
+    if (seat.driver === "bot") this.announce("bot_in", seat);
+  }
+
+  private addSeat(fields: Omit<SeatData, "id">): SeatData {
+    const seat = { id: this.data.nextSeatId++, ...fields };
+    this.data.seats.set(seat.id, seat);
+    callHook("addSeat", () => this.game.addSeat(this.data.state, seat, this.runner.context));
+    this.news.changed = true;
+    return seat;
+  }
+
+  private announce(kind: Notice["kind"], seat: SeatData): void {
+    this.news.notices.push({ type: "notice", kind, seat: seat.id, name: seat.name });
+    this.news.changed = true;
+  }
+
+  private tickAfter(seconds: number): number {
+    return this.data.tick + ticksIn(seconds, this.data.tickRate);
+  }
+}

@@ -1,0 +1,110 @@
+import {
+  checkHello,
+  encodeControl,
+  HostMessageWriter,
+  MAX_INPUT_SEQ,
+  PlayerMessageReader,
+  type InputCodec,
+} from "../../protocol/codec/index.js";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { ControlMessage, SnapshotHeader } from "../../protocol/messages.js";
+import type { Packet, WireFormat } from "./connection.js";
+
+export type MessageKind = ReturnType<PlayerMessageReader["read"]>;
+
+/** A message for any number of players, encoded at most once per format. */
+export class Outgoing {
+  private encodedBytes: Uint8Array | undefined;
+  private encodedText: string | undefined;
+
+  constructor(private readonly message: ControlMessage) {}
+
+  get bytes(): Uint8Array {
+    return (this.encodedBytes ??= encodeControl(this.message));
+  }
+
+  get text(): string {
+    return (this.encodedText ??= JSON.stringify(this.message));
+  }
+}
+
+function malformed(complaint: string): MatchfleetError {
+  return new MatchfleetError("malformed_message", `Malformed message: ${complaint}.`);
+}
+
+function wholeNumber(value: unknown, name: string, min: number, max: number): number {
+  if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return value;
+  throw malformed(`${name} must be a whole number from ${min} to ${max}`);
+}
+
+/** Reads and writes both subprotocols. One serves all of a host's sockets, each in its turn. */
+export class Wire {
+  /** The fields of the message last read. */
+  readonly incoming: PlayerMessageReader;
+  private readonly writer = new HostMessageWriter();
+  private readonly packets: Packet[] = [];
+
+  constructor(readonly input: InputCodec) {
+    this.incoming = new PlayerMessageReader(input);
+  }
+
+  /** Throws `malformed_message`. */
+  read(format: WireFormat, packet: Packet): MessageKind {
+    if (format === "binary" && typeof packet !== "string") return this.incoming.read(packet);
+    if (format === "json" && typeof packet === "string") return this.readJson(packet);
+    throw malformed(`this subprotocol carries only ${format === "json" ? "text" : "binary"} messages`);
+  }
+
+  /** Starts a write. */
+  begin(): void {
+    this.packets.length = 0;
+  }
+
+  control(format: WireFormat, message: Outgoing): void {
+    if (format === "binary") this.writer.control(message.bytes);
+    else this.packets.push(message.text);
+  }
+
+  binarySnapshot(header: SnapshotHeader, whole: boolean, view: Uint8Array): void {
+    this.writer.snapshot(header, whole, view);
+  }
+
+  jsonSnapshot({ tick, ack, depth, lost }: SnapshotHeader, stateText: string): void {
+    this.packets.push(
+      `{"type":"snapshot","tick":${tick},"ack":${ack},"depth":${depth},"lost":${lost},"state":${stateText}}`,
+    );
+  }
+
+  /** What was added since `begin`. */
+  end(): readonly Packet[] {
+    if (!this.writer.isEmpty) this.packets.push(this.writer.take());
+    return this.packets;
+  }
+
+  private readJson(text: string): MessageKind {
+    let message: { type?: unknown; seq?: unknown; input?: unknown; event?: unknown } | null;
+    try {
+      message = JSON.parse(text);
+    } catch {
+      throw malformed("the text is not JSON");
+    }
+    const { incoming } = this;
+    switch (message?.type) {
+      case "input":
+        incoming.firstSeq = wholeNumber(message.seq, "seq", 1, MAX_INPUT_SEQ);
+        incoming.count = 1;
+        this.input.readJson(message.input, incoming.slots);
+        return "inputs";
+      case "ack":
+        incoming.event = wholeNumber(message.event, "event", 0, Number.MAX_SAFE_INTEGER);
+        return "ack";
+      case "hello":
+        incoming.hello = checkHello(message);
+        return "hello";
+      case "leave":
+        return "leave";
+      default:
+        throw malformed('the type must be "hello", "input", "ack" or "leave"');
+    }
+  }
+}

@@ -1,0 +1,1 @@
+export { createTestRoom, type TestRoom, type TestRoomOptions } from "./test-room.js";

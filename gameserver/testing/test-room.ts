@@ -1,0 +1,184 @@
+import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
+import type { EventMap, Game, Phase, Seat } from "../../protocol/game.js";
+import type { Ended } from "../../protocol/messages.js";
+import { RoomRules } from "../../runtime/room-rules.js";
+import { withDefaults } from "../../runtime/settings.js";
+import { runJob } from "../hosting/job-runner.js";
+import { readCheckpoint } from "../rooms/checkpoint.js";
+import { eventsAfter } from "../rooms/event-log.js";
+import { buildGame, type GameBuild } from "../rooms/game-build.js";
+import type { Player } from "../rooms/room-data.js";
+import { Room } from "../rooms/room.js";
+import { HostSettings, roomLimitsOf } from "../settings.js";
+
+export interface TestRoomOptions {
+  /** The players that the room expects, dealt to the teams in turn. Other seats go to bots. */
+  readonly players: readonly string[];
+  /** By default 2. */
+  readonly teams?: number;
+  /** By default just enough for the players. */
+  readonly teamSize?: number;
+  readonly mode?: string;
+  readonly seed?: number;
+  /** As in a playlist, except that there is no countdown by default. */
+  readonly rules?: Partial<RoomRules>;
+}
+
+type EventOf<Events> = {
+  [Name in keyof Events]: { tick: number; name: Name; data: Events[Name] };
+}[keyof Events];
+
+/** The room that a host runs, with no sockets and no clock. Whatever the game throws is thrown on. */
+export interface TestRoom<State, Input, View, Events> {
+  readonly state: State;
+  readonly tick: number;
+  readonly phase: Phase;
+  readonly seats: ReadonlyMap<number, Seat>;
+  /** Every event so far. */
+  readonly events: readonly EventOf<Events>[];
+  readonly result: Omit<Ended, "type"> | null;
+  /** Arrives, or returns after `drop`. Gives the seat's id. */
+  join(player: string): number;
+  drop(player: string): void;
+  leave(player: string): void;
+  /** Queues one input. Fields left out are neutral. */
+  input(player: string, input: Partial<ValuesOf<Input>>): void;
+  step(count?: number): void;
+  /** What players see, rounded as they receive it. */
+  view(): ViewOf<View>;
+  /** Runs the jobs in flight, and hands their outcomes to the game. */
+  runJobs(): Promise<void>;
+  /** Saves the room and continues from the checkpoint, on `nextBuild` if given. */
+  move(nextBuild?: Game): void;
+}
+
+export async function createTestRoom<
+  State,
+  Input extends InputSchema,
+  View extends ViewSchema,
+  Events extends EventMap,
+>(
+  game: Game<State, Input, View, Events>,
+  options: TestRoomOptions,
+): Promise<TestRoom<State, Input, View, Events>> {
+  const { players, teams = 2, mode = "default", seed = 1 } = options;
+  const { teamSize = Math.max(1, Math.ceil(players.length / teams)) } = options;
+  if (players.length < 1 || players.length > teams * teamSize || new Set(players).size < players.length) {
+    throw new TypeError(`players must be 1 to ${teams * teamSize} different names.`);
+  }
+  const spec = {
+    id: "test",
+    playlist: "test",
+    mode,
+    teams,
+    teamSize,
+    load: 1,
+    rated: false,
+    seed,
+    rules: withDefaults(RoomRules, { countdownSeconds: 0, ...options.rules }),
+    players: players.map((name, index) => ({ playerId: name, name, team: index % teams })),
+  };
+  const build = buildGame(game);
+  return new DrivenRoom(build, await Room.create(build, spec, roomLimitsOf(withDefaults(HostSettings))));
+}
+
+class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, View, Events> {
+  readonly events: EventOf<Events>[] = [];
+  private lastEvent = 0;
+
+  constructor(
+    private build: GameBuild,
+    private room: Room,
+  ) {
+    this.collect();
+  }
+
+  get state(): State {
+    return this.room.data.state as State;
+  }
+
+  get tick(): number {
+    return this.room.data.tick;
+  }
+
+  get phase(): Phase {
+    return this.room.data.phase;
+  }
+
+  get seats(): ReadonlyMap<number, Seat> {
+    return this.room.data.seats;
+  }
+
+  get result(): Omit<Ended, "type"> | null {
+    const { result } = this.room.data;
+    return result && { outcome: result.outcome, winner: result.winner, data: result.data };
+  }
+
+  join(name: string): number {
+    const player = this.player(name);
+    const refusal = this.room.join(player);
+    this.collect();
+    if (refusal) throw refusal;
+    return player.seat!.id;
+  }
+
+  drop(name: string): void {
+    this.room.drop(this.player(name));
+  }
+
+  leave(name: string): void {
+    this.room.leave(this.player(name));
+  }
+
+  input(name: string, input: Partial<ValuesOf<Input>>): void {
+    const player = this.player(name);
+    if (player.presence !== "connected") throw new Error(`"${name}" is not in the room; join first.`);
+    const slots = new Int32Array(this.build.input.size);
+    this.build.input.readJson(input, slots);
+    this.room.input(player, player.inputs.received + 1, slots, 0);
+  }
+
+  step(count = 1): void {
+    for (let step = 0; step < count; step++) {
+      this.room.step();
+      this.collect();
+    }
+  }
+
+  view(): ViewOf<View> {
+    const { view } = this.build;
+    return view.toView(view.capture(this.state)) as ViewOf<View>;
+  }
+
+  async runJobs(): Promise<void> {
+    const { news, data } = this.room;
+    for (const job of news.jobs.splice(0)) {
+      const result = await runJob(this.build, job, new AbortController().signal, data.limits.maxDataBytes);
+      this.room.finishJob(job.key, result);
+      this.collect();
+    }
+  }
+
+  move(nextBuild?: Game): void {
+    const build = nextBuild ? buildGame(nextBuild) : this.build;
+    this.room = Room.resume(build, readCheckpoint(build, this.room.save()).data);
+    this.build = build;
+  }
+
+  private player(name: string): Player {
+    const player = this.room.data.players.get(name);
+    if (!player) throw new Error(`"${name}" is not among the room's players.`);
+    return player;
+  }
+
+  private collect(): void {
+    const { news, data } = this.room;
+    for (const { tick, name, data: payload } of eventsAfter(data.events, this.lastEvent)) {
+      this.events.push({ tick, name, data: payload } as EventOf<Events>);
+    }
+    this.lastEvent = data.events.lastSeq;
+    for (const player of data.players.values()) this.room.confirmEvents(player, this.lastEvent);
+    news.notices.length = 0;
+    if (news.failure) throw news.failure;
+  }
+}
