@@ -1,0 +1,131 @@
+import { Type } from "@sinclair/typebox";
+import { sleep } from "../../protocol/clock.js";
+import { MatchfleetError } from "../../protocol/errors.js";
+import { bearerOf, sameSecret } from "../auth/same-secret.js";
+import type { Context } from "../context.js";
+import { cancelDrain, requestDrain } from "../drains/drain-requests.js";
+import { listQueues } from "../matchmaking/queues.js";
+import type { Api } from "./api.js";
+import { listHosts, listRooms, readHost, readResult } from "./listings.js";
+import { HostListing, IdParams, pageOf, PageQuery, problems, Result, RoomListing } from "./schemas.js";
+
+const DRAIN_ANSWER_POLLS = 20;
+const DRAIN_ANSWER_POLL_MS = 25;
+
+/** `api` is a scope of its own: every route in it needs the operator key. */
+export function addAdminRoutes(api: Api, context: Context, adminKey: string): void {
+  const common = { tags: ["operators"], security: [{ operator: [] }] };
+  const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized");
+
+  api.addHook("onRequest", async (request) => {
+    const key = bearerOf(request.headers.authorization);
+    if (!key) throw new MatchfleetError("unauthorized", "Send the operator key as `Authorization: Bearer`.");
+    if (!sameSecret(key, adminKey)) throw new MatchfleetError("unauthorized", "The operator key is wrong.");
+  });
+
+  api.get(
+    "/v1/admin/hosts",
+    {
+      schema: {
+        ...common,
+        summary: "List hosts",
+        querystring: PageQuery,
+        response: { 200: pageOf(HostListing), ...refusals() },
+      },
+    },
+    (request) => listHosts(context, request.query),
+  );
+
+  const oneHost = { ...common, params: IdParams };
+  api.get(
+    "/v1/admin/hosts/:id",
+    {
+      schema: {
+        ...oneHost,
+        summary: "Read a host",
+        response: { 200: HostListing, ...refusals("host_not_found") },
+      },
+    },
+    (request) => readHost(context, request.params.id),
+  );
+
+  api.post(
+    "/v1/admin/hosts/:id/drain",
+    {
+      schema: {
+        ...oneHost,
+        summary: "Drain a host",
+        description: "Its rooms move to other hosts. The drain starts once they have somewhere to go.",
+        response: { 202: HostListing, ...refusals("host_not_found") },
+      },
+    },
+    async (request, reply) => {
+      await requestDrain(context, request.params.id);
+      // A short wait for the leader lets the answer say whether the drain started, or what blocks it.
+      let host = await readHost(context, request.params.id);
+      for (
+        let polls = 0;
+        polls < DRAIN_ANSWER_POLLS && host.drain?.started === false && !host.drain.blockedBy;
+        polls++
+      ) {
+        await sleep(context.clock, DRAIN_ANSWER_POLL_MS);
+        host = await readHost(context, request.params.id);
+      }
+      return reply.status(202).send(host);
+    },
+  );
+
+  api.delete(
+    "/v1/admin/hosts/:id/drain",
+    {
+      schema: {
+        ...oneHost,
+        summary: "Cancel a drain",
+        response: { 200: HostListing, ...refusals("host_not_found", "host_leaving") },
+      },
+    },
+    async (request) => {
+      await cancelDrain(context, request.params.id);
+      return readHost(context, request.params.id);
+    },
+  );
+
+  api.get(
+    "/v1/admin/rooms",
+    {
+      schema: {
+        ...common,
+        summary: "List rooms",
+        querystring: PageQuery,
+        response: { 200: pageOf(RoomListing), ...refusals() },
+      },
+    },
+    (request) => listRooms(context, request.query),
+  );
+
+  api.get(
+    "/v1/admin/rooms/:id/result",
+    {
+      schema: {
+        ...common,
+        summary: "Read a room's result",
+        params: IdParams,
+        response: { 200: Result, ...refusals("result_not_found") },
+      },
+    },
+    (request) => readResult(context, request.params.id),
+  );
+
+  const Queue = Type.Object({ playlist: Type.String(), waiting: Type.Integer() });
+  api.get(
+    "/v1/admin/queues",
+    {
+      schema: {
+        ...common,
+        summary: "Count waiting tickets",
+        response: { 200: pageOf(Queue), ...refusals() },
+      },
+    },
+    async () => ({ items: await listQueues(context), next: null }),
+  );
+}

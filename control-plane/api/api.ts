@@ -1,0 +1,116 @@
+import cors from "@fastify/cors";
+import rateLimit from "@fastify/rate-limit";
+import swagger from "@fastify/swagger";
+import { TypeBoxValidatorCompiler, type TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
+import {
+  fastify,
+  type FastifyBaseLogger,
+  type FastifyInstance,
+  type RawReplyDefaultExpression,
+  type RawRequestDefaultExpression,
+  type RawServerDefault,
+} from "fastify";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Replica } from "../replica.js";
+import { addAdminRoutes } from "./admin-routes.js";
+import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
+import { addProbeRoutes } from "./probe-routes.js";
+import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
+
+const REQUEST_TIMEOUT_MS = 10_000;
+
+export type Api = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  TypeBoxTypeProvider
+>;
+
+export interface ApiOptions {
+  readonly adminKey: string;
+  readonly guests: boolean;
+}
+
+export async function createApi(replica: Replica, options: ApiOptions): Promise<Api> {
+  const { logger, metrics, settings } = replica.context;
+  const { allowedOrigins, trustedProxies } = settings.api;
+  const api: Api = fastify({
+    // Fastify's own lines are one per request or repeat ours; only its warnings are kept.
+    loggerInstance: logger.child(
+      {},
+      { level: logger.isLevelEnabled("warn") ? "warn" : logger.level },
+    ) as FastifyBaseLogger,
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    trustProxy: (_address, hop) => hop < trustedProxies,
+    routerOptions: { maxParamLength: 256 },
+    return503OnClosing: false,
+    schemaErrorFormatter: describeInvalid,
+    frameworkErrors: sendProblem,
+  }).withTypeProvider<TypeBoxTypeProvider>();
+
+  // Unlike the default validator, this one neither converts nor drops anything in a body.
+  api.setValidatorCompiler(TypeBoxValidatorCompiler);
+  acceptEmptyBodies(api);
+  api.setErrorHandler(sendProblem);
+  api.setNotFoundHandler(() => {
+    throw new MatchfleetError("not_found", "There is no such route; /openapi.json lists them.");
+  });
+  api.addHook("onSend", async (_request, reply) => {
+    reply.header("cache-control", "no-store");
+    if (replica.isStopping) reply.header("connection", "close");
+  });
+  api.addHook("onResponse", async ({ method, routeOptions }, reply) => {
+    const labels = routeOptions.url ? { method, route: routeOptions.url } : { method: "", route: "" };
+    metrics.requests.observe({ ...labels, status: reply.statusCode }, reply.elapsedTime / 1000);
+  });
+
+  await api.register(cors, {
+    // No page of another origin may call the operator's routes.
+    delegator: (request, answer) =>
+      answer(null, {
+        origin: /^\/v1\/(?!admin)/.test(request.url) && (allowedOrigins.includes("*") ? "*" : allowedOrigins),
+        methods: ["GET", "POST", "DELETE"],
+        exposedHeaders: ["retry-after"],
+        maxAge: 7200,
+      }),
+  });
+  await api.register(rateLimit, {
+    global: false,
+    cache: 100_000,
+    timeWindow: 60_000,
+    errorResponseBuilder: (_request, { max, ttl }) =>
+      new MatchfleetError("rate_limited", `The limit is ${max} requests a minute.`, Math.ceil(ttl / 1000)),
+  });
+  await api.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Matchfleet", version: "1" },
+      components: {
+        securitySchemes: {
+          player: { type: "http", scheme: "bearer", description: "A player's token." },
+          operator: { type: "http", scheme: "bearer", description: "The operator key." },
+        },
+      },
+    },
+  });
+
+  addProbeRoutes(api, replica);
+  addGuestRoute(api, replica.context, options.guests);
+  await api.register(async (scope: Api) => addPlayerRoutes(scope, replica));
+  await api.register(async (scope: Api) => addAdminRoutes(scope, replica.context, options.adminKey));
+  return api;
+}
+
+/** Many clients send a JSON content type, or none, with no body at all. That reads as `{}`. */
+function acceptEmptyBodies(api: Api): void {
+  const parseJson = api.getDefaultJsonParser("error", "error");
+  api.removeAllContentTypeParsers();
+  api.addContentTypeParser("application/json", { parseAs: "string" }, (request, body: string, done) =>
+    body === "" ? done(null, undefined) : void parseJson(request, body, done),
+  );
+  api.addHook("preValidation", async (request) => {
+    if (request.body === undefined) request.body = {};
+  });
+}

@@ -1,0 +1,78 @@
+import type { Static } from "@sinclair/typebox";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { HostListing } from "../../protocol/rest.js";
+import type { Context } from "../context.js";
+import { unknownHost } from "../drains/drain-requests.js";
+import { listingOf, readHosts } from "../placement/fleet.js";
+import { ALL_HOSTS, pulses } from "../records/host.js";
+import { ALL_ROOMS, results, rooms, type RoomRecord } from "../records/room.js";
+import { transact, type Transaction } from "../store/transaction.js";
+import type { PageQuery, Result, RoomListing } from "./schemas.js";
+
+type Query = Static<typeof PageQuery>;
+type RoomListing = Static<typeof RoomListing>;
+interface Listed<Item> {
+  items: Item[];
+  next: string | null;
+}
+
+function list<Item>(
+  { store }: Context,
+  index: string,
+  { after, limit = 1000 }: Query,
+  read: (tx: Transaction, ids: string[]) => Promise<Item[]>,
+): Promise<Listed<Item>> {
+  return transact(store, async (tx) => {
+    const found = await store.range(index, {
+      after: after ? { member: after, score: 0 } : undefined,
+      limit: limit + 1,
+    });
+    const ids = found.slice(0, limit).map((entry) => entry.member);
+    return { items: await read(tx, ids), next: found.length > limit ? (ids.at(-1) ?? null) : null };
+  });
+}
+
+async function hostListings(context: Context, tx: Transaction, ids: string[]): Promise<HostListing[]> {
+  return (await readHosts(tx, ids)).map((host) => listingOf(host, context.clock.now()));
+}
+
+export function listHosts(context: Context, query: Query): Promise<Listed<HostListing>> {
+  return list(context, ALL_HOSTS, query, (tx, ids) => hostListings(context, tx, ids));
+}
+
+export async function readHost(context: Context, hostId: string): Promise<HostListing> {
+  const [host] = await transact(context.store, (tx) => hostListings(context, tx, [hostId]));
+  if (!host) throw unknownHost(hostId);
+  return host;
+}
+
+export function listRooms(context: Context, query: Query): Promise<Listed<RoomListing>> {
+  return list(context, ALL_ROOMS, query, async (tx, ids) => {
+    const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);
+    const hostIds = [...new Set(found.flatMap((room) => room.owner?.hostId ?? []))];
+    const beats = await tx.peekMany(pulses, hostIds);
+    const alive = new Set(hostIds.filter((_id, position) => beats[position]));
+    return found.map((room) => ({
+      id: room.spec.id,
+      hostId: (room.owner ?? room.arrival)?.hostId ?? null,
+      epoch: room.epoch,
+      state: roomState(room, alive),
+      playlist: room.spec.playlist,
+      players: room.members.filter((member) => member.presence !== "gone").length,
+    }));
+  });
+}
+
+function roomState(room: RoomRecord, aliveHosts: ReadonlySet<string>): RoomListing["state"] {
+  if (room.finished) return "finished";
+  if (!room.owner) return room.parked ? "restoring" : "starting";
+  if (!aliveHosts.has(room.owner.hostId)) return "unreachable";
+  return room.arrival ? "moving" : "running";
+}
+
+export async function readResult(context: Context, roomId: string): Promise<Static<typeof Result>> {
+  const result = await transact(context.store, (tx) => tx.peek(results, roomId));
+  if (!result)
+    throw new MatchfleetError("result_not_found", `Room ${roomId} has no result, or it is no longer kept.`);
+  return { ...result, recordedAt: new Date(result.recordedAt).toISOString() };
+}

@@ -1,0 +1,189 @@
+import { Type } from "@sinclair/typebox";
+import type { FastifyRequest } from "fastify";
+import { MatchfleetError } from "../../protocol/errors.js";
+import { nullable } from "../../runtime/link/room-status.js";
+import { bearerOf } from "../auth/same-secret.js";
+import type { Player } from "../auth/signer.js";
+import type { Context } from "../context.js";
+import { cancelTicket, createTicket } from "../matchmaking/tickets.js";
+import type { Replica } from "../replica.js";
+import { findRoom, leaveRoom, rejoin } from "../rooms/seats.js";
+import type { Api } from "./api.js";
+import { Assignment, IdParams, NoContent, problems, strict, Ticket } from "./schemas.js";
+
+const MAX_WAIT_SECONDS = 30;
+const MAX_NAME_LENGTH = 32;
+/** Control characters, line breaks, broken surrogates, and marks that reorder the text around a name. */
+const NOT_IN_A_NAME = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
+
+export function addGuestRoute(api: Api, context: Context, enabled: boolean): void {
+  const { guestsPerMinute, guestTokenHours } = context.settings.api;
+  const schema = {
+    tags: ["players"],
+    summary: "Sign in as a new guest",
+    body: Type.Object({ name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }) }, strict),
+    response: {
+      201: Type.Object({ playerId: Type.String(), token: Type.String() }),
+      ...problems("guests_disabled", "rate_limited"),
+    },
+  };
+  api.post(
+    "/v1/guests",
+    { schema, onRequest: api.rateLimit({ max: guestsPerMinute }) },
+    async (request, reply) => {
+      if (!enabled) throw new MatchfleetError("guests_disabled", "This fleet does not allow guests.");
+      const name = request.body.name.trim();
+      if (name === "" || NOT_IN_A_NAME.test(name)) {
+        throw new MatchfleetError(
+          "invalid_request",
+          "body.name: must be visible text with no control characters.",
+        );
+      }
+      const player = { id: `guest-${context.newId()}`, name };
+      const token = await context.signer.signGuest(player, context.clock.now() + guestTokenHours * 3_600_000);
+      return reply.status(201).send({ playerId: player.id, token });
+    },
+  );
+}
+
+/** `api` is a scope of its own: every route in it needs a player's token. */
+export function addPlayerRoutes(api: Api, replica: Replica): void {
+  const { context } = replica;
+  const common = { tags: ["players"], security: [{ player: [] }] };
+  const playerOf = (request: FastifyRequest): Player => request.getDecorator<Player>("player");
+  const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
+
+  api.decorateRequest("player", null);
+  api.addHook("onRequest", async (request) => {
+    const token = bearerOf(request.headers.authorization);
+    if (!token)
+      throw new MatchfleetError("unauthorized", "Send a player's token as `Authorization: Bearer`.");
+    request.setDecorator("player", await context.signer.verifyGuest(token));
+  });
+  api.addHook(
+    "onRequest",
+    api.rateLimit({
+      max: context.settings.api.requestsPerMinute,
+      keyGenerator: (request) => playerOf(request).id,
+    }),
+  );
+
+  api.post(
+    "/v1/tickets",
+    {
+      schema: {
+        ...common,
+        summary: "Queue for a playlist",
+        description: "Asking again for the same playlist returns the same ticket, with status 200.",
+        body: Type.Object(
+          {
+            playlist: Type.String({ maxLength: 64 }),
+            viewVersion: Type.Optional(Type.String({ maxLength: 64 })),
+          },
+          strict,
+        ),
+        response: {
+          200: Ticket,
+          201: Ticket,
+          ...refusals("unknown_playlist", "already_queued", "already_in_room", "outdated_client"),
+        },
+      },
+    },
+    async (request, reply) => {
+      const { ticket, created } = await createTicket(context, playerOf(request), request.body);
+      return reply.status(created ? 201 : 200).send(ticket);
+    },
+  );
+
+  api.get(
+    "/v1/tickets/:id",
+    {
+      schema: {
+        ...common,
+        summary: "Read a ticket, and keep it alive",
+        description: "With `wait`, the answer comes when the search ends or that many seconds have passed.",
+        params: IdParams,
+        querystring: Type.Object({
+          wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
+        }),
+        response: { 200: Ticket, ...refusals("ticket_not_found") },
+      },
+    },
+    (request) => {
+      const waitMs = (request.query.wait ?? 0) * 1000;
+      return replica.ticketWaits.read(
+        playerOf(request).id,
+        request.params.id,
+        waitMs,
+        () => request.socket.destroyed,
+      );
+    },
+  );
+
+  api.delete(
+    "/v1/tickets/:id",
+    {
+      schema: {
+        ...common,
+        summary: "Cancel a ticket",
+        description: "Succeeds only if the player will not be matched.",
+        params: IdParams,
+        response: { 204: NoContent, ...refusals("ticket_not_found", "already_matched") },
+      },
+    },
+    async (request, reply) => {
+      await cancelTicket(context, playerOf(request).id, request.params.id);
+      return reply.status(204).send(null);
+    },
+  );
+
+  api.get(
+    "/v1/me/room",
+    {
+      schema: {
+        ...common,
+        summary: "Find the room that you can rejoin",
+        response: {
+          200: Type.Object({
+            roomId: Type.String(),
+            playlist: Type.String(),
+            graceSecondsLeft: nullable(Type.Number()),
+          }),
+          ...refusals("no_room"),
+        },
+      },
+    },
+    (request) => findRoom(context, playerOf(request).id),
+  );
+
+  api.delete(
+    "/v1/me/room",
+    {
+      schema: {
+        ...common,
+        summary: "Give up your seat, if you have one",
+        response: { 204: NoContent, ...refusals() },
+      },
+    },
+    async (request, reply) => {
+      await leaveRoom(context, playerOf(request).id);
+      return reply.status(204).send(null);
+    },
+  );
+
+  api.post(
+    "/v1/me/rejoin",
+    {
+      schema: {
+        ...common,
+        summary: "Get a fresh assignment to your room",
+        body: Type.Object(
+          { silent: Type.Optional(Type.Boolean({ description: "You have stopped hearing from the room." })) },
+          strict,
+        ),
+        response: { 200: Assignment, ...refusals("no_room", "room_restoring") },
+      },
+    },
+    (request) => rejoin(context, playerOf(request).id),
+  );
+}

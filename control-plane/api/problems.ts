@@ -1,0 +1,71 @@
+import { STATUS_CODES } from "node:http";
+import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaValidationError } from "fastify";
+import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
+import type { Problem } from "../../protocol/rest.js";
+import { StoreUnavailableError } from "../store/store.js";
+
+export const MAX_BODY_BYTES = 16 * 1024;
+
+export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
+  invalid_request: 400,
+  unknown_playlist: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  guests_disabled: 403,
+  not_found: 404,
+  ticket_not_found: 404,
+  no_room: 404,
+  host_not_found: 404,
+  result_not_found: 404,
+  outdated_client: 409,
+  already_queued: 409,
+  already_matched: 409,
+  already_in_room: 409,
+  host_leaving: 409,
+  body_too_large: 413,
+  rate_limited: 429,
+  internal: 500,
+  room_restoring: 503,
+  unavailable: 503,
+};
+
+/** Answers any error as an RFC 9457 problem. */
+export function sendProblem(error: Error, request: FastifyRequest, reply: FastifyReply): void {
+  const { code, message, retryAfterSeconds } = refusalOf(error);
+  if (code === "internal") request.log.error({ err: error }, "request failed");
+  const status = STATUS_OF[code];
+  const problem: Problem = {
+    type: "about:blank",
+    title: STATUS_CODES[status] ?? "",
+    status,
+    detail: message,
+    code,
+  };
+  if (retryAfterSeconds !== undefined) reply.header("retry-after", retryAfterSeconds);
+  if (status === 401) reply.header("www-authenticate", "Bearer");
+  reply.status(status).type("application/problem+json").send(JSON.stringify(problem));
+}
+
+function refusalOf(error: Error): MatchfleetError<ApiErrorCode> {
+  if (error instanceof MatchfleetError && error.code in STATUS_OF)
+    return error as MatchfleetError<ApiErrorCode>;
+  if (error instanceof StoreUnavailableError) {
+    return new MatchfleetError(
+      "unavailable",
+      "The store cannot be reached. Running matches are not affected.",
+      1,
+    );
+  }
+  const { statusCode = 500 } = error as FastifyError;
+  if (statusCode === 413)
+    return new MatchfleetError("body_too_large", `A body may have ${MAX_BODY_BYTES} bytes.`);
+  if (statusCode === 415) return new MatchfleetError("invalid_request", "The body must be application/json.");
+  if (statusCode === 404) return new MatchfleetError("not_found", error.message);
+  if (statusCode < 500) return new MatchfleetError("invalid_request", error.message);
+  return new MatchfleetError("internal", "The control plane failed; its log has the cause.");
+}
+
+export function describeInvalid([first]: FastifySchemaValidationError[], part: string): Error {
+  const where = `${part}${first?.instancePath.replaceAll("/", ".") ?? ""}`;
+  return new MatchfleetError("invalid_request", `${where}: ${first?.message ?? "is not valid"}.`);
+}

@@ -1,0 +1,107 @@
+import {
+  Type,
+  type TArray,
+  type TNull,
+  type TObject,
+  type TSchema,
+  type TString,
+  type TUnion,
+} from "@sinclair/typebox";
+import type { ApiErrorCode } from "../../protocol/errors.js";
+import { HOST_STATES } from "../../protocol/rest.js";
+import { Id, nullable, RoomResult } from "../../runtime/link/room-status.js";
+import { oneOf } from "../../runtime/settings.js";
+import { STATUS_OF } from "./problems.js";
+
+export const strict = { additionalProperties: false } as const;
+export const IdParams = Type.Object({ id: Id });
+export const NoContent = Type.Null({ description: "Done." });
+
+export const PageQuery = Type.Object(
+  {
+    after: Type.Optional(Id),
+    limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 1000, default: 1000 })),
+  },
+  strict,
+);
+
+export function pageOf<Item extends TSchema>(
+  item: Item,
+): TObject<{ items: TArray<Item>; next: TUnion<[TString, TNull]> }> {
+  return Type.Object({ items: Type.Array(item), next: nullable(Type.String()) });
+}
+
+/** The responses for a route's own refusals, and for those that any route can give. */
+export function problems(...codes: ApiErrorCode[]): Record<number, TSchema> {
+  const all: ApiErrorCode[] = [...codes, "invalid_request", "unavailable"];
+  const responses: Record<number, TSchema> = {};
+  for (const status of new Set(all.map((code) => STATUS_OF[code]))) {
+    const own = all.filter((code) => STATUS_OF[code] === status);
+    const text = Type.String();
+    const schema = Type.Object({
+      type: text,
+      title: text,
+      status: Type.Integer(),
+      detail: text,
+      code: oneOf(own),
+    });
+    responses[status] = Type.Unsafe({
+      description: own.join(", "),
+      content: { "application/problem+json": { schema } },
+    });
+  }
+  return responses;
+}
+
+export const Assignment = Type.Object({
+  roomId: Type.String(),
+  url: Type.String({ description: "The game socket." }),
+  token: Type.String({ description: "Short-lived, and good for one hello." }),
+});
+
+export const Ticket = Type.Object({
+  id: Type.String(),
+  status: oneOf(["searching", "matched", "cancelled", "expired"]),
+  playlist: Type.String(),
+  waitedSeconds: Type.Number(),
+  playersFound: Type.Integer(),
+  playersNeeded: Type.Integer(),
+  assignment: Type.Optional(Assignment),
+});
+
+export const HostListing = Type.Object({
+  id: Type.String(),
+  state: oneOf(HOST_STATES),
+  rooms: Type.Integer(),
+  load: Type.Integer(),
+  capacity: Type.Integer(),
+  players: Type.Integer(),
+  version: Type.String(),
+  url: Type.String(),
+  drain: nullable(
+    Type.Object({
+      reason: Type.String(),
+      started: Type.Boolean({
+        description: "False while its rooms have nowhere to go; the host keeps serving.",
+      }),
+      blockedBy: nullable(Type.String()),
+      secondsLeft: nullable(Type.Integer({ description: "Until rooms that cannot move are closed." })),
+    }),
+  ),
+});
+
+export const RoomListing = Type.Object({
+  id: Type.String(),
+  hostId: nullable(Type.String()),
+  epoch: Type.Integer(),
+  state: oneOf(["starting", "running", "moving", "restoring", "finished", "unreachable"]),
+  playlist: Type.String(),
+  players: Type.Integer({ description: "Those who still have a seat." }),
+});
+
+export const Result = Type.Object({
+  roomId: Type.String(),
+  playlist: Type.String(),
+  recordedAt: Type.String({ format: "date-time" }),
+  ...RoomResult.properties,
+});

@@ -1,0 +1,131 @@
+import {
+  createECDH,
+  createHmac,
+  createPrivateKey,
+  createSecretKey,
+  hkdfSync,
+  type KeyObject,
+} from "node:crypto";
+import { errors, jwtVerify, SignJWT, type JWK } from "jose";
+import type { Clock } from "../../protocol/clock.js";
+import { MatchfleetError } from "../../protocol/errors.js";
+import { JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims } from "../../runtime/join-token.js";
+import { sameSecret } from "./same-secret.js";
+import type { GrantClaims, Player, Signer } from "./signer.js";
+
+const GUEST_ALGORITHM = "HS256";
+const GUEST_AUDIENCE = "matchfleet:guest";
+const MIN_SECRET_LENGTH = 32;
+
+interface Keys {
+  readonly kid: string;
+  readonly join: KeyObject;
+  readonly joinPublic: JWK;
+  readonly guest: KeyObject;
+  readonly grant: KeyObject;
+}
+
+/** Derives every key from the signing secrets, so that replicas agree without storing any. */
+export class Keyring implements Signer {
+  private secrets = "";
+  private signing!: Keys;
+  private all: Keys[] = [];
+  private published: JWK[] = [];
+
+  constructor(
+    private readonly clock: Clock,
+    secrets: readonly string[],
+  ) {
+    this.use(secrets);
+  }
+
+  /** The first secret signs, and all of them verify. */
+  use(secrets: readonly string[]): void {
+    const [first] = secrets;
+    if (first === undefined || secrets.some((secret) => secret.length < MIN_SECRET_LENGTH)) {
+      throw new Error(`A signing secret of at least ${MIN_SECRET_LENGTH} characters is needed.`);
+    }
+    if (secrets.join("\n") === this.secrets) return;
+    this.secrets = secrets.join("\n");
+    this.signing = deriveKeys(first);
+    this.all = [...new Set(secrets)].map(deriveKeys);
+    this.published = this.all.map((keys) => keys.joinPublic);
+  }
+
+  publicKeys(): JWK[] {
+    return this.published;
+  }
+
+  signJoin(claims: JoinClaims): Promise<string> {
+    return new SignJWT({ ...claims, aud: JOIN_TOKEN_AUDIENCE })
+      .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM, kid: this.signing.kid })
+      .sign(this.signing.join);
+  }
+
+  signGuest(player: Player, expiresAt: number): Promise<string> {
+    return new SignJWT({
+      sub: player.id,
+      name: player.name,
+      aud: GUEST_AUDIENCE,
+      exp: Math.ceil(expiresAt / 1000),
+    })
+      .setProtectedHeader({ alg: GUEST_ALGORITHM, kid: this.signing.kid })
+      .sign(this.signing.guest);
+  }
+
+  async verifyGuest(token: string): Promise<Player> {
+    try {
+      const { payload } = await jwtVerify<{ sub: string; name: string }>(
+        token,
+        ({ kid }) => (this.all.find((keys) => keys.kid === kid) ?? this.signing).guest,
+        {
+          algorithms: [GUEST_ALGORITHM],
+          audience: GUEST_AUDIENCE,
+          requiredClaims: ["exp", "sub", "name"],
+          currentDate: new Date(this.clock.now()),
+        },
+      );
+      return { id: payload.sub, name: payload.name };
+    } catch (error) {
+      const cause = error instanceof errors.JWTExpired ? "has expired" : "is not one of this fleet's";
+      throw new MatchfleetError("unauthorized", `The player token ${cause}; sign in again.`);
+    }
+  }
+
+  signGrant(claims: GrantClaims): string {
+    return grantOf(this.signing, claims);
+  }
+
+  verifyGrant(grant: string, claims: GrantClaims): boolean {
+    return this.all.some((keys) => sameSecret(grant, grantOf(keys, claims)));
+  }
+}
+
+function grantOf(keys: Keys, { roomId, hostId, epoch }: GrantClaims): string {
+  return createHmac("sha256", keys.grant)
+    .update(JSON.stringify([roomId, hostId, epoch]))
+    .digest("base64url");
+}
+
+function deriveKeys(secret: string): Keys {
+  const derive = (purpose: string): Buffer =>
+    Buffer.from(hkdfSync("sha256", secret, "matchfleet.v1", purpose, 32));
+  const kid = derive("key id").subarray(0, 6).toString("base64url");
+  const scalar = derive("join");
+  const curve = createECDH("prime256v1");
+  curve.setPrivateKey(scalar);
+  const point = curve.getPublicKey();
+  const publicPart = {
+    kty: "EC",
+    crv: "P-256",
+    x: point.subarray(1, 33).toString("base64url"),
+    y: point.subarray(33).toString("base64url"),
+  };
+  return {
+    kid,
+    join: createPrivateKey({ format: "jwk", key: { ...publicPart, d: scalar.toString("base64url") } }),
+    joinPublic: { ...publicPart, kid, alg: JOIN_TOKEN_ALGORITHM },
+    guest: createSecretKey(derive("guest")),
+    grant: createSecretKey(derive("grant")),
+  };
+}

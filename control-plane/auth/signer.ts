@@ -1,0 +1,26 @@
+import type { JWK } from "jose";
+import type { JoinClaims } from "../../runtime/join-token.js";
+
+export interface Player {
+  readonly id: string;
+  readonly name: string;
+}
+
+/** That this host was made the owner of this room at this epoch. */
+export interface GrantClaims {
+  readonly roomId: string;
+  readonly hostId: string;
+  readonly epoch: number;
+}
+
+/** Everything that the control plane signs. */
+export interface Signer {
+  /** The same array until the keys rotate. */
+  publicKeys(): JWK[];
+  signJoin(claims: JoinClaims): Promise<string>;
+  signGuest(player: Player, expiresAt: number): Promise<string>;
+  /** Rejects with `unauthorized`. */
+  verifyGuest(token: string): Promise<Player>;
+  signGrant(claims: GrantClaims): string;
+  verifyGrant(grant: string, claims: GrantClaims): boolean;
+}

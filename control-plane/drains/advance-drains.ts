@@ -1,0 +1,41 @@
+import type { Context } from "../context.js";
+import { readFleet } from "../placement/fleet.js";
+import { reserve } from "../placement/reserve.js";
+import { ownedBy, rooms, type RoomRecord } from "../records/room.js";
+import { saveRoom } from "../rooms/room-writes.js";
+import { transact } from "../store/transaction.js";
+import { saveDrain } from "./drain-requests.js";
+import { planDrains, wantsDrain } from "./plan-drains.js";
+
+/** Few enough that a commit usually wins against players who come and go. */
+const ROOMS_PER_COMMIT = 64;
+
+/** Carries out one batch of `planDrains`. Returns whether there is more to do at once. */
+export function advanceDrains(context: Context, settled: boolean): Promise<boolean> {
+  return transact(context.store, async (tx) => {
+    const fleet = await readFleet(tx);
+    const roomsOn = new Map<string, RoomRecord[]>();
+    for (const { id } of fleet.filter(wantsDrain)) {
+      const listed = await tx.peekIndex(rooms, ownedBy(id));
+      roomsOn.set(
+        id,
+        listed.filter((room) => room.owner?.hostId === id),
+      );
+    }
+
+    let changedRooms = 0;
+    for (const action of planDrains({
+      now: context.clock.now(),
+      fleet,
+      roomsOn,
+      settled,
+      limits: context.settings.fleet,
+    })) {
+      if (action.type === "progress") await saveDrain(context, tx, action.host.id, action.drain);
+      else if (++changedRooms > ROOMS_PER_COMMIT) continue;
+      else if (action.type === "move") await reserve(context, tx, action.room, action.to);
+      else saveRoom(tx, action.room, { closing: true });
+    }
+    return changedRooms > ROOMS_PER_COMMIT;
+  });
+}

@@ -1,0 +1,53 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Context } from "../context.js";
+import { channels } from "../records/channels.js";
+import { hosts, type Drain, type HostRecord } from "../records/host.js";
+import { transact, type Transaction } from "../store/transaction.js";
+
+export const OPERATOR_REASON = "operator";
+
+export async function saveDrain(
+  context: Context,
+  tx: Transaction,
+  hostId: string,
+  drain: Drain | null,
+): Promise<void> {
+  tx.put(hosts, hostId, { ...(await knownHost(tx, hostId)), drain });
+  tx.notify(channels.host(hostId));
+  tx.notify(drain ? channels.fleet : channels.matching);
+  tx.afterCommit(() => {
+    const { reason, blockedBy } = drain ?? {};
+    const stage = drain?.deadline ? "under way" : "requested";
+    context.logger.info({ hostId, reason, blockedBy }, `drain ${drain ? stage : "cancelled"}`);
+  });
+}
+
+export function newDrain(context: Context, reason: string): Drain {
+  return { reason, requestedAt: context.clock.now(), deadline: null, blockedBy: null };
+}
+
+export function requestDrain(context: Context, hostId: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const { drain } = await knownHost(tx, hostId);
+    if (!drain) await saveDrain(context, tx, hostId, newDrain(context, OPERATOR_REASON));
+  });
+}
+
+/** Rooms that are already on their way finish their move. */
+export function cancelDrain(context: Context, hostId: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const { drain, terminating } = await knownHost(tx, hostId);
+    if (terminating) throw new MatchfleetError("host_leaving", `Host ${hostId} is shutting down.`);
+    if (drain) await saveDrain(context, tx, hostId, null);
+  });
+}
+
+async function knownHost(tx: Transaction, hostId: string): Promise<HostRecord> {
+  const host = await tx.get(hosts, hostId);
+  if (!host) throw unknownHost(hostId);
+  return host;
+}
+
+export function unknownHost(hostId: string): MatchfleetError {
+  return new MatchfleetError("host_not_found", `There is no host ${hostId}.`);
+}

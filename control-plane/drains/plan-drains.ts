@@ -1,0 +1,114 @@
+import { canLoad, Capacity } from "../placement/capacity.js";
+import { isDraining, type HostView } from "../placement/fleet.js";
+import type { Drain } from "../records/host.js";
+import type { RoomRecord } from "../records/room.js";
+import type { ControlPlaneSettings } from "../settings.js";
+
+export interface DrainFacts {
+  readonly now: number;
+  readonly fleet: readonly HostView[];
+  /** The rooms owned by each host that `wantsDrain`. */
+  readonly roomsOn: ReadonlyMap<string, readonly RoomRecord[]>;
+  /** False just after an outage, when no room may be moved or closed. */
+  readonly settled: boolean;
+  readonly limits: Pick<ControlPlaneSettings["fleet"], "maxConcurrentDrains" | "drainDeadlineSeconds">;
+}
+
+export type DrainAction =
+  | { type: "progress"; host: HostView; drain: Drain }
+  | { type: "move"; room: RoomRecord; to: HostView }
+  | { type: "close"; room: RoomRecord };
+
+export function wantsDrain(host: HostView): boolean {
+  return host.pulse?.linked === true && (host.terminating || host.drain !== null);
+}
+
+/** Hosts that cannot wait come first, then drains under way, then the oldest request. */
+export function planDrains(facts: DrainFacts): DrainAction[] {
+  const { now, limits } = facts;
+  const capacity = Capacity.of(facts.fleet);
+  const actions: DrainAction[] = [];
+  let moving = 0;
+
+  for (const host of facts.fleet.filter(wantsDrain).toSorted(byUrgency)) {
+    const rooms = facts.roomsOn.get(host.id) ?? [];
+    const drain = host.drain ?? { reason: "terminating", requestedAt: now, deadline: null, blockedBy: null };
+    const obstacle = isDraining(host)
+      ? null
+      : obstacleToStart(rooms, capacity, moving, limits.maxConcurrentDrains);
+    let progress: Drain = { ...drain, blockedBy: obstacle };
+    if (!obstacle) {
+      capacity.withdraw(host);
+      const deadline = drain.deadline ?? now + limits.drainDeadlineSeconds * 1000;
+      const { blockedBy, isMoving } = planMoves(facts, host, rooms, deadline, capacity, actions);
+      progress = { ...drain, deadline, blockedBy };
+      if (isMoving && !host.terminating) moving++;
+    }
+    if (progress.deadline !== host.drain?.deadline || progress.blockedBy !== host.drain.blockedBy) {
+      actions.push({ type: "progress", host, drain: progress });
+    }
+  }
+  return actions;
+}
+
+function byUrgency(one: HostView, other: HostView): number {
+  return (
+    Number(other.terminating) - Number(one.terminating) ||
+    Number(isDraining(other)) - Number(isDraining(one)) ||
+    (one.drain?.requestedAt ?? 0) - (other.drain?.requestedAt ?? 0)
+  );
+}
+
+function obstacleToStart(
+  rooms: readonly RoomRecord[],
+  capacity: Capacity,
+  moving: number,
+  limit: number,
+): string | null {
+  if (rooms.length === 0) return null;
+  // Builds are left out of it: rooms that no other build can load finish in place, but their successors need room.
+  const trial = capacity.copy();
+  const homeless = largestFirst(rooms).filter((room) => !trial.take(room.spec.load, (host) => !host.drain));
+  if (homeless.length > 0) return `no other host has capacity for ${count(homeless.length)}`;
+  return moving < limit ? null : `waiting its turn: ${limit} may drain at a time`;
+}
+
+function planMoves(
+  { now, settled, fleet }: DrainFacts,
+  host: HostView,
+  rooms: readonly RoomRecord[],
+  deadline: number,
+  capacity: Capacity,
+  actions: DrainAction[],
+): { blockedBy: string | null; isMoving: boolean } {
+  let [moving, homeless, pinned] = [0, 0, 0];
+  const isTarget = (other: HostView): boolean => other !== host && (host.terminating || !other.drain);
+  for (const room of largestFirst(rooms)) {
+    const suits = (other: HostView): boolean => isTarget(other) && canLoad(other, room);
+    if (room.arrival || !settled || now < room.holdUntil) {
+      moving++;
+      continue;
+    }
+    const isDue = now >= room.retryAt;
+    const to = isDue ? capacity.take(room.spec.load, suits) : undefined;
+    if (to) actions.push({ type: "move", room, to });
+    else if (now >= deadline && !room.closing) actions.push({ type: "close", room });
+
+    if (to || !isDue) moving++;
+    else if (fleet.some(suits) || (room.build.movable && !fleet.some(isTarget))) homeless++;
+    else pinned++;
+  }
+  const causes = [
+    homeless > 0 && `no other host has capacity for ${count(homeless)}`,
+    pinned > 0 && `${count(pinned)} cannot be loaded by another host and will finish in place`,
+  ];
+  return { blockedBy: causes.filter(Boolean).join("; ") || null, isMoving: moving > 0 };
+}
+
+function largestFirst(rooms: readonly RoomRecord[]): RoomRecord[] {
+  return rooms.toSorted((one, other) => other.spec.load - one.spec.load);
+}
+
+function count(rooms: number): string {
+  return rooms === 1 ? "1 room" : `${rooms} rooms`;
+}

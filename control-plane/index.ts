@@ -1,0 +1,84 @@
+import { randomBytes, randomInt } from "node:crypto";
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { FastifyInstance } from "fastify";
+import { collectDefaultMetrics } from "prom-client";
+import { every, systemClock } from "../protocol/clock.js";
+import type { Logger } from "../runtime/logger.js";
+import { createApi } from "./api/api.js";
+import { Keyring } from "./auth/keyring.js";
+import { createLinkServer, hostKeyGate } from "./hosts/link-server.js";
+import { Metrics } from "./metrics.js";
+import { Replica } from "./replica.js";
+import type { ControlPlaneSettings } from "./settings.js";
+import { MemoryStore } from "./store/memory-store.js";
+import { RedisStore } from "./store/redis-store.js";
+
+const SECRET_POLL_MS = 1000;
+
+export interface ControlPlaneOptions {
+  readonly settings: ControlPlaneSettings;
+  readonly port: number;
+  readonly internalPort: number;
+  readonly bind: string;
+  readonly redis?: { readonly url: string; readonly password?: string; readonly prefix: string };
+  readonly adminKey: string;
+  readonly hostKey: string;
+  /** Asked every second, so that keys rotate without a restart. */
+  readonly signingSecrets: () => readonly string[];
+  readonly guests: boolean;
+  readonly logger: Logger;
+  /** Adds routes, before the API listens. */
+  readonly extend?: (app: FastifyInstance) => void;
+}
+
+export interface RunningControlPlane {
+  readonly url: string;
+  readonly internalUrl: string;
+  stop(): Promise<void>;
+}
+
+export async function startControlPlane(options: ControlPlaneOptions): Promise<RunningControlPlane> {
+  const { settings, logger, bind } = options;
+  const clock = systemClock;
+  const signer = new Keyring(clock, options.signingSecrets());
+  const store = options.redis ? new RedisStore({ ...options.redis, logger }) : new MemoryStore(clock);
+  const metrics = new Metrics();
+  collectDefaultMetrics({ register: metrics.registry });
+  const replica = new Replica({
+    store,
+    clock,
+    settings,
+    logger,
+    metrics,
+    signer,
+    newId: () => randomBytes(10).toString("hex"),
+    newSeed: () => randomInt(2 ** 31),
+  });
+  const stopRotating = every(clock, SECRET_POLL_MS, () => signer.use(options.signingSecrets()));
+  const linkServer = createLinkServer(replica, hostKeyGate(options.hostKey));
+  const api = await createApi(replica, options);
+
+  async function stop(): Promise<void> {
+    stopRotating();
+    linkServer.close();
+    await Promise.all([replica.stop(), api.close()]);
+    await store.close();
+  }
+
+  try {
+    options.extend?.(api);
+    await api.listen({ port: options.port, host: bind });
+    await once(linkServer.listen(options.internalPort, bind), "listening");
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { url: urlOf("http", api.server), internalUrl: urlOf("ws", linkServer), stop };
+}
+
+function urlOf(scheme: string, server: Server): string {
+  const { address, family, port } = server.address() as AddressInfo;
+  return `${scheme}://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+}

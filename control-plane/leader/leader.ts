@@ -1,0 +1,66 @@
+import type { Context } from "../context.js";
+import { advanceDrains } from "../drains/advance-drains.js";
+import { sweepHosts } from "../hosts/sweep-hosts.js";
+import { expireTickets, matchTickets } from "../matchmaking/match.js";
+import { channels } from "../records/channels.js";
+import { expireArrivals, restoreParkedRooms } from "../rooms/sweep-rooms.js";
+import { publishFleetGauges } from "./fleet-gauges.js";
+import { Leadership } from "./leadership.js";
+import { Loop } from "./loop.js";
+
+const PASS_MS = 250;
+const SWEEP_MS = 500;
+const GAUGES_MS = 1000;
+
+/** The work that one replica does for the fleet. Each kind has its own loop, so that none holds up another. */
+export class Leader {
+  readonly leadership: Leadership;
+  private readonly loops: Loop[] = [];
+  private readonly unsubscribes: (() => void)[];
+
+  constructor(private readonly context: Context) {
+    const leadership = new Leadership(context, () => this.loops.forEach((loop) => loop.wake()));
+    this.leadership = leadership;
+    const whenSettled = (work: () => Promise<void>) => async (): Promise<void> => {
+      if (leadership.isSettled) await work();
+    };
+
+    const matching = this.repeat("matching", PASS_MS, () => matchTickets(context));
+    const drains = this.repeat("drains", PASS_MS, () => advanceDrains(context, leadership.isSettled));
+    const restores = this.repeat(
+      "restores",
+      PASS_MS,
+      whenSettled(() => restoreParkedRooms(context)),
+    );
+    const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
+    this.repeat("arrivals", SWEEP_MS, () => expireArrivals(context));
+    this.repeat(
+      "tickets",
+      SWEEP_MS,
+      whenSettled(() => expireTickets(context)),
+    );
+    this.repeat("gauges", GAUGES_MS, () => publishFleetGauges(context));
+
+    this.unsubscribes = [
+      context.store.subscribe(channels.matching, () => matching.wake()),
+      context.store.subscribe(channels.fleet, () => {
+        leadership.contend();
+        for (const loop of [drains, restores, hosts]) loop.wake();
+      }),
+    ];
+  }
+
+  /** Runs `work` again and again, while this replica leads. */
+  repeat(name: string, periodMs: number, work: () => Promise<boolean | void>): Loop {
+    const loop = new Loop(this.context, name, periodMs, async () => this.leadership.isLeader && work());
+    this.loops.push(loop);
+    loop.wake();
+    return loop;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.unsubscribes) unsubscribe();
+    await Promise.all(this.loops.map((loop) => loop.stop()));
+    await this.leadership.stop();
+  }
+}

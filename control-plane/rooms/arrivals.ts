@@ -1,0 +1,99 @@
+import type { Context } from "../context.js";
+import { confirmTickets, requeueTickets } from "../matchmaking/ticket-writes.js";
+import { channels } from "../records/channels.js";
+import { checkpoints, isStarting, type Arrival, type RoomRecord } from "../records/room.js";
+import type { Transaction } from "../store/transaction.js";
+import { retryDelayMs } from "./retry-delay.js";
+import { deleteRoom, saveRoom } from "./room-writes.js";
+
+/** How long a target has to load an export. The frozen source gives up a little sooner. */
+const LOAD_WAIT_MS = 3000;
+
+export type AbortCause =
+  "unavailable" | "incompatible" | "failed" | "timeout" | "unsavable" | "expired" | "host_gone" | "cancelled";
+
+export function storeExport(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  arrival: Arrival,
+  bytes: Uint8Array,
+): void {
+  tx.put(checkpoints, room.spec.id, { bytes });
+  saveRoom(tx, room, {
+    arrival: { ...arrival, loadable: true, deadline: context.clock.now() + LOAD_WAIT_MS },
+  });
+}
+
+/** Makes the host that has prepared the room its owner. */
+export async function commitArrival(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  arrival: Arrival,
+): Promise<void> {
+  if (isStarting(room)) await confirmTickets(context, tx, room);
+  const { arrivalId, hostId, url, build } = arrival;
+  // At least the time, so that a store which lost writes cannot issue an epoch twice.
+  const epoch = Math.max(room.epoch + 1, context.clock.now());
+  saveRoom(tx, room, {
+    epoch,
+    build,
+    owner: { arrivalId, hostId, url, build },
+    arrival: null,
+    parked: null,
+    closing: false,
+    failures: 0,
+  });
+  tx.delete(checkpoints, room.spec.id);
+  tx.afterCommit(() => {
+    const kind = kindOf(room);
+    context.metrics.arrivals.inc({ kind, outcome: "committed" });
+    context.logger.debug(
+      { roomId: room.spec.id, kind, from: room.owner?.hostId, to: hostId, epoch },
+      "room arrived",
+    );
+  });
+}
+
+/** Gives up a reservation. A new room's tickets return to the queue; any other room stays where it was. */
+export async function abortArrival(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  cause: AbortCause,
+  detail?: string,
+): Promise<void> {
+  const { arrival } = room;
+  if (!arrival) return;
+  if (isStarting(room)) {
+    await requeueTickets(context, tx, room, cause !== "cancelled");
+    await deleteRoom(tx, room);
+  } else {
+    // A move's source is still there to try; a parked room has only its few restores.
+    const refused = cause === "incompatible" || (cause === "failed" && room.owner !== null);
+    const failures = room.failures + (cause === "unavailable" || cause === "host_gone" ? 0 : 1);
+    saveRoom(tx, room, {
+      arrival: null,
+      build: { ...room.build, movable: room.build.movable && cause !== "unsavable" },
+      refusedBy: refused ? [...room.refusedBy, arrival.build.version] : room.refusedBy,
+      failures,
+      retryAt: context.clock.now() + retryDelayMs(failures),
+    });
+    tx.notify(channels.fleet);
+  }
+  tx.afterCommit(() => {
+    const kind = kindOf(room);
+    context.metrics.arrivals.inc({ kind, outcome: cause });
+    const level = cause === "cancelled" ? "debug" : "warn";
+    context.logger[level](
+      { roomId: room.spec.id, kind, to: arrival.hostId, cause, detail },
+      "room did not arrive",
+    );
+  });
+}
+
+function kindOf(room: RoomRecord): string {
+  if (room.owner) return "move";
+  return room.parked ? "restore" : "start";
+}

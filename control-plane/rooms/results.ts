@@ -1,0 +1,40 @@
+import type { RoomResult } from "../../runtime/link/room-status.js";
+import type { Context } from "../context.js";
+import { results, type RoomRecord } from "../records/room.js";
+import type { Transaction } from "../store/transaction.js";
+import { deleteRoom, saveRoom } from "./room-writes.js";
+
+/** Stores the result and frees the seats. The room's own record guards it, so it happens once. */
+export function recordResult(context: Context, tx: Transaction, room: RoomRecord, result: RoomResult): void {
+  const { id: roomId, playlist } = room.spec;
+  const retentionMs = context.settings.matchmaking.resultRetentionHours * 3_600_000;
+  tx.put(results, roomId, { ...result, roomId, playlist, recordedAt: context.clock.now() }, retentionMs);
+  saveRoom(tx, room, { finished: true });
+  tx.afterCommit(() => {
+    const { outcome, reason } = result;
+    context.metrics.results.inc({ playlist, outcome });
+    const lost = outcome === "voided" || outcome === "failed" || outcome === "forced";
+    context.logger[lost ? "warn" : "debug"]({ roomId, playlist, outcome, reason }, "result recorded");
+  });
+}
+
+/** Ends a room that no host can go on with. */
+export async function voidRoom(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  reason: string,
+): Promise<void> {
+  if (!room.finished) {
+    const players = room.spec.players.map(({ playerId, team }) => ({ playerId, team, abandoned: false }));
+    recordResult(context, tx, room, {
+      outcome: "voided",
+      reason,
+      winner: null,
+      data: null,
+      ticks: 0,
+      players,
+    });
+  }
+  await deleteRoom(tx, room);
+}

@@ -1,0 +1,31 @@
+import { channels } from "../records/channels.js";
+import { checkpoints, rooms, type RoomRecord } from "../records/room.js";
+import { players } from "../records/ticket.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** Writes a change, and tells every host that had or has a part in the room. */
+export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<RoomRecord>): RoomRecord {
+  const changed = { ...room, ...change };
+  tx.put(rooms, room.spec.id, changed);
+  notifyHosts(tx, room);
+  notifyHosts(tx, changed);
+  return changed;
+}
+
+export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<void> {
+  const roomId = room.spec.id;
+  const playerIds = room.members.map((member) => member.playerId);
+  const claims = await tx.peekMany(players, playerIds);
+  playerIds.forEach((playerId, position) => {
+    if (claims[position]?.roomId === roomId) tx.delete(players, playerId);
+  });
+  tx.delete(rooms, roomId);
+  tx.delete(checkpoints, roomId);
+  notifyHosts(tx, room);
+  tx.notify(channels.matching);
+}
+
+function notifyHosts(tx: Transaction, { spec, owner, arrival }: RoomRecord): void {
+  if (owner) tx.notify(channels.host(owner.hostId), spec.id);
+  if (arrival?.loadable) tx.notify(channels.host(arrival.hostId), spec.id);
+}

@@ -1,0 +1,76 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Assignment, RejoinableRoom } from "../../protocol/rest.js";
+import type { Context } from "../context.js";
+import { rooms, type Member, type RoomRecord } from "../records/room.js";
+import { players } from "../records/ticket.js";
+import { transact, type Transaction } from "../store/transaction.js";
+import { assignmentOf } from "./assignments.js";
+import { withMember } from "./members.js";
+import { saveRoom } from "./room-writes.js";
+
+export interface Seat {
+  readonly room: RoomRecord;
+  readonly member: Member;
+}
+
+/** The player's place in their last room, even if that is over for them. */
+export async function lastSeatOf(tx: Transaction, playerId: string): Promise<Seat | undefined> {
+  const roomId = (await tx.get(players, playerId))?.roomId;
+  const room = roomId ? await tx.get(rooms, roomId) : undefined;
+  const member = room?.members.find((each) => each.playerId === playerId);
+  return room && member && { room, member };
+}
+
+export function isHeld({ room, member }: Seat): boolean {
+  return !room.finished && member.presence !== "gone";
+}
+
+/** The room's host learns of it from the record, and closes the player's socket. */
+export function releaseSeat(tx: Transaction, { room, member }: Seat): void {
+  if (member.presence === "gone") return;
+  saveRoom(tx, room, {
+    members: withMember(room.members, member.playerId, { presence: "gone", graceEndsAt: null }),
+  });
+}
+
+async function heldSeatOf(tx: Transaction, playerId: string): Promise<Seat> {
+  const seat = await lastSeatOf(tx, playerId);
+  if (!seat || !isHeld(seat)) throw new MatchfleetError("no_room", "You have no seat in a running room.");
+  return seat;
+}
+
+export function findRoom(context: Context, playerId: string): Promise<RejoinableRoom> {
+  return transact(context.store, async (tx) => {
+    const { room, member } = await heldSeatOf(tx, playerId);
+    const { graceEndsAt } = member;
+    return {
+      roomId: room.spec.id,
+      playlist: room.spec.playlist,
+      graceSecondsLeft: graceEndsAt === null ? null : Math.max(0, (graceEndsAt - context.clock.now()) / 1000),
+    };
+  });
+}
+
+export function leaveRoom(context: Context, playerId: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const seat = await lastSeatOf(tx, playerId);
+    if (seat) releaseSeat(tx, seat);
+  });
+}
+
+/** A fresh assignment, under a generation that displaces any earlier connection. */
+export function rejoin(context: Context, playerId: string): Promise<Assignment> {
+  return transact(context.store, async (tx) => {
+    const { room, member } = await heldSeatOf(tx, playerId);
+    if (!room.owner || room.arrival?.loadable) {
+      throw new MatchfleetError(
+        "room_restoring",
+        "Your room is on its way to another host; ask again shortly.",
+        1,
+      );
+    }
+    const generation = Math.max(member.generation + 1, context.clock.now());
+    saveRoom(tx, room, { members: withMember(room.members, playerId, { generation }) });
+    return assignmentOf(context, room, room.owner, { ...member, generation });
+  });
+}
