@@ -66,6 +66,47 @@ export const ControlPlaneSettings = Type.Object({
     },
     "Hosts, moves and drains.",
   ),
+  kubernetes: setting.section(
+    {
+      minHosts: setting.count(2, "The fewest hosts that are kept allocated.", 0, 10_000),
+      headroomPercent: setting.count(
+        100,
+        "Free capacity kept allocated, as a percentage of one host's.",
+        1,
+        100_000,
+      ),
+      giveBackAfterSeconds: setting.seconds(
+        60,
+        "How long an empty host must be surplus before it is given back.",
+      ),
+      packRooms: setting.flag(
+        true,
+        "Whether rooms are moved together so that a surplus host can be given back.",
+      ),
+      packAfterSeconds: setting.seconds(
+        300,
+        "How long a busy host must be surplus before its rooms are moved.",
+      ),
+      drainTaints: Type.Array(Type.String({ maxLength: 316 }), {
+        default: [
+          "cloud.google.com/impending-node-termination",
+          "aws-node-termination-handler/spot-itn",
+          "karpenter.sh/disrupted",
+          "ToBeDeletedByClusterAutoscaler",
+        ],
+        maxItems: 64,
+        description: "A node with a taint of one of these keys has its hosts drained.",
+      }),
+      hostUrl: Type.String({
+        default: "ws://{address}:{port}",
+        pattern: "^wss?://",
+        maxLength: 256,
+        description: "Where players reach a host. May use `{address}`, `{port}`, `{node}` and `{name}`.",
+      }),
+      relistSeconds: setting.seconds(30, "How often the watched objects are listed afresh.", 1, 3600),
+    },
+    "The fleet controller, which runs only on Kubernetes.",
+  ),
   api: setting.section(
     {
       joinTokenSeconds: setting.seconds(30, "How long a join token is valid.", 1, 600),
