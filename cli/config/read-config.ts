@@ -36,6 +36,10 @@ export function readConfig(
   const given = interpreter.read(source.tree) as Overrides<ConfigFile>;
   const api = { ...given.api, guestsPerMinute: given.api?.guestsPerMinute ?? guestsPerMinute };
   const { host, ...controlPlane } = withDefaults(ConfigFile, { ...given, api });
+  // Filling in defaults also adds the default playlist to those that the file names.
+  for (const name of Object.keys(controlPlane.playlists)) {
+    if (given.playlists && !Object.hasOwn(given.playlists, name)) delete controlPlane.playlists[name];
+  }
 
   // One small host is no mistake in the file: others may take the heavy rooms.
   const largestHost = { ...host, capacity: Math.max(host.capacity, capacity ?? 0) };

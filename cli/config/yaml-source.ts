@@ -35,11 +35,11 @@ export function parseYaml(text: string): YamlSource {
     lines.linePos(isNode(node) ? (node.range?.[0] ?? 0) : 0).line || 1;
   const unreadable = (...mistakes: LineMistake[]): YamlSource => ({ mistakes, lineOf: () => 1 });
 
-  const oddIndent = text.split("\n").findIndex((line) => /^ *[^\S ]\s*[^\s#]/.test(line));
+  const oddIndent = text.split("\n").findIndex((line) => /^[ \t]*[^\S \t]\s*[^\s#]/.test(line));
   if (oddIndent >= 0) {
     return unreadable({
       line: oddIndent + 1,
-      cause: "indent with plain spaces, not tabs or non-breaking spaces",
+      cause: "indent with plain spaces, not non-breaking ones",
     });
   }
 
