@@ -1,0 +1,24 @@
+export function element(id: string): HTMLElement;
+export function element<Kind extends HTMLElement>(id: string, kind: new () => Kind): Kind;
+export function element(id: string, kind: new () => HTMLElement = HTMLElement): HTMLElement {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`The page has no ${kind.name} with the id ${id}`);
+  return found;
+}
+
+/** Players choose their names, so everything reaches the page as text and never as markup. */
+export function setText(id: string, text: string | number): void {
+  const target = element(id);
+  if (target.textContent !== String(text)) target.textContent = String(text);
+}
+
+export function create(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
+  const created = document.createElement(tag);
+  created.className = className;
+  created.append(...children);
+  return created;
+}
+
+export function describeError(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,60 @@
+import { bearing } from "../rules/field.js";
+import { element } from "./dom.js";
+import { Scene } from "./drawing/scene.js";
+import { showHost } from "./host-panel.js";
+import { pilotName, showHud } from "./hud.js";
+import { Joystick } from "./joystick.js";
+import { Playback } from "./playback.js";
+import { showResultAtEnd } from "./result.js";
+import type { ArenaRoom } from "./types.js";
+
+const MAX_FRAME_SECONDS = 0.25;
+
+/** Runs the match screen until the player leaves it, and says where they want to go. */
+export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
+  const screen = new AbortController();
+  element("match").hidden = false;
+  showHud(room);
+  showHost(room);
+  showResultAtEnd(room);
+  animate(room, screen.signal);
+
+  const next = await new Promise<"again" | "menu">((resolve) => {
+    element("again").onclick = () => resolve("again");
+    element("to-menu").onclick = element("leave").onclick = () => resolve("menu");
+  });
+  screen.abort();
+  element("match").hidden = true;
+  return next;
+}
+
+function animate(room: ArenaRoom, signal: AbortSignal): void {
+  const canvas = element("field", HTMLCanvasElement);
+  const scene = new Scene(canvas);
+  const playback = new Playback();
+  const joystick = new Joystick(canvas, (change) => room.setInput(change), signal);
+
+  room.on("snapshot", () => playback.add(room.tick, room.view));
+  room.on("event", ({ name, data }) => {
+    const ship = room.view.ships.get(data.seat);
+    if (ship) scene.showDamage(ship, name === "kill");
+  });
+
+  let lastFrameMs = performance.now();
+  const frame = (nowMs: number): void => {
+    if (signal.aborted) return;
+    requestAnimationFrame(frame);
+    const seconds = Math.min(Math.max(0, nowMs - lastFrameMs) / 1000, MAX_FRAME_SECONDS);
+    lastFrameMs = nowMs;
+    const view = playback.advance(seconds);
+    if (!view) return;
+
+    const ship = view.ships.get(room.seat);
+    const aim = ship && joystick.pointer ? bearing(ship, scene.toField(joystick.pointer)) : 0;
+    room.setInput({ aim });
+    // A press lasts for one step, so holding the button means pressing again.
+    if (joystick.firing) room.setInput({ fire: true });
+    scene.draw(view, { seat: room.seat, aim, nameOf: (seat) => pilotName(room, seat) }, seconds);
+  };
+  requestAnimationFrame(frame);
+}
