@@ -1,0 +1,105 @@
+import { asMatchfleetError } from "../../client/api.js";
+import type { Room, RoomStats } from "../../client/room/room.js";
+import type { Clock } from "../../protocol/clock.js";
+import type { Outcome } from "../../protocol/messages.js";
+import { Durations } from "./durations.js";
+import type { LoadReport } from "./report.js";
+
+const LOST_OUTCOMES: readonly Outcome[] = ["voided", "failed", "forced"];
+const SUMMED = ["moves", "disconnects", "rewinds", "inputsSent", "inputsLost", "bytesReceived"] as const;
+
+type Totals = Record<(typeof SUMMED)[number], number>;
+
+function addTo(totals: Totals, stats: RoomStats): void {
+  for (const key of SUMMED) totals[key] += stats[key];
+}
+
+/** Adds up what all players saw. */
+export class Tally {
+  readonly openRooms = new Set<Room>();
+  playing = 0;
+  errorCount = 0;
+  private mostPlaying = 0;
+  private readonly closed: Totals = {
+    moves: 0,
+    disconnects: 0,
+    rewinds: 0,
+    inputsSent: 0,
+    inputsLost: 0,
+    bytesReceived: 0,
+  };
+  private readonly pauses = new Durations();
+  private readonly snapshotGaps = new Durations();
+  private readonly finishedRooms = new Set<string>();
+  private readonly lostRooms = new Set<string>();
+  private readonly errors: Record<string, number> = {};
+  private countsOutcomes = true;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Resolves when the room's match is over for this player. */
+  watch(room: Room): Promise<void> {
+    this.openRooms.add(room);
+    this.mostPlaying = Math.max(this.mostPlaying, ++this.playing);
+    let lastSnapshotAt: number | undefined;
+    room.on("snapshot", () => {
+      const now = this.clock.elapsed();
+      if (lastSnapshotAt !== undefined) this.snapshotGaps.add(now - lastSnapshotAt);
+      lastSnapshotAt = now;
+    });
+    room.on("moved", ({ pauseMs }) => this.pauses.add(pauseMs));
+    return new Promise<void>((resolve) => {
+      room.on("ended", ({ outcome }) => {
+        if (LOST_OUTCOMES.includes(outcome)) this.lostRooms.add(room.id);
+        else if (this.countsOutcomes) this.finishedRooms.add(room.id);
+        resolve();
+      });
+      room.on("closed", (error) => {
+        this.openRooms.delete(room);
+        addTo(this.closed, room.stats);
+        if (error) {
+          this.lostRooms.add(room.id);
+          this.countError(error);
+        }
+        resolve();
+      });
+    }).then(() => {
+      this.playing--;
+    });
+  }
+
+  countError(error: unknown): void {
+    const { code } = asMatchfleetError(error);
+    this.errors[code] = (this.errors[code] ?? 0) + 1;
+    this.errorCount++;
+  }
+
+  countUnapplied(inputs: number): void {
+    this.closed.inputsLost += inputs;
+  }
+
+  /** The forfeits that the players' own leaving causes are not finished matches. */
+  beginLeaving(): void {
+    this.countsOutcomes = false;
+  }
+
+  totals(): Totals {
+    const totals = { ...this.closed };
+    for (const room of this.openRooms) addTo(totals, room.stats);
+    return totals;
+  }
+
+  report(playersRequested: number, seconds: number): LoadReport {
+    return {
+      players: this.mostPlaying,
+      playersRequested,
+      seconds,
+      ...this.totals(),
+      pauseMs: this.pauses.percentiles(),
+      snapshotGapMs: this.snapshotGaps.percentiles(),
+      matchesFinished: [...this.finishedRooms].filter((id) => !this.lostRooms.has(id)).length,
+      matchesLost: this.lostRooms.size,
+      errors: { ...this.errors },
+    };
+  }
+}

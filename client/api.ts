@@ -1,0 +1,121 @@
+import { isRecord } from "../protocol/codec/contract.js";
+import { MatchfleetError, messageOf, type ApiErrorCode, type ErrorCode } from "../protocol/errors.js";
+import type { Environment, HttpResponse } from "./environment.js";
+import type { SavedSession } from "./saved-session.js";
+import { backoffMs, pause } from "./waiting.js";
+
+const TIMEOUT_MS = 5000;
+const RETRY_FOR_MS = 15_000;
+const RESTORING_POLL_MS = 250;
+const PASSING: readonly ErrorCode[] = ["network", "rate_limited", "unavailable", "room_restoring"];
+
+interface CallOptions {
+  readonly body?: object;
+  readonly anonymous?: boolean;
+  /** How long the server may hold the request, on top of the usual timeout. */
+  readonly waitMs?: number;
+  readonly signal?: AbortSignal;
+}
+
+export function asMatchfleetError(error: unknown): MatchfleetError {
+  return error instanceof MatchfleetError ? error : new MatchfleetError("network", messageOf(error));
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+  return error instanceof MatchfleetError && codes.includes(error.code);
+}
+
+/** How long to wait before asking again after `error`. */
+export function retryDelayMs(error: MatchfleetError, failures: number, random: () => number): number {
+  if (error.code === "room_restoring") return RESTORING_POLL_MS * (0.9 + random() / 5);
+  return (error.retryAfterSeconds ?? 0) * 1000 + backoffMs(failures, random);
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function errorOf({ status, headers }: HttpResponse, problem: unknown, call: string): MatchfleetError {
+  const seconds = Number(headers.get("retry-after"));
+  const retryAfter = seconds > 0 ? seconds : undefined;
+  if (isRecord(problem) && typeof problem.code === "string" && typeof problem.detail === "string") {
+    return new MatchfleetError(problem.code as ApiErrorCode, problem.detail, retryAfter);
+  }
+  const code = status === 429 ? "rate_limited" : status >= 500 ? "unavailable" : "network";
+  return new MatchfleetError(code, `${call} answered ${status}, but not as Matchfleet does`, retryAfter);
+}
+
+/** The control plane's REST routes. Every failure is a MatchfleetError. */
+export class Api {
+  constructor(
+    private readonly environment: Environment,
+    private readonly url: string,
+    private readonly session: SavedSession,
+  ) {}
+
+  /** Retries for a while if the failure may pass. */
+  async call<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
+    const { clock, random } = this.environment;
+    let deadline: number | undefined;
+    for (let failures = 0; ; failures++) {
+      try {
+        return await this.callOnce<Reply>(method, path, options);
+      } catch (thrown) {
+        const error = asMatchfleetError(thrown);
+        const delayMs = retryDelayMs(error, failures, random);
+        deadline ??= clock.elapsed() + RETRY_FOR_MS;
+        if (!PASSING.includes(error.code) || clock.elapsed() + delayMs > deadline) throw error;
+        await pause(clock, delayMs, options.signal);
+        if (options.signal?.aborted) throw error;
+      }
+    }
+  }
+
+  async callOnce<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
+    const token = options.anonymous ? undefined : this.session.token;
+    if (token === undefined && !options.anonymous) {
+      throw new MatchfleetError("not_signed_in", "Call signInAsGuest first, or pass a token");
+    }
+    const call = `${method} ${this.url}${path}`;
+    const timeoutMs = TIMEOUT_MS + (options.waitMs ?? 0);
+    const finished = new AbortController();
+    const finish = (): void => finished.abort();
+    options.signal?.addEventListener("abort", finish);
+    const expiry = pause(this.environment.clock, timeoutMs, finished.signal).then(() => {
+      throw new Error(`no answer within ${timeoutMs} ms`);
+    });
+    const exchange = async (): Promise<[HttpResponse, unknown]> => {
+      const headers: Record<string, string> = {};
+      if (token !== undefined) headers.authorization = `Bearer ${token}`;
+      if (options.body) headers["content-type"] = "application/json";
+      const body = options.body && JSON.stringify(options.body);
+      const { fetch } = this.environment;
+      const response = await fetch(this.url + path, { method, headers, body, signal: finished.signal });
+      return [response, parse(await response.text())];
+    };
+
+    const [response, reply] = await Promise.race([exchange(), expiry])
+      .catch((error: unknown) => {
+        const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : "";
+        throw new MatchfleetError("network", `${call} failed: ${messageOf(error)}${cause}`);
+      })
+      .finally(() => {
+        options.signal?.removeEventListener("abort", finish);
+        finish();
+      });
+    if (response.status === 204 || (response.status < 300 && isRecord(reply))) return reply as Reply;
+    throw errorOf(response, reply, call);
+  }
+
+  async giveUpSeat(): Promise<void> {
+    try {
+      await this.call("DELETE", "/v1/me/room");
+    } catch (error) {
+      if (!hasCode(error, "no_room")) throw error;
+    }
+  }
+}

@@ -1,0 +1,227 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Welcome } from "../../protocol/messages.js";
+import type { Api } from "../api.js";
+import type { Environment } from "../environment.js";
+import { backoffMs, pause } from "../waiting.js";
+import { Heartbeat } from "./heartbeat.js";
+import type { Link, LinkEnd, RoomRecord } from "./link.js";
+import { GIVE_UP_MS, isFinal, SeatFinder, SILENCE_MS, type Route } from "./seat-finder.js";
+import { SpareLink } from "./spare-link.js";
+
+const SILENT_POLL_MS = 500;
+const LEAVE_TIMEOUT_MS = 3000;
+/** A link that lasts less than this makes the next attempt wait. */
+const STEADY_MS = 1000;
+
+export type RoomStatus = "connected" | "moving" | "reconnecting" | "closed";
+
+export interface ConnectionListener {
+  hello(route: Route): Uint8Array<ArrayBuffer>;
+  onWelcome(welcome: Welcome, url: string): void;
+  onRecord(record: RoomRecord): void;
+  onBeat(): void;
+  onStatus(status: RoomStatus): void;
+  onClosed(error: MatchfleetError | null): void;
+}
+
+/** Keeps a player attached to one room, through moves, drops and silence. */
+export class Connection {
+  status: RoomStatus = "reconnecting";
+  disconnects = 0;
+  bytesReceived = 0;
+  /** Longer for a room whose snapshots are rare. */
+  silenceLimitMs = SILENCE_MS;
+  /** Once the match has a result, the end of the socket is no fault. */
+  matchEnded = false;
+
+  private link: Link | undefined;
+  private resume: Route | null = null;
+  private attachedAt = 0;
+  private shortLinks = 0;
+  /** Set while looking for a host, or while asking about a silent one. */
+  private search: AbortController | undefined;
+  private leaving: Promise<void> | undefined;
+  private readonly spare: SpareLink;
+  private readonly finder: SeatFinder;
+  private readonly heartbeat: Heartbeat;
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly api: Api,
+    roomId: string,
+    private readonly listener: ConnectionListener,
+  ) {
+    this.spare = new SpareLink(environment);
+    this.heartbeat = new Heartbeat(environment.clock, (silentMs) => this.onBeat(silentMs));
+    this.finder = new SeatFinder(environment, api, this.spare, {
+      roomId,
+      hello: (route) => listener.hello(route),
+      onBytes: (count) => (this.bytesReceived += count),
+      onWelcome: (link, welcome) => this.attach(link, welcome),
+    });
+  }
+
+  /** Without a route, it starts by asking the control plane. */
+  connect(route: Route | null, delayMs = 0): void {
+    const signal = this.beginSearch();
+    const find = async (): Promise<void> => {
+      if (delayMs > 0) await pause(this.environment.clock, delayMs, signal);
+      const error = await this.finder.find(route, signal);
+      if (error && !signal.aborted) this.close(this.matchEnded ? null : error);
+    };
+    void find();
+  }
+
+  send(bytes: Uint8Array<ArrayBuffer>): void {
+    this.link?.send(bytes);
+  }
+
+  /** Resolves once the seat is given up. The connection is closed by then, even if it rejects. */
+  leave(message: Uint8Array<ArrayBuffer>): Promise<void> {
+    if (this.status === "closed") return this.leaving ?? Promise.resolve();
+    return (this.leaving ??= this.giveUpSeat(message));
+  }
+
+  private async giveUpSeat(message: Uint8Array<ArrayBuffer>): Promise<void> {
+    const { link, status } = this;
+    this.endSearch();
+    this.detach();
+    if (link) link.listener = {};
+    link?.send(message);
+    try {
+      const hostAgreed = link && status === "connected" && (await this.closedByHost(link));
+      if (!hostAgreed && !this.matchEnded) await this.api.giveUpSeat();
+    } finally {
+      link?.close();
+      this.close(null);
+    }
+  }
+
+  /** False after a redirect, too: a room that was frozen for its move never saw the leave. */
+  private closedByHost(link: Link): Promise<boolean> {
+    return new Promise((resolve) => {
+      const cancel = this.environment.clock.after(LEAVE_TIMEOUT_MS, () => resolve(false));
+      link.listener = {
+        onEnd: (end) => {
+          cancel();
+          resolve(end instanceof MatchfleetError && (end.code === "network" || isFinal(end)));
+        },
+      };
+    });
+  }
+
+  private attach(link: Link, welcome: Welcome): void {
+    this.endSearch();
+    this.link = link;
+    this.resume = { url: link.url, resume: welcome.resume };
+    this.attachedAt = this.environment.clock.elapsed();
+    link.listener = {
+      onBytes: (count) => this.onBytes(count),
+      onRecord: (record) => {
+        if (record.type === "moving") this.spare.open(record.url);
+        else this.listener.onRecord(record);
+      },
+      onEnd: (end) => this.onLinkEnd(end),
+    };
+    this.heartbeat.start();
+    this.listener.onWelcome(welcome, link.url);
+    if (this.link === link) this.setStatus("connected");
+  }
+
+  private detach(): void {
+    this.heartbeat.stop();
+    this.link = undefined;
+  }
+
+  private onBytes(count: number): void {
+    this.bytesReceived += count;
+    this.heartbeat.heard();
+    if (!this.search) return;
+    this.endSearch();
+    this.spare.discard();
+    this.setStatus("connected");
+  }
+
+  private onLinkEnd(end: LinkEnd): void {
+    const { clock, random } = this.environment;
+    this.detach();
+    if (!(end instanceof MatchfleetError)) {
+      this.connect({ url: end.url, token: end.token });
+      return this.setStatus("moving");
+    }
+    if (this.matchEnded) return this.close(null);
+    this.disconnects++;
+    if (isFinal(end)) return this.close(end);
+    this.shortLinks = clock.elapsed() - this.attachedAt < STEADY_MS ? this.shortLinks + 1 : 0;
+    this.connect(this.resume, this.shortLinks > 1 ? backoffMs(this.shortLinks - 2, random) : 0);
+    this.setStatus("reconnecting");
+  }
+
+  private onBeat(silentMs: number): void {
+    this.listener.onBeat();
+    if (silentMs >= GIVE_UP_MS) {
+      const error = new MatchfleetError("network", `The host was silent for ${GIVE_UP_MS / 1000} s`);
+      if (!this.matchEnded) this.disconnects++;
+      this.close(this.matchEnded ? null : error);
+    } else if (silentMs >= this.silenceLimitMs && !this.search && !this.matchEnded) {
+      void this.reportSilence(this.beginSearch());
+      this.setStatus("reconnecting");
+    }
+  }
+
+  /**
+   * The silent link is given up only when another socket has opened. The control plane may name
+   * the same paused host again, and then the old link is the first to work when that host wakes.
+   */
+  private async reportSilence(signal: AbortSignal): Promise<void> {
+    const { clock, random } = this.environment;
+    while (!signal.aborted) {
+      const answer = await this.finder.ask(true, signal);
+      if (signal.aborted) return;
+      let delayMs = SILENT_POLL_MS;
+      if (answer instanceof MatchfleetError) {
+        if (isFinal(answer)) return this.link?.end(answer);
+        if (answer.code === "room_restoring") delayMs /= 2;
+      } else {
+        const switchOver = (): void => {
+          if (signal.aborted) return;
+          this.link?.close();
+          this.detach();
+          this.disconnects++;
+          this.connect({ url: answer.url, token: answer.token });
+        };
+        const spare = this.spare.open(answer.url);
+        if (spare.state === "open") return switchOver();
+        spare.listener = { onOpen: switchOver };
+      }
+      await pause(clock, delayMs * (0.9 + random() / 5), signal);
+    }
+  }
+
+  private beginSearch(): AbortSignal {
+    this.endSearch();
+    this.search = new AbortController();
+    return this.search.signal;
+  }
+
+  private endSearch(): void {
+    this.search?.abort();
+    this.search = undefined;
+  }
+
+  private close(error: MatchfleetError | null): void {
+    if (this.status === "closed") return;
+    this.endSearch();
+    this.spare.discard();
+    this.link?.close();
+    this.detach();
+    this.setStatus("closed");
+    this.listener.onClosed(error);
+  }
+
+  private setStatus(status: RoomStatus): void {
+    if (this.status === status) return;
+    this.status = status;
+    this.listener.onStatus(status);
+  }
+}

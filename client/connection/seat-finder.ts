@@ -1,0 +1,157 @@
+import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
+import type { Welcome } from "../../protocol/messages.js";
+import type { Assignment } from "../../protocol/rest.js";
+import { asMatchfleetError, hasCode, retryDelayMs, type Api } from "../api.js";
+import type { Environment } from "../environment.js";
+import { backoffMs, pause } from "../waiting.js";
+import type { Link, LinkEnd } from "./link.js";
+import type { SpareLink } from "./spare-link.js";
+
+export const GIVE_UP_MS = 150_000;
+export const SILENCE_MS = 1500;
+/** Short, since the control plane may know of a better host. */
+const FIRST_RESUME_TIMEOUT_MS = 2000;
+const HELLO_TIMEOUT_MS = 5000;
+const MAX_REDIRECTS = 4;
+
+const FINAL: readonly ErrorCode[] = [
+  "replaced",
+  "seat_gone",
+  "rejoin_refused",
+  "outdated_client",
+  "room_closed",
+  "no_room",
+];
+/** After these, the same token or resume secret cannot succeed. */
+const SPENT: readonly ErrorCode[] = [
+  "token_invalid",
+  "token_expired",
+  "token_reused",
+  "token_wrong_host",
+  "token_stale",
+  "resume_invalid",
+  "room_not_found",
+];
+
+/** A host, and a way to be let in. */
+export interface Route {
+  readonly url: string;
+  readonly token?: string;
+  readonly resume?: string;
+}
+
+export function isFinal(error: MatchfleetError): boolean {
+  return FINAL.includes(error.code);
+}
+
+export interface SeatSeeker {
+  readonly roomId: string;
+  hello(route: Route): Uint8Array<ArrayBuffer>;
+  onBytes(count: number): void;
+  /** Must take over the link's listener at once: the same message may hold further records. */
+  onWelcome(link: Link, welcome: Welcome): void;
+}
+
+/** Gets a welcome for one room, trying the last known host and the control plane in turn. */
+export class SeatFinder {
+  constructor(
+    private readonly environment: Environment,
+    private readonly api: Api,
+    private readonly spare: SpareLink,
+    private readonly seeker: SeatSeeker,
+  ) {}
+
+  /** Resolves with the reason for giving up; with null after a welcome or an abort. */
+  async find(known: Route | null, signal: AbortSignal): Promise<MatchfleetError | null> {
+    const { clock, random } = this.environment;
+    const startedAt = clock.elapsed();
+    let route = known;
+    let unanswered = false;
+    for (let round = 0; !signal.aborted; round++) {
+      if (route) {
+        const timeoutMs = route.resume && round === 0 ? FIRST_RESUME_TIMEOUT_MS : HELLO_TIMEOUT_MS;
+        const refusal = await this.follow(route, timeoutMs, signal);
+        if (!refusal || isFinal(refusal)) return refusal;
+        if (SPENT.includes(refusal.code)) route = null;
+        unanswered = refusal.code === "network";
+      }
+
+      const silent = unanswered && clock.elapsed() - startedAt >= SILENCE_MS;
+      let error = await this.ask(silent, signal);
+      if (!(error instanceof MatchfleetError)) {
+        const refusal = await this.follow({ url: error.url, token: error.token }, HELLO_TIMEOUT_MS, signal);
+        if (!refusal) return null;
+        unanswered = refusal.code === "network";
+        error = refusal;
+      }
+      if (isFinal(error) || (!route && hasCode(error, "unauthorized", "forbidden", "not_signed_in"))) {
+        return error;
+      }
+      const leftMs = startedAt + GIVE_UP_MS - clock.elapsed();
+      if (leftMs <= 0) {
+        return new MatchfleetError(error.code, `Gave up after ${GIVE_UP_MS / 1000} s: ${error.message}`);
+      }
+      // A host may still take the resume secret, so a Retry-After from the control plane must not hold it up.
+      const delayMs =
+        route && error.code !== "room_restoring"
+          ? backoffMs(round, random)
+          : retryDelayMs(error, round, random);
+      await pause(clock, Math.min(delayMs, leftMs), signal);
+    }
+    return null;
+  }
+
+  /** Asks the control plane, once, where the room is. */
+  async ask(silent: boolean, signal: AbortSignal): Promise<Assignment | MatchfleetError> {
+    try {
+      const body = silent ? { silent } : {};
+      const assignment = await this.api.callOnce<Assignment>("POST", "/v1/me/rejoin", { body, signal });
+      if (assignment.roomId === this.seeker.roomId) return assignment;
+      return new MatchfleetError("seat_gone", "The player has since been seated in another room");
+    } catch (error) {
+      return asMatchfleetError(error);
+    }
+  }
+
+  private async follow(
+    route: Route,
+    timeoutMs: number,
+    signal: AbortSignal,
+  ): Promise<MatchfleetError | null> {
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      if (signal.aborted) return null;
+      const end = await this.sayHello(route, timeoutMs, signal);
+      if (signal.aborted) return null;
+      if (end === null || end instanceof MatchfleetError) return end;
+      route = { url: end.url, token: end.token };
+      timeoutMs = HELLO_TIMEOUT_MS;
+    }
+    return new MatchfleetError("room_not_found", `Redirected more than ${MAX_REDIRECTS} times in a row`);
+  }
+
+  private sayHello(route: Route, timeoutMs: number, signal: AbortSignal): Promise<LinkEnd | null> {
+    return new Promise((resolve) => {
+      const link = this.spare.take(route.url);
+      const finish = (end: LinkEnd | null): void => {
+        cancelTimeout();
+        signal.removeEventListener("abort", abandon);
+        resolve(end);
+      };
+      const abandon = (): void =>
+        link.end(new MatchfleetError("network", `No welcome from ${route.url} within ${timeoutMs} ms`));
+      const cancelTimeout = this.environment.clock.after(timeoutMs, abandon);
+      signal.addEventListener("abort", abandon);
+      link.listener = {
+        onOpen: () => link.send(this.seeker.hello(route)),
+        onBytes: (count) => this.seeker.onBytes(count),
+        onRecord: (record) => {
+          if (record.type !== "welcome") return;
+          finish(null);
+          this.seeker.onWelcome(link, record);
+        },
+        onEnd: finish,
+      };
+      if (link.state === "open") link.listener.onOpen?.();
+    });
+  }
+}

@@ -1,0 +1,247 @@
+import { malformed } from "../../protocol/codec/bits.js";
+import {
+  InputCodec,
+  PlayerMessageWriter,
+  ViewCodec,
+  type BinarySnapshot,
+  type Frame,
+} from "../../protocol/codec/index.js";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
+import type { GameContract } from "../../protocol/game.js";
+import type { Ended, GameEvent, Roster, Welcome } from "../../protocol/messages.js";
+import type { Api } from "../api.js";
+import { Connection, type RoomStatus } from "../connection/connection.js";
+import type { RoomRecord } from "../connection/link.js";
+import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
+import type { Environment } from "../environment.js";
+import type { Cursor, SavedSession } from "../saved-session.js";
+import { Emitter } from "./emitter.js";
+import { InputSender } from "./input-sender.js";
+import { MoveMeter } from "./move-meter.js";
+import type { Room, RoomEvent, RoomEvents, RoomStats } from "./room.js";
+
+/** With the heartbeat's period on top, still under the promised second. */
+const ACK_AFTER_MS = 700;
+
+export interface RoomSetup<Game extends GameContract> {
+  readonly environment: Environment;
+  readonly api: Api;
+  readonly session: SavedSession;
+  readonly game: Game;
+  readonly viewVersion: string;
+}
+
+/** Turns what a connection hears into a room's state and events. */
+export class LiveRoom<Game extends GameContract> implements Room<Game> {
+  hostId = "";
+  seat = 0;
+  team = 0;
+  tick = 0;
+  roster: Roster = { type: "roster", phase: "waiting", phaseEndsAtTick: null, seats: [] };
+  result: Ended | null = null;
+
+  private readonly connection: Connection;
+  private readonly emitter: Emitter<RoomEvents<Game>>;
+  private readonly messages: PlayerMessageWriter;
+  private readonly inputs: InputSender;
+  private readonly moveMeter = new MoveMeter((move) => this.emitter.emit("moved", move));
+  private readonly viewCodec: ViewCodec<Game["view"]>;
+  private frame: Frame;
+  private nextFrame: Frame;
+  private currentView: ViewOf<Game["view"]> | undefined;
+  private hasBase = false;
+  private cursor: Cursor | undefined;
+  /** Trails `cursor` only while the first events wait for their listeners. */
+  private eventsWaiting = 0;
+  private resume: { url: string; resume: string } | undefined;
+  private ackedAt = 0;
+  private moves = 0;
+  private rewinds = 0;
+  private joining: { resolve(): void; reject(error: MatchfleetError): void } | undefined;
+
+  constructor(
+    private readonly setup: RoomSetup<Game>,
+    readonly id: string,
+  ) {
+    const { environment, api, session, game, viewVersion } = setup;
+    const inputCodec = new InputCodec(game.input);
+    this.viewCodec = new ViewCodec<Game["view"]>(game.view);
+    this.frame = this.viewCodec.createFrame();
+    this.nextFrame = this.viewCodec.createFrame();
+    this.cursor = session.room?.roomId === id ? session.room.cursor : undefined;
+    this.emitter = new Emitter(environment.reportError);
+    this.messages = new PlayerMessageWriter(inputCodec);
+    this.inputs = new InputSender(environment.clock, inputCodec, (firstSeq, inputs) =>
+      this.connection.send(this.messages.inputs(firstSeq, inputs)),
+    );
+    this.connection = new Connection(environment, api, id, {
+      hello: ({ token, resume }) =>
+        this.messages.hello({ type: "hello", token, resume, viewVersion, acks: true, cursor: this.cursor }),
+      onWelcome: (welcome, url) => this.onWelcome(welcome, url),
+      onRecord: (record) => this.onRecord(record),
+      onBeat: () => this.ackIfDue(),
+      onStatus: (status) => this.onStatus(status),
+      onClosed: (error) => this.onClosed(error),
+    });
+  }
+
+  get view(): ViewOf<Game["view"]> {
+    return (this.currentView ??= this.viewCodec.toView(this.frame));
+  }
+
+  get status(): RoomStatus {
+    return this.connection.status;
+  }
+
+  get stats(): RoomStats {
+    const { moves, rewinds, inputs } = this;
+    const { disconnects, bytesReceived } = this.connection;
+    const [inputsSent, inputsPending, inputsLost] = [inputs.sent, inputs.pending, inputs.lost];
+    return { moves, disconnects, rewinds, inputsSent, inputsPending, inputsLost, bytesReceived };
+  }
+
+  /** Resolves after the first snapshot. */
+  join(route: Route | null): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.joining = { resolve, reject };
+      this.connection.connect(route);
+    });
+  }
+
+  setInput(input: Partial<ValuesOf<Game["input"]>>): void {
+    this.inputs.set(input);
+  }
+
+  on<Name extends keyof RoomEvents<Game>>(
+    name: Name,
+    listener: (value: RoomEvents<Game>[Name]) => void,
+  ): () => void {
+    return this.emitter.on(name, listener);
+  }
+
+  leave(): Promise<void> {
+    this.inputs.stop();
+    return this.connection.leave(this.messages.leave());
+  }
+
+  private onWelcome(welcome: Welcome, url: string): void {
+    const from = this.hostId;
+    ({ hostId: this.hostId, seat: this.seat, team: this.team } = welcome);
+    const { rewound, timeline } = welcome;
+    const delivered = !rewound && this.cursor?.timeline === timeline ? this.cursor.event : 0;
+    this.cursor = { event: Math.max(delivered, welcome.event), timeline };
+    this.resume = { url, resume: welcome.resume };
+    this.hasBase = false;
+    this.ackedAt = this.setup.environment.clock.elapsed();
+    this.allowSnapshotGap(2);
+    this.save();
+    this.inputs.onWelcome(welcome);
+    if (from === "") return;
+    if (rewound) this.rewinds++;
+    else if (from !== welcome.hostId) {
+      this.moves++;
+      this.moveMeter.begin(from, welcome.hostId, welcome.tick);
+    }
+  }
+
+  private onRecord(record: RoomRecord): void {
+    switch (record.type) {
+      case "snapshot":
+        return this.onSnapshot(record);
+      case "event":
+        return this.onEvent(record);
+      case "roster":
+        this.roster = record;
+        return this.emitter.emit("roster", record);
+      case "notice":
+        return this.emitter.emit("notice", record);
+      case "ended":
+        // A host says it again to a player who arrives after a move.
+        if (this.result) return;
+        this.result = record;
+        this.connection.matchEnded = true;
+        this.setup.session.forgetRoom(this.id);
+        return this.emitter.emit("ended", record);
+      default:
+        // A newer host may send types that this build does not know.
+        return;
+    }
+  }
+
+  private onSnapshot(snapshot: BinarySnapshot): void {
+    if (!snapshot.whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");
+    const frame = this.viewCodec.decode(
+      snapshot.view,
+      snapshot.whole ? undefined : this.frame,
+      this.nextFrame,
+    );
+    this.nextFrame = this.frame;
+    this.frame = frame;
+    this.currentView = undefined;
+    if (this.hasBase) this.allowSnapshotGap(Math.max(2, snapshot.tick - this.tick));
+    this.hasBase = true;
+    this.tick = snapshot.tick;
+    this.inputs.onSnapshot(snapshot);
+    this.ackIfDue();
+
+    const { clock } = this.setup.environment;
+    if (this.joining) {
+      this.joining.resolve();
+      this.joining = undefined;
+      // The caller can add listeners only once the promise has settled; until then, events wait.
+      clock.after(0, () => this.emitter.release());
+    }
+    this.moveMeter.onSnapshot(snapshot.tick, clock.elapsed());
+    this.emitter.emit("snapshot", undefined);
+  }
+
+  private onEvent({ seq, tick, name, data }: GameEvent): void {
+    if (!this.cursor || seq <= this.cursor.event) return;
+    this.cursor = { event: seq, timeline: this.cursor.timeline };
+    this.eventsWaiting++;
+    this.emitter.emit("event", { name, data, seq, tick } as RoomEvent<Game>, () => {
+      this.eventsWaiting--;
+      this.save();
+    });
+  }
+
+  private onStatus(status: RoomStatus): void {
+    if (status === "connected") this.inputs.start();
+    else this.inputs.stop();
+    if (!this.joining) this.emitter.emit("status", status);
+  }
+
+  private onClosed(error: MatchfleetError | null): void {
+    if (error) this.inputs.discardPending();
+    // The connection that replaced this one may share the storage.
+    if (error?.code !== "replaced") this.setup.session.forgetRoom(this.id);
+    this.joining?.reject(error ?? new MatchfleetError("room_closed", "The room closed before play began"));
+    this.moveMeter.finish();
+    this.emitter.emit("closed", error);
+  }
+
+  private allowSnapshotGap(steps: number): void {
+    this.connection.silenceLimitMs = Math.max(SILENCE_MS, (1500 * steps) / this.setup.game.tickRate);
+  }
+
+  private deliveredCursor({ event, timeline }: Cursor): Cursor {
+    return { event: Math.max(0, event - this.eventsWaiting), timeline };
+  }
+
+  private ackIfDue(): void {
+    const now = this.setup.environment.clock.elapsed();
+    if (!this.cursor || now - this.ackedAt < ACK_AFTER_MS) return;
+    this.ackedAt = now;
+    this.connection.send(this.messages.ack(this.deliveredCursor(this.cursor).event));
+  }
+
+  private save(): void {
+    if (!this.resume || !this.cursor || this.result || this.status === "closed") return;
+    this.setup.session.saveRoom({
+      roomId: this.id,
+      ...this.resume,
+      cursor: this.deliveredCursor(this.cursor),
+    });
+  }
+}

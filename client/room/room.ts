@@ -1,0 +1,77 @@
+import type { MatchfleetError } from "../../protocol/errors.js";
+import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
+import type { GameContract } from "../../protocol/game.js";
+import type { Ended, Notice, Roster } from "../../protocol/messages.js";
+import type { RoomStatus } from "../connection/connection.js";
+
+type EventsOf<Game extends GameContract> = NonNullable<Game["events"]>;
+
+/** One of the game's events. Checking `name` narrows `data`. */
+export type RoomEvent<Game extends GameContract = GameContract> = {
+  [Name in keyof EventsOf<Game> & string]: {
+    readonly name: Name;
+    readonly data: EventsOf<Game>[Name];
+    readonly seq: number;
+    readonly tick: number;
+  };
+}[keyof EventsOf<Game> & string];
+
+export interface Move {
+  /** Host ids. */
+  readonly from: string;
+  readonly to: string;
+  /** The longest gap between two snapshots during the move. */
+  readonly pauseMs: number;
+}
+
+export interface RoomEvents<Game extends GameContract> {
+  /** Read `tick` and `view` from the room. */
+  snapshot: undefined;
+  roster: Roster;
+  notice: Notice;
+  event: RoomEvent<Game>;
+  status: RoomStatus;
+  moved: Move;
+  ended: Ended;
+  /** Null after the end of the match or `leave`. */
+  closed: MatchfleetError | null;
+}
+
+export interface RoomStats {
+  readonly moves: number;
+  /** Every loss of the socket, other than by a redirect or a normal end. */
+  readonly disconnects: number;
+  /** How often the room was restored from an older checkpoint. */
+  readonly rewinds: number;
+  /** Resends are not counted. */
+  readonly inputsSent: number;
+  /** Sent, and not yet known to be applied. */
+  readonly inputsPending: number;
+  /** Never applied by the host's count, or dropped here by a rewind or a failed connection. */
+  readonly inputsLost: number;
+  readonly bytesReceived: number;
+}
+
+/** A player's seat in a match, whichever host runs it. */
+export interface Room<Game extends GameContract = GameContract> {
+  readonly id: string;
+  readonly hostId: string;
+  readonly seat: number;
+  readonly team: number;
+  readonly tick: number;
+  /** A new object for each snapshot, so an earlier one can be kept. */
+  readonly view: ViewOf<Game["view"]>;
+  readonly roster: Roster;
+  readonly result: Ended | null;
+  readonly status: RoomStatus;
+  readonly stats: RoomStats;
+  /** Held controls persist. A press is kept until it has been sent, once. */
+  setInput(input: Partial<ValuesOf<Game["input"]>>): void;
+  /** Returns a function that unsubscribes. */
+  on<Name extends keyof RoomEvents<Game>>(
+    name: Name,
+    listener: (value: RoomEvents<Game>[Name]) => void,
+  ): () => void;
+  /** Gives up the seat for good. */
+  leave(): Promise<void>;
+}
