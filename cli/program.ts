@@ -141,9 +141,9 @@ function addLoad(program: Command): void {
     argument: gameArgument("the current folder's game, else the arena example"),
     flags: [
       urlFlag(),
-      flag("--players <count>", "How many players", wholeNumber(1, 20_000), 100),
-      flag("--seconds <seconds>", "How long they play", wholeNumber(1, 86_400), 30),
-      flag("--playlist <name>", "The playlist that they queue for"),
+      flag("--players <count>", "How many players", wholeNumber(1, 10_000), 100),
+      flag("--seconds <seconds>", "How long they play, after the ramp-up", wholeNumber(1, 86_400), 30),
+      flag("--playlist <name>", "The playlist that they queue for").default("duel"),
       jsonFlag(),
     ],
     examples: ["load --players 400 --seconds 60", "load ./my-game --playlist squad --json > report.json"],

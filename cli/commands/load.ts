@@ -1,3 +1,5 @@
+import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
+import { EXIT, Failure, type ExitCode } from "../failure.js";
 import { findGame, hasGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
 import { installedPath } from "../installation.js";
@@ -7,9 +9,16 @@ export interface LoadFlags {
   readonly url: string;
   readonly players: number;
   readonly seconds: number;
-  readonly playlist?: string;
+  readonly playlist: string;
   readonly json?: boolean;
 }
+
+const EXIT_CODES: Partial<Record<ErrorCode, ExitCode>> = {
+  network: EXIT.unreachable,
+  unavailable: EXIT.unreachable,
+  unknown_playlist: EXIT.usage,
+  outdated_client: EXIT.usage,
+};
 
 export async function load(gamePath: string | undefined, { json, ...plan }: LoadFlags): Promise<void> {
   const path = gamePath ?? (hasGame(".") ? "." : installedPath("examples", "arena"));
@@ -24,8 +33,12 @@ export async function load(gamePath: string | undefined, { json, ...plan }: Load
     game,
     signal: interrupt.signal,
     onProgress: (progress) => console.error(formatLoadProgress(progress)),
+  }).catch((error: unknown) => {
+    if (!(error instanceof MatchfleetError)) throw error;
+    const { code, message }: MatchfleetError = error;
+    throw new Failure(`${message} (${code})`, EXIT_CODES[code] ?? EXIT.failed);
   });
   const text = json ? JSON.stringify(report, null, 2) : formatLoadReport(report);
   // The game's module may have left a timer running.
-  process.stdout.write(`${text}\n`, () => process.exit());
+  process.stdout.write(`${text}\n`, () => process.exit(report.players > 0 ? 0 : EXIT.failed));
 }

@@ -95,8 +95,9 @@ test("names the file, line, key and cause of every mistake", () => {
 const bomb = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");
 
 test.each([
-  ["tabs", "host:\n\tcapacity: 5", /:2: .*Tabs are not allowed/],
-  ["non-breaking spaces", "host:\n\u00a0\u00a0capacity: 5", /:2: indent with plain spaces/],
+  ["tabs", "host:\n\tcapacity: 5", /:2: indent with spaces/],
+  ["non-breaking spaces", "host:\n\u00a0\u00a0capacity: 5", /:2: a non-breaking/],
+  ["a non-breaking space after a key", "host:\n  capacity:\u00a05", /:2: a non-breaking/],
   ["broken syntax", "host: [", /:1: not valid YAML/],
   ["a list", "- a", /:1: expected "key: value" lines/],
   ["two documents", "host: {}\n---\napi: {}", /:3: a second document/],

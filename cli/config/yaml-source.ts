@@ -35,18 +35,19 @@ export function parseYaml(text: string): YamlSource {
     lines.linePos(isNode(node) ? (node.range?.[0] ?? 0) : 0).line || 1;
   const unreadable = (...mistakes: LineMistake[]): YamlSource => ({ mistakes, lineOf: () => 1 });
 
-  const oddIndent = text.split("\n").findIndex((line) => /^[ \t]*[^\S \t]\s*[^\s#]/.test(line));
-  if (oddIndent >= 0) {
-    return unreadable({
-      line: oddIndent + 1,
-      cause: "indent with plain spaces, not non-breaking ones",
-    });
-  }
+  const firstLine = (pattern: RegExp): number => text.split("\n").findIndex((line) => pattern.test(line)) + 1;
+  // YAML takes these for letters, so a pasted one changes the structure or a name without showing.
+  const oddSpace = firstLine(/^[^#]*[^\S \t]/);
+  if (oddSpace)
+    return unreadable({ line: oddSpace, cause: "a non-breaking or other special space; use plain spaces" });
 
   const options = { schema: "failsafe", merge: true, uniqueKeys: false, prettyErrors: false } as const;
   const documents = Array.from(parseAllDocuments(text, { ...options, lineCounter: lines }));
   const errors = documents.flatMap((parsed) => parsed.errors);
   if (errors.length > 0) {
+    const tab = firstLine(/^ *\t\s*[^\s#]/);
+    if (tab && /^\s*[^\s{]/.test(text))
+      return unreadable({ line: tab, cause: "indent with spaces, not tabs" });
     return unreadable(
       ...errors.map(({ pos, code, message }) => ({
         line: lines.linePos(pos[0]).line,
