@@ -1,0 +1,125 @@
+import { beforeEach, describe, expect, test } from "vitest";
+import { event, ScriptedFleet, STEP_MS } from "../scripted-fleet.fixture.js";
+
+let fleet;
+beforeEach(() => {
+  fleet = new ScriptedFleet();
+});
+const steps = (count) => fleet.clock.advance(count * STEP_MS);
+
+describe("inputs", () => {
+  test("N1: held controls persist, and a tap shorter than a step is sent once", async () => {
+    const { room, socket } = await fleet.playing();
+    room.setInput({ x: 1, fire: true });
+    room.setInput({ fire: false });
+    await steps(1);
+    room.setInput({ fire: true });
+    await steps(1);
+    room.setInput({ x: -1 });
+    await steps(2);
+    expect(socket.inputs).toEqual([
+      { seq: 1, x: 1, fire: true },
+      { seq: 2, x: 1, fire: true },
+      { seq: 3, x: -1, fire: false },
+      { seq: 4, x: -1, fire: false },
+    ]);
+  });
+
+  test("a bad input throws and changes nothing", async () => {
+    const { room, socket } = await fleet.playing();
+    expect(() => room.setInput({ x: 1, fire: "yes" })).toThrow("input.fire must be true or false");
+    expect(() => room.setInput({ x: 1, jump: true })).toThrow('input has no field "jump"');
+    await steps(1);
+    expect(socket.inputs).toEqual([{ seq: 1, x: 0, fire: false }]);
+  });
+
+  test("late timers neither drift nor cause a burst", async () => {
+    const { socket } = await fleet.playing();
+    fleet.clock.stall(4 * STEP_MS + 20);
+    await fleet.clock.advance(0);
+    expect(socket.lastSeq).toBe(1);
+    await fleet.clock.advance(STEP_MS - 20);
+    expect(socket.lastSeq).toBe(2);
+  });
+
+  test("N1: it stops at the host's queue limit, and a press waits", async () => {
+    const { room, socket } = await fleet.playing({ maxQueuedInputs: 4 });
+    await steps(6);
+    room.setInput({ fire: true });
+    await steps(6);
+    expect(socket.lastSeq).toBe(4);
+    socket.snapshot({ ack: 1 });
+    await steps(3);
+    expect(socket.inputs.slice(4)).toEqual([{ seq: 5, x: 0, fire: true }]);
+  });
+
+  test("N1: a deep queue at the host drains to a small one, and never runs dry", async () => {
+    const { socket } = await fleet.playing();
+    await steps(10);
+    const depths = [];
+    for (let tick = 1; tick <= 60; tick++) {
+      await steps(1);
+      depths.push(socket.lastSeq - tick);
+      if (tick % 2 === 0) socket.snapshot({ tick, ack: tick, depth: socket.lastSeq - tick });
+    }
+    expect([depths[0], Math.min(...depths), depths.at(-1)]).toEqual([10, 1, 1]);
+  });
+
+  test("lost inputs are the host's count plus those dropped by a rewind", async () => {
+    const { room, socket, heard } = await fleet.playing({}, event(1), event(2));
+    await steps(8);
+    socket.snapshot({ ack: 5, lost: 2 });
+    socket.drop();
+    fleet.socket.open().welcome({ rewound: true, timeline: 2, ack: 1, applied: 1, event: 1 }, event(2));
+    await steps(1);
+    expect(fleet.socket.inputs.map(({ seq }) => seq)).toEqual([2]);
+    expect(room.stats).toMatchObject({ inputsLost: 5, inputsSent: 9, rewinds: 1, moves: 0 });
+    expect(heard.event.map(({ seq }) => seq)).toEqual([1, 2, 2]);
+  });
+});
+
+describe("what the host says", () => {
+  test("each snapshot gives a view of its own", async () => {
+    const { room, socket } = await fleet.playing();
+    const views = [];
+    room.on("snapshot", () => views.push([room.tick, room.view]));
+    for (const tick of [2, 4, 6]) socket.snapshot({ tick, score: tick * 10 });
+    expect(views).toEqual([2, 4, 6].map((tick) => [tick, { score: tick * 10 }]));
+  });
+
+  test("N4: events that come with the welcome reach listeners added after it", async () => {
+    const { heard } = await fleet.playing({}, event(1));
+    expect(heard.event).toEqual([{ name: "hit", data: 1, seq: 1, tick: 0 }]);
+  });
+
+  test("a listener that throws, and an unknown message, disturb nothing", async () => {
+    const { room, socket, heard } = await fleet.playing();
+    const unsubscribe = room.on("event", () => {
+      throw new Error("oops");
+    });
+    socket.say(event(1), { type: "novelty" }, event(2));
+    unsubscribe();
+    socket.say(event(3));
+    expect([heard.event.length, fleet.reported.length, room.status]).toEqual([3, 2, "connected"]);
+  });
+
+  test("it acks every second, by timer or, when timers are throttled, by snapshot", async () => {
+    const { socket } = await fleet.playing({}, event(1));
+    await fleet.clock.advance(1000);
+    expect(socket.acks).toEqual([1]);
+    fleet.clock.stall(1000);
+    socket.say(event(2), { type: "snapshot" });
+    expect(socket.acks).toEqual([1, 2]);
+  });
+
+  test("the close after a result is a normal end", async () => {
+    const { room, socket, heard } = await fleet.playing();
+    const ended = { type: "ended", outcome: "finished", winner: 1, data: null };
+    socket.say(ended);
+    await fleet.clock.advance(6000);
+    socket.drop();
+    expect(heard).toMatchObject({ ended: [ended], status: ["closed"], closed: [null] });
+    expect(room).toMatchObject({ result: ended, stats: { disconnects: 0, inputsLost: 0 } });
+    expect([...fleet.stored.values()].join()).not.toContain("resume");
+  });
+});
