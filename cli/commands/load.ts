@@ -4,6 +4,7 @@ import { findGame, hasGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
 import { installedPath } from "../installation.js";
 import { formatLoadProgress, formatLoadReport, runLoad } from "../load/run-load.js";
+import { httpRequest } from "../operator/http-request.js";
 
 export interface LoadFlags {
   readonly url: string;
@@ -23,6 +24,8 @@ const EXIT_CODES: Partial<Record<ErrorCode, ExitCode>> = {
 export async function load(gamePath: string | undefined, { json, ...plan }: LoadFlags): Promise<void> {
   const path = gamePath ?? (hasGame(".") ? "." : installedPath("examples", "arena"));
   const { game } = await loadGame(findGame(path).entry);
+  // Clients ride out an outage, so with a mistyped URL they would retry for a long time.
+  await httpRequest(plan.url)("GET", "/healthz");
 
   // The first signal ends the run early, with a report; a second one ends the process.
   const interrupt = new AbortController();

@@ -3,12 +3,12 @@ import type { AdminRequest } from "./admin-client.js";
 
 const TIMEOUT_MS = 10_000;
 
-export function httpRequest(baseUrl: string, adminKey: string): AdminRequest {
+export function httpRequest(baseUrl: string, adminKey?: string): AdminRequest {
   return async (method, path) => {
     try {
       const response = await fetch(baseUrl + path, {
         method,
-        headers: { authorization: `Bearer ${adminKey}` },
+        headers: adminKey ? { authorization: `Bearer ${adminKey}` } : {},
         // Following one would turn a POST into a GET.
         redirect: "manual",
         signal: AbortSignal.timeout(TIMEOUT_MS),
