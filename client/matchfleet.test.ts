@@ -28,7 +28,7 @@ test("in Node it plays over real HTTP and a real socket", async () => {
     socket.on("message", (bytes) => host.send(bytes));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const address = `127.0.0.1:${server.address().port}`;
 
   const room = await new Matchfleet({ url: `http://${address}`, game, token: "jwt" }).queue("duel");
