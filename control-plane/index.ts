@@ -9,6 +9,7 @@ import type { Logger } from "../runtime/logger.js";
 import { createApi } from "./api/api.js";
 import { Keyring } from "./auth/keyring.js";
 import { createLinkServer, hostKeyGate } from "./hosts/link-server.js";
+import type { KubernetesOptions, Platform } from "./kubernetes/platform.js";
 import { Metrics } from "./metrics.js";
 import { Replica } from "./replica.js";
 import type { ControlPlaneSettings } from "./settings.js";
@@ -24,7 +25,10 @@ export interface ControlPlaneOptions {
   readonly bind: string;
   readonly redis?: { readonly url: string; readonly password?: string; readonly prefix: string };
   readonly adminKey: string;
-  readonly hostKey: string;
+  /** How hosts prove themselves outside Kubernetes. */
+  readonly hostKey?: string;
+  /** Runs the fleet controller for this Agones Fleet, and admits only its pods as hosts. */
+  readonly kubernetes?: KubernetesOptions;
   /** Asked every second, so that keys rotate without a restart. */
   readonly signingSecrets: () => readonly string[];
   readonly guests: boolean;
@@ -42,6 +46,7 @@ export interface RunningControlPlane {
 export async function startControlPlane(options: ControlPlaneOptions): Promise<RunningControlPlane> {
   const { settings, logger, bind } = options;
   const clock = systemClock;
+  const attachPlatform = await platformFor(options);
   const signer = new Keyring(clock, options.signingSecrets());
   const store = options.redis ? new RedisStore({ ...options.redis, logger }) : new MemoryStore(clock);
   const metrics = new Metrics();
@@ -57,11 +62,13 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     newSeed: () => randomInt(2 ** 31),
   });
   const stopRotating = every(clock, SECRET_POLL_MS, () => signer.use(options.signingSecrets()));
-  const linkServer = createLinkServer(replica, hostKeyGate(options.hostKey));
+  const platform = attachPlatform(replica);
+  const linkServer = createLinkServer(replica, platform.gate);
   const api = await createApi(replica, options);
 
   async function stop(): Promise<void> {
     stopRotating();
+    platform.stop();
     linkServer.close();
     await Promise.all([replica.stop(), api.close()]);
     await store.close();
@@ -76,6 +83,16 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     throw error;
   }
   return { url: urlOf("http", api.server), internalUrl: urlOf("ws", linkServer), stop };
+}
+
+async function platformFor({
+  kubernetes,
+  hostKey,
+}: ControlPlaneOptions): Promise<(replica: Replica) => Platform> {
+  // Loaded only when needed: the Kubernetes client is larger than all the rest.
+  if (kubernetes) return (await import("./kubernetes/platform.js")).kubernetesPlatform(kubernetes);
+  if (!hostKey) throw new Error("Outside Kubernetes, hosts need a host key.");
+  return () => ({ gate: hostKeyGate(hostKey), stop: () => {} });
 }
 
 function urlOf(scheme: string, server: Server): string {

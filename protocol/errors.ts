@@ -42,6 +42,7 @@ export type ApiErrorCode =
   | "room_restoring"
   | "host_not_found"
   | "host_leaving"
+  | "no_controller"
   | "result_not_found"
   | "unavailable"
   | "internal";

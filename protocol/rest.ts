@@ -69,3 +69,13 @@ export interface QueueListing {
   readonly playlist: string;
   readonly waiting: number;
 }
+
+export interface Rollout {
+  /** The Fleet's `metadata.generation` that these figures rest on. */
+  readonly generation: number;
+  /** Ready or Allocated GameServers of the Fleet's present template. */
+  readonly currentHosts: number;
+  readonly outdatedHosts: number;
+  /** Why no more hosts can be allocated, while more are needed. */
+  readonly shortage: string | null;
+}

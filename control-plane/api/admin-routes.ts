@@ -6,8 +6,17 @@ import type { Context } from "../context.js";
 import { cancelDrain, requestDrain } from "../drains/drain-requests.js";
 import { listQueues } from "../matchmaking/queues.js";
 import type { Api } from "./api.js";
-import { listHosts, listRooms, readHost, readResult } from "./listings.js";
-import { HostListing, IdParams, pageOf, PageQuery, problems, Result, RoomListing } from "./schemas.js";
+import { listHosts, listRooms, readHost, readResult, readRollout } from "./listings.js";
+import {
+  HostListing,
+  IdParams,
+  pageOf,
+  PageQuery,
+  problems,
+  Result,
+  Rollout,
+  RoomListing,
+} from "./schemas.js";
 
 const DRAIN_ANSWER_POLLS = 20;
 const DRAIN_ANSWER_POLL_MS = 25;
@@ -114,6 +123,18 @@ export function addAdminRoutes(api: Api, context: Context, adminKey: string): vo
       },
     },
     (request) => readResult(context, request.params.id),
+  );
+
+  api.get(
+    "/v1/admin/rollout",
+    {
+      schema: {
+        ...common,
+        summary: "Follow a deploy on Kubernetes",
+        response: { 200: Rollout, ...refusals("no_controller") },
+      },
+    },
+    () => readRollout(context),
   );
 
   const Queue = Type.Object({ playlist: Type.String(), waiting: Type.Integer() });

@@ -1,10 +1,10 @@
 import type { Static } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { HostListing } from "../../protocol/rest.js";
+import type { HostListing, Rollout } from "../../protocol/rest.js";
 import type { Context } from "../context.js";
 import { unknownHost } from "../drains/drain-requests.js";
 import { listingOf, readHosts } from "../placement/fleet.js";
-import { ALL_HOSTS, pulses } from "../records/host.js";
+import { ALL_HOSTS, pulses, rollouts, THE_FLEET } from "../records/host.js";
 import { ALL_ROOMS, results, rooms, type RoomRecord } from "../records/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import type { PageQuery, Result, RoomListing } from "./schemas.js";
@@ -75,4 +75,11 @@ export async function readResult(context: Context, roomId: string): Promise<Stat
   if (!result)
     throw new MatchfleetError("result_not_found", `Room ${roomId} has no result, or it is no longer kept.`);
   return { ...result, recordedAt: new Date(result.recordedAt).toISOString() };
+}
+
+export async function readRollout(context: Context): Promise<Rollout> {
+  const rollout = await transact(context.store, (tx) => tx.peek(rollouts, THE_FLEET));
+  if (!rollout)
+    throw new MatchfleetError("no_controller", "No fleet controller has read a Kubernetes Fleet lately.");
+  return rollout;
 }

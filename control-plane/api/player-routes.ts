@@ -106,7 +106,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
         querystring: Type.Object({
           wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
         }),
-        response: { 200: Ticket, ...refusals("ticket_not_found") },
+        response: { 200: Ticket, ...refusals("ticket_not_found", "outdated_client") },
       },
     },
     (request) => {

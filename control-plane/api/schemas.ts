@@ -105,3 +105,14 @@ export const Result = Type.Object({
   recordedAt: Type.String({ format: "date-time" }),
   ...RoomResult.properties,
 });
+
+export const Rollout = Type.Object({
+  generation: Type.Integer({ description: "The Fleet's `metadata.generation` that these figures rest on." }),
+  currentHosts: Type.Integer({
+    description: "Ready or Allocated GameServers of the Fleet's present template.",
+  }),
+  outdatedHosts: Type.Integer(),
+  shortage: nullable(
+    Type.String({ description: "Why no more hosts can be allocated, while more are needed." }),
+  ),
+});

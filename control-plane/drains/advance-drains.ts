@@ -1,6 +1,7 @@
 import type { Context } from "../context.js";
 import { readFleet } from "../placement/fleet.js";
 import { reserve } from "../placement/reserve.js";
+import { rollouts, THE_FLEET } from "../records/host.js";
 import { ownedBy, rooms, type RoomRecord } from "../records/room.js";
 import { saveRoom } from "../rooms/room-writes.js";
 import { transact } from "../store/transaction.js";
@@ -23,12 +24,16 @@ export function advanceDrains(context: Context, settled: boolean): Promise<boole
       );
     }
 
+    if (roomsOn.size === 0) return false;
+    const shortage = (await tx.peek(rollouts, THE_FLEET))?.shortage ?? null;
+
     let changedRooms = 0;
     for (const action of planDrains({
       now: context.clock.now(),
       fleet,
       roomsOn,
       settled,
+      shortage,
       limits: context.settings.fleet,
     })) {
       if (action.type === "progress") await saveDrain(context, tx, action.host.id, action.drain);

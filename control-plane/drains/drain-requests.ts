@@ -1,10 +1,8 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Context } from "../context.js";
 import { channels } from "../records/channels.js";
-import { hosts, type Drain, type HostRecord } from "../records/host.js";
+import { hosts, type Drain, type DrainReason, type HostRecord } from "../records/host.js";
 import { transact, type Transaction } from "../store/transaction.js";
-
-export const OPERATOR_REASON = "operator";
 
 export async function saveDrain(
   context: Context,
@@ -22,23 +20,37 @@ export async function saveDrain(
   });
 }
 
-export function newDrain(context: Context, reason: string): Drain {
-  return { reason, requestedAt: context.clock.now(), deadline: null, blockedBy: null };
+/** A drain that is already requested keeps its progress. */
+export async function drainFor(
+  context: Context,
+  tx: Transaction,
+  hostId: string,
+  reason: DrainReason,
+): Promise<void> {
+  const { drain } = await knownHost(tx, hostId);
+  if (drain?.reason === reason) return;
+  const fresh = { requestedAt: context.clock.now(), deadline: null, blockedBy: null };
+  await saveDrain(context, tx, hostId, { ...fresh, ...drain, reason });
 }
 
 export function requestDrain(context: Context, hostId: string): Promise<void> {
-  return transact(context.store, async (tx) => {
-    const { drain } = await knownHost(tx, hostId);
-    if (!drain) await saveDrain(context, tx, hostId, newDrain(context, OPERATOR_REASON));
-  });
+  return transact(context.store, (tx) => drainFor(context, tx, hostId, "operator"));
 }
 
 /** Rooms that are already on their way finish their move. */
 export function cancelDrain(context: Context, hostId: string): Promise<void> {
   return transact(context.store, async (tx) => {
-    const { drain, terminating } = await knownHost(tx, hostId);
-    if (terminating) throw new MatchfleetError("host_leaving", `Host ${hostId} is shutting down.`);
-    if (drain) await saveDrain(context, tx, hostId, null);
+    const { drain, terminating, duty } = await knownHost(tx, hostId);
+    if (terminating || duty === "shutdown")
+      throw new MatchfleetError("host_leaving", `Host ${hostId} is shutting down.`);
+    if (!drain) return;
+    if (drain.reason !== "operator") {
+      throw new MatchfleetError(
+        "host_leaving",
+        `This drain's reason is "${drain.reason}"; remove that cause to cancel it.`,
+      );
+    }
+    await saveDrain(context, tx, hostId, null);
   });
 }
 

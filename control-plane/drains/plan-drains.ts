@@ -1,6 +1,6 @@
 import { canLoad, Capacity } from "../placement/capacity.js";
-import { isDraining, type HostView } from "../placement/fleet.js";
-import type { Drain } from "../records/host.js";
+import type { HostView } from "../placement/fleet.js";
+import { isDraining, type Drain } from "../records/host.js";
 import type { RoomRecord } from "../records/room.js";
 import type { ControlPlaneSettings } from "../settings.js";
 
@@ -11,6 +11,8 @@ export interface DrainFacts {
   readonly roomsOn: ReadonlyMap<string, readonly RoomRecord[]>;
   /** False just after an outage, when no room may be moved or closed. */
   readonly settled: boolean;
+  /** Why the platform can supply no more hosts, if so. */
+  readonly shortage: string | null;
   readonly limits: Pick<ControlPlaneSettings["fleet"], "maxConcurrentDrains" | "drainDeadlineSeconds">;
 }
 
@@ -32,10 +34,13 @@ export function planDrains(facts: DrainFacts): DrainAction[] {
 
   for (const host of facts.fleet.filter(wantsDrain).toSorted(byUrgency)) {
     const rooms = facts.roomsOn.get(host.id) ?? [];
-    const drain = host.drain ?? { reason: "terminating", requestedAt: now, deadline: null, blockedBy: null };
-    const obstacle = isDraining(host)
-      ? null
-      : obstacleToStart(rooms, capacity, moving, limits.maxConcurrentDrains);
+    const drain: Drain = host.drain ?? {
+      reason: "terminating",
+      requestedAt: now,
+      deadline: null,
+      blockedBy: null,
+    };
+    const obstacle = isDraining(host) ? null : obstacleToStart(facts, host, rooms, capacity, moving);
     let progress: Drain = { ...drain, blockedBy: obstacle };
     if (!obstacle) {
       capacity.withdraw(host);
@@ -60,27 +65,41 @@ function byUrgency(one: HostView, other: HostView): number {
 }
 
 function obstacleToStart(
+  facts: DrainFacts,
+  host: HostView,
   rooms: readonly RoomRecord[],
   capacity: Capacity,
   moving: number,
-  limit: number,
 ): string | null {
-  if (rooms.length === 0) return null;
-  // Builds are left out of it: rooms that no other build can load finish in place, but their successors need room.
   const trial = capacity.copy();
-  const homeless = largestFirst(rooms).filter((room) => !trial.take(room.spec.load, (host) => !host.drain));
-  if (homeless.length > 0) return `no other host has capacity for ${count(homeless.length)}`;
+  const fits = (load: number): boolean => trial.take(load, (other) => !other.drain) !== undefined;
+  if (rooms.length === 0) {
+    // Only an operator may take away the last host that could start a match.
+    const isNeeded = host.ready && host.drain?.reason !== "operator" && !fits(1);
+    return isNeeded ? lacking(facts, "new rooms") : null;
+  }
+  // Builds are left out of it: rooms that no other build can load finish in place, but their successors need room.
+  const homeless = largestFirst(rooms).filter((room) => !fits(room.spec.load));
+  if (homeless.length > 0) return lacking(facts, count(homeless.length));
+  const limit = facts.limits.maxConcurrentDrains;
   return moving < limit ? null : `waiting its turn: ${limit} may drain at a time`;
 }
 
+function lacking({ shortage }: DrainFacts, what: string): string {
+  return `no other host has capacity for ${what}${shortage ? `: ${shortage}` : ""}`;
+}
+
 function planMoves(
-  { now, settled, fleet }: DrainFacts,
+  facts: DrainFacts,
   host: HostView,
   rooms: readonly RoomRecord[],
   deadline: number,
   capacity: Capacity,
   actions: DrainAction[],
 ): { blockedBy: string | null; isMoving: boolean } {
+  const { now, settled, fleet } = facts;
+  // Saving a host is not worth a match.
+  const isOverdue = now >= deadline && host.drain?.reason !== "surplus";
   let [moving, homeless, pinned] = [0, 0, 0];
   const isTarget = (other: HostView): boolean => other !== host && (host.terminating || !other.drain);
   for (const room of largestFirst(rooms)) {
@@ -92,14 +111,14 @@ function planMoves(
     const isDue = now >= room.retryAt;
     const to = isDue ? capacity.take(room.spec.load, suits) : undefined;
     if (to) actions.push({ type: "move", room, to });
-    else if (now >= deadline && !room.closing) actions.push({ type: "close", room });
+    else if (isOverdue && !room.closing) actions.push({ type: "close", room });
 
     if (to || !isDue) moving++;
     else if (fleet.some(suits) || (room.build.movable && !fleet.some(isTarget))) homeless++;
     else pinned++;
   }
   const causes = [
-    homeless > 0 && `no other host has capacity for ${count(homeless)}`,
+    homeless > 0 && lacking(facts, count(homeless)),
     pinned > 0 && `${count(pinned)} cannot be loaded by another host and will finish in place`,
   ];
   return { blockedBy: causes.filter(Boolean).join("; ") || null, isMoving: moving > 0 };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { JWK } from "jose";
 import { sleep, type CancelTimer } from "../../protocol/clock.js";
 import type { Channel } from "../../runtime/link/channel.js";
@@ -8,6 +9,7 @@ import {
   type HostHello,
   type HostMessage,
   type HostStatus,
+  type Standing,
 } from "../../runtime/link/messages.js";
 import type { Context } from "../context.js";
 import { reportFailure } from "../leader/loop.js";
@@ -36,7 +38,7 @@ export class HostLink {
   /** Settles once the link has closed and the store knows it. */
   readonly closed: Promise<void>;
   private host: Greeted | undefined;
-  private standing: ControlOrder & { type: "standing" } = {
+  private standing: Standing = {
     type: "standing",
     draining: false,
     drained: false,
@@ -134,11 +136,9 @@ export class HostLink {
     const outcome = await register(this.context, host.identity, host.status);
     if ("refusal" in outcome) return this.refuse(outcome.refusal);
 
-    const { isNew, draining, drained } = outcome;
-    if (draining !== this.standing.draining || drained !== this.standing.drained) {
-      this.standing = { type: "standing", draining, drained };
-      this.channel.send(this.standing);
-    }
+    const { isNew, standing } = outcome;
+    if (!isDeepStrictEqual(standing, this.standing)) this.channel.send(standing);
+    this.standing = standing;
     this.needsSweep ||= isNew;
     host.rooms.retryPostponed();
     if (!this.needsSweep) return;

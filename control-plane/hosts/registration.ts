@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { HostHello, HostStatus } from "../../runtime/link/messages.js";
+import type { HostHello, HostStatus, Standing } from "../../runtime/link/messages.js";
 import type { Context } from "../context.js";
-import { isDraining, readHosts, stateOf } from "../placement/fleet.js";
+import { readHosts, stateOf } from "../placement/fleet.js";
 import { channels } from "../records/channels.js";
-import { hosts, links, pulses, type HostRecord, type LinkRecord } from "../records/host.js";
+import { hosts, isDraining, links, pulses, type HostRecord, type LinkRecord } from "../records/host.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { forgetHostIfBare } from "./sweep-hosts.js";
 
@@ -13,8 +13,7 @@ export type HostIdentity = Pick<
 >;
 
 export type Registration =
-  | { readonly refusal: string }
-  | { readonly isNew: boolean; readonly draining: boolean; readonly drained: boolean };
+  { readonly refusal: string } | { readonly isNew: boolean; readonly standing: Standing };
 
 export function speaksFor(link: LinkRecord | undefined, identity: HostIdentity): boolean {
   return link?.incarnation === identity.incarnation && link.attempt === identity.attempt;
@@ -41,8 +40,18 @@ export function register(
     const isNew = !speaksFor(link, identity);
     if (isNew) tx.put(links, hostId, { incarnation, attempt });
     const { ready, terminating } = status;
-    const drain = isSameProcess ? (known?.drain ?? null) : null;
-    const host: HostRecord = { id: hostId, url, capacity, build, ready, terminating, drain, lostAt: null };
+    const { drain = null, duty = null } = (isSameProcess && known) || {};
+    const host: HostRecord = {
+      id: hostId,
+      url,
+      capacity,
+      build,
+      ready,
+      terminating,
+      drain,
+      duty,
+      lostAt: null,
+    };
     const isChanged = !isDeepStrictEqual(host, known);
     if (isChanged) tx.put(hosts, hostId, host);
     if (isChanged || !pulse?.linked) {
@@ -55,7 +64,8 @@ export function register(
 
     const draining = isDraining(host);
     const [view] = draining ? await readHosts(tx, [hostId]) : [];
-    return { isNew, draining, drained: view !== undefined && stateOf(view) === "drained" };
+    const drained = view !== undefined && stateOf(view) === "drained";
+    return { isNew, standing: { type: "standing", draining, drained, ...(duty && { duty }) } };
   });
 }
 

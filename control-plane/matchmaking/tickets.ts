@@ -3,7 +3,7 @@ import type { Ticket } from "../../protocol/rest.js";
 import type { Player } from "../auth/signer.js";
 import type { Context } from "../context.js";
 import { channels } from "../records/channels.js";
-import { pulses } from "../records/host.js";
+import { pulses, SERVING, servingView } from "../records/host.js";
 import { rooms } from "../records/room.js";
 import { players, queueOf, tickets, type TicketRecord } from "../records/ticket.js";
 import { abortArrival } from "../rooms/arrivals.js";
@@ -33,10 +33,13 @@ export function createTicket(
     const earlier = claim?.ticketId ? await tx.get(tickets, claim.ticketId) : undefined;
     const seat = await lastSeatOf(tx, player.id);
     const isUnused = seat !== undefined && isHeld(seat) && seat.member.presence === "expected";
-    if (earlier?.playlist === playlist && (isOpen(earlier) || isUnused)) {
+    // A client that was told it is outdated comes back updated, and must not be held to its old ticket.
+    const isReplaced =
+      earlier?.status === "searching" && earlier.viewVersion !== (request.viewVersion ?? null);
+    if (isReplaced) closeTicket(context, tx, earlier, "cancelled");
+    else if (earlier?.playlist === playlist && (isOpen(earlier) || isUnused)) {
       return { ticket: await describe(context, tx, renewed(context, tx, earlier)), created: false };
-    }
-    if (earlier && isOpen(earlier)) {
+    } else if (earlier && isOpen(earlier)) {
       throw new MatchfleetError(
         "already_queued",
         `You are queued for ${earlier.playlist}; cancel ticket ${earlier.id} first.`,
@@ -67,7 +70,7 @@ async function enqueue(
 ): Promise<Ticket> {
   const { playlist, viewVersion = null } = request;
   const { ticketIdleSeconds, maxTicketsPerPlaylist } = context.settings.matchmaking;
-  const waiting = await waitingIn(tx, playlist);
+  const waiting = await checkQueue(tx, playlist, viewVersion);
   if (waiting >= maxTicketsPerPlaylist) {
     throw new MatchfleetError(
       "unavailable",
@@ -140,7 +143,8 @@ function renewed(context: Context, tx: Transaction, ticket: TicketRecord): Ticke
 }
 
 async function describe(context: Context, tx: Transaction, ticket: TicketRecord): Promise<Ticket> {
-  if (ticket.status === "searching") return summarise(context, ticket, await waitingIn(tx, ticket.playlist));
+  if (ticket.status === "searching")
+    return summarise(context, ticket, await checkQueue(tx, ticket.playlist, ticket.viewVersion));
   const room = ticket.roomId ? await tx.peek(rooms, ticket.roomId) : undefined;
   const summary = summarise(context, ticket, room?.members.length ?? 0);
   const member = room?.members.find((each) => each.playerId === ticket.playerId);
@@ -161,9 +165,17 @@ function summarise(context: Context, ticket: TicketRecord, found: number): Ticke
   };
 }
 
-async function waitingIn(tx: Transaction, playlist: string): Promise<number> {
-  const [tally] = await tx.store.tally([queueOf(playlist)]);
-  return tally?.count ?? 0;
+/** Counts who is waiting, and refuses a client that would wait for ever because no host shares its view. */
+async function checkQueue(tx: Transaction, playlist: string, viewVersion: string | null): Promise<number> {
+  const fitting = viewVersion === null ? SERVING : servingView(viewVersion);
+  const [queue, all, same] = await tx.store.tally([queueOf(playlist), SERVING, fitting]);
+  if (all?.count && !same?.count) {
+    throw new MatchfleetError(
+      "outdated_client",
+      "The fleet runs another version of the game; update or reload the client.",
+    );
+  }
+  return queue?.count ?? 0;
 }
 
 function playlistNamed({ settings }: Context, name: string): Playlist | undefined {

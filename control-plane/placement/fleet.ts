@@ -1,5 +1,5 @@
 import type { HostListing } from "../../protocol/rest.js";
-import { ALL_HOSTS, hosts, pulses, type HostRecord, type Pulse } from "../records/host.js";
+import { ALL_HOSTS, hosts, isDraining, pulses, type HostRecord, type Pulse } from "../records/host.js";
 import { arrivingAt, ownedBy } from "../records/room.js";
 import { membersOf, type Transaction } from "../store/transaction.js";
 
@@ -9,6 +9,8 @@ export interface HostView extends HostRecord {
   readonly pulse: Pulse | undefined;
   readonly ownedRooms: number;
   readonly arrivingRooms: number;
+  readonly arrivingLoad: number;
+  /** Arrivals included. */
   readonly load: number;
 }
 
@@ -28,12 +30,17 @@ export async function readHosts(tx: Transaction, ids: readonly string[]): Promis
     if (!record || !arriving || !owned) return [];
     // The host's own figure counts too: after a loss of the store it has rooms that no record shows yet.
     const load = Math.max(arriving.weight + owned.weight, pulse?.status.load ?? 0);
-    return [{ ...record, pulse, ownedRooms: owned.count, arrivingRooms: arriving.count, load }];
+    return [
+      {
+        ...record,
+        pulse,
+        ownedRooms: owned.count,
+        arrivingRooms: arriving.count,
+        arrivingLoad: arriving.weight,
+        load,
+      },
+    ];
   });
-}
-
-export function isDraining(host: HostRecord): boolean {
-  return host.terminating || (host.drain?.deadline ?? null) !== null;
 }
 
 export function isEmpty(host: HostView): boolean {

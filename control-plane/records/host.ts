@@ -1,9 +1,13 @@
-import type { Build, HostStatus } from "../../runtime/link/messages.js";
+import type { Rollout } from "../../protocol/rest.js";
+import type { Build, Duty, HostStatus } from "../../runtime/link/messages.js";
 import { Table } from "../store/table.js";
 
+/** All but the first two come from the fleet controller. */
+export type DrainReason =
+  "operator" | "terminating" | "deleted" | "annotation" | "cordon" | "taint" | "outdated" | "surplus";
+
 export interface Drain {
-  /** `operator`, or the platform's trigger. */
-  readonly reason: string;
+  readonly reason: DrainReason;
   readonly requestedAt: number;
   /** Null until the drain starts, which waits for its rooms to have somewhere to go. */
   readonly deadline: number | null;
@@ -19,6 +23,8 @@ export interface HostRecord {
   readonly ready: boolean;
   readonly terminating: boolean;
   readonly drain: Drain | null;
+  /** What the fleet controller wants of it; null where there is none, or it has yet to say. */
+  readonly duty: Duty | null;
   /** When the leader first found it silent. */
   readonly lostAt: number | null;
 }
@@ -36,11 +42,25 @@ export interface Pulse {
 }
 
 export const ALL_HOSTS = "hosts";
+/** Hosts that take rooms or may come to, and those of them that have this view version. */
+export const SERVING = "serving";
+export const servingView = (viewVersion: string): string => `serving:${viewVersion}`;
+export const THE_FLEET = "fleet";
+
+export function isDraining(host: HostRecord): boolean {
+  return host.terminating || (host.drain?.deadline ?? null) !== null;
+}
 
 export const hosts = new Table<HostRecord>({
   name: "host",
   format: 1,
-  entries: (id) => [{ index: ALL_HOSTS, member: id, score: 0 }],
+  entries(member, host) {
+    const serving =
+      isDraining(host) || host.lostAt !== null ? [] : [SERVING, servingView(host.build.viewVersion)];
+    return [ALL_HOSTS, ...serving].map((index) => ({ index, member, score: 0 }));
+  },
 });
 export const links = new Table<LinkRecord>({ name: "link", format: 1 });
 export const pulses = new Table<Pulse>({ name: "pulse", format: 1 });
+/** The fleet controller's last word on the Fleet. It expires if the controller stops. */
+export const rollouts = new Table<Rollout>({ name: "rollout", format: 1 });

@@ -84,7 +84,7 @@ export const rooms = new Table<RoomRecord>({
       entries.push({ index: arrivingAt(arrival.hostId), member, score: 0, weight: spec.load });
       entries.push({ index: ARRIVAL_DEADLINES, member, score: arrival.deadline });
     }
-    if (parked) entries.push({ index: PARKED_ROOMS, member, score: parked.since });
+    if (parked) entries.push({ index: PARKED_ROOMS, member, score: parked.since, weight: spec.load });
     return entries;
   },
 });

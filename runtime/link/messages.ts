@@ -95,9 +95,12 @@ export type RoomOrder =
   | { type: "release"; roomId: string; playerIds: string[] }
   | { type: "recorded"; roomId: string };
 
+/** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */
+export type Duty = "pooled" | "allocated" | "shutdown";
+
 export type ControlOrder =
-  /** Answers the hello and every heartbeat, and comes at once on a change. */
-  | { type: "standing"; draining: boolean; drained: boolean }
+  /** Answers the hello and every heartbeat, and comes at once on a change. With no `duty`, stay as you are. */
+  | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty }
   /** The public keys of join tokens: after the hello, and when they rotate. */
   | { type: "keys"; keys: JWK[] }
   /** This replica is stopping. Freeze no more rooms on this link; it closes when none is frozen. */
@@ -105,3 +108,5 @@ export type ControlOrder =
   /** The link closes next. Log it and try again. */
   | { type: "refused"; message: string }
   | RoomOrder;
+
+export type Standing = Extract<ControlOrder, { type: "standing" }>;

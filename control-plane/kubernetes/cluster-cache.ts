@@ -1,0 +1,74 @@
+import { Gauge } from "prom-client";
+import type { Context } from "../context.js";
+import type { ClusterObjects } from "./cluster.js";
+import type { KubeApi, Source } from "./kube-api.js";
+import {
+  FLEET_LABEL,
+  type FleetAutoscaler,
+  type GameServer,
+  type KubeNode,
+  type KubeObject,
+  type Templated,
+} from "./objects.js";
+import { WatchedList } from "./watched-list.js";
+
+/** One Fleet's objects, and the nodes. Every replica keeps one, so that it can lead at once. */
+export class ClusterCache {
+  readonly servers: WatchedList<GameServer>;
+  private readonly fleets: WatchedList<Templated>;
+  private readonly sets: WatchedList<Templated>;
+  private readonly autoscalers: WatchedList<FleetAutoscaler>;
+  private readonly nodes: WatchedList<KubeNode>;
+  private readonly lists: WatchedList<KubeObject>[] = [];
+
+  constructor(
+    context: Context,
+    api: KubeApi,
+    private readonly fleetName: string,
+    onChange: () => void,
+  ) {
+    const { lists } = this;
+    const watch = <Item extends KubeObject>(kind: string, source: Source<Item>): WatchedList<Item> => {
+      const list = new WatchedList(context, kind, source, onChange);
+      lists.push(list);
+      return list;
+    };
+    const ours = { labelSelector: `${FLEET_LABEL}=${fleetName}` };
+    this.servers = watch("GameServer", api.agones("agones.dev", "gameservers", ours));
+    this.sets = watch("GameServerSet", api.agones("agones.dev", "gameserversets", ours));
+    this.fleets = watch(
+      "Fleet",
+      api.agones("agones.dev", "fleets", { fieldSelector: `metadata.name=${fleetName}` }),
+    );
+    this.autoscalers = watch("FleetAutoscaler", api.agones("autoscaling.agones.dev", "fleetautoscalers", {}));
+    this.nodes = watch("Node", api.nodes());
+
+    context.metrics.registry.registerMetric(
+      new Gauge({
+        name: "matchfleet_kubernetes_cache_age_seconds",
+        help: "Since these objects were last listed. Above `kubernetes.relistSeconds`, the API is failing.",
+        labelNames: ["kind"],
+        registers: [],
+        collect() {
+          for (const { kind, ageMs } of lists) this.set({ kind }, ageMs / 1000);
+        },
+      }),
+    );
+  }
+
+  /** Undefined while any list is too old to act on. */
+  read(): ClusterObjects | undefined {
+    if (!this.lists.every((list) => list.isFresh)) return undefined;
+    return {
+      fleet: this.fleets.items.get(this.fleetName),
+      sets: this.sets.items,
+      servers: this.servers.items,
+      autoscalers: this.autoscalers.items,
+      nodes: this.nodes.items,
+    };
+  }
+
+  stop(): void {
+    for (const list of this.lists) list.stop();
+  }
+}

@@ -1,0 +1,76 @@
+import { isDeepStrictEqual } from "node:util";
+import type { DrainReason } from "../records/host.js";
+import {
+  DRAIN_ANNOTATION,
+  SET_LABEL,
+  type FleetAutoscaler,
+  type GameServer,
+  type KubeNode,
+  type Templated,
+} from "./objects.js";
+
+export interface ClusterObjects {
+  readonly fleet: Templated | undefined;
+  readonly sets: ReadonlyMap<string, Templated>;
+  readonly servers: ReadonlyMap<string, GameServer>;
+  readonly autoscalers: ReadonlyMap<string, FleetAutoscaler>;
+  readonly nodes: ReadonlyMap<string, KubeNode>;
+}
+
+export interface Server {
+  /** Agones' word for it, or `Shutdown` once it is being deleted. */
+  readonly state: string;
+  readonly outdated: boolean;
+  /** Why it has to go, being outdated apart. */
+  readonly trigger: DrainReason | null;
+}
+
+/** What Kubernetes says, in the terms that the controller plans in. */
+export interface Cluster {
+  readonly generation: number;
+  readonly servers: ReadonlyMap<string, Server>;
+  /** The number of replicas that the autoscaler will not exceed, once the Fleet has reached it. */
+  readonly ceiling: number | null;
+}
+
+export function describeCluster(objects: ClusterObjects, drainTaints: readonly string[]): Cluster {
+  const { fleet, sets, nodes } = objects;
+  // Agones' own label for outdated servers stays after a rollback, so the templates are compared instead.
+  const outdatedSets = new Set(
+    [...sets.values()]
+      .filter((set) => fleet && !isDeepStrictEqual(set.spec.template, fleet.spec.template))
+      .map((set) => set.metadata.name),
+  );
+  const servers = new Map<string, Server>();
+  for (const [name, { metadata, status }] of objects.servers) {
+    const node = nodes.get(status?.nodeName ?? "")?.spec;
+    const state = metadata.deletionTimestamp ? "Shutdown" : (status?.state ?? "Creating");
+    const triggers: [DrainReason, boolean | undefined][] = [
+      ["annotation", metadata.annotations?.[DRAIN_ANNOTATION]?.trim().toLowerCase() === "true"],
+      ["taint", node?.taints?.some((taint) => drainTaints.includes(taint.key))],
+      ["cordon", node?.unschedulable],
+      ["deleted", state === "Shutdown" || state === "Unhealthy"],
+    ];
+    const trigger = triggers.find(([, applies]) => applies)?.[0] ?? null;
+    servers.set(name, { state, outdated: outdatedSets.has(metadata.labels?.[SET_LABEL] ?? ""), trigger });
+  }
+  const scaler = [...objects.autoscalers.values()].find(
+    ({ spec }) => spec.fleetName === fleet?.metadata.name,
+  );
+  return {
+    generation: fleet?.metadata.generation ?? 0,
+    servers,
+    ceiling: scaler?.status?.scalingLimited ? (scaler.status.desiredReplicas ?? null) : null,
+  };
+}
+
+/** Where players reach a GameServer, or undefined until Agones has given it an address. */
+export function urlOf({ metadata, status }: GameServer, template: string): string | undefined {
+  const port = status?.ports?.find(({ name }) => name === "game" || name === "game-tcp")?.port;
+  if (!status?.address || port === undefined) return undefined;
+  return template
+    .replaceAll("{address}", status.address.includes(":") ? `[${status.address}]` : status.address)
+    .replaceAll("{port}", String(port))
+    .replaceAll("{node}", status.nodeName ?? "")
+    .replaceAll("{name}", metadata.name);
+}

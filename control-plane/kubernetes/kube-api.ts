@@ -1,0 +1,153 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import {
+  ApiException,
+  AuthenticationV1Api,
+  CoreV1Api,
+  createConfiguration,
+  CustomObjectsApi,
+  KubeConfig,
+  ServerConfiguration,
+  Watch,
+  type V1TokenReviewStatus,
+} from "@kubernetes/client-node";
+import type { GameServer, KubeNode, KubeObject } from "./objects.js";
+
+const CALL_TIMEOUT_MS = 10_000;
+
+export interface Listing<Item> {
+  readonly items: readonly Item[];
+  readonly metadata: { readonly resourceVersion: string };
+}
+
+/** One kind of object, as a list and as a stream of changes to that list. */
+export interface Source<Item> {
+  list(): Promise<Listing<Item>>;
+  /** Resolves to the way to stop. `ended` is called when the stream does. */
+  watch(since: string, changed: (type: string, item: Item) => void, ended: () => void): Promise<() => void>;
+}
+
+export interface Selectors {
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface Remark {
+  readonly type: "Normal" | "Warning";
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Every call that the control plane makes to Kubernetes, each with a deadline. */
+export class KubeApi {
+  private readonly core: CoreV1Api;
+  private readonly custom: CustomObjectsApi;
+  private readonly authentication: AuthenticationV1Api;
+
+  constructor(
+    private readonly config: KubeConfig,
+    private readonly namespace: string,
+  ) {
+    const configuration = createConfiguration({
+      baseServer: new ServerConfiguration(config.getCurrentCluster()?.server ?? "", {}),
+      authMethods: { default: config },
+      promiseMiddleware: [
+        {
+          async pre(request) {
+            request.setSignal(AbortSignal.timeout(CALL_TIMEOUT_MS));
+            return request;
+          },
+          post: async (response) => response,
+        },
+      ],
+    });
+    this.core = new CoreV1Api(configuration);
+    this.custom = new CustomObjectsApi(configuration);
+    this.authentication = new AuthenticationV1Api(configuration);
+  }
+
+  nodes(): Source<KubeNode> {
+    return {
+      list: async () => (await this.core.listNode()) as Listing<KubeNode>,
+      watch: this.watcher("/api/v1/nodes", {}),
+    };
+  }
+
+  agones<Item>(group: string, plural: string, selectors: Selectors): Source<Item> {
+    const { namespace } = this;
+    return {
+      list: () =>
+        this.custom.listNamespacedCustomObject({ group, version: "v1", namespace, plural, ...selectors }),
+      watch: this.watcher(`/apis/${group}/v1/namespaces/${namespace}/${plural}`, selectors),
+    };
+  }
+
+  async gameServer(name: string): Promise<GameServer | undefined> {
+    const where = {
+      group: "agones.dev",
+      version: "v1",
+      namespace: this.namespace,
+      plural: "gameservers",
+      name,
+    };
+    try {
+      return (await this.custom.getNamespacedCustomObject(where)) as GameServer;
+    } catch (error) {
+      if (error instanceof ApiException && error.code === 404) return undefined;
+      throw error;
+    }
+  }
+
+  async reviewToken(token: string, audience: string): Promise<V1TokenReviewStatus> {
+    try {
+      const review = await this.authentication.createTokenReview({
+        body: { spec: { token, audiences: [audience] } },
+      });
+      return review.status ?? {};
+    } catch (error) {
+      // The client's own message quotes the response, which may hold the token.
+      throw error instanceof ApiException ? new Error(`The token review got status ${error.code}.`) : error;
+    }
+  }
+
+  async postEvent({ metadata: { name, uid } }: KubeObject, remark: Remark, at: Date): Promise<void> {
+    const { namespace } = this;
+    await this.core.createNamespacedEvent({
+      namespace,
+      body: {
+        ...remark,
+        metadata: { generateName: `${name}.` },
+        involvedObject: { apiVersion: "agones.dev/v1", kind: "GameServer", namespace, name, uid },
+        source: { component: "matchfleet" },
+        firstTimestamp: at,
+        lastTimestamp: at,
+        count: 1,
+      },
+    });
+  }
+
+  private watcher<Item>(path: string, selectors: Selectors): Source<Item>["watch"] {
+    return async (resourceVersion, changed, ended) => {
+      const stream = await new Watch(this.config).watch(
+        path,
+        { ...selectors, resourceVersion },
+        changed,
+        ended,
+      );
+      return () => stream.abort();
+    };
+  }
+}
+
+/** The client's own default ends in a guess at a local address; this refuses instead. */
+export function loadKubeConfig(file: string | undefined): KubeConfig {
+  const config = new KubeConfig();
+  if (file) config.loadFromFile(file);
+  else if (process.env.KUBERNETES_SERVICE_HOST && !process.env.KUBECONFIG) config.loadFromCluster();
+  else if (process.env.KUBECONFIG || existsSync(join(homedir(), ".kube", "config"))) config.loadFromDefault();
+  if (!config.getCurrentCluster()) {
+    throw new Error("There is no Kubernetes cluster to use: run in a pod, or set KUBECONFIG.");
+  }
+  return config;
+}

@@ -1,0 +1,52 @@
+import type { HostGate } from "../hosts/link-server.js";
+import { channels } from "../records/channels.js";
+import type { Replica } from "../replica.js";
+import { ClusterCache } from "./cluster-cache.js";
+import { FleetController } from "./fleet-controller.js";
+import { KubeApi, loadKubeConfig } from "./kube-api.js";
+import { PodGate, type FleetName } from "./pod-gate.js";
+
+const RECONCILE_MS = 500;
+/** A large cluster's objects change all the time; each change need not cost a pass. */
+const GATHER_MS = 50;
+
+export interface KubernetesOptions extends FleetName {
+  /** In place of the pod's own account or KUBECONFIG. */
+  readonly kubeconfig?: string;
+}
+
+/** Whatever supplies the hosts. */
+export interface Platform {
+  readonly gate: HostGate;
+  stop(): void;
+}
+
+/** Fails at once if there is no cluster to use; attaches to a replica later. */
+export function kubernetesPlatform(options: KubernetesOptions): (replica: Replica) => Platform {
+  const api = new KubeApi(loadKubeConfig(options.kubeconfig), options.namespace);
+  return ({ context, leader }) => {
+    let isGathering = false;
+    const wake = (): void => {
+      if (isGathering) return;
+      isGathering = true;
+      context.clock.after(GATHER_MS, () => {
+        isGathering = false;
+        loop.wake();
+      });
+    };
+    const cache = new ClusterCache(context, api, options.fleet, wake);
+    const controller = new FleetController(context, api, cache);
+    const loop = leader.repeat("kubernetes", RECONCILE_MS, () =>
+      controller.reconcile(leader.leadership.unbrokenMs),
+    );
+    const unsubscribe = context.store.subscribe(channels.fleet, wake);
+    const gate = new PodGate(context, api, cache, options);
+    return {
+      gate: (token) => gate.admit(token),
+      stop() {
+        unsubscribe();
+        cache.stop();
+      },
+    };
+  };
+}
