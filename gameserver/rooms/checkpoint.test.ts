@@ -125,7 +125,18 @@ test("a checkpoint of format 1 still opens, and continues as it did when written
   expect([...room.data.players.values()].map(({ presence }) => presence)).toEqual(["connected", "away"]);
   for (let step = 0; step < 60; step++) room.step();
   expect(room.data.players.get("ann")!.inputs).toMatchObject({ applied: 2, lost: 0 });
-  expect(state.walkers).toMatchInlineSnapshot();
+  expect(state.walkers).toMatchInlineSnapshot(`
+    Map {
+      0 => {
+        "luck": 33.22861728427045,
+        "x": -11,
+      },
+      1 => {
+        "luck": 30.923863890805553,
+        "x": 20,
+      },
+    }
+  `);
 });
 
 test.each<[string, Partial<Game>]>([

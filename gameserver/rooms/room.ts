@@ -40,6 +40,7 @@ export class Room {
     }
     room.runner.createMissingModules();
     room.seating.addUnclaimedSeats();
+    room.news.notices.length = 0;
     return room;
   }
 
