@@ -218,7 +218,7 @@ describe("rooms", () => {
         {
           name: "spoiler",
           afterStep: (_own, state, { room }) => {
-            if (room.id === "unseen") (state as WalkersState).walkers = null as never;
+            if (room.id === "unseen") Object.assign(state as object, { steps: NaN });
           },
         },
       ],
@@ -236,6 +236,7 @@ describe("rooms", () => {
     for (const { bob } of [doomed, unseen])
       expect([bob.last("ended")?.outcome, bob.isClosed]).toEqual(["failed", true]);
     expect(rig.room("doomed")).toMatchObject({ stage: "closed", result: { outcome: "failed" } });
+    expect(rig.room("unseen").result?.reason).toContain("state.steps");
     expect([rig.host.status().load, await rig.metric("room_failures_total"), rig.logs.length]).toEqual([
       1, 3, 3,
     ]);
