@@ -1,3 +1,4 @@
+import { MatchfleetError } from "matchfleet/client";
 import { describeError, element, setText } from "./dom.js";
 import type { ArenaRoom, Fleet } from "./types.js";
 
@@ -63,8 +64,13 @@ export class Menu {
         },
       });
     } catch (error) {
-      if (!search.signal.aborted) this.showProblem(describeError(error));
-      return null;
+      if (search.signal.aborted) return null;
+      this.showProblem(describeError(error));
+      // A search from before a refresh may have found a match in the meantime.
+      const seated = error instanceof MatchfleetError && error.code === "already_in_room";
+      const room = seated ? await this.#fleet.rejoin().catch(() => null) : null;
+      if (room) this.showProblem("");
+      return room;
     } finally {
       element("menu").hidden = true;
     }

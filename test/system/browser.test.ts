@@ -1,0 +1,142 @@
+import type { Browser, Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import type { ArenaRoom } from "../../examples/arena/page/types.js";
+import { launchBrowser, openTab, saveScreenshot, type Tab } from "../support/browser.js";
+import { Processes, type DevProcess } from "../support/processes.js";
+
+/** The arena's page puts its room on `window`. */
+declare const room: ArenaRoom;
+
+const MARKUP = "<img src=x onerror=f()>";
+const DEADLINE = { timeout: 30_000 };
+
+const processes = new Processes();
+const tabs: Tab[] = [];
+let browser: Browser;
+let dev: DevProcess;
+
+beforeAll(async () => {
+  browser = await launchBrowser();
+  dev = await processes.dev();
+});
+
+afterEach(async () => {
+  const closing = tabs.splice(0);
+  await Promise.all(closing.map(({ page }) => page.close()));
+  expect(closing.flatMap(({ problems }) => problems)).toEqual([]);
+});
+
+afterAll(async () => {
+  await browser?.close();
+  await processes.stopAll();
+});
+
+async function arrive(name: string) {
+  const tab = await openTab(browser, dev.url);
+  tabs.push(tab);
+  await tab.page.getByLabel("Your name").fill(name);
+  return tab.page;
+}
+
+function press(page: Page, button: string) {
+  return page.getByRole("button", { name: button }).click();
+}
+
+async function placeOf(page: Page) {
+  await page.locator("#match").waitFor();
+  const seat = await page.evaluate(() => ({ roomId: room.id, seat: room.seat, team: room.team }));
+  return { ...seat, hostId: await page.locator("#host").innerText() };
+}
+
+function shipOf(page: Page, seat: number) {
+  return page.evaluate((id) => room.view.ships.get(id)!, seat);
+}
+
+/** Holds a key in one tab until every tab has seen that ship cross to the other half of the field. */
+async function expectToFly(pilot: Page, watchers: Page[]) {
+  const { seat } = await placeOf(pilot);
+  const [key, direction] = (await shipOf(pilot, seat)).y > 0 ? ["w", -1] : ["s", 1];
+  await pilot.keyboard.down(key);
+  for (const page of watchers) {
+    await expect.poll(async () => (await shipOf(page, seat)).y * direction, DEADLINE).toBeGreaterThan(100);
+  }
+  await pilot.keyboard.up(key);
+}
+
+async function startDuel(first: string, second: string) {
+  const pages = [await arrive(first), await arrive(second)] as const;
+  await Promise.all(pages.map((page) => press(page, "Duel")));
+  for (const page of pages) await page.locator("#match").waitFor();
+  return pages;
+}
+
+test("two tabs play each other, and keep their seats through a drain and a refresh", async () => {
+  const [ada, bo] = await startDuel("Ada", "Bo");
+  const both = [ada, bo];
+  const before = await Promise.all(both.map(placeOf));
+  const { roomId, hostId: firstHost } = before[0]!;
+  expect(before[1]).toMatchObject({ roomId, hostId: firstHost, team: 1 - before[0]!.team });
+  await saveScreenshot(ada, "duel-start");
+  await ada.waitForFunction(() => room.roster.phase === "playing");
+  for (const pilot of both) await expectToFly(pilot, both);
+
+  await press(ada, "Drain this host");
+  for (const page of both) {
+    await page.getByText(new RegExp(`moved from ${firstHost} to \\S+, with a pause of \\d+ ms`)).waitFor();
+  }
+  await saveScreenshot(ada, "duel-moved");
+  const after = await Promise.all(both.map(placeOf));
+  const { hostId } = after[0]!;
+  expect(hostId).not.toBe(firstHost);
+  expect(after).toEqual(before.map((place) => ({ ...place, hostId })));
+  for (const pilot of both) {
+    await expectToFly(pilot, both);
+    expect(await pilot.evaluate(() => room.stats)).toMatchObject({ moves: 1, disconnects: 0 });
+  }
+
+  await bo.reload();
+  expect(await placeOf(bo)).toEqual(after[1]);
+  await expectToFly(bo, both);
+});
+
+test("the mouse aims and fires, a kill scores, and markup in a name stays text", async () => {
+  const [ada, mallory] = await startDuel("Ada", MARKUP);
+  const { seat, team } = await placeOf(ada);
+  expect(await mallory.locator("#own-name").innerText()).toBe(MARKUP);
+
+  // Both ships start on the centre line, which no rock crosses.
+  const field = (await ada.locator("#field").boundingBox())!;
+  await ada.mouse.move(field.x + field.width * (team === 0 ? 0.99 : 0.01), field.y + field.height / 2);
+  await ada.waitForFunction(() => room.roster.phase === "playing");
+  await ada.mouse.down();
+  const [forward, side] = team === 0 ? ["d", 1] : ["a", -1];
+  await ada.keyboard.down(forward);
+  await expect.poll(async () => (await shipOf(ada, seat)).x * side, DEADLINE).toBeGreaterThan(0);
+  await ada.keyboard.up(forward);
+
+  await ada.locator("#feed").getByText(`Ada shot down ${MARKUP}`).waitFor();
+  await saveScreenshot(ada, "markup");
+  await expect.poll(() => mallory.locator(".scoreboard b").nth(team).innerText(), DEADLINE).toBe("1");
+  for (const page of [ada, mallory]) expect(await page.locator("#match img").count()).toBe(0);
+});
+
+test("a search shows its progress and can be cancelled; bots fill a squad, which moves too", async () => {
+  const ada = await arrive("Ada");
+  await saveScreenshot(ada, "menu");
+  await press(ada, "Ranked");
+  await ada.getByText("Found 1 of 8 players").waitFor();
+  await saveScreenshot(ada, "search");
+  await press(ada, "Cancel");
+
+  await press(ada, "Squad");
+  await placeOf(ada);
+  await ada.waitForFunction(() => room.view.ships.size === 8 && room.view.shots.size > 0);
+  await ada.mouse.move(600, 300);
+  await press(ada, "Drain this host");
+  await ada.getByText("The match moved").waitFor();
+  await saveScreenshot(ada, "squad-moved");
+
+  await press(ada, "Leave");
+  await ada.getByLabel("Your name").waitFor();
+  expect(await ada.locator("#problem").textContent()).toBe("");
+});
