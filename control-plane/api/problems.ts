@@ -30,21 +30,22 @@ export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
   unavailable: 503,
 };
 
-/** Answers any error as an RFC 9457 problem. */
-export function sendProblem(error: Error, request: FastifyRequest, reply: FastifyReply): void {
-  const { code, message, retryAfterSeconds } = refusalOf(error);
-  if (code === "internal") request.log.error({ err: error }, "request failed");
+/** Any error as an RFC 9457 problem. */
+export function problemOf(error: Error): { problem: Problem; retryAfterSeconds: number | undefined } {
+  const { code, message: detail, retryAfterSeconds } = refusalOf(error);
   const status = STATUS_OF[code];
-  const problem: Problem = {
-    type: "about:blank",
-    title: STATUS_CODES[status] ?? "",
-    status,
-    detail: message,
-    code,
+  return {
+    problem: { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail, code },
+    retryAfterSeconds,
   };
+}
+
+export function sendProblem(error: Error, request: FastifyRequest, reply: FastifyReply): void {
+  const { problem, retryAfterSeconds } = problemOf(error);
+  if (problem.code === "internal") request.log.error({ err: error }, "request failed");
   if (retryAfterSeconds !== undefined) reply.header("retry-after", retryAfterSeconds);
-  if (status === 401) reply.header("www-authenticate", "Bearer");
-  reply.status(status).type("application/problem+json").send(JSON.stringify(problem));
+  if (problem.status === 401) reply.header("www-authenticate", "Bearer");
+  reply.status(problem.status).type("application/problem+json").send(JSON.stringify(problem));
 }
 
 function refusalOf(error: Error): MatchfleetError<ApiErrorCode> {

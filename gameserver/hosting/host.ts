@@ -198,7 +198,7 @@ export class Host {
     if (this.context.development) for (const copy of this.table.copies.values()) copy.checkSavable();
   }
 
-  private roomStatuses(): RoomStatus[] {
+  roomStatuses(): RoomStatus[] {
     return Array.from(this.table.copies.values(), (copy) => copy.status());
   }
 

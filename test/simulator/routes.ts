@@ -1,0 +1,65 @@
+import type { HttpRequest, HttpResponse } from "../../client/environment.js";
+import { problemOf } from "../../control-plane/api/problems.js";
+import { cancelTicket, createTicket } from "../../control-plane/matchmaking/tickets.js";
+import type { Replica } from "../../control-plane/replica.js";
+import { findRoom, leaveRoom, rejoin } from "../../control-plane/rooms/seats.js";
+
+/** Answers the SDK as the API would. Starting Fastify for each simulated replica would cost more than the run. */
+export async function serve(replica: Replica, url: string, request: HttpRequest): Promise<HttpResponse> {
+  try {
+    const body = await route(replica, new URL(url), request);
+    return respond(body === undefined ? 204 : 200, body);
+  } catch (error) {
+    const { problem, retryAfterSeconds } = problemOf(error as Error);
+    if (problem.code === "internal") replica.context.logger.error({ err: error }, "request failed");
+    return respond(problem.status, problem, retryAfterSeconds);
+  }
+}
+
+async function route(
+  replica: Replica,
+  { pathname, searchParams }: URL,
+  request: HttpRequest,
+): Promise<unknown> {
+  const { context } = replica;
+  const body = JSON.parse(request.body ?? "{}");
+  if (pathname === "/v1/guests") {
+    return {
+      playerId: body.name,
+      token: await context.signer.signGuest({ id: body.name, name: body.name }, 0),
+    };
+  }
+  const player = await context.signer.verifyGuest(request.headers.authorization!.slice("Bearer ".length));
+  const [, ticketId = ""] = /^\/v1\/tickets\/(.+)$/.exec(pathname) ?? [];
+  switch (`${request.method} ${ticketId ? "/v1/tickets/:id" : pathname}`) {
+    case "POST /v1/tickets":
+      return (await createTicket(context, player, body)).ticket;
+    case "GET /v1/tickets/:id":
+      return replica.ticketWaits.read(
+        player.id,
+        ticketId,
+        1000 * Number(searchParams.get("wait")),
+        () => request.signal.aborted,
+      );
+    case "DELETE /v1/tickets/:id":
+      return cancelTicket(context, player.id, ticketId);
+    case "GET /v1/me/room":
+      return findRoom(context, player.id);
+    case "DELETE /v1/me/room":
+      return leaveRoom(context, player.id);
+    case "POST /v1/me/rejoin":
+      return rejoin(context, player.id);
+    default:
+      throw new Error(`The simulator has no route ${request.method} ${pathname}`);
+  }
+}
+
+function respond(status: number, body: unknown, retryAfterSeconds?: number): HttpResponse {
+  return {
+    status,
+    headers: {
+      get: (name) => (name === "retry-after" && retryAfterSeconds ? String(retryAfterSeconds) : null),
+    },
+    text: async () => JSON.stringify(body) ?? "",
+  };
+}

@@ -1,0 +1,109 @@
+import { Packr } from "msgpackr";
+import { Host } from "../../gameserver/hosting/host.js";
+import { HostMetrics } from "../../gameserver/hosting/metrics.js";
+import { HostSettings } from "../../gameserver/settings.js";
+import type { Game } from "../../protocol/game.js";
+import type { Channel } from "../../runtime/link/channel.js";
+import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
+import { withDefaults, type Overrides } from "../../runtime/settings.js";
+import { Machine } from "./machine.js";
+import type { Connection } from "./network.js";
+import { plainVerifier } from "./plain-tokens.js";
+import type { SimFleet, SimReplica } from "./sim-fleet.js";
+import type { Frame } from "./sim-player.js";
+
+const DIAL_TIMEOUT_MS = 2000;
+
+export interface SimHostOptions {
+  readonly id?: string;
+  readonly game?: Game;
+  readonly version?: string;
+  readonly settings?: Overrides<HostSettings>;
+}
+
+/** The real host, on a machine of its own. */
+export class SimHost {
+  readonly machine: Machine;
+  readonly host: Host;
+  readonly settings: HostSettings;
+  link: (Connection<HostMessage, ControlOrder> & { readonly to: SimReplica }) | undefined;
+  private readonly packr = new Packr({ useRecords: false, copyBuffers: true });
+
+  constructor(
+    private readonly fleet: SimFleet,
+    readonly id: string,
+    game: Game,
+    options: SimHostOptions,
+  ) {
+    this.machine = new Machine(id, fleet.time);
+    this.settings = withDefaults(HostSettings, options.settings);
+    const { clock } = this.machine;
+    this.host = new Host({
+      hostId: id,
+      incarnation: fleet.newId(),
+      url: `ws://${id}`,
+      version: options.version ?? "v1",
+      game,
+      settings: this.settings,
+      development: false,
+      logger: fleet.loggerFor(id),
+      metrics: new HostMetrics(),
+      clock,
+      verifier: plainVerifier(clock),
+      secret: () => fleet.newId().padEnd(24, "s"),
+      random: fleet.random,
+      dial: () => this.dial(),
+    });
+  }
+
+  /** Its copies of rooms, as it would report them. */
+  get copies() {
+    return this.machine.state === "dead" ? [] : this.host.roomStatuses();
+  }
+
+  /** SIGTERM. */
+  terminate(): void {
+    this.machine.run(() => this.host.shutdown().then(() => this.machine.kill()));
+  }
+
+  acceptPlayer(socket: Channel<Frame, Frame>): void {
+    const listener = this.host.accept({
+      format: "binary",
+      send(packets, probe) {
+        for (const packet of packets) socket.send({ bytes: Uint8Array.from(packet as Uint8Array) });
+        if (probe) socket.send({ probe: Uint8Array.from(probe) });
+      },
+      close: () => socket.close(),
+    });
+    socket.listen({
+      message: (frame) => ("probe" in frame ? listener.echo(frame.probe) : listener.message(frame.bytes)),
+      closed: () => listener.closed(),
+    });
+  }
+
+  private dial(): Promise<Channel<ControlOrder, HostMessage>> {
+    const { fleet, machine } = this;
+    return new Promise((resolve, reject) => {
+      const to = fleet.pickReplica();
+      if (!to) return reject(new Error("connection refused"));
+      const link = fleet.network.connect<HostMessage, ControlOrder>(machine, to.machine);
+      const cancel = machine.clock.after(DIAL_TIMEOUT_MS, () => {
+        link.client.close();
+        reject(new Error("connection timed out"));
+      });
+      fleet.network.post(machine, to.machine, () => {
+        to.replica.acceptLink(this.copying(link.server), {});
+        fleet.network.post(to.machine, machine, () => {
+          cancel();
+          this.link = { ...link, to };
+          resolve(this.copying(link.client));
+        });
+      });
+    });
+  }
+
+  /** So that the two ends share no object. */
+  private copying<In, Out>(channel: Channel<In, Out>): Channel<In, Out> {
+    return { ...channel, send: (message) => channel.send(this.packr.unpack(this.packr.pack(message))) };
+  }
+}

@@ -1,0 +1,93 @@
+import type {
+  Environment,
+  GameSocket,
+  HttpRequest,
+  HttpResponse,
+  SocketListener,
+} from "../../client/environment.js";
+import { FleetClient } from "../../client/fleet-client.js";
+import type { Room } from "../../client/room/room.js";
+import type { MatchfleetError } from "../../protocol/errors.js";
+import type { Game } from "../../protocol/game.js";
+import { Machine } from "./machine.js";
+import { serve } from "./routes.js";
+import type { SimFleet } from "./sim-fleet.js";
+
+/** What passes over a simulated game socket. */
+export type Frame = { bytes: Uint8Array } | { probe: Uint8Array };
+
+/** The real SDK, on a machine of its own. */
+export class SimPlayer {
+  readonly machine: Machine;
+  readonly client: FleetClient;
+  room: Room | undefined;
+  /** Why the last search or room ended badly. */
+  error: MatchfleetError | undefined;
+  isSearching = false;
+
+  constructor(
+    private readonly fleet: SimFleet,
+    readonly name: string,
+    game: Game,
+  ) {
+    this.machine = new Machine(name, fleet.time);
+    const environment: Environment = {
+      clock: this.machine.clock,
+      random: fleet.random,
+      reportError: (error) => fleet.errors.push(`${name}: ${String(error)}`),
+      fetch: (url, request) => this.fetch(url, request),
+      openSocket: (url, listener) => this.openSocket(url, listener),
+    };
+    this.client = new FleetClient({ url: "http://fleet", game }, environment);
+  }
+
+  get isPlaying(): boolean {
+    return this.room?.status === "connected" && !this.room.result;
+  }
+
+  /** Signs in if need be and searches, in the background. */
+  queue(playlist = "duel", signal?: AbortSignal): this {
+    return this.enter(async () => {
+      if (!this.client.signedIn) await this.client.signInAsGuest(this.name);
+      return this.client.queue(playlist, { signal });
+    });
+  }
+
+  enter(find: () => Promise<Room | null>): this {
+    this.isSearching = true;
+    this.error = undefined;
+    find()
+      .then((room) => {
+        this.room = room ?? undefined;
+        room?.on("closed", (error) => (this.error = error ?? undefined));
+      })
+      .catch((error: MatchfleetError) => (this.error = error))
+      .finally(() => (this.isSearching = false));
+    return this;
+  }
+
+  private fetch(url: string, request: HttpRequest): Promise<HttpResponse> {
+    const { network } = this.fleet;
+    return new Promise((resolve, reject) => {
+      const target = this.fleet.pickReplica();
+      if (!target) return void this.machine.clock.after(1, () => reject(new Error("connection refused")));
+      const reset = () => this.machine.clock.after(1, () => reject(new Error("connection reset")));
+      target.machine.onExit.add(reset);
+      network.post(this.machine, target.machine, () => {
+        void serve(target.replica, url, request).then((response) => {
+          target.machine.onExit.delete(reset);
+          network.post(target.machine, this.machine, () => resolve(response));
+        });
+      });
+    });
+  }
+
+  private openSocket(url: string, listener: SocketListener): GameSocket {
+    const socket = this.fleet.dialHost(this.machine, url, () => listener.onOpen());
+    socket.listen({
+      message: (frame) => ("probe" in frame ? socket.send(frame) : listener.onMessage(frame.bytes)),
+      closed: () => listener.onClose(),
+    });
+    return { send: (bytes) => socket.send({ bytes: bytes.slice() }), close: () => socket.close() };
+  }
+}
