@@ -1,0 +1,20 @@
+# Written by `npm run generate` from examples/arena/matchfleet.yaml.
+duel:
+  teams: 2
+  teamSize: 1
+  botFillSeconds: 10
+squad:
+  teams: 2
+  teamSize: 4
+  load: 4
+ranked:
+  teams: 2
+  teamSize: 4
+  load: 4
+  rated: true
+  rules:
+    onDisconnect: hold
+    onGraceExpiry: abandon
+    onLeave: abandon
+    onEmptyTeam: forfeit
+    joinInProgress: false

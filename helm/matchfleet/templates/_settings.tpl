@@ -1,0 +1,27 @@
+{{/* The defaults are not in values.yaml, where Helm would merge them into the user's playlists. */}}
+{{- define "matchfleet.playlists" -}}
+{{- .Values.playlists | default (.Files.Get "arena-playlists.yaml" | fromYaml) | toYaml -}}
+{{- end -}}
+
+{{/* The control plane's matchfleet.yaml. Of `host` it needs only the capacity, to check playlists against. */}}
+{{- define "matchfleet.controlPlaneSettings" -}}
+{{- $settings := pick .Values "matchmaking" "fleet" "kubernetes" | deepCopy -}}
+{{- $api := .Values.api | default dict | deepCopy -}}
+{{- if and .Values.ingress.enabled (eq .Values.service.type "ClusterIP") (not (hasKey $api "trustedProxies")) -}}
+{{- $_ := set $api "trustedProxies" 1 -}}
+{{- end -}}
+{{- $_ := set $settings "api" $api -}}
+{{- $_ := set $settings "playlists" (include "matchfleet.playlists" . | fromYaml) -}}
+{{- $_ := set $settings "host" (pick .Values.host "capacity") -}}
+{{- toYaml $settings -}}
+{{- end -}}
+
+{{/* Takes a playlist. */}}
+{{- define "matchfleet.seats" -}}
+{{- mul (.teams | default 2) (.teamSize | default 1) -}}
+{{- end -}}
+
+{{/* Takes an image. Gives the start of its digest, or else its tag. */}}
+{{- define "matchfleet.buildVersion" -}}
+{{- splitList ":" . | last | trunc (contains "@" . | ternary 12 128) -}}
+{{- end -}}

@@ -1,0 +1,34 @@
+{{- /* What values.schema.json cannot check. Each of these would otherwise fail later, and less clearly. */ -}}
+
+{{- if not (.Capabilities.APIVersions.Has "agones.dev/v1") -}}
+{{- fail "Agones is not installed: this cluster has no agones.dev/v1 API. Install Agones 1.59 or later first (docs/installing.md). With helm template, add --api-versions agones.dev/v1." -}}
+{{- end -}}
+
+{{- $capacity := int .Values.host.capacity -}}
+{{- range $name, $playlist := include "matchfleet.playlists" . | fromYaml -}}
+{{- if gt (int $playlist.load) $capacity -}}
+{{- fail (printf "playlists.%s.load (%d) exceeds host.capacity (%d), so no host could take a room." $name (int $playlist.load) $capacity) -}}
+{{- end -}}
+{{- if gt (include "matchfleet.seats" $playlist | atoi) 256 -}}
+{{- fail (printf "playlists.%s.teamSize times its teams exceeds 256, the most seats that a room has." $name) -}}
+{{- end -}}
+{{- end -}}
+
+{{- $idleHosts := add .Values.kubernetes.minHosts .Values.autoscaler.spareHosts -}}
+{{- if lt (int .Values.autoscaler.maxHosts) $idleHosts -}}
+{{- fail (printf "autoscaler.maxHosts must be at least %d: kubernetes.minHosts plus autoscaler.spareHosts." $idleHosts) -}}
+{{- end -}}
+
+{{- if regexMatch "://.*:.*@" .Values.redis.url -}}
+{{- fail "redis.url must not hold a password. Put it in existingSecret, as redis-password." -}}
+{{- end -}}
+{{- if and (contains "@" .Values.redis.url) (not .Values.existingSecret) -}}
+{{- fail "redis.url names a user, whose password must be in existingSecret, as redis-password." -}}
+{{- end -}}
+{{- if and .Values.redis.caSecret (not (hasPrefix "rediss://" .Values.redis.url)) -}}
+{{- fail "redis.caSecret needs a redis.url that starts with rediss://." -}}
+{{- end -}}
+
+{{- if and .Values.ingress.enabled .Values.ingress.tlsSecret (not .Values.ingress.hostname) -}}
+{{- fail "ingress.tlsSecret needs an ingress.hostname." -}}
+{{- end -}}

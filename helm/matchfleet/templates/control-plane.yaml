@@ -1,0 +1,162 @@
+{{- $name := include "matchfleet.name" . -}}
+{{- $secret := include "matchfleet.secretName" . -}}
+{{- $settings := include "matchfleet.controlPlaneSettings" . -}}
+{{- $selector := include "matchfleet.selector" (list . "control-plane") -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "matchfleet.metadata" (list . "control-plane" "-control-plane") | nindent 2 }}
+data:
+  matchfleet.yaml: |
+    {{- $settings | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "matchfleet.metadata" (list . "control-plane" "-control-plane") | nindent 2 }}
+spec:
+  replicas: {{ int .Values.controlPlane.replicas }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- $selector | nindent 8 }}
+      annotations:
+        matchfleet/settings-checksum: {{ sha256sum $settings | quote }}
+    spec:
+      serviceAccountName: {{ $name }}-control-plane
+      terminationGracePeriodSeconds: 20
+      {{- include "matchfleet.podBasics" (list .Values.controlPlane 1000) | nindent 6 }}
+      {{- with .Values.imagePullSecrets }}
+      {{- include "matchfleet.pullSecrets" . | nindent 6 }}
+      {{- end }}
+      # Not topologySpreadConstraints, which would stop spreading altogether on nodes without a zone.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
+            - weight: {{ $weight }}
+              podAffinityTerm:
+                topologyKey: {{ $key }}
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels:
+                    {{- $selector | nindent 20 }}
+            {{- end }}
+      containers:
+        - name: control-plane
+          {{- include "matchfleet.containerBasics" .Values.controlPlane | nindent 10 }}
+          args: [control-plane]
+          ports:
+            - name: http
+              containerPort: 7700
+            - name: internal
+              containerPort: 7701
+          env:
+            {{- with .Values.controlPlane.env }}
+            {{- include "matchfleet.withoutEmptyStrings" . | nindent 12 }}
+            {{- end }}
+            - name: MATCHFLEET_BIND
+              value: 0.0.0.0
+            - name: MATCHFLEET_PORT
+              value: "7700"
+            - name: MATCHFLEET_INTERNAL_PORT
+              value: "7701"
+            - name: MATCHFLEET_FLEET
+              value: {{ $name }}
+            - name: MATCHFLEET_NAMESPACE
+              value: {{ .Release.Namespace | quote }}
+            - name: MATCHFLEET_GUESTS
+              value: {{ .Values.guests | quote }}
+            - name: MATCHFLEET_CONFIG
+              value: /etc/matchfleet/settings/matchfleet.yaml
+            - name: MATCHFLEET_SIGNING_SECRET_FILE
+              value: /etc/matchfleet/secrets/signing-secrets
+            - name: MATCHFLEET_ADMIN_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: {{ $secret | quote }}
+                  key: admin-key
+            - name: MATCHFLEET_REDIS
+              value: {{ .Values.redis.url | default (printf "redis://%s-redis:6379" $name) | quote }}
+            - name: MATCHFLEET_REDIS_PREFIX
+              value: {{ .Values.redis.prefix | quote }}
+            {{- /* A generated password means nothing to an external Redis. */}}
+            {{- if or (not .Values.redis.url) .Values.existingSecret }}
+            - name: MATCHFLEET_REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: {{ $secret | quote }}
+                  key: redis-password
+                  {{- if .Values.redis.url }}
+                  optional: true
+                  {{- end }}
+            {{- end }}
+            {{- if .Values.redis.caSecret }}
+            - name: NODE_EXTRA_CA_CERTS
+              value: /etc/matchfleet/redis/ca.crt
+            {{- end }}
+          # A replica must reach Redis once before it serves, so a wrong setting stops a rollout.
+          startupProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 3
+            failureThreshold: 300
+          # After that it stays in its Services while Redis is down, to answer 503 and take hosts' links.
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 3
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 5
+          lifecycle:
+            # Keeps serving until proxies have learned that this pod is going.
+            preStop:
+              exec:
+                command: [sleep, "5"]
+          volumeMounts:
+            - name: settings
+              mountPath: /etc/matchfleet/settings
+              readOnly: true
+            # A subPath would stop a changed Secret from arriving.
+            - name: secrets
+              mountPath: /etc/matchfleet/secrets
+              readOnly: true
+            {{- if .Values.redis.caSecret }}
+            - name: redis-ca
+              mountPath: /etc/matchfleet/redis
+              readOnly: true
+            {{- end }}
+      volumes:
+        - name: settings
+          configMap:
+            name: {{ $name }}-control-plane
+        - name: secrets
+          secret:
+            secretName: {{ $secret | quote }}
+            items:
+              - key: signing-secrets
+                path: signing-secrets
+        {{- with .Values.redis.caSecret }}
+        - name: redis-ca
+          secret:
+            secretName: {{ . | quote }}
+            items:
+              - key: ca.crt
+                path: ca.crt
+        {{- end }}

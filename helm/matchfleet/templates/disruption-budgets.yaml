@@ -1,0 +1,28 @@
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "matchfleet.metadata" (list . "control-plane" "-control-plane") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "matchfleet.selector" (list . "control-plane") | nindent 6 }}
+{{- /* Kubernetes fails every eviction of a pod that two budgets select. */}}
+{{- $wanted := eq .Values.game.disruptionBudget "always" }}
+{{- if eq .Values.game.disruptionBudget "auto" }}
+{{- $wanted = not (lookup "policy/v1" "PodDisruptionBudget" .Release.Namespace "agones-gameserver-safe-to-evict-false") }}
+{{- end }}
+{{- if $wanted }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "matchfleet.metadata" (list . "host" "-host") | nindent 2 }}
+spec:
+  maxUnavailable: 0%
+  selector:
+    matchLabels:
+      {{- include "matchfleet.selector" (list . "host") | nindent 6 }}
+      agones.dev/safe-to-evict: "false"
+{{- end }}

@@ -1,0 +1,35 @@
+{{- if .Values.ingress.enabled -}}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  {{- include "matchfleet.metadata" (list . "control-plane" "") | nindent 2 }}
+  {{- with .Values.ingress.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- with .Values.ingress.className }}
+  ingressClassName: {{ . | quote }}
+  {{- end }}
+  {{- with .Values.ingress.tlsSecret }}
+  tls:
+    - secretName: {{ . | quote }}
+      hosts: [{{ $.Values.ingress.hostname | quote }}]
+  {{- end }}
+  rules:
+    - http:
+        paths:
+          {{- /* ingress-nginx can refuse a dot in an Exact or Prefix path. */}}
+          {{- range $path, $type := dict "/v1" "Prefix" "/openapi.json" "ImplementationSpecific" }}
+          - path: {{ $path }}
+            pathType: {{ $type }}
+            backend:
+              service:
+                name: {{ include "matchfleet.name" $ }}
+                port:
+                  name: http
+          {{- end }}
+      {{- with .Values.ingress.hostname }}
+      host: {{ . | quote }}
+      {{- end }}
+{{- end }}

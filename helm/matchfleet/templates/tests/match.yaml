@@ -1,0 +1,51 @@
+{{- /* The smallest playlist, with a player in every seat, starts at once whatever its rules are. */ -}}
+{{- $playlist := "" -}}
+{{- $players := 0 -}}
+{{- range $name, $settings := include "matchfleet.playlists" . | fromYaml -}}
+{{- $seats := include "matchfleet.seats" $settings | atoi -}}
+{{- if or (not $playlist) (lt $seats $players) }}{{ $playlist = $name }}{{ $players = $seats }}{{ end -}}
+{{- end -}}
+{{- /* Without guests nobody can sign in, so it only asks for the status. Game code never gets the admin key. */ -}}
+{{- $part := .Values.guests | ternary .Values.game .Values.controlPlane -}}
+{{- $resources := dict "requests" (dict "cpu" "50m" "memory" "128Mi") "limits" (dict "memory" "512Mi") -}}
+apiVersion: v1
+kind: Pod
+metadata:
+  {{- include "matchfleet.metadata" (list . "test" "-test") | nindent 2 }}
+  annotations:
+    helm.sh/hook: test
+    helm.sh/hook-delete-policy: before-hook-creation
+spec:
+  restartPolicy: Never
+  activeDeadlineSeconds: 240
+  automountServiceAccountToken: false
+  {{- include "matchfleet.podBasics" (list $part 1000) | nindent 2 }}
+  {{- with .Values.imagePullSecrets }}
+  {{- include "matchfleet.pullSecrets" . | nindent 2 }}
+  {{- end }}
+  containers:
+    - name: test
+      {{- include "matchfleet.containerBasics" (dict "image" $part.image "resources" $resources) | nindent 6 }}
+      {{- if .Values.guests }}
+      args: [load, --players, {{ $players | quote }}, --seconds, "5", --playlist, {{ $playlist | quote }}]
+      {{- else }}
+      args: [status]
+      {{- end }}
+      env:
+        - name: MATCHFLEET_URL
+          value: http://{{ include "matchfleet.name" . }}:7700
+        {{- if not .Values.guests }}
+        - name: MATCHFLEET_ADMIN_KEY
+          valueFrom:
+            secretKeyRef:
+              name: {{ include "matchfleet.secretName" . | quote }}
+              key: admin-key
+        {{- else if .Values.game.env }}
+        {{- include "matchfleet.withoutEmptyStrings" .Values.game.env | nindent 8 }}
+        {{- end }}
+      volumeMounts:
+        - name: tmp
+          mountPath: /tmp
+  volumes:
+    - name: tmp
+      emptyDir: {}

@@ -1,0 +1,130 @@
+# The keys from `playlists` to `host` are those of matchfleet.yaml, so `helm install -f matchfleet.yaml`
+# works. docs/configuration.md lists them all, with their defaults.
+
+# Playlists by name. If there are none, those of the arena example: duel, squad and ranked.
+playlists: {}
+# Tickets and results.
+matchmaking: {}
+# Hosts, moves and drains.
+fleet: {}
+# The fleet controller.
+kubernetes:
+  # The fewest hosts that are kept allocated.
+  minHosts: 2
+# The REST API. `trustedProxies` defaults to 1 when the Ingress is the only way in.
+api: {}
+# How a host runs its rooms. A change here replaces every host; their rooms move.
+host:
+  # The total load of the rooms that one host takes.
+  capacity: 250
+  # Stopping a host.
+  shutdown:
+    # The longest that a host takes to exit after SIGTERM. Its pod gets 5 s more.
+    deadlineSeconds: 25
+
+# Whether anyone can sign in as a guest.
+guests: true
+
+# A Secret with the keys admin-key, signing-secrets and redis-password. If empty, one is generated
+# at the first install and never changed. Required with `helm template` and the tools built on it.
+existingSecret: ""
+
+# Names of the Secrets that images are pulled with.
+imagePullSecrets: []
+
+# The hosts' pods. A change here, apart from `disruptionBudget`, replaces every host; their rooms move.
+game:
+  # The image with your game, by tag or digest. Give each build a tag of its own.
+  image: matchfleet:0.1.0
+  # More environment variables, as in a container's `env`.
+  env: []
+  # Per host, with memory in Mi or Gi. A CPU limit would stall the steps of every room.
+  resources:
+    requests: { cpu: 500m, memory: 256Mi }
+    limits: { memory: 1Gi }
+  # Labels of the nodes that may run hosts.
+  nodeSelector: {}
+  # Taints that hosts tolerate.
+  tolerations: []
+  # Agones' `eviction.safe`: Never, OnUpgrade or Always. With Never, `kubectl drain` waits for rooms to move.
+  safeToEvict: Never
+  # Whether to make the PodDisruptionBudget that Never relies on: auto, always or never. `auto` makes it
+  # unless Agones has its own in the namespace, which `helm template` cannot see.
+  disruptionBudget: auto
+
+# The size of the Fleet.
+autoscaler:
+  # Hosts kept started beyond those that are allocated. A broken deploy costs one of them.
+  spareHosts: 2
+  # The most hosts, spare ones included. A deploy needs room under it.
+  maxHosts: 20
+
+# The API, matchmaking, placement and the fleet controller.
+controlPlane:
+  # Any Matchfleet image; the game in it is not used. Leave it alone when you deploy a game.
+  image: matchfleet:0.1.0
+  # How many replicas run. They are spread over nodes and zones where possible.
+  replicas: 2
+  # More environment variables, as in a container's `env`.
+  env: []
+  # Per replica, with memory in Mi or Gi.
+  resources:
+    requests: { cpu: 100m, memory: 192Mi }
+    limits: { memory: 512Mi }
+  # Labels of the nodes that may run it.
+  nodeSelector: {}
+  # Taints that it tolerates.
+  tolerations: []
+
+# The Service of the REST API, on port 7700.
+service:
+  # ClusterIP, NodePort or LoadBalancer. The last two also publish /metrics, and have no TLS.
+  type: ClusterIP
+  # Annotations for a cloud's load balancer.
+  annotations: {}
+
+# Publishes /v1 and /openapi.json.
+ingress:
+  # Whether to make an Ingress.
+  enabled: false
+  # The IngressClass; the cluster's default if empty.
+  className: ""
+  # The API's DNS name; any name if empty.
+  hostname: ""
+  # The Secret with the certificate for `hostname`; no TLS if empty.
+  tlsSecret: ""
+  # Annotations for the Ingress controller or cert-manager.
+  annotations: {}
+
+# Limits on who can connect to the pods.
+networkPolicy:
+  # Whether to make NetworkPolicies.
+  enabled: true
+
+# Where the control plane keeps its state.
+redis:
+  # An external Redis: redis://HOST:PORT, rediss://HOST:PORT or redis+sentinel://HOST:PORT,HOST:PORT/MASTER.
+  # Its password is redis-password in `existingSecret`. If empty, the chart runs a Redis.
+  url: ""
+  # With rediss://, a Secret whose ca.crt signed the server's certificate; the public authorities if empty.
+  caSecret: ""
+  # Starts every key. Fleets that share a Redis each need their own.
+  prefix: matchfleet
+  # The image of the chart's Redis. The keys below also apply only to that one.
+  image: redis:8
+  # Its volume. Kubernetes does not let these change after the install.
+  persistence:
+    # Whether the data outlives the pod.
+    enabled: true
+    # The size of the claim.
+    size: 2Gi
+    # The claim's StorageClass; the cluster's default if empty.
+    storageClass: ""
+  # With memory in Mi or Gi. Data may fill half of the limit; rewriting the log needs the rest.
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+  # Labels of the nodes that may run it.
+  nodeSelector: {}
+  # Taints that it tolerates.
+  tolerations: []

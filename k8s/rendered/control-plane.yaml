@@ -1,0 +1,199 @@
+# Written by `npm run generate` from helm/matchfleet.
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: matchfleet-control-plane
+  namespace: "matchfleet"
+  labels:
+    app.kubernetes.io/name: matchfleet
+    app.kubernetes.io/instance: "matchfleet"
+    app.kubernetes.io/component: control-plane
+data:
+  matchfleet.yaml: |
+    api: {}
+    fleet: {}
+    host:
+      capacity: 250
+    kubernetes:
+      minHosts: 2
+    matchmaking: {}
+    playlists:
+      duel:
+        botFillSeconds: 10
+        teamSize: 1
+        teams: 2
+      ranked:
+        load: 4
+        rated: true
+        rules:
+          joinInProgress: false
+          onDisconnect: hold
+          onEmptyTeam: forfeit
+          onGraceExpiry: abandon
+          onLeave: abandon
+        teamSize: 4
+        teams: 2
+      squad:
+        load: 4
+        teamSize: 4
+        teams: 2
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: matchfleet-control-plane
+  namespace: "matchfleet"
+  labels:
+    app.kubernetes.io/name: matchfleet
+    app.kubernetes.io/instance: "matchfleet"
+    app.kubernetes.io/component: control-plane
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: matchfleet
+      app.kubernetes.io/instance: "matchfleet"
+      app.kubernetes.io/component: control-plane
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: matchfleet
+        app.kubernetes.io/instance: "matchfleet"
+        app.kubernetes.io/component: control-plane
+      annotations:
+        matchfleet/settings-checksum: "5ad6f0f0a5b4eeba5756d25f1f84b5d09d2953a8d2a4031342f1fdae2d5a9ba6"
+    spec:
+      serviceAccountName: matchfleet-control-plane
+      terminationGracePeriodSeconds: 20
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 1000
+        runAsGroup: 1000
+        fsGroup: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      # Not topologySpreadConstraints, which would stop spreading altogether on nodes without a zone.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: matchfleet
+                    app.kubernetes.io/instance: "matchfleet"
+                    app.kubernetes.io/component: control-plane
+            - weight: 50
+              podAffinityTerm:
+                topologyKey: topology.kubernetes.io/zone
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: matchfleet
+                    app.kubernetes.io/instance: "matchfleet"
+                    app.kubernetes.io/component: control-plane
+      containers:
+        - name: control-plane
+          image: "matchfleet:0.1.0"
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 192Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args: [control-plane]
+          ports:
+            - name: http
+              containerPort: 7700
+            - name: internal
+              containerPort: 7701
+          env:
+            - name: MATCHFLEET_BIND
+              value: 0.0.0.0
+            - name: MATCHFLEET_PORT
+              value: "7700"
+            - name: MATCHFLEET_INTERNAL_PORT
+              value: "7701"
+            - name: MATCHFLEET_FLEET
+              value: matchfleet
+            - name: MATCHFLEET_NAMESPACE
+              value: "matchfleet"
+            - name: MATCHFLEET_GUESTS
+              value: "true"
+            - name: MATCHFLEET_CONFIG
+              value: /etc/matchfleet/settings/matchfleet.yaml
+            - name: MATCHFLEET_SIGNING_SECRET_FILE
+              value: /etc/matchfleet/secrets/signing-secrets
+            - name: MATCHFLEET_ADMIN_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: "matchfleet"
+                  key: admin-key
+            - name: MATCHFLEET_REDIS
+              value: "redis://matchfleet-redis:6379"
+            - name: MATCHFLEET_REDIS_PREFIX
+              value: "matchfleet"
+            - name: MATCHFLEET_REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: "matchfleet"
+                  key: redis-password
+          # A replica must reach Redis once before it serves, so a wrong setting stops a rollout.
+          startupProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 3
+            failureThreshold: 300
+          # After that it stays in its Services while Redis is down, to answer 503 and take hosts' links.
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 3
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 5
+          lifecycle:
+            # Keeps serving until proxies have learned that this pod is going.
+            preStop:
+              exec:
+                command: [sleep, "5"]
+          volumeMounts:
+            - name: settings
+              mountPath: /etc/matchfleet/settings
+              readOnly: true
+            # A subPath would stop a changed Secret from arriving.
+            - name: secrets
+              mountPath: /etc/matchfleet/secrets
+              readOnly: true
+      volumes:
+        - name: settings
+          configMap:
+            name: matchfleet-control-plane
+        - name: secrets
+          secret:
+            secretName: "matchfleet"
+            items:
+              - key: signing-secrets
+                path: signing-secrets

@@ -1,0 +1,117 @@
+import { KindGuard, type TSchema } from "@sinclair/typebox";
+import { choicesOf, ConfigFile } from "../../cli/config/schema.js";
+
+type Schema = Record<string, unknown>;
+
+const text = (pattern?: string): Schema => ({ type: "string", pattern });
+const count = (minimum: number): Schema => ({ type: "integer", minimum, maximum: 100_000 });
+const choice = (...options: string[]): Schema => ({ enum: options });
+const listOf = (items: Schema): Schema => ({ type: "array", items });
+/** Helm reads `null` as "remove this key", so whatever the templates rely on is required. */
+const section = (properties: Record<string, Schema>, required = Object.keys(properties)): Schema => ({
+  type: "object",
+  additionalProperties: false,
+  required: required.length > 0 ? required : undefined,
+  properties,
+});
+
+const FLAG = { type: "boolean" };
+const OPTIONAL_NAME = text("^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$");
+const TEXT_MAP = { type: "object", additionalProperties: text() };
+/** Must end in a tag or a digest, which names the build. */
+const IMAGE = text("^[^\\s@]+(:\\w[\\w.-]{0,127}|@sha256:[a-f0-9]{64})$");
+const BYTES = text("^[1-9][0-9]{0,5}(Mi|Gi)$");
+const CORES = { type: ["string", "number"], pattern: "^([0-9]+m|[0-9]+(\\.[0-9]+)?)$", minimum: 0 };
+const AMOUNTS = section({ cpu: CORES, memory: BYTES, "ephemeral-storage": BYTES }, []);
+const KEY_REFERENCE = section({ name: text("."), key: text("."), optional: FLAG }, ["name", "key"]);
+const SOURCES = {
+  secretKeyRef: KEY_REFERENCE,
+  configMapKeyRef: KEY_REFERENCE,
+  fieldRef: section({ fieldPath: text(".") }),
+};
+const ENV = listOf(section({ name: text("."), value: text(), valueFrom: section(SOURCES, []) }, ["name"]));
+const TOLERATION = {
+  key: text(),
+  operator: choice("Equal", "Exists"),
+  value: text(),
+  effect: choice("", "NoSchedule", "PreferNoSchedule", "NoExecute"),
+  tolerationSeconds: { type: "integer" },
+};
+const POD = {
+  image: IMAGE,
+  resources: section({ requests: AMOUNTS, limits: AMOUNTS }, []),
+  nodeSelector: TEXT_MAP,
+  tolerations: listOf(section(TOLERATION, [])),
+};
+
+const CHART_VALUES = {
+  guests: FLAG,
+  existingSecret: OPTIONAL_NAME,
+  imagePullSecrets: listOf(text(".")),
+  game: section({
+    ...POD,
+    env: ENV,
+    safeToEvict: choice("Never", "OnUpgrade", "Always"),
+    disruptionBudget: choice("auto", "always", "never"),
+  }),
+  autoscaler: section({ spareHosts: count(1), maxHosts: count(1) }),
+  controlPlane: section({ ...POD, env: ENV, replicas: count(1) }),
+  service: section({ type: choice("ClusterIP", "NodePort", "LoadBalancer"), annotations: TEXT_MAP }),
+  ingress: section({
+    enabled: FLAG,
+    className: OPTIONAL_NAME,
+    hostname: OPTIONAL_NAME,
+    tlsSecret: OPTIONAL_NAME,
+    annotations: TEXT_MAP,
+  }),
+  networkPolicy: section({ enabled: FLAG }),
+  redis: section({
+    url: text("^((redis|rediss|redis\\+sentinel)://\\S+)?$"),
+    caSecret: OPTIONAL_NAME,
+    prefix: text("^[\\w.:{}-]{1,64}$"),
+    ...POD,
+    persistence: section({ enabled: FLAG, size: BYTES, storageClass: OPTIONAL_NAME }),
+  }),
+};
+
+/** The keys of matchfleet.yaml that the templates read, and that values.yaml therefore sets. */
+const REQUIRED_SETTINGS: Readonly<Record<string, string[]>> = {
+  kubernetes: ["minHosts"],
+  host: ["capacity", "shutdown"],
+  "host.shutdown": ["deadlineSeconds"],
+};
+
+export function valuesSchema(): Schema {
+  // Helm adds `global` when this chart is another's dependency.
+  const properties = {
+    ...settingsIn(ConfigFile.properties, []),
+    ...CHART_VALUES,
+    global: { type: "object" },
+  };
+  return {
+    $schema: "http://json-schema.org/draft-07/schema#",
+    $comment: "Written by `npm run generate` from scripts/chart/values-schema.ts.",
+    ...section(properties, ["kubernetes", "host", ...Object.keys(CHART_VALUES)]),
+  };
+}
+
+function settingsIn(schemas: Record<string, TSchema>, path: readonly string[]): Record<string, Schema> {
+  return Object.fromEntries(
+    Object.entries(schemas).map(([key, schema]) => [key, asValue(schema, [...path, key])]),
+  );
+}
+
+/** A setting as a Helm value: it may be left out, and the product then supplies its default. */
+function asValue(schema: TSchema, path: readonly string[]): Schema {
+  const { description } = schema;
+  if (KindGuard.IsObject(schema)) {
+    const required = REQUIRED_SETTINGS[path.join(".")] ?? [];
+    return { description, ...section(settingsIn(schema.properties, path), required) };
+  }
+  if (KindGuard.IsRecord(schema)) {
+    const patternProperties = settingsIn(schema.patternProperties, path);
+    return { ...schema, default: undefined, minProperties: undefined, patternProperties };
+  }
+  const options = choicesOf(schema);
+  return options ? { description, default: schema.default, enum: options } : { ...schema };
+}
