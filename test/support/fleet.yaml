@@ -1,0 +1,3 @@
+# For fleets under `load`, whose guests all come from one address.
+api:
+  guestsPerMinute: 100000

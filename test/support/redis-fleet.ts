@@ -1,0 +1,102 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { LoadReport } from "../../cli/load/report.js";
+import type { HostListing } from "../../protocol/rest.js";
+import { Processes, type Child, type ControlPlaneProcess, type HostProcess } from "./processes.js";
+import { startRedis, type TestRedis } from "./redis.js";
+
+const POLL_MS = 25;
+
+/** Polls until `find` gives something truthy. */
+export async function eventually<Found>(
+  what: string,
+  find: () => Found | Promise<Found>,
+  timeoutMs = 30_000,
+): Promise<NonNullable<Found>> {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    const found = await find();
+    if (found) return found;
+    if (performance.now() > deadline) throw new Error(`Not within ${timeoutMs} ms: ${what}`);
+    await pause(POLL_MS);
+  }
+}
+
+export interface RunningLoad {
+  readonly child: Child;
+  /** Ends the run, and gives its report. */
+  finish(): Promise<LoadReport>;
+}
+
+/** Real processes on loopback: a Redis, replicas of the control plane, and arena hosts. */
+export class RedisFleet {
+  readonly processes = new Processes();
+  readonly replicas: ControlPlaneProcess[] = [];
+  readonly hosts: HostProcess[] = [];
+
+  private constructor(readonly redis: TestRedis) {}
+
+  static async start({ replicas = 2, hosts = 2 } = {}): Promise<RedisFleet> {
+    const fleet = new RedisFleet(await startRedis());
+    try {
+      await Promise.all(Array.from({ length: replicas }, () => fleet.addReplica()));
+      await Promise.all(Array.from({ length: hosts }, (_, index) => fleet.addHost(index)));
+      return fleet;
+    } catch (error) {
+      await fleet.stop();
+      throw error;
+    }
+  }
+
+  async addReplica(args: readonly string[] = []): Promise<ControlPlaneProcess> {
+    const config = new URL("fleet.yaml", import.meta.url).pathname;
+    const replica = await this.processes.controlPlane({
+      args: ["--redis", this.redis.url, "--config", config, ...args],
+    });
+    this.replicas.push(replica);
+    return replica;
+  }
+
+  /** Hosts take turns at which replica they try first, so that a move crosses replicas. */
+  async addHost(turn = this.hosts.length): Promise<HostProcess> {
+    const first = turn % this.replicas.length;
+    const host = await this.processes.host([...this.replicas.slice(first), ...this.replicas.slice(0, first)]);
+    this.hosts.push(host);
+    await this.hostBecomes(host, ({ state }) => state === "ready");
+    return host;
+  }
+
+  async hostBecomes({ id }: HostProcess, holds: (host: HostListing) => boolean): Promise<void> {
+    await eventually(`${id}: ${holds.toString()}`, async () => {
+      const listing = await this.replicas.at(-1)!.admin.host(id);
+      return listing && holds(listing);
+    });
+  }
+
+  /** Returns once every player plays. */
+  async load(players: number): Promise<RunningLoad> {
+    const args = [
+      "load",
+      "--url",
+      this.replicas[0]!.url,
+      "--players",
+      String(players),
+      "--seconds",
+      "600",
+      "--json",
+    ];
+    const child = this.processes.spawn({ args });
+    await child.waitForOutput(new RegExp(`${players}/${players} playing`), 90_000);
+    return {
+      child,
+      async finish() {
+        await child.stop("SIGINT");
+        return JSON.parse(child.stdout);
+      },
+    };
+  }
+
+  async stop(): Promise<void> {
+    await this.processes.stopAll();
+    await this.redis.stop();
+  }
+}
