@@ -14,6 +14,12 @@
 {{- end -}}
 {{- end -}}
 
+{{- range (.Values.api).allowedOrigins -}}
+{{- if not (regexMatch `^(\*|[a-z][a-z0-9+.-]*://[^\sA-Z/*?#]+)$` .) -}}
+{{- fail (printf "api.allowedOrigins: %s is neither * nor a lower-case origin with no path, such as https://example.com." .) -}}
+{{- end -}}
+{{- end -}}
+
 {{- $idleHosts := add .Values.kubernetes.minHosts .Values.autoscaler.spareHosts -}}
 {{- if lt (int .Values.autoscaler.maxHosts) $idleHosts -}}
 {{- fail (printf "autoscaler.maxHosts must be at least %d: kubernetes.minHosts plus autoscaler.spareHosts." $idleHosts) -}}

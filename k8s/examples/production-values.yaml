@@ -1,0 +1,25 @@
+# helm upgrade --install matchfleet helm/matchfleet -n matchfleet -f matchfleet.yaml -f production-values.yaml
+existingSecret: matchfleet
+
+game:
+  image: my-game:1
+  # A node pool with public addresses, kept for hosts.
+  nodeSelector: { pool: game }
+  tolerations: [{ key: pool, value: game, effect: NoSchedule }]
+  resources:
+    requests: { cpu: 1, memory: 512Mi }
+
+autoscaler:
+  spareHosts: 4
+  maxHosts: 200
+
+controlPlane:
+  replicas: 3
+
+ingress:
+  enabled: true
+  hostname: play.example.com
+  tlsSecret: play-example-com
+
+redis:
+  url: rediss://redis.example.com:6380

@@ -1,0 +1,106 @@
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { CHART } from "../../scripts/chart/helm.js";
+import { scratchFolder } from "../support/scratch-folder.js";
+import { envOf, EVERY_OPTION, render } from "./render.fixture.js";
+
+let standard;
+beforeAll(async () => {
+  standard = await render();
+});
+
+/** The parts whose pods an upgrade from the defaults would replace. */
+function replaced(chart) {
+  const templatesOf = ({ one }) =>
+    ["Fleet", "Deployment", "StatefulSet"].map((kind) => JSON.stringify(one(kind).spec.template));
+  const [before, after] = [templatesOf(standard), templatesOf(chart)];
+  return ["hosts", "control plane", "redis"].filter((_, at) => before[at] !== after[at]);
+}
+
+test.each([
+  [{}, []],
+  [{ autoscaler: { spareHosts: 4, maxHosts: 50 }, controlPlane: { replicas: 3 } }, []],
+  [{ game: { disruptionBudget: "never" }, networkPolicy: { enabled: false } }, []],
+  [{ game: { image: "game:2" } }, ["hosts"]],
+  [{ host: { steps: { perSnapshot: 3 } } }, ["hosts"]],
+  [{ host: { capacity: 100 } }, ["hosts", "control plane"]],
+  [{ controlPlane: { image: "matchfleet:0.2.0" } }, ["control plane"]],
+  [{ playlists: { solo: { teams: 1 } } }, ["control plane"]],
+  [{ guests: false, kubernetes: { minHosts: 5 }, ingress: { enabled: true } }, ["control plane"]],
+  [{ existingSecret: "mine", imagePullSecrets: ["pull"] }, ["control plane", "redis"]],
+])("an upgrade with %j replaces %j", async (values, parts) => {
+  expect(replaced(await render(values, { flags: ["--is-upgrade"] }))).toEqual(parts);
+});
+
+test("a new version of the chart replaces nothing", async () => {
+  const chart = scratchFolder();
+  cpSync(CHART, chart, { recursive: true });
+  const file = join(chart, "Chart.yaml");
+  writeFileSync(file, readFileSync(file, "utf8").replaceAll(/ersion: \d.*/g, "ersion: 9.9.9"));
+  const next = await render({}, { chart });
+  expect(next.one("Fleet").metadata.labels["helm.sh/chart"]).toBe("matchfleet-9.9.9");
+  expect(replaced(next)).toEqual([]);
+  expect(next.one("StatefulSet").spec).toEqual(standard.one("StatefulSet").spec);
+});
+
+test("only the autoscaler sets the Fleet's size", () => {
+  const fleet = standard.one("Fleet");
+  expect(fleet.spec).not.toHaveProperty("replicas");
+  expect(standard.one("FleetAutoscaler").spec.fleetName).toBe(fleet.metadata.name);
+});
+
+test("the game's container has a token for the control plane, and none for the cluster", () => {
+  const { containers, volumes } = standard.pods.host.spec;
+  const volumeAt = (path) => {
+    const mount = containers[0].volumeMounts.find(({ mountPath }) => mountPath === path);
+    return volumes.find(({ name }) => name === mount.name);
+  };
+  expect(volumeAt("/var/run/secrets/kubernetes.io/serviceaccount")).toHaveProperty("emptyDir");
+  expect(envOf(standard.pods.host).MATCHFLEET_HOST_TOKEN_FILE).toBe("/etc/matchfleet/token");
+  expect(volumeAt("/etc/matchfleet").projected.sources[0].serviceAccountToken).toMatchObject({
+    path: "token",
+    audience: "matchfleet-host",
+  });
+  expect(JSON.stringify(standard.pods.host)).not.toMatch(/secret(KeyRef|Name)/);
+});
+
+test("a host outlasts a minute without Agones, and gets its whole shutdown time", async () => {
+  const { one, pods } = await render(EVERY_OPTION);
+  const { health, counters } = one("Fleet").spec.template.spec;
+  expect(health.periodSeconds * (health.failureThreshold - 1)).toBeGreaterThan(60);
+  expect(pods.host.spec.terminationGracePeriodSeconds).toBe(46);
+  expect(counters).toEqual({
+    load: { count: 0, capacity: 10_000 },
+    rooms: { count: 0, capacity: 10_000 },
+    players: { count: 0, capacity: 2_560_000 },
+  });
+});
+
+test("the template is written as Agones writes it back, so that server-side apply meets no conflict", async () => {
+  const { spec } = (await render(EVERY_OPTION)).pods.host;
+  expect(spec.containers[0].resources).toEqual({
+    requests: { cpu: "700m", memory: "2Gi", "ephemeral-storage": "100Mi" },
+    limits: { cpu: "2", memory: "3Gi" },
+  });
+  expect(spec.containers[0].env[0]).toEqual({ name: "EMPTY" });
+  expect(spec.tolerations).toEqual([{ key: "game", operator: "Exists" }]);
+});
+
+test.each([
+  ["game:1.10", "1.10"],
+  ["example.com:5000/studio/game:v2", "v2"],
+  [EVERY_OPTION.game.image, "0123456789ab"],
+])("the build of %s is called %s", async (image, version) => {
+  expect(envOf((await render({ game: { image } })).pods.host).MATCHFLEET_BUILD_VERSION).toBe(version);
+});
+
+test("hosts get a disruption budget of their own unless it is turned off", async () => {
+  expect(standard.one("Fleet").spec.template.spec.eviction).toEqual({ safe: "Never" });
+  expect(standard.one("PodDisruptionBudget", "host").spec).toEqual({
+    maxUnavailable: "0%",
+    selector: { matchLabels: { ...standard.pods.host.metadata.labels, "agones.dev/safe-to-evict": "false" } },
+  });
+  const { all } = await render({ game: { disruptionBudget: "never" } });
+  expect(all("PodDisruptionBudget", "host")).toEqual([]);
+});

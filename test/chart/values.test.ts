@@ -1,0 +1,101 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { readConfig } from "../../cli/config/read-config.js";
+import { ConfigFile } from "../../cli/config/schema.js";
+import { withDefaults } from "../../runtime/settings.js";
+import { CHART, helm, template } from "../../scripts/chart/helm.js";
+import { scratchFolder } from "../support/scratch-folder.js";
+import { EVERY_OPTION, render } from "./render.fixture.js";
+
+const VALUES = readFileSync(`${CHART}/values.yaml`, "utf8");
+const read = (text: string) => readConfig(join(scratchFolder({ "settings.yaml": text }), "settings.yaml"));
+const controlPlaneConfig = async (values = {}) =>
+  read((await render(values)).one("ConfigMap").data["matchfleet.yaml"]).controlPlane;
+
+test.each([
+  `${CHART}/values.yaml`,
+  "test/chart/every-option.yaml",
+  "examples/arena/matchfleet.yaml",
+  "k8s/examples/production-values.yaml",
+])("helm lint accepts %s", async (file) => {
+  expect(await helm(["lint", "--strict", CHART, "--values", file])).toContain("0 chart(s) failed");
+  expect(await template(parse(readFileSync(file, "utf8")))).toContain("kind: Fleet");
+});
+
+test("every value has a comment", () => {
+  const lines = VALUES.split("\n");
+  const bare = lines.filter(
+    (line, at) => /^ *(?!requests|limits)\w+:/.test(line) && !lines[at - 1]?.trim().startsWith("#"),
+  );
+  expect(bare).toEqual([]);
+});
+
+test("the chart's version, images and settings are the package's", () => {
+  const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+  const { game, controlPlane, host, kubernetes } = parse(VALUES);
+  expect(parse(readFileSync(`${CHART}/Chart.yaml`, "utf8"))).toMatchObject({ version, appVersion: version });
+  expect([game.image, controlPlane.image]).toEqual([`matchfleet:${version}`, `matchfleet:${version}`]);
+  expect(withDefaults(ConfigFile)).toMatchObject({ host, kubernetes });
+});
+
+test("the product reads back the settings that the values give", async () => {
+  const { playlists, matchmaking, fleet, kubernetes, api, host } = EVERY_OPTION;
+  expect(await controlPlaneConfig(EVERY_OPTION)).toMatchObject({
+    playlists,
+    matchmaking,
+    fleet,
+    kubernetes,
+    api,
+  });
+  const { pods } = await render(EVERY_OPTION);
+  expect(read(pods.host.metadata.annotations["matchfleet/settings"]).host).toMatchObject(host);
+});
+
+test("the arena's playlists are the default, and a user's replace them", async () => {
+  expect((await controlPlaneConfig()).playlists).toEqual(
+    readConfig("examples/arena/matchfleet.yaml").controlPlane.playlists,
+  );
+  const { playlists } = await controlPlaneConfig({ playlists: { solo: { teams: 1 }, plain: {} } });
+  expect(Object.keys(playlists)).toEqual(["plain", "solo"]);
+});
+
+test.each([
+  [{}, 0],
+  [{ ingress: { enabled: true } }, 1],
+  [{ ingress: { enabled: true }, api: { trustedProxies: 0 } }, 0],
+  [{ ingress: { enabled: true }, service: { type: "NodePort" } }, 0],
+])("with %j, %i proxies are trusted", async (values, proxies) => {
+  expect((await controlPlaneConfig(values)).api.trustedProxies).toBe(proxies);
+});
+
+test.each([
+  [{ gests: true }, /gests/],
+  [{ guests: "no" }, /guests/],
+  [{ game: { imag: "game:1" } }, /imag\b/],
+  [{ game: { image: "example.com:5000/game" } }, /game.image/],
+  [{ game: { safeToEvict: "never" } }, /game.safeToEvict/],
+  [{ game: { resources: { limits: { memory: "512m" } } } }, /limits.memory/],
+  [{ game: { env: [{ name: "A", vaule: "b" }] } }, /vaule/],
+  [{ host: { capacity: 0 } }, /host.capacity/],
+  [{ host: { capacity: null } }, /capacity/],
+  [{ host: { steps: { backlog: "keep" } } }, /host.steps.backlog/],
+  [{ host: { capacity: 2 } }, /playlists.ranked.load \(4\) exceeds host.capacity \(2\)/],
+  [{ playlists: { Duel: {} } }, /Duel/],
+  [{ playlists: { duel: { rules: { onLeaev: "bot" } } } }, /onLeaev/],
+  [{ playlists: { huge: { teamSize: 129 } } }, /playlists.huge.teamSize/],
+  [{ api: { allowedOrigins: ["https://example.com/"] } }, /api.allowedOrigins/],
+  [{ autoscaler: { maxHosts: 3 } }, /autoscaler.maxHosts must be at least 4/],
+  [{ redis: { url: "cache:6379" } }, /redis.url/],
+  [{ redis: { url: "redis://:hunter2@cache" } }, /redis.url must not hold a password/],
+  [{ redis: { url: "redis://me@cache" } }, /redis.url names a user/],
+  [{ redis: { url: "redis://cache", caSecret: "ca" } }, /redis.caSecret/],
+  [{ ingress: { enabled: true, tlsSecret: "tls" } }, /ingress.hostname/],
+])("%j is refused, by name", async (values, message) => {
+  await expect(template(values)).rejects.toThrow(message);
+});
+
+test("a cluster without Agones is told so", async () => {
+  await expect(helm(["template", CHART])).rejects.toThrow("Agones is not installed");
+});
