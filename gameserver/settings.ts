@@ -77,6 +77,12 @@ export const HostSettings = setting.section(
     moves: setting.section(
       {
         maxFrozen: setting.count(8, "Rooms that are frozen for a move at one time.", 1, 10_000),
+        spreadSeconds: setting.seconds(
+          3.5,
+          "A drain's moves are spread over this long, to keep each pause short.",
+          0,
+          600,
+        ),
         noticeSeconds: setting.seconds(0.1, "How long before the freeze players hear of a move.", 0, 10),
         frozenSeconds: setting.seconds(2, "After this, the host asks for the move to be aborted.", 0.1, 60),
         attachSeconds: setting.seconds(0.25, "How long a moved room waits for its players.", 0, 60),

@@ -52,6 +52,8 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
 
   // Unlike the default validator, this one neither converts nor drops anything in a body.
   api.setValidatorCompiler(TypeBoxValidatorCompiler);
+  // The default one compiles on a route's first answer, and holds up every move for a tenth of a second.
+  api.setSerializerCompiler(() => JSON.stringify);
   acceptEmptyBodies(api);
   api.setErrorHandler(sendProblem);
   api.setNotFoundHandler(() => {

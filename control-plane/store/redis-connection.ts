@@ -60,6 +60,7 @@ export class RedisConnection {
     await this.firstAttempt;
     if (this.closed) throw new StoreUnavailableError("The store is closed");
     if (this.client.status !== "ready") throw this.unavailable(this.trouble ?? "not connected");
+    this.gatherWrites();
     try {
       return await command(this.client);
     } catch (error) {
@@ -80,6 +81,14 @@ export class RedisConnection {
     this.closed = true;
     clearInterval(this.heartbeat);
     this.client.disconnect();
+  }
+
+  /** A turn's commands share one system call, which is most of what a command costs. */
+  private gatherWrites(): void {
+    const { stream } = this.client;
+    if (stream.writableCorked > 0) return;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
   }
 
   private report(error: unknown): void {

@@ -1,13 +1,20 @@
 import type { HostContext } from "./context.js";
 import type { RoomCopy } from "./room-copy.js";
 
+/** So that a drain of a few rooms is not drawn out. */
+const MIN_ROOMS_PER_SECOND = 20;
+
 /**
- * Lets a few rooms at a time freeze for their move. All at once, each would stand still for as long
- * as the whole drain takes.
+ * Lets rooms freeze for their move at an even rate, and only a few at a time. In a burst, each would
+ * stand still while the target and the control plane worked through all the others.
  */
 export class MovePacer {
   /** Copies with a departure, in the order of their `move` orders. */
   private readonly line = new Set<RoomCopy>();
+
+  /** The longest that the line has been since it was last empty. */
+  private peakSize = 0;
+  private nextNoticeAtMs = 0;
 
   constructor(private readonly context: HostContext) {}
 
@@ -16,7 +23,9 @@ export class MovePacer {
   }
 
   add(copy: RoomCopy): void {
-    if (copy.departure) this.line.add(copy);
+    if (!copy.departure) return;
+    if (this.line.size === 0) this.peakSize = 0;
+    this.peakSize = Math.max(this.peakSize, this.line.add(copy).size);
   }
 
   remove(copy: RoomCopy): void {
@@ -46,10 +55,20 @@ export class MovePacer {
         continue;
       }
       if (departure.announcedAtMs === null) {
+        if (!this.takeTurn(nowMs)) return;
         departure.announcedAtMs = nowMs;
         copy.live!.tellAll({ type: "moving", url: departure.url });
       }
       if (++announced >= maxFrozen) return;
     }
+  }
+
+  private takeTurn(nowMs: number): boolean {
+    const { settings, build } = this.context;
+    if (nowMs < this.nextNoticeAtMs) return false;
+    const gapMs = 1000 * Math.min(1 / MIN_ROOMS_PER_SECOND, settings.moves.spreadSeconds / this.peakSize);
+    // Turns that fell due since the last frame count, and older ones do not pile up into a burst.
+    this.nextNoticeAtMs = Math.max(this.nextNoticeAtMs, nowMs - 1000 / build.game.tickRate) + gapMs;
+    return true;
   }
 }

@@ -183,29 +183,41 @@ describe("a move", () => {
     },
   );
 
-  test("a hundred rooms leave eight at a time, each warned first and frozen right after a snapshot", async () => {
-    const source = await Rig.start();
-    const watchers = new Map<string, Client>();
-    for (let index = 0; index < 100; index++) {
-      await source.open({ id: `room${index}` });
-      watchers.set(`room${index}`, await source.join("ann", { room: `room${index}` }));
-    }
-    let mostFrozen = 0;
-    const freezes: unknown[] = [];
-    source.onStatus = ({ stage, spec }) => {
-      if (stage !== "frozen") return;
-      const watcher = watchers.get(spec.id)!;
-      freezes.push([watcher.all("moving").length, source.clock.elapsed() - watcher.snapshotTimesMs.at(-1)!]);
-      mostFrozen = Math.max(mostFrozen, [...source.rooms.values()].filter((room) => room.checkpoint).length);
-      source.clock.after(150, () =>
-        source.tell({ type: "redirect", roomId: spec.id, epoch: 2, url: "ws://b", tokens: [] }),
-      );
-    };
-    await source.order(...[...watchers.keys()].map(moveOrder));
-    await source.pass(3000);
-    expect([mostFrozen, source.rooms.size]).toEqual([8, 0]);
-    expect(freezes).toEqual(Array.from({ length: 100 }, () => [1, 0]));
-  });
+  test.each([
+    ["at an even rate", 150, 6],
+    ["eight at a time if the fleet is slow", 400, 8],
+  ])(
+    "a hundred rooms leave %s, each warned first and frozen right after a snapshot",
+    async (_how, moveMs, atOnce) => {
+      const source = await Rig.start();
+      const watchers = new Map<string, Client>();
+      for (let index = 0; index < 100; index++) {
+        await source.open({ id: `room${index}` });
+        watchers.set(`room${index}`, await source.join("ann", { room: `room${index}` }));
+      }
+      let mostFrozen = 0;
+      const freezes: unknown[] = [];
+      source.onStatus = ({ stage, spec }) => {
+        if (stage !== "frozen") return;
+        const watcher = watchers.get(spec.id)!;
+        freezes.push([
+          watcher.all("moving").length,
+          source.clock.elapsed() - watcher.snapshotTimesMs.at(-1)!,
+        ]);
+        mostFrozen = Math.max(
+          mostFrozen,
+          [...source.rooms.values()].filter((room) => room.checkpoint).length,
+        );
+        source.clock.after(moveMs, () =>
+          source.tell({ type: "redirect", roomId: spec.id, epoch: 2, url: "ws://b", tokens: [] }),
+        );
+      };
+      await source.order(...[...watchers.keys()].map(moveOrder));
+      await source.pass(Math.max(4000, 16 * moveMs));
+      expect([mostFrozen, source.rooms.size]).toEqual([atOnce, 0]);
+      expect(freezes).toEqual(Array.from({ length: 100 }, () => [1, 0]));
+    },
+  );
 });
 
 describe("shutdown", () => {
