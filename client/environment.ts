@@ -1,14 +1,19 @@
 import type { Clock } from "../protocol/clock.js";
 
-export interface SocketListener {
+export interface SocketListener<Message = Uint8Array> {
   onOpen(): void;
-  onMessage(bytes: Uint8Array): void;
+  onMessage(message: Message): void;
   /** Also for a socket that never opened. */
   onClose(): void;
 }
 
 export interface GameSocket {
   send(bytes: Uint8Array<ArrayBuffer>): void;
+  close(): void;
+}
+
+export interface TextSocket {
+  send(text: string): void;
   close(): void;
 }
 
@@ -31,6 +36,8 @@ export interface Environment {
   readonly fetch: (url: string, request: HttpRequest) => Promise<HttpResponse>;
   /** Opens a `matchfleet.v1` socket. It must not call the listener before it returns. */
   readonly openSocket: (url: string, listener: SocketListener) => GameSocket;
+  /** Likewise, for JSON text to the control plane. */
+  readonly openTextSocket: (url: string, listener: SocketListener<string>) => TextSocket;
   readonly random: () => number;
   /** Takes what the application's listeners throw. */
   readonly reportError: (error: unknown) => void;

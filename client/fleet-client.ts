@@ -3,6 +3,7 @@ import type { GameContract } from "../protocol/game.js";
 import type { Guest, RejoinableRoom, Ticket } from "../protocol/rest.js";
 import { Api, hasCode } from "./api.js";
 import type { Environment } from "./environment.js";
+import { Feed } from "./feed.js";
 import { cancelled, findMatch } from "./matchmaking.js";
 import { LiveRoom, type RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
@@ -40,7 +41,8 @@ export class FleetClient<Game extends GameContract = GameContract> {
     const url = options.url.replace(/\/+$/, "");
     const session = new SavedSession(storage, `matchfleet:${game.name}:${url}`, token);
     const api = new Api(environment, url, session);
-    this.setup = { environment, api, session, game, viewVersion: viewVersionOf(game) };
+    const feed = new Feed(environment, url, session);
+    this.setup = { environment, api, feed, session, game, viewVersion: viewVersionOf(game) };
   }
 
   get signedIn(): boolean {

@@ -17,7 +17,7 @@ test("in Node it plays over real HTTP and a real socket", async () => {
     response.end(JSON.stringify({ id: "t1", status: "matched", assignment }));
   });
   const subprotocols = [];
-  new WebSocketServer({ server }).on("connection", (socket) => {
+  new WebSocketServer({ server, path: "/" }).on("connection", (socket) => {
     subprotocols.push(socket.protocol);
     const host = new ScriptedSocket("ws://a", { onMessage: (bytes) => socket.send(bytes) });
     host.onMessage = (kind) => {

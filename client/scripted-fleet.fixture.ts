@@ -126,6 +126,7 @@ export class ScriptedFleet {
     clock: this.clock,
     random: () => 0.5,
     reportError: (error) => this.reported.push(error),
+    openTextSocket: () => ({ send() {}, close() {} }),
     openSocket: (url, listener) => {
       const socket = new ScriptedSocket(url, listener);
       this.sockets.push(socket);

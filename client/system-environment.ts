@@ -2,7 +2,7 @@
 import NodeWebSocket from "ws";
 import { systemClock } from "../protocol/clock.js";
 import { BINARY_SUBPROTOCOL } from "../protocol/messages.js";
-import type { Environment, GameSocket, SocketListener } from "./environment.js";
+import type { Environment, GameSocket, SocketListener, TextSocket } from "./environment.js";
 import type { SessionStorage } from "./saved-session.js";
 
 /** Without `closeTimeout`, a socket to a paused host keeps the process alive for 30 s after its close. */
@@ -30,12 +30,24 @@ function openBrowserSocket(url: string, listener: SocketListener): GameSocket {
   return socket;
 }
 
+function listenForText(socket: WebSocket, listener: SocketListener<string>): TextSocket {
+  socket.addEventListener("open", () => listener.onOpen());
+  socket.addEventListener("message", ({ data }) => typeof data === "string" && listener.onMessage(data));
+  for (const end of ["error", "close"]) socket.addEventListener(end, () => listener.onClose());
+  return socket;
+}
+
 export function systemEnvironment(): Environment {
   const hasWs = typeof NodeWebSocket === "function" && "terminate" in NodeWebSocket.prototype;
   return {
     clock: systemClock,
     fetch: (url, request) => fetch(url, request),
     openSocket: hasWs ? openNodeSocket : openBrowserSocket,
+    openTextSocket: (url, listener) =>
+      listenForText(
+        hasWs ? (new NodeWebSocket(url, NODE_SOCKET_OPTIONS) as unknown as WebSocket) : new WebSocket(url),
+        listener,
+      ),
     random: Math.random,
     reportError: (error) => console.error("A Matchfleet listener threw:", error),
   };

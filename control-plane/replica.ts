@@ -1,20 +1,23 @@
 import type { Channel } from "../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../runtime/link/messages.js";
 import type { Context } from "./context.js";
+import { Feeds } from "./feed/feeds.js";
+import { PlayerNotices } from "./feed/player-notices.js";
 import { HostLink, type HostPass } from "./hosts/host-link.js";
 import { Leader } from "./leader/leader.js";
-import { TicketWaits } from "./matchmaking/ticket-waits.js";
 
 /** One replica of the control plane, without its ports. */
 export class Replica {
   readonly leader: Leader;
-  readonly ticketWaits: TicketWaits;
+  readonly notices: PlayerNotices;
+  readonly feeds: Feeds;
   private readonly links = new Set<HostLink>();
   private stopping = false;
 
   constructor(readonly context: Context) {
     this.leader = new Leader(context);
-    this.ticketWaits = new TicketWaits(context);
+    this.notices = new PlayerNotices(context);
+    this.feeds = new Feeds(context, this.notices);
   }
 
   get isStopping(): boolean {
@@ -33,7 +36,8 @@ export class Replica {
 
   async stop(): Promise<void> {
     this.stopping = true;
-    this.ticketWaits.stop();
+    this.notices.stop();
+    this.feeds.stop();
     await Promise.all([this.leader.stop(), ...[...this.links].map((link) => link.sayGoodbye())]);
   }
 }

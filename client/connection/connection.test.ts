@@ -94,7 +94,7 @@ describe("a drop", () => {
     await advance(149_000);
     const calls = fleet.callsTo(REJOIN);
     expect([room.status, fleet.sockets.length - 1]).toEqual(["reconnecting", calls.length]);
-    expect([calls[0].body, calls.at(-1).body]).toEqual([{}, { silent: true }]);
+    expect([calls[0].body, calls.at(-1).body]).toEqual([{ silent: true }, { silent: true }]);
     await advance(2000);
     expect(heard.closed).toMatchObject([{ code: "network" }]);
   });
@@ -108,13 +108,16 @@ describe("a drop", () => {
   );
 
   test.each([
-    [problem(404, "no_room"), "no_room"],
-    [assignment("b", "another-room"), "seat_gone"],
-  ])("the control plane can end it for good (%#)", async (answer, code) => {
+    // An emptied store says this too, until the host has reported.
+    [problem(404, "no_room"), "no_room", 5000],
+    [assignment("b", "another-room"), "seat_gone", 0],
+  ])("the control plane can end it for good (%#)", async (answer, code, afterMs) => {
     fleet.routes[REJOIN] = () => answer;
     refuseAllSockets();
     socket.drop();
-    await advance(10);
+    if (afterMs > 0) await advance(afterMs - 1);
+    expect(heard.closed).toEqual([]);
+    await advance(afterMs > 0 ? 2010 : 10);
     expect(heard.closed).toMatchObject([{ code }]);
   });
 

@@ -5,7 +5,7 @@ import type { Environment } from "../environment.js";
 import { backoffMs, pause } from "../waiting.js";
 import { Heartbeat } from "./heartbeat.js";
 import type { Link, LinkEnd, RoomRecord } from "./link.js";
-import { GIVE_UP_MS, isFinal, SeatFinder, SILENCE_MS, type Route } from "./seat-finder.js";
+import { GIVE_UP_MS, isFinal, isFinalFor, SeatFinder, SILENCE_MS, type Route } from "./seat-finder.js";
 import { SpareLink } from "./spare-link.js";
 
 const SILENT_POLL_MS = 500;
@@ -175,12 +175,13 @@ export class Connection {
    */
   private async reportSilence(signal: AbortSignal): Promise<void> {
     const { clock, random } = this.environment;
+    const startedAt = clock.elapsed();
     while (!signal.aborted) {
       const answer = await this.finder.ask(true, signal);
       if (signal.aborted) return;
       let delayMs = SILENT_POLL_MS;
       if (answer instanceof MatchfleetError) {
-        if (isFinal(answer)) return this.link?.end(answer);
+        if (isFinalFor(answer, clock.elapsed() - startedAt)) return this.link?.end(answer);
         if (answer.code === "room_restoring") delayMs /= 2;
       } else {
         const switchOver = (): void => {

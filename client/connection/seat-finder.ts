@@ -12,6 +12,7 @@ export const SILENCE_MS = 1500;
 /** Short, since the control plane may know of a better host. */
 const FIRST_RESUME_TIMEOUT_MS = 2000;
 const HELLO_TIMEOUT_MS = 5000;
+const REFILL_MS = 5000;
 const MAX_REDIRECTS = 4;
 
 const FINAL: readonly ErrorCode[] = [
@@ -42,6 +43,11 @@ export interface Route {
 
 export function isFinal(error: MatchfleetError): boolean {
   return FINAL.includes(error.code);
+}
+
+/** While a host may still have the room, `no_room` can come from a store that was emptied and is being refilled. */
+export function isFinalFor(error: MatchfleetError, searchedMs: number): boolean {
+  return isFinal(error) && (error.code !== "no_room" || searchedMs >= REFILL_MS);
 }
 
 export interface SeatSeeker {
@@ -76,15 +82,15 @@ export class SeatFinder {
         unanswered = refusal.code === "network";
       }
 
-      const silent = unanswered && clock.elapsed() - startedAt >= SILENCE_MS;
-      let error = await this.ask(silent, signal);
+      let error = await this.ask(unanswered, signal);
       if (!(error instanceof MatchfleetError)) {
         const refusal = await this.follow({ url: error.url, token: error.token }, HELLO_TIMEOUT_MS, signal);
         if (!refusal) return null;
         unanswered = refusal.code === "network";
         error = refusal;
       }
-      if (isFinal(error) || (!route && hasCode(error, "unauthorized", "forbidden", "not_signed_in"))) {
+      const isOver = route ? isFinalFor(error, clock.elapsed() - startedAt) : isFinal(error);
+      if (isOver || (!route && hasCode(error, "unauthorized", "forbidden", "not_signed_in"))) {
         return error;
       }
       const leftMs = startedAt + GIVE_UP_MS - clock.elapsed();

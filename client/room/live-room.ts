@@ -15,11 +15,13 @@ import { Connection, type RoomStatus } from "../connection/connection.js";
 import type { RoomRecord } from "../connection/link.js";
 import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
 import type { Environment } from "../environment.js";
+import type { Feed } from "../feed.js";
 import type { Cursor, SavedSession } from "../saved-session.js";
 import { Emitter } from "./emitter.js";
 import { InputSender } from "./input-sender.js";
 import { MoveMeter } from "./move-meter.js";
 import type { Room, RoomEvent, RoomEvents, RoomStats } from "./room.js";
+import { Witness } from "./witness.js";
 
 /** With the heartbeat's period on top, still under the promised second. */
 const ACK_AFTER_MS = 700;
@@ -27,6 +29,7 @@ const ACK_AFTER_MS = 700;
 export interface RoomSetup<Game extends GameContract> {
   readonly environment: Environment;
   readonly api: Api;
+  readonly feed: Feed;
   readonly session: SavedSession;
   readonly game: Game;
   readonly viewVersion: string;
@@ -45,6 +48,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private readonly emitter: Emitter<RoomEvents<Game>>;
   private readonly messages: PlayerMessageWriter;
   private readonly inputs: InputSender;
+  private readonly witness: Witness;
   private readonly moveMeter = new MoveMeter((move) => this.emitter.emit("moved", move));
   private readonly viewCodec: ViewCodec<Game["view"]>;
   private frame: Frame;
@@ -70,6 +74,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.frame = this.viewCodec.createFrame();
     this.nextFrame = this.viewCodec.createFrame();
     this.cursor = session.room?.roomId === id ? session.room.cursor : undefined;
+    this.witness = new Witness(setup.feed, id);
     this.emitter = new Emitter(environment.reportError);
     this.messages = new PlayerMessageWriter(inputCodec);
     this.inputs = new InputSender(environment.clock, inputCodec, (firstSeq, inputs) =>
@@ -137,6 +142,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.allowSnapshotGap(2);
     this.save();
     this.inputs.onWelcome(welcome);
+    this.witness.start();
     if (from === "") return;
     if (rewound) this.rewinds++;
     else if (from !== welcome.hostId) {
@@ -183,6 +189,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.hasBase = true;
     this.tick = snapshot.tick;
     this.inputs.onSnapshot(snapshot);
+    this.witness.heard();
     this.ackIfDue();
 
     const { clock } = this.setup.environment;
@@ -218,6 +225,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     if (error?.code !== "replaced") this.setup.session.forgetRoom(this.id);
     this.joining?.reject(error ?? new MatchfleetError("room_closed", "The room closed before play began"));
     this.moveMeter.finish();
+    this.witness.stop();
     this.emitter.emit("closed", error);
   }
 

@@ -2,6 +2,7 @@ import cors from "@fastify/cors";
 import rateLimit from "@fastify/rate-limit";
 import swagger from "@fastify/swagger";
 import { TypeBoxValidatorCompiler, type TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
+import websocket from "@fastify/websocket";
 import {
   fastify,
   type FastifyBaseLogger,
@@ -11,8 +12,10 @@ import {
   type RawServerDefault,
 } from "fastify";
 import { MatchfleetError } from "../../protocol/errors.js";
+import { FEED_PATH } from "../../protocol/feed.js";
 import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
+import { jsonChannel, MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
 import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
@@ -98,6 +101,14 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
     },
   });
 
+  await api.register(websocket, {
+    options: { maxPayload: MAX_SOCKET_MESSAGE_BYTES },
+    errorHandler: (_error, socket) => socket.terminate(),
+  });
+
+  api.get(FEED_PATH, { websocket: true, schema: { hide: true } }, (socket) =>
+    replica.feeds.accept(jsonChannel(socket)),
+  );
   addProbeRoutes(api, replica);
   addGuestRoute(api, replica.context, options.guests);
   await api.register(async (scope: Api) => addPlayerRoutes(scope, replica));

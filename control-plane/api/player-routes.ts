@@ -5,7 +5,8 @@ import { nullable } from "../../runtime/link/room-status.js";
 import { bearerOf } from "../auth/same-secret.js";
 import type { Player } from "../auth/signer.js";
 import type { Context } from "../context.js";
-import { cancelTicket, createTicket } from "../matchmaking/tickets.js";
+import { awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
+import { reportSilence } from "../recovery/silence.js";
 import type { Replica } from "../replica.js";
 import { findRoom, leaveRoom, rejoin } from "../rooms/seats.js";
 import type { Api } from "./api.js";
@@ -111,10 +112,10 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
     },
     (request) => {
       const waitMs = (request.query.wait ?? 0) * 1000;
-      return replica.ticketWaits.read(
-        playerOf(request).id,
-        request.params.id,
-        waitMs,
+      return awaitTicket(
+        context,
+        replica.notices,
+        { playerId: playerOf(request).id, ticketId: request.params.id, waitMs },
         () => request.socket.destroyed,
       );
     },
@@ -177,6 +178,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
       schema: {
         ...common,
         summary: "Get a fresh assignment to your room",
+        description: "With `silent`, the answer can take 3 s, while the room is looked into and restored.",
         body: Type.Object(
           { silent: Type.Optional(Type.Boolean({ description: "You have stopped hearing from the room." })) },
           strict,
@@ -184,6 +186,10 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
         response: { 200: Assignment, ...refusals("no_room", "room_restoring") },
       },
     },
-    (request) => rejoin(context, playerOf(request).id),
+    async (request) => {
+      const playerId = playerOf(request).id;
+      if (request.body.silent) await reportSilence(context, replica.notices, playerId);
+      return rejoin(context, playerId);
+    },
   );
 }

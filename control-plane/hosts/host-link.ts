@@ -14,6 +14,7 @@ import {
 import type { Context } from "../context.js";
 import { reportFailure } from "../leader/loop.js";
 import { channels } from "../records/channels.js";
+import { CheckpointInbox } from "./checkpoint-inbox.js";
 import { HostRooms } from "./host-rooms.js";
 import { register, unregister, type HostIdentity } from "./registration.js";
 
@@ -29,6 +30,7 @@ export interface HostPass {
 interface Greeted {
   readonly identity: HostIdentity;
   readonly rooms: HostRooms;
+  readonly checkpoints: CheckpointInbox;
   readonly unsubscribe: () => void;
   status: HostStatus;
 }
@@ -92,6 +94,8 @@ export class HostLink {
         if (host.rooms.count > MAX_ROOMS_PER_HOST)
           return this.refuse(`A host may have ${MAX_ROOMS_PER_HOST} rooms.`);
         return host.rooms.update(message.room.spec.id, message.room);
+      case "checkpoints":
+        return host.checkpoints.add(message.rooms);
       case "gone":
         return host.rooms.update(message.roomId, undefined);
     }
@@ -107,7 +111,8 @@ export class HostLink {
     const unsubscribe = this.context.store.subscribe(channels.host(hostId), (roomId) =>
       roomId ? rooms.touch(roomId) : this.renew(host),
     );
-    const host: Greeted = { identity, rooms, unsubscribe, status };
+    const checkpoints = new CheckpointInbox(this.context, identity);
+    const host: Greeted = { identity, rooms, checkpoints, unsubscribe, status };
     this.host = host;
     this.answer(host);
   }
@@ -174,9 +179,9 @@ export class HostLink {
 
   private async finish(): Promise<void> {
     if (!this.host) return;
-    const { identity, rooms, status } = this.host;
+    const { identity, rooms, checkpoints, status } = this.host;
     await this.renewing;
-    await rooms.idle();
+    await Promise.all([rooms.idle(), checkpoints.flushed]);
     await unregister(this.context, identity, { ...status, rooms: rooms.count }).catch((error: unknown) =>
       reportFailure(this.context, "heartbeat", error),
     );

@@ -3,12 +3,15 @@ import { advanceDrains } from "../drains/advance-drains.js";
 import { sweepHosts } from "../hosts/sweep-hosts.js";
 import { expireTickets, matchTickets } from "../matchmaking/match.js";
 import { channels } from "../records/channels.js";
-import { expireArrivals, restoreParkedRooms } from "../rooms/sweep-rooms.js";
+import { restoreParkedRooms } from "../recovery/restore-rooms.js";
+import { settleDoubts } from "../recovery/settle-doubts.js";
+import { expireArrivals } from "../rooms/sweep-rooms.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
 import { Leadership } from "./leadership.js";
 import { Loop } from "./loop.js";
 
 const PASS_MS = 250;
+const DOUBTS_MS = 100;
 const SWEEP_MS = 500;
 const GAUGES_MS = 1000;
 
@@ -21,9 +24,8 @@ export class Leader {
   constructor(private readonly context: Context) {
     const leadership = new Leadership(context, () => this.loops.forEach((loop) => loop.wake()));
     this.leadership = leadership;
-    const whenSettled = (work: () => Promise<void>) => async (): Promise<void> => {
-      if (leadership.isSettled) await work();
-    };
+    const whenSettled = (work: () => Promise<boolean | void>) => async (): Promise<boolean | void> =>
+      leadership.isSettled && work();
 
     const matching = this.repeat("matching", PASS_MS, () => matchTickets(context));
     const drains = this.repeat("drains", PASS_MS, () => advanceDrains(context, leadership.isSettled));
@@ -31,6 +33,11 @@ export class Leader {
       "restores",
       PASS_MS,
       whenSettled(() => restoreParkedRooms(context)),
+    );
+    const doubts = this.repeat(
+      "doubts",
+      DOUBTS_MS,
+      whenSettled(() => settleDoubts(context, leadership.settledMs)),
     );
     const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
     this.repeat("arrivals", SWEEP_MS, () => expireArrivals(context));
@@ -43,6 +50,7 @@ export class Leader {
 
     this.unsubscribes = [
       context.store.subscribe(channels.matching, () => matching.wake()),
+      context.store.subscribe(channels.doubts, () => doubts.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();
         for (const loop of [drains, restores, hosts]) loop.wake();

@@ -35,9 +35,13 @@ export class Leadership {
     return this.isLeader ? this.context.clock.elapsed() - this.heldSince : 0;
   }
 
-  /** Hosts have had time to reconnect and report since the last outage. */
+  /** How long ago hosts had had time to reconnect and report after the last outage; negative until then. */
+  get settledMs(): number {
+    return this.unbrokenMs - this.context.settings.fleet.settleSeconds * 1000;
+  }
+
   get isSettled(): boolean {
-    return this.isLeader && this.unbrokenMs >= this.context.settings.fleet.settleSeconds * 1000;
+    return this.isLeader && this.settledMs >= 0;
   }
 
   /** Tries for the lease now, in case it has just been given up. */

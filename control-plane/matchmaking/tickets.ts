@@ -2,6 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
 import type { Player } from "../auth/signer.js";
 import type { Context } from "../context.js";
+import type { PlayerNotices } from "../feed/player-notices.js";
 import { channels } from "../records/channels.js";
 import { pulses, SERVING, servingView } from "../records/host.js";
 import { rooms } from "../records/room.js";
@@ -12,6 +13,9 @@ import { isHeld, lastSeatOf, releaseSeat, type Seat } from "../rooms/seats.js";
 import type { Playlist } from "../settings.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { closeTicket } from "./ticket-writes.js";
+
+/** Bounds what a lost notice costs a long poll. */
+const MAX_REREAD_MS = 2000;
 
 export interface TicketRequest {
   readonly playlist: string;
@@ -105,6 +109,23 @@ export function readTicket(context: Context, playerId: string, ticketId: string)
     const ticket = await ownTicket(tx, playerId, ticketId);
     return describe(context, tx, renewed(context, tx, ticket));
   });
+}
+
+/** The ticket, as soon as it is no longer searching, the wait is over, or nobody waits any more. */
+export function awaitTicket(
+  context: Context,
+  notices: PlayerNotices,
+  { playerId, ticketId, waitMs }: { playerId: string; ticketId: string; waitMs: number },
+  isAbandoned: () => boolean,
+): Promise<Ticket> {
+  const rereadMs = Math.min(MAX_REREAD_MS, (context.settings.matchmaking.ticketIdleSeconds * 1000) / 3);
+  const read = (): Promise<Ticket> => readTicket(context, playerId, ticketId);
+  return notices.poll(
+    playerId,
+    { waitMs, rereadMs },
+    read,
+    ({ status }) => status !== "searching" || isAbandoned(),
+  );
 }
 
 /** Succeeds only if the player will not be matched: a room that is still starting is given up. */

@@ -4,7 +4,9 @@ export const channels = {
   matching: "matching",
   /** A host, a drain or a parked room needs the leader. */
   fleet: "fleet",
-  /** The id of a player whose ticket changed. */
+  /** A player has reported a silent room. */
+  doubts: "doubts",
+  /** The id of a player whose ticket changed, or whose room needs them. */
   players: "players",
   /** The id of a room whose record changed, or "" for the host's own. */
   host: (hostId: string): string => `host:${hostId}`,

@@ -32,6 +32,16 @@ export interface Parking {
   readonly since: number;
   /** Its checkpoint is older than what its players saw. */
   readonly rewound: boolean;
+  readonly hasCheckpoint: boolean;
+  readonly from: Place;
+}
+
+/** Players say that the room is silent, and its host gives no sign of life. */
+export interface Doubt {
+  readonly silent: readonly string[];
+  readonly reportedAt: number;
+  /** When the other players were asked whether they hear it. */
+  readonly askedAt: number | null;
 }
 
 /** A room with neither `owner` nor `parked` is starting. */
@@ -43,6 +53,11 @@ export interface RoomRecord {
   readonly owner: Place | null;
   readonly arrival: Arrival | null;
   readonly parked: Parking | null;
+  readonly doubt: Doubt | null;
+  /** A player has heard it lately, so until then reports of silence are not looked into. */
+  readonly trustedUntil: number;
+  /** The last restore after a crash, and how many had failed before it. */
+  readonly restored: { readonly at: number; readonly failures: number } | null;
   readonly members: readonly Member[];
   /** Its result is stored, and its players are free. */
   readonly finished: boolean;
@@ -69,6 +84,7 @@ export interface CheckpointRecord {
 
 export const ALL_ROOMS = "rooms";
 export const PARKED_ROOMS = "parked-rooms";
+export const DOUBTED_ROOMS = "doubted-rooms";
 export const ARRIVAL_DEADLINES = "arrival-deadlines";
 /** These two are weighted by load, so their tallies are what a host has taken. */
 export const ownedBy = (hostId: string): string => `owned:${hostId}`;
@@ -77,7 +93,7 @@ export const arrivingAt = (hostId: string): string => `arriving:${hostId}`;
 export const rooms = new Table<RoomRecord>({
   name: "room",
   format: 1,
-  entries(member, { spec, owner, arrival, parked }) {
+  entries(member, { spec, owner, arrival, parked, doubt }) {
     const entries: IndexEntry[] = [{ index: ALL_ROOMS, member, score: 0 }];
     if (owner) entries.push({ index: ownedBy(owner.hostId), member, score: 0, weight: spec.load });
     if (arrival) {
@@ -85,11 +101,14 @@ export const rooms = new Table<RoomRecord>({
       entries.push({ index: ARRIVAL_DEADLINES, member, score: arrival.deadline });
     }
     if (parked) entries.push({ index: PARKED_ROOMS, member, score: parked.since, weight: spec.load });
+    if (doubt) entries.push({ index: DOUBTED_ROOMS, member, score: 0 });
     return entries;
   },
 });
 export const results = new Table<ResultRecord>({ name: "result", format: 1 });
 export const checkpoints = new Table<CheckpointRecord>({ name: "checkpoint", format: 1 });
+/** Expires when a room's checkpoints stop, by the store's clock, which all replicas share. */
+export const lifeSigns = new Table<true>({ name: "alive", format: 1 });
 
 export function isStarting(room: RoomRecord): boolean {
   return !room.owner && !room.parked;
@@ -103,6 +122,9 @@ export function newRoom(spec: RoomSpec, build: Build, members: readonly Member[]
     owner: null,
     arrival: null,
     parked: null,
+    doubt: null,
+    trustedUntil: 0,
+    restored: null,
     members,
     finished: false,
     closing: false,

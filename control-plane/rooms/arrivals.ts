@@ -2,6 +2,7 @@ import type { Context } from "../context.js";
 import { confirmTickets, requeueTickets } from "../matchmaking/ticket-writes.js";
 import { channels } from "../records/channels.js";
 import { checkpoints, isStarting, type Arrival, type RoomRecord } from "../records/room.js";
+import { markAlive } from "../recovery/store-checkpoints.js";
 import type { Transaction } from "../store/transaction.js";
 import { retryDelayMs } from "./retry-delay.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
@@ -42,10 +43,13 @@ export async function commitArrival(
     owner: { arrivalId, hostId, url, build },
     arrival: null,
     parked: null,
+    doubt: null,
+    trustedUntil: 0,
+    restored: room.parked?.rewound ? { at: context.clock.now(), failures: room.failures } : null,
     closing: false,
     failures: 0,
   });
-  tx.delete(checkpoints, room.spec.id);
+  markAlive(tx, room.spec.id);
   tx.afterCommit(() => {
     const kind = kindOf(room);
     context.metrics.arrivals.inc({ kind, outcome: "committed" });
@@ -75,6 +79,8 @@ export async function abortArrival(
     const failures = room.failures + (cause === "unavailable" || cause === "host_gone" ? 0 : 1);
     saveRoom(tx, room, {
       arrival: null,
+      // The silence was the freeze, which is about to end.
+      doubt: arrival.loadable ? null : room.doubt,
       build: { ...room.build, movable: room.build.movable && cause !== "unsavable" },
       refusedBy: refused ? [...room.refusedBy, arrival.build.version] : room.refusedBy,
       failures,

@@ -8,46 +8,53 @@ import type { Transaction } from "../store/transaction.js";
 import { withReportedPresence } from "./members.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
 
+/** A restored room that is lost again within this time may be what brings its hosts down. */
+const PROBATION_MS = 30_000;
+
 /** Keeps the exact state of a room whose host is about to exit, for the next host to take. */
-export async function parkRoom(
+export function parkRoom(
   context: Context,
   tx: Transaction,
   room: RoomRecord,
   bytes: Uint8Array,
 ): Promise<void> {
-  if (room.finished) return deleteRoom(tx, room);
   tx.put(checkpoints, room.spec.id, { bytes });
-  disown(context, tx, room, false, room.holdUntil);
+  return disown(context, tx, room, false, { failures: 0 });
 }
 
-/** The owner no longer has the room. It is restored, from `notBefore` on, if there is a checkpoint. */
-export async function loseRoom(
+/** The owner is gone, or no longer has the room. It is restored from its checkpoint, from `notBefore` on. */
+export function loseRoom(
   context: Context,
   tx: Transaction,
   room: RoomRecord,
   notBefore: number,
 ): Promise<void> {
-  if (room.finished) return deleteRoom(tx, room);
-  disown(context, tx, room, true, Math.max(room.holdUntil, notBefore));
+  const { restored } = room;
+  const failures = restored && context.clock.now() - restored.at < PROBATION_MS ? restored.failures + 1 : 0;
+  return disown(context, tx, room, true, { failures, holdUntil: Math.max(room.holdUntil, notBefore) });
 }
 
 /** The epoch stays until the next owner commits, so a newer copy that the store forgot can still win. */
-function disown(
+async function disown(
   context: Context,
   tx: Transaction,
   room: RoomRecord,
   rewound: boolean,
-  holdUntil: number,
-): void {
-  const parked = { since: context.clock.now(), rewound };
-  saveRoom(tx, room, { owner: null, arrival: null, parked, holdUntil, failures: 0, retryAt: 0 });
+  change: Partial<RoomRecord>,
+): Promise<void> {
+  const { owner: from, spec } = room;
+  if (!from) return;
+  if (room.finished) return deleteRoom(tx, room);
+  const hasCheckpoint = (await tx.get(checkpoints, spec.id)) !== undefined;
+  const parked = { since: context.clock.now(), rewound, hasCheckpoint, from };
+  saveRoom(tx, room, { ...change, owner: null, arrival: null, doubt: null, parked, retryAt: 0 });
   tx.notify(channels.fleet);
   tx.afterCommit(() =>
-    context.logger.warn({ roomId: room.spec.id, hostId: room.owner?.hostId, rewound }, "room has no host"),
+    context.logger.warn({ roomId: spec.id, hostId: from.hostId, rewound }, "room has no host"),
   );
 }
 
-/** Believes a host whose grant is as new as anything in the store, which has lost the room or given up on it. */
+/** Believes a host whose grant is newer than anything in the store, which has lost writes. */
 export async function adoptRoom(
   context: Context,
   tx: Transaction,
@@ -76,10 +83,10 @@ export async function adoptRoom(
     owner,
     arrival: null,
     parked: null,
+    doubt: null,
     members: withReportedPresence(members, copy.players, now),
     finished: (await tx.get(results, spec.id)) !== undefined,
-    holdUntil:
-      copy.epoch === known?.epoch ? known.holdUntil : now + context.settings.fleet.settleSeconds * 1000,
+    holdUntil: now + context.settings.fleet.settleSeconds * 1000,
   });
   tx.afterCommit(() =>
     context.logger.info(

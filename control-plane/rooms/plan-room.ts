@@ -51,6 +51,8 @@ export function planRoom(facts: RoomFacts): RoomPlan {
     return owned.epoch < room.epoch ? { change: "adopt", copy: owned } : [drop(owned, "closed")];
   }
   if (owned) {
+    // Given up on, but not yet replaced. This report may be old; a new checkpoint would win the room back.
+    if (owned.epoch === room.epoch && room.parked?.rewound) return [];
     return room.owner && room.epoch > owned.epoch
       ? [{ type: "redirect", room, owner: room.owner, copy: owned }]
       : [drop(owned, "restoring")];
@@ -62,9 +64,7 @@ export function planRoom(facts: RoomFacts): RoomPlan {
 
 function shouldAdopt({ room, hasResult, hasValidGrant }: RoomFacts, copy: RoomStatus): boolean {
   if (!room) return !hasResult && hasValidGrant(copy);
-  // A host that was given up on, but is back before the restore, has a better copy than any checkpoint.
-  const isBack = copy.epoch === room.epoch && room.parked?.rewound === true;
-  return (copy.epoch > room.epoch || isBack) && hasValidGrant(copy);
+  return copy.epoch > room.epoch && hasValidGrant(copy);
 }
 
 function planForTarget(room: RoomRecord, arrival: Arrival, copy: RoomStatus | undefined): RoomPlan {

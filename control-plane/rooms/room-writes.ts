@@ -1,5 +1,5 @@
 import { channels } from "../records/channels.js";
-import { checkpoints, rooms, type RoomRecord } from "../records/room.js";
+import { checkpoints, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
 import { players } from "../records/ticket.js";
 import type { Transaction } from "../store/transaction.js";
 
@@ -9,6 +9,8 @@ export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<Room
   tx.put(rooms, room.spec.id, changed);
   notifyHosts(tx, room);
   notifyHosts(tx, changed);
+  // Those who reported silence, or wait for a parked room, are waiting for just this.
+  if ((room.doubt || room.parked) && !changed.doubt && !changed.parked) notifyMembers(tx, room);
   return changed;
 }
 
@@ -21,6 +23,8 @@ export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<voi
   });
   tx.delete(rooms, roomId);
   tx.delete(checkpoints, roomId);
+  tx.delete(lifeSigns, roomId);
+  if (room.doubt || room.parked) notifyMembers(tx, room);
   notifyHosts(tx, room);
   tx.notify(channels.matching);
 }
@@ -28,4 +32,8 @@ export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<voi
 function notifyHosts(tx: Transaction, { spec, owner, arrival }: RoomRecord): void {
   if (owner) tx.notify(channels.host(owner.hostId), spec.id);
   if (arrival?.loadable) tx.notify(channels.host(arrival.hostId), spec.id);
+}
+
+function notifyMembers(tx: Transaction, { members }: RoomRecord): void {
+  for (const { playerId } of members) tx.notify(channels.players, playerId);
 }

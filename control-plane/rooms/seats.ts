@@ -62,7 +62,7 @@ export function leaveRoom(context: Context, playerId: string): Promise<void> {
 export function rejoin(context: Context, playerId: string): Promise<Assignment> {
   return transact(context.store, async (tx) => {
     const { room, member } = await heldSeatOf(tx, playerId);
-    if (!room.owner || room.arrival?.loadable) {
+    if (!room.owner || room.arrival?.loadable || room.doubt?.silent.includes(playerId)) {
       throw new MatchfleetError(
         "room_restoring",
         "Your room is on its way to another host; ask again shortly.",

@@ -255,6 +255,7 @@ export class Rig {
   }
 
   private receive(message: HostMessage): void {
+    if (message.type === "checkpoints") return;
     this.sent.push(message);
     if (message.type === "gone") this.rooms.delete(message.roomId);
     if (message.type === "hello") this.tell({ type: "keys", keys: [] });

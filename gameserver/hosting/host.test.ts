@@ -303,9 +303,9 @@ describe("rooms", () => {
     expect(rig.room().refusal?.code).toBe("unavailable");
   });
 
-  test("in development, state that cannot be saved is logged once, with its path", async () => {
+  test("state that cannot be saved is logged once, with its path", async () => {
     const game: Game = { ...walkers, step: (state) => void ((state as WalkersState).extra = { aim() {} }) };
-    const rig = await Rig.start({ game, development: true });
+    const rig = await Rig.start({ game });
     await rig.duel();
     await rig.pass(3000);
     expect(rig.logs).toEqual([expect.stringContaining("state.extra.aim is a function")]);

@@ -7,6 +7,7 @@ import { buildGame } from "../rooms/game-build.js";
 import type { ConnectionListener, PlayerConnection } from "../sessions/connection.js";
 import { FrontDoor } from "../sessions/front-door.js";
 import { Wire } from "../sessions/wire.js";
+import { Checkpointer, CHECKPOINT_ROUND_MS } from "./checkpointer.js";
 import type { HostContext } from "./context.js";
 import { RoomTable } from "./room-table.js";
 import { Shutdown } from "./shutdown.js";
@@ -73,10 +74,12 @@ export class Host {
     this.loop = new StepLoop(context, build.game.tickRate, (steps) =>
       this.table.runFrame(steps, this.link.mayFreeze),
     );
+    const checkpointer = new Checkpointer(context, this.table.copies, (message) => this.link.send(message));
     // Counting rounds, not time, means that a stall of this process is nobody's silence.
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
-      every(context.clock, TIDY_PERIOD_MS, () => this.tidy()),
+      every(context.clock, CHECKPOINT_ROUND_MS, () => this.link.isUp && checkpointer.runRound()),
+      every(context.clock, TIDY_PERIOD_MS, () => this.door.forgetExpiredTokens()),
     ];
     context.metrics.watch(this, context.settings.capacity);
   }
@@ -191,11 +194,6 @@ export class Host {
   private watch(): void {
     for (const copy of this.table.copies.values()) copy.watch(WATCH_PERIOD_MS);
     this.stopping?.proceed();
-  }
-
-  private tidy(): void {
-    this.door.forgetExpiredTokens();
-    if (this.context.development) for (const copy of this.table.copies.values()) copy.checkSavable();
   }
 
   roomStatuses(): RoomStatus[] {

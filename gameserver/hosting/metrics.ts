@@ -21,6 +21,8 @@ export class HostMetrics {
   readonly lostInputs = this.counter("inputs_lost_total", "Input sequence numbers that no step applied.");
   readonly roomFailures = this.counter("room_failures_total", "Rooms in which game code threw.");
   readonly socketErrors = this.counter("socket_errors_total", "Sockets closed with an error.", ["code"]);
+  readonly checkpointBytes = this.counter("checkpoint_bytes_total", "Bytes of periodic checkpoints.");
+  readonly checkpointSeconds = this.counter("checkpoint_seconds_total", "Time spent making them.");
   readonly moves = this.counter("moves_total", "Rooms that left, arrived, were parked, or stayed.", [
     "outcome",
   ]);

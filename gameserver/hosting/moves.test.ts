@@ -195,10 +195,13 @@ describe("a move", () => {
         await source.open({ id: `room${index}` });
         watchers.set(`room${index}`, await source.join("ann", { room: `room${index}` }));
       }
+      const seen = new Set<string>();
       let mostFrozen = 0;
       const freezes: unknown[] = [];
       source.onStatus = ({ stage, spec }) => {
-        if (stage !== "frozen") return;
+        // The periodic report repeats the status of a room that is still frozen.
+        if (stage !== "frozen" || seen.has(spec.id)) return;
+        seen.add(spec.id);
         const watcher = watchers.get(spec.id)!;
         freezes.push([
           watcher.all("moving").length,

@@ -25,9 +25,9 @@ export class RoomCopy {
   epoch = 0;
   live: LiveRoom | null = null;
   departure: Departure | null = null;
+  arrival: Arrival = "created";
   private grant: string | null = null;
   private refusal: RoomStatus["refusal"];
-  private arrival: Arrival = "created";
   private frozen: { readonly checkpoint: Uint8Array; readonly sinceMs: number; parking: boolean } | null =
     null;
   /** Set from `own` until the first step of a room that came with players. */
@@ -191,11 +191,6 @@ export class RoomCopy {
     if (this.frozen) this.observePause("source", this.frozen.sinceMs);
   }
 
-  /** Logs, once, why the room could not be saved if it had to move now. */
-  checkSavable(): void {
-    if (this.stage === "running" && !this.reportedUnsavable) this.trySave(false);
-  }
-
   private freezeWith(parking: boolean): boolean {
     const checkpoint = this.trySave(parking) ?? this.frozen?.checkpoint;
     if (!checkpoint) return false;
@@ -204,7 +199,8 @@ export class RoomCopy {
     return true;
   }
 
-  private trySave(parking: boolean): Uint8Array | null {
+  /** Null, and one line in the log, if the room cannot be saved. */
+  trySave(parking: boolean): Uint8Array | null {
     if (this.context.build.game.movable === false) return null;
     try {
       return this.live!.room.save(parking);

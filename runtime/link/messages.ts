@@ -1,11 +1,12 @@
 import { Type, type Static } from "@sinclair/typebox";
 import type { JWK } from "jose";
-import { Count, Id, RoomStatus, Text, type RoomSpec } from "./room-status.js";
+import { Checkpoint, Count, Id, nullable, RoomStatus, Text, type RoomSpec } from "./room-status.js";
 
 export const LINK_SUBPROTOCOL = "matchfleet.link.v1";
 export const LINK_PATH = "/v1/link";
 export const HEARTBEAT_MS = 1000;
 export const REPORT_MS = 5000;
+export const CHECKPOINT_MS = 1000;
 /** Either end closes a link on which it has heard nothing for this long. */
 export const LINK_SILENCE_MS = 4000;
 export const MAX_ROOMS_PER_HOST = 10_000;
@@ -54,6 +55,14 @@ export const HostHello = Type.Object({
 });
 export type HostHello = Static<typeof HostHello>;
 
+/** Shows that an owned room is alive. `bytes` is absent if it has not changed, and null if it cannot be saved. */
+const PeriodicCheckpoint = Type.Object({
+  roomId: Id,
+  epoch: Count,
+  bytes: Type.Optional(nullable(Checkpoint)),
+});
+export type PeriodicCheckpoint = Static<typeof PeriodicCheckpoint>;
+
 export const HostMessage = Type.Union([
   HostHello,
   /** Every HEARTBEAT_MS, and at once when `ready` or `terminating` changes or the host becomes empty. */
@@ -63,6 +72,11 @@ export const HostMessage = Type.Union([
   /** Whenever anything in a status changes, apart from `graceMsLeft` running down. */
   Type.Object({ type: Type.Literal("room"), room: RoomStatus }),
   Type.Object({ type: Type.Literal("gone"), roomId: Id }),
+  /** Each owned room, every CHECKPOINT_MS. */
+  Type.Object({
+    type: Type.Literal("checkpoints"),
+    rooms: Type.Array(PeriodicCheckpoint, { maxItems: MAX_ROOMS_PER_HOST }),
+  }),
 ]);
 export type HostMessage = Static<typeof HostMessage>;
 

@@ -11,6 +11,7 @@ export const MAX_CHECKPOINT_BYTES = 4 * 1024 * 1024;
 export const Id = Type.String({ pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$" });
 export const Count = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
 export const Text = Type.String({ maxLength: 512 });
+export const Checkpoint = Type.Uint8Array({ maxByteLength: MAX_CHECKPOINT_BYTES });
 export const nullable = <Schema extends TSchema>(schema: Schema): TUnion<[Schema, TNull]> =>
   Type.Union([schema, Type.Null()]);
 
@@ -93,7 +94,7 @@ export const RoomStatus = Type.Object({
   /** The host is about to exit, has frozen the room for good, and asks the store to keep it. */
   parking: Type.Optional(Type.Boolean()),
   /** While `frozen`: the room exactly as it stands. */
-  checkpoint: Type.Optional(Type.Uint8Array({ maxByteLength: MAX_CHECKPOINT_BYTES })),
+  checkpoint: Type.Optional(Checkpoint),
   /** From the moment that it is known until `recorded`. */
   result: Type.Optional(RoomResult),
 });

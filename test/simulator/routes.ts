@@ -1,6 +1,7 @@
 import type { HttpRequest, HttpResponse } from "../../client/environment.js";
 import { problemOf } from "../../control-plane/api/problems.js";
-import { cancelTicket, createTicket } from "../../control-plane/matchmaking/tickets.js";
+import { awaitTicket, cancelTicket, createTicket } from "../../control-plane/matchmaking/tickets.js";
+import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
 import { findRoom, leaveRoom, rejoin } from "../../control-plane/rooms/seats.js";
 
@@ -35,10 +36,10 @@ async function route(
     case "POST /v1/tickets":
       return (await createTicket(context, player, body)).ticket;
     case "GET /v1/tickets/:id":
-      return replica.ticketWaits.read(
-        player.id,
-        ticketId,
-        1000 * Number(searchParams.get("wait")),
+      return awaitTicket(
+        context,
+        replica.notices,
+        { playerId: player.id, ticketId, waitMs: 1000 * Number(searchParams.get("wait")) },
         () => request.signal.aborted,
       );
     case "DELETE /v1/tickets/:id":
@@ -48,6 +49,7 @@ async function route(
     case "DELETE /v1/me/room":
       return leaveRoom(context, player.id);
     case "POST /v1/me/rejoin":
+      if (body.silent) await reportSilence(context, replica.notices, player.id);
       return rejoin(context, player.id);
     default:
       throw new Error(`The simulator has no route ${request.method} ${pathname}`);

@@ -4,10 +4,12 @@ import type {
   HttpRequest,
   HttpResponse,
   SocketListener,
+  TextSocket,
 } from "../../client/environment.js";
 import { FleetClient } from "../../client/fleet-client.js";
 import type { Room } from "../../client/room/room.js";
 import type { MatchfleetError } from "../../protocol/errors.js";
+import type { FeedMessage } from "../../protocol/feed.js";
 import type { Game } from "../../protocol/game.js";
 import { Machine } from "./machine.js";
 import { serve } from "./routes.js";
@@ -36,6 +38,7 @@ export class SimPlayer {
       random: fleet.random,
       reportError: (error) => fleet.errors.push(`${name}: ${String(error)}`),
       fetch: (url, request) => this.fetch(url, request),
+      openTextSocket: (_url, listener) => this.openFeed(listener),
       openSocket: (url, listener) => this.openSocket(url, listener),
     };
     this.client = new FleetClient({ url: "http://fleet", game }, environment);
@@ -80,6 +83,24 @@ export class SimPlayer {
         });
       });
     });
+  }
+
+  private openFeed(listener: SocketListener<string>): TextSocket {
+    const { network } = this.fleet;
+    const target = this.fleet.pickReplica();
+    const socket = network.connect<unknown, FeedMessage>(this.machine, target?.machine ?? this.machine);
+    socket.client.listen({
+      message: (message) => listener.onMessage(JSON.stringify(message)),
+      closed: () => listener.onClose(),
+    });
+    if (!target) socket.reset();
+    else {
+      network.post(this.machine, target.machine, () => {
+        target.replica.feeds.accept(socket.server);
+        network.post(target.machine, this.machine, () => listener.onOpen());
+      });
+    }
+    return { send: (text) => socket.client.send(JSON.parse(text)), close: () => socket.client.close() };
   }
 
   private openSocket(url: string, listener: SocketListener): GameSocket {

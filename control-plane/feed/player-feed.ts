@@ -1,0 +1,123 @@
+import { Type } from "@sinclair/typebox";
+import { Value } from "@sinclair/typebox/value";
+import { every, sleep, type CancelTimer } from "../../protocol/clock.js";
+import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
+import { FEED_PING_MS, type FeedMessage, type FeedRequest } from "../../protocol/feed.js";
+import type { Channel } from "../../runtime/link/channel.js";
+import { Id } from "../../runtime/link/room-status.js";
+import type { Player } from "../auth/signer.js";
+import type { Context } from "../context.js";
+import { reportFailure } from "../leader/loop.js";
+import { askedAbout, confirmHeard } from "../recovery/silence.js";
+import type { PlayerNotices } from "./player-notices.js";
+
+const HELLO_MS = 10_000;
+const MAX_REQUESTS_PER_PING = 100;
+const RETRY_MS = 500;
+
+const Request = Type.Union([
+  Type.Object({ type: Type.Literal("hello"), token: Type.String() }),
+  Type.Object({ type: Type.Literal("heard"), roomId: Id }),
+]);
+
+/** One player's socket. What it sends is read from the store each time, so a missed notice loses nothing. */
+export class PlayerFeed {
+  player: Player | undefined;
+  private readonly cleanUps = new Set<CancelTimer>();
+  private isGreeted = false;
+  private isOpen = true;
+  private isReading = false;
+  private isStale = false;
+  private requests = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly notices: PlayerNotices,
+    private readonly channel: Channel<unknown, FeedMessage>,
+    private readonly watcher: { signedIn(feed: PlayerFeed): void; closed(feed: PlayerFeed): void },
+  ) {
+    const { clock } = context;
+    this.cleanUps.add(
+      clock.after(
+        HELLO_MS,
+        () => this.player ?? this.refuse("unauthorized", `No hello came in ${HELLO_MS} ms.`),
+      ),
+    );
+    channel.listen({ message: (request) => this.receive(request), closed: () => this.close() });
+  }
+
+  refuse(code: ApiErrorCode, message: string): void {
+    this.channel.send({ type: "error", code, message });
+    this.close();
+  }
+
+  private close(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    for (const cleanUp of this.cleanUps) cleanUp();
+    this.channel.close();
+    this.watcher.closed(this);
+  }
+
+  private receive(message: unknown): void {
+    if (!this.isOpen) return;
+    if (++this.requests > MAX_REQUESTS_PER_PING) {
+      return this.refuse(
+        "rate_limited",
+        `The limit is ${MAX_REQUESTS_PER_PING} messages in ${FEED_PING_MS} ms.`,
+      );
+    }
+    if (!Value.Check(Request, message))
+      return this.refuse("invalid_request", "This is neither a hello nor a heard.");
+    const request: FeedRequest = message;
+    if (request.type === "hello" && !this.isGreeted) return void this.greet(request.token);
+    if (request.type === "hello" || !this.player) {
+      return this.refuse("invalid_request", "Send one hello, and wait for `ready`.");
+    }
+    confirmHeard(this.context, this.player.id, request.roomId).catch((error: unknown) => {
+      reportFailure(this.context, "feed", error);
+      void this.refresh();
+    });
+  }
+
+  private async greet(token: string): Promise<void> {
+    this.isGreeted = true;
+    try {
+      this.player = await this.context.signer.verifyGuest(token);
+    } catch (error) {
+      const isRefusal = error instanceof MatchfleetError && error.code === "unauthorized";
+      return isRefusal
+        ? this.refuse("unauthorized", error.message)
+        : this.refuse("unavailable", "Try again.");
+    }
+    if (!this.isOpen) return;
+    this.cleanUps.add(this.notices.listen(this.player.id, () => void this.refresh()));
+    this.cleanUps.add(
+      every(this.context.clock, FEED_PING_MS, () => {
+        this.requests = 0;
+        this.channel.send({ type: "ping" });
+      }),
+    );
+    this.channel.send({ type: "ready" });
+    this.watcher.signedIn(this);
+    await this.refresh();
+  }
+
+  private async refresh(): Promise<void> {
+    this.isStale = true;
+    if (this.isReading) return;
+    this.isReading = true;
+    while (this.isStale && this.isOpen && this.player) {
+      this.isStale = false;
+      try {
+        const roomId = await askedAbout(this.context, this.player.id);
+        if (roomId) this.channel.send({ type: "probe", roomId });
+      } catch (error) {
+        reportFailure(this.context, "feed", error);
+        this.isStale = true;
+        await sleep(this.context.clock, RETRY_MS);
+      }
+    }
+    this.isReading = false;
+  }
+}

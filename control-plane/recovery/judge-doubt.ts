@@ -1,0 +1,38 @@
+import type { Doubt, RoomRecord } from "../records/room.js";
+
+/** A reporter that still hears nothing says so again within this time. */
+const REPORT_LIFE_MS = 5000;
+const ANSWER_MS = 1000;
+/** Once the host's lease has run out, a mistake would undo more play, so witnesses get longer. */
+const LATE_ANSWER_MS = 4000;
+
+export interface DoubtFacts {
+  readonly now: number;
+  readonly hasLifeSign: boolean;
+  readonly hostHasLease: boolean;
+  /** How long answers have been able to reach the store. */
+  readonly settledMs: number;
+}
+
+export function witnessesOf(room: RoomRecord, doubt: Doubt): string[] {
+  return room.members
+    .filter(({ playerId, presence }) => presence !== "gone" && !doubt.silent.includes(playerId))
+    .map((member) => member.playerId);
+}
+
+/** A room is restored only if its checkpoints have stopped, a player says it is silent, and nobody hears it. */
+export function judgeDoubt(
+  room: RoomRecord,
+  doubt: Doubt,
+  facts: DoubtFacts,
+): "wait" | "ask" | "dismiss" | "restore" {
+  const { now } = facts;
+  if (room.finished || now - doubt.reportedAt > REPORT_LIFE_MS) return "dismiss";
+  // A move that has its export ends within seconds, and loses nothing.
+  if (room.arrival?.loadable || now < room.holdUntil) return "wait";
+  if (witnessesOf(room, doubt).length > 0) {
+    if (doubt.askedAt === null || now - doubt.askedAt > facts.settledMs) return "ask";
+    if (now - doubt.askedAt < (facts.hostHasLease ? ANSWER_MS : LATE_ANSWER_MS)) return "wait";
+  }
+  return facts.hasLifeSign ? "wait" : "restore";
+}

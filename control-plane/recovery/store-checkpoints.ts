@@ -1,0 +1,48 @@
+import { CHECKPOINT_MS, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
+import type { Context } from "../context.js";
+import { checkpoints, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
+import { saveRoom } from "../rooms/room-writes.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** A room's checkpoints count as stopped after this long. */
+const LIFE_SIGN_MS = 2 * CHECKPOINT_MS;
+
+export function markAlive(tx: Transaction, roomId: string): void {
+  tx.put(lifeSigns, roomId, true, LIFE_SIGN_MS);
+}
+
+/** Keeps those that come from the room's owner, at its epoch. */
+export async function storeCheckpoints(
+  context: Context,
+  tx: Transaction,
+  hostId: string,
+  batch: readonly PeriodicCheckpoint[],
+): Promise<void> {
+  const records = await tx.getMany(
+    rooms,
+    batch.map(({ roomId }) => roomId),
+  );
+  batch.forEach(({ roomId, epoch, bytes }, position) => {
+    const known = records[position];
+    if (known?.epoch !== epoch) return;
+    const room =
+      known.parked?.rewound && known.parked.from.hostId === hostId ? giveBack(context, tx, known) : known;
+    if (room.owner?.hostId !== hostId) return;
+
+    markAlive(tx, roomId);
+    if (room.doubt) saveRoom(tx, room, { doubt: null });
+    // The export of a move is exact, and this may be older.
+    if (room.arrival?.loadable || bytes === undefined) return;
+    if (bytes) tx.put(checkpoints, roomId, { bytes });
+    else tx.delete(checkpoints, roomId);
+  });
+}
+
+/** A host that was given up on, but is back before the restore, has a better copy than any checkpoint. */
+function giveBack(context: Context, tx: Transaction, room: RoomRecord): RoomRecord {
+  const owner = room.parked?.from ?? null;
+  tx.afterCommit(() =>
+    context.logger.info({ roomId: room.spec.id, hostId: owner?.hostId }, "room's host is back"),
+  );
+  return saveRoom(tx, room, { owner, arrival: null, parked: null });
+}

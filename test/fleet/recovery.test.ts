@@ -1,0 +1,217 @@
+import { describe, expect, test } from "vitest";
+import { reportSilence } from "../../control-plane/recovery/silence.js";
+import { walkers } from "../../gameserver/rooms/game.fixture.js";
+import { SimFleet } from "../simulator/sim-fleet.js";
+
+/** Players on host-1, with host-2 standing by. */
+async function playing(count, options = {}) {
+  const fleet = new SimFleet(options);
+  const host = fleet.addHost();
+  const players = await fleet.play(count);
+  fleet.addHost();
+  await fleet.settled();
+  await fleet.time.advance(2500);
+  const recorded = [];
+  fleet.store.onCommit = ({ writes }) =>
+    void recorded.push(...writes.filter(({ key }) => key.startsWith("result:")));
+  return { fleet, host, players, room: players[0].room, recorded };
+}
+
+const playOn = (fleet, players, hostId, withinMs) =>
+  fleet.until(
+    `all play on ${hostId}`,
+    () => players.every((each) => each.isPlaying && each.room.hostId === hostId),
+    withinMs,
+  );
+const cutFromControlPlane = (fleet, host) =>
+  fleet.network.partition(
+    (machine) => machine === host.machine,
+    ({ name }) => name.startsWith("replica"),
+  );
+const untouched = (players) =>
+  expect(players.map(({ room }) => [room.hostId, room.stats.disconnects, room.stats.rewinds])).toEqual(
+    players.map(() => ["host-1", 0, 0]),
+  );
+
+function lieAboutSilence(fleet, player) {
+  const { replica } = fleet.leader;
+  void reportSilence(replica.context, replica.notices, player.name);
+}
+
+describe("a host that stops", () => {
+  test.each([
+    ["is killed", (host) => host.machine.kill(), 3000],
+    ["vanishes", (host) => host.machine.kill("vanish"), 6000],
+    ["is paused", (host) => host.machine.pause(), 6000],
+  ])(
+    "and %s: every match goes on elsewhere, in the same seats, having lost at most 2 s",
+    async (_how, stop, withinMs) => {
+      const { fleet, host, players } = await playing(20);
+      const before = players.map(({ room }) => ({ seat: room.seat, steps: room.view.steps }));
+      stop(host);
+      await playOn(fleet, players, "host-2", withinMs);
+      players.forEach(({ room }, index) => {
+        expect([room.seat, room.stats.rewinds]).toEqual([before[index].seat, 1]);
+        expect(before[index].steps - room.view.steps).toBeLessThanOrEqual(2 * walkers.tickRate);
+      });
+      expect(fleet.errors).toEqual([]);
+    },
+  );
+
+  test("is restored as quickly when the other player is long gone", async () => {
+    const { fleet, host, players } = await playing(2);
+    players[1].machine.kill();
+    await fleet.time.advance(1000);
+    host.machine.kill();
+    await playOn(fleet, [players[0]], "host-2", 3000);
+  });
+
+  test("and wakes after the restore is fenced out: one room, one result", async () => {
+    const { fleet, host, players, room, recorded } = await playing(2);
+    // Its copy has a win waiting, which must never be recorded.
+    players[1].room.setInput({ act: "win" });
+    host.machine.pause();
+    await fleet.time.advance(100);
+    players[1].room.setInput({ act: "none" });
+    await playOn(fleet, players, "host-2");
+    host.machine.resume();
+    await fleet.until("its copy is gone", () => host.copies.length === 0, 3000);
+    expect([fleet.runners(room.id), recorded]).toEqual([["host-2"], []]);
+
+    room.setInput({ act: "win" });
+    await fleet.until("the room is gone", async () => (await fleet.roomListings()).length === 0);
+    expect(recorded).toHaveLength(1);
+    expect((await fleet.result(room.id)).winner).toBe(room.team);
+  });
+
+  test("and wakes before another host is found keeps its rooms, with nothing rewound", async () => {
+    const { fleet, host, players } = await playing(2);
+    fleet.hosts[1].machine.kill();
+    host.machine.pause();
+    await fleet.until("it is given up on", async () => (await fleet.roomListings())[0].state === "restoring");
+    host.machine.resume();
+    await fleet.time.advance(3000);
+    expect(await fleet.roomListings()).toMatchObject([{ hostId: "host-1", state: "running" }]);
+    expect(players.map((player) => [player.isPlaying, player.room.stats.rewinds])).toEqual([
+      [true, 0],
+      [true, 0],
+    ]);
+  });
+
+  test("voids a room that has no checkpoint, and its players are free", async () => {
+    const { fleet, host, players, room } = await playing(2, { game: { ...walkers, movable: false } });
+    host.machine.kill();
+    await fleet.until("the players are told", () => players.every(({ error }) => error));
+    expect(await fleet.result(room.id)).toMatchObject({ outcome: "voided" });
+    await playOn(
+      fleet,
+      players.map((player) => player.queue()),
+      "host-2",
+    );
+  });
+
+  test("voids a room that brings down three more hosts in a row", async () => {
+    const { fleet, players, room } = await playing(2);
+    for (let crash = 1; crash <= 4; crash++) {
+      await playOn(fleet, players, `host-${crash}`);
+      fleet.addHost({ id: `host-${crash + 2}`, settings: { capacity: 1 } });
+      await fleet.time.advance(2000);
+      fleet.hosts[crash - 1].machine.kill();
+    }
+    await fleet.until("it is voided", () => fleet.result(room.id));
+    expect(await fleet.result(room.id)).toMatchObject({
+      outcome: "voided",
+      reason: "3 attempts to restore it failed.",
+    });
+  });
+});
+
+describe("a host that is cut off from the control plane, but not from its players", () => {
+  test("keeps its rooms, and their results are recorded when it is back", async () => {
+    const { fleet, host, players, room } = await playing(4);
+    const heal = cutFromControlPlane(fleet, host);
+    await fleet.time.advance(60_000);
+    untouched(players);
+    room.setInput({ act: "win" });
+    await fleet.time.advance(10_000);
+    heal();
+    await fleet.until("the result is recorded", () => fleet.result(room.id), 5000);
+    expect(await fleet.result(room.id)).toMatchObject({ outcome: "finished", winner: room.team });
+  });
+
+  test("rewinds nothing for a player who falsely reports silence, however often", async () => {
+    const { fleet, host, players } = await playing(2);
+    for (const cutOff of [false, true]) {
+      if (cutOff) cutFromControlPlane(fleet, host);
+      for (let lie = 0; lie < 100; lie++) {
+        lieAboutSilence(fleet, players[0]);
+        await fleet.time.advance(200);
+      }
+    }
+    untouched(players);
+    expect(await fleet.roomListings()).toMatchObject([{ hostId: "host-1" }]);
+  });
+
+  test("takes a dropped player back by itself", async () => {
+    const { fleet, host, players, room } = await playing(2);
+    cutFromControlPlane(fleet, host);
+    const { seat } = room;
+    const heal = fleet.network.partition(
+      (machine) => machine === players[0].machine,
+      (machine) => machine === host.machine,
+    );
+    await fleet.time.advance(8000);
+    heal();
+    await fleet.time.advance(6000);
+    await playOn(fleet, players, "host-1", 5000);
+    expect([room.seat, room.stats.rewinds]).toEqual([seat, 0]);
+  });
+});
+
+describe("the store", () => {
+  test("down for 60 s pauses no match, and results from that time are recorded afterwards", async () => {
+    const { fleet, players, room, recorded } = await playing(4);
+    const other = players.find((player) => player.room.id !== room.id).room;
+    const { steps } = other.view;
+    fleet.store.isDown = true;
+    room.setInput({ act: "win" });
+    await fleet.time.advance(60_000);
+    expect(other.view.steps - steps).toBe(60 * walkers.tickRate);
+
+    fleet.store.isDown = false;
+    await fleet.time.advance(10_000);
+    expect(recorded.map(({ key }) => key)).toEqual([`result:${room.id}`]);
+    expect(await fleet.roomListings()).toMatchObject([{ id: other.id, hostId: "host-1", state: "running" }]);
+    untouched(players);
+    expect(fleet.errors).toEqual([]);
+  });
+
+  test("emptied is refilled from the hosts, and the matches can still move and be restored", async () => {
+    const { fleet, host, players } = await playing(4);
+    const before = await fleet.roomListings();
+    fleet.store.empty();
+    await fleet.time.advance(5000);
+    expect(await fleet.roomListings()).toEqual(before);
+    untouched(players);
+
+    host.machine.kill();
+    await playOn(fleet, players, "host-2", 3000);
+  });
+
+  test("emptied while an old copy is about gives the room to the highest epoch", async () => {
+    const { fleet, host, players, room } = await playing(2);
+    host.machine.pause();
+    await playOn(fleet, players, "host-2");
+    const heal = cutFromControlPlane(fleet, fleet.hosts[1]);
+    fleet.store.empty();
+    host.machine.resume();
+    await fleet.until(
+      "the old copy is believed",
+      async () => (await fleet.roomListings())[0]?.hostId === "host-1",
+    );
+    heal();
+    await fleet.until("one copy is left", () => host.copies.length === 0, 8000);
+    expect(await fleet.roomListings()).toMatchObject([{ id: room.id, hostId: "host-2" }]);
+    expect(players.every((player) => player.isPlaying)).toBe(true);
+  });
+});
