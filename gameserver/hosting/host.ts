@@ -1,6 +1,6 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
-import type { ControlOrder, HostHello, HostStatus } from "../../runtime/link/messages.js";
+import type { ControlOrder, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import { FleetLink, type Dial } from "../fleet/fleet-link.js";
 import { buildGame } from "../rooms/game-build.js";
@@ -32,6 +32,8 @@ export interface HostOptions extends Omit<HostContext, "build" | "wire"> {
 export interface Standing {
   readonly draining: boolean;
   readonly drained: boolean;
+  /** What the fleet controller wants of it, where there is one. */
+  readonly duty?: Duty;
 }
 
 /** A room host with no I/O of its own. It runs from construction until `shutdown` or `halt`. */
@@ -154,9 +156,10 @@ export class Host {
       this.hasKeys = true;
       this.announce();
     } else if (order.type === "standing") {
-      const { draining, drained } = order;
-      if (draining === this.standing.draining && drained === this.standing.drained) return;
-      this.standing = { draining, drained };
+      const { draining, drained, duty } = order;
+      const { standing } = this;
+      if (draining === standing.draining && drained === standing.drained && duty === standing.duty) return;
+      this.standing = { draining, drained, duty };
       this.settleSoon();
     } else if (order.type !== "goodbye" && order.type !== "refused") this.table.obey(order);
   }
