@@ -35,7 +35,13 @@ const PROGRAMS = {
 export type ProgramName = keyof typeof PROGRAMS;
 
 /** What a whole run installs before its first test. */
-export const REQUIRED_PROGRAMS: readonly ProgramName[] = ["redis-server", "chromium", "helm"];
+export const REQUIRED_PROGRAMS: readonly ProgramName[] = [
+  "redis-server",
+  "chromium",
+  "helm",
+  "etcd",
+  "kube-apiserver",
+];
 
 const PACKAGE_MANAGERS = ["apt-get", "micromamba", "brew", "dnf"] as const;
 type PackageManager = (typeof PACKAGE_MANAGERS)[number];
