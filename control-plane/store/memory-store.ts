@@ -81,10 +81,11 @@ export class MemoryStore implements Store {
     if (this.holders.get(name) === holder) this.endLease(name);
   }
 
-  subscribe(channel: string, listener: (message: string) => void): () => void {
+  subscribe(channel: string, listener: (message: string) => void, onLive?: () => void): () => void {
     const subscription = { listener };
     const subscriptions = this.subscriptions.get(channel) ?? new Set();
     this.subscriptions.set(channel, subscriptions.add(subscription));
+    if (onLive) queueMicrotask(() => this.subscriptions.get(channel)?.has(subscription) && onLive());
     return () => {
       if (subscriptions.delete(subscription) && subscriptions.size === 0) this.subscriptions.delete(channel);
     };

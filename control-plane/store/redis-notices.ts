@@ -3,27 +3,38 @@ import type { RedisConnection } from "./redis-connection.js";
 
 interface Subscription {
   readonly listener: (message: string) => void;
+  readonly onLive: (() => void) | undefined;
+}
+
+interface Audience {
+  readonly subscriptions: Set<Subscription>;
+  /** Redis has confirmed the channel on the present connection. */
+  isLive: boolean;
 }
 
 /** Keeps a connection subscribed to the channels that have listeners, across reconnects. */
 export class RedisNotices {
-  private readonly channels = new Map<string, Set<Subscription>>();
+  private readonly channels = new Map<string, Audience>();
 
   constructor(
     private readonly connection: RedisConnection,
     private readonly logger: Logger,
   ) {
-    connection.client.on("ready", () => {
-      if (this.channels.size > 0) connection.attempt((client) => client.subscribe(...this.channels.keys()));
-    });
-    connection.client.on("message", (channel: string, message: string) => this.deliver(channel, message));
+    connection.client.on("ready", () => this.channels.forEach((audience, name) => this.ask(name, audience)));
+    connection.client.on("close", () => this.channels.forEach((audience) => (audience.isLive = false)));
+    connection.client.on("message", (channel: string, message: string) =>
+      this.tell(this.channels.get(channel), ({ listener }) => listener(message)),
+    );
   }
 
-  subscribe(channel: string, listener: (message: string) => void): () => void {
-    const subscription = { listener };
-    const subscriptions = this.channels.get(channel) ?? new Set();
-    if (subscriptions.size === 0) this.connection.attempt((client) => client.subscribe(channel));
-    this.channels.set(channel, subscriptions.add(subscription));
+  subscribe(channel: string, listener: (message: string) => void, onLive?: () => void): () => void {
+    const subscription = { listener, onLive };
+    const audience = this.channels.get(channel) ?? { subscriptions: new Set(), isLive: false };
+    const { subscriptions } = audience;
+    if (subscriptions.size === 0) this.ask(channel, audience);
+    subscriptions.add(subscription);
+    this.channels.set(channel, audience);
+    if (audience.isLive && onLive) queueMicrotask(() => subscriptions.has(subscription) && onLive());
     return () => {
       if (!subscriptions.delete(subscription) || subscriptions.size > 0) return;
       this.channels.delete(channel);
@@ -36,12 +47,19 @@ export class RedisNotices {
     this.connection.close();
   }
 
-  private deliver(channel: string, message: string): void {
-    const subscriptions = this.channels.get(channel);
+  private ask(channel: string, audience: Audience): void {
+    this.connection.attempt(async (client) => {
+      await client.subscribe(channel);
+      audience.isLive = true;
+      this.tell(audience, ({ onLive }) => onLive?.());
+    });
+  }
+
+  private tell(audience: Audience | undefined, call: (subscription: Subscription) => void): void {
     // A copy, or a listener that subscribes again would hear this notice for ever.
-    for (const subscription of Array.from(subscriptions ?? [])) {
+    for (const subscription of Array.from(audience?.subscriptions ?? [])) {
       try {
-        if (subscriptions?.has(subscription)) subscription.listener(message);
+        if (audience?.subscriptions.has(subscription)) call(subscription);
       } catch (err) {
         this.logger.error({ err }, "A notice's listener failed");
       }

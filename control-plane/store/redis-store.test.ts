@@ -65,6 +65,26 @@ test("subscribes again after Redis restarts", async () => {
   await hears(heard, store, "after");
 });
 
+test("a subscription is live only once Redis has it, and says so again after a break", async () => {
+  const redis = await server();
+  const [store, live] = [open(redis.url), []];
+  const subscribe = (name) =>
+    store.subscribe(
+      "c",
+      () => {},
+      () => live.push(name),
+    );
+  subscribe("early");
+  await eventually(() => expect(live).toEqual(["early"]));
+  await redis.stop();
+  await eventually(() => expect(store.check()).rejects.toThrow(/ECONNREFUSED/));
+  subscribe("late");
+  await expect(store.check()).rejects.toThrow(StoreUnavailableError);
+  expect(live).toEqual(["early"]);
+  await redis.restart();
+  await eventually(() => expect(live).toEqual(["early", "early", "late"]));
+});
+
 test("a commit whose reply is cut fails, is not resent, and is found applied by its retry", async () => {
   const redis = await server();
   const proxy = await proxyTo(redis);

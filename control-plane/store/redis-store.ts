@@ -98,8 +98,8 @@ export class RedisStore implements Store {
     await this.run(RELEASE, [this.key("l", name), holder]);
   }
 
-  subscribe(channel: string, listener: (message: string) => void): () => void {
-    return this.notices.subscribe(this.channelPrefix + channel, listener);
+  subscribe(channel: string, listener: (message: string) => void, onLive?: () => void): () => void {
+    return this.notices.subscribe(this.channelPrefix + channel, listener, onLive);
   }
 
   async check(): Promise<void> {

@@ -225,6 +225,18 @@ describe.each(Object.keys(adapters))("the %s store", (name) => {
     expect([heard.includes("failed"), left.includes("last")]).toEqual([false, false]);
   });
 
+  test("says when a subscription is live, after which its first notice is heard", async () => {
+    const heard = [];
+    const unwanted = vi.fn();
+    for (const channel of ["a", "a", "b", "c", "d"]) {
+      store.subscribe(channel, unwanted, unwanted)();
+      await new Promise((resolve) => store.subscribe(channel, (message) => heard.push(message), resolve));
+      await store.commit({ expect: [], writes: [], notices: [[channel, channel]] });
+      await eventually(() => expect(heard.splice(0)).toContain(channel));
+    }
+    expect(unwanted).not.toHaveBeenCalled();
+  });
+
   test("passes its check without leaving a key, and is unavailable once closed", async () => {
     await store.check();
     expect(await keys()).toBe(0);

@@ -4,6 +4,7 @@ import { Machine } from "./machine.js";
 import type { Network } from "./network.js";
 
 const TIMEOUT_MS = 2000;
+const RESUBSCRIBE_MS = 100;
 
 /** A store on a machine of its own, which replicas reach over the network. */
 export class StoreServer {
@@ -48,11 +49,33 @@ export class StoreServer {
       release: (name, holder) => call((data) => data.release(name, holder)),
       check: () => call((data) => data.check()),
       close: async () => {},
-      subscribe: (channel, listener) => {
-        const subscriber = { machine: client, listener };
-        this.subscribers.set(channel, (this.subscribers.get(channel) ?? new Set()).add(subscriber));
-        return () => this.subscribers.get(channel)?.delete(subscriber);
-      },
+      subscribe: (channel, listener, onLive) => this.subscribe(client, channel, listener, onLive),
+    };
+  }
+
+  /** As on Redis, it takes effect when the request reaches the store. */
+  private subscribe(
+    client: Machine,
+    channel: string,
+    listener: (message: string) => void,
+    onLive?: () => void,
+  ): () => void {
+    let isWanted = true;
+    const subscriber = { machine: client, listener: (message: string) => isWanted && listener(message) };
+    const ask = (): void => {
+      if (!isWanted) return;
+      this.call(client, async () => {
+        const subscribers = this.subscribers.get(channel) ?? new Set();
+        if (isWanted) this.subscribers.set(channel, subscribers.add(subscriber));
+      }).then(
+        () => isWanted && onLive?.(),
+        () => client.clock.after(RESUBSCRIBE_MS, ask),
+      );
+    };
+    ask();
+    return () => {
+      isWanted = false;
+      this.subscribers.get(channel)?.delete(subscriber);
     };
   }
 
