@@ -1,6 +1,6 @@
 import type { Clock } from "../protocol/clock.js";
 import type { Logger } from "../runtime/logger.js";
-import type { Signer } from "./auth/signer.js";
+import type { Authenticate, Signer } from "./auth/signer.js";
 import type { Metrics } from "./metrics.js";
 import type { ControlPlaneSettings } from "./settings.js";
 import type { Store } from "./store/store.js";
@@ -13,6 +13,8 @@ export interface Context {
   readonly logger: Logger;
   readonly metrics: Metrics;
   readonly signer: Signer;
+  /** The one check of a player's token, for REST and for sockets. */
+  readonly authenticate: Authenticate;
   /** Unique in the fleet, and hard to guess. */
   readonly newId: () => string;
   /** A whole number below 2^31. */

@@ -7,7 +7,9 @@ import { collectDefaultMetrics } from "prom-client";
 import { every, systemClock } from "../protocol/clock.js";
 import type { Logger } from "../runtime/logger.js";
 import { createApi } from "./api/api.js";
+import { authenticator } from "./auth/authenticate.js";
 import { Keyring } from "./auth/keyring.js";
+import { studioTokens, type StudioIdentity } from "./auth/studio-tokens.js";
 import { createLinkServer, hostKeyGate } from "./hosts/link-server.js";
 import type { KubernetesOptions, Platform } from "./kubernetes/platform.js";
 import { Metrics } from "./metrics.js";
@@ -25,6 +27,8 @@ export interface ControlPlaneOptions {
   readonly bind: string;
   readonly redis?: { readonly url: string; readonly password?: string; readonly prefix: string };
   readonly adminKey: string;
+  readonly backendKey?: string;
+  readonly identity?: StudioIdentity;
   /** How hosts prove themselves outside Kubernetes. */
   readonly hostKey?: string;
   /** Runs the fleet controller for this Agones Fleet, and admits only its pods as hosts. */
@@ -44,7 +48,7 @@ export interface RunningControlPlane {
 }
 
 export async function startControlPlane(options: ControlPlaneOptions): Promise<RunningControlPlane> {
-  const { settings, logger, bind } = options;
+  const { settings, logger, bind, identity } = options;
   const clock = systemClock;
   const attachPlatform = await platformFor(options);
   const signer = new Keyring(clock, options.signingSecrets());
@@ -58,6 +62,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     logger,
     metrics,
     signer,
+    authenticate: authenticator(signer, options.guests, identity && studioTokens(identity, clock, logger)),
     newId: () => randomBytes(10).toString("hex"),
     newSeed: () => randomInt(2 ** 31),
   });

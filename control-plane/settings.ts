@@ -111,8 +111,8 @@ export const ControlPlaneSettings = Type.Object({
     {
       joinTokenSeconds: setting.seconds(30, "How long a join token is valid.", 1, 600),
       guestTokenHours: setting.count(24, "How long a guest's token is valid.", 1, 8760),
-      guestsPerMinute: setting.count(60, "New guests per client address, on each replica."),
-      requestsPerMinute: setting.count(600, "Requests per player, on each replica."),
+      guestsPerMinute: setting.count(60, "New guests per IPv4 address or IPv6 /64, over all replicas."),
+      requestsPerMinute: setting.count(600, "Requests per player, over all replicas."),
       allowedOrigins: Type.Array(Type.String({ maxLength: 256 }), {
         default: ["*"],
         maxItems: 64,

@@ -1,7 +1,5 @@
 import { Type } from "@sinclair/typebox";
 import { sleep } from "../../protocol/clock.js";
-import { MatchfleetError } from "../../protocol/errors.js";
-import { bearerOf, sameSecret } from "../auth/same-secret.js";
 import type { Context } from "../context.js";
 import { cancelDrain, requestDrain } from "../drains/drain-requests.js";
 import { listQueues } from "../matchmaking/queues.js";
@@ -21,16 +19,9 @@ import {
 const DRAIN_ANSWER_POLLS = 20;
 const DRAIN_ANSWER_POLL_MS = 25;
 
-/** `api` is a scope of its own: every route in it needs the operator key. */
-export function addAdminRoutes(api: Api, context: Context, adminKey: string): void {
+export function addAdminRoutes(api: Api, context: Context): void {
   const common = { tags: ["operators"], security: [{ operator: [] }] };
   const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized");
-
-  api.addHook("onRequest", async (request) => {
-    const key = bearerOf(request.headers.authorization);
-    if (!key) throw new MatchfleetError("unauthorized", "Send the operator key as `Authorization: Bearer`.");
-    if (!sameSecret(key, adminKey)) throw new MatchfleetError("unauthorized", "The operator key is wrong.");
-  });
 
   api.get(
     "/v1/admin/hosts",

@@ -1,5 +1,4 @@
 import cors from "@fastify/cors";
-import rateLimit from "@fastify/rate-limit";
 import swagger from "@fastify/swagger";
 import { TypeBoxValidatorCompiler, type TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
 import websocket from "@fastify/websocket";
@@ -15,8 +14,10 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import { FEED_PATH } from "../../protocol/feed.js";
 import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
+import { guardRoutes, SECURITY_SCHEMES, type ApiKeys } from "./callers.js";
+import { addGuestRoute } from "./guest-route.js";
 import { jsonChannel, MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
-import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
+import { addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
 
@@ -30,8 +31,7 @@ export type Api = FastifyInstance<
   TypeBoxTypeProvider
 >;
 
-export interface ApiOptions {
-  readonly adminKey: string;
+export interface ApiOptions extends ApiKeys {
   readonly guests: boolean;
 }
 
@@ -81,23 +81,11 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
         maxAge: 7200,
       }),
   });
-  await api.register(rateLimit, {
-    global: false,
-    cache: 100_000,
-    timeWindow: 60_000,
-    errorResponseBuilder: (_request, { max, ttl }) =>
-      new MatchfleetError("rate_limited", `The limit is ${max} requests a minute.`, Math.ceil(ttl / 1000)),
-  });
   await api.register(swagger, {
     openapi: {
       openapi: "3.1.0",
       info: { title: "Matchfleet", version: "1" },
-      components: {
-        securitySchemes: {
-          player: { type: "http", scheme: "bearer", description: "A player's token." },
-          operator: { type: "http", scheme: "bearer", description: "The operator key." },
-        },
-      },
+      components: { securitySchemes: SECURITY_SCHEMES },
     },
   });
 
@@ -106,13 +94,15 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
     errorHandler: (_error, socket) => socket.terminate(),
   });
 
+  guardRoutes(api, replica.context, options);
+
   api.get(FEED_PATH, { websocket: true, schema: { hide: true } }, (socket) =>
     replica.feeds.accept(jsonChannel(socket)),
   );
   addProbeRoutes(api, replica);
   addGuestRoute(api, replica.context, options.guests);
-  await api.register(async (scope: Api) => addPlayerRoutes(scope, replica));
-  await api.register(async (scope: Api) => addAdminRoutes(scope, replica.context, options.adminKey));
+  addPlayerRoutes(api, replica);
+  addAdminRoutes(api, replica.context);
   return api;
 }
 

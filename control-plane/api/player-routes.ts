@@ -1,73 +1,19 @@
 import { Type } from "@sinclair/typebox";
-import type { FastifyRequest } from "fastify";
-import { MatchfleetError } from "../../protocol/errors.js";
 import { nullable } from "../../runtime/link/room-status.js";
-import { bearerOf } from "../auth/same-secret.js";
-import type { Player } from "../auth/signer.js";
-import type { Context } from "../context.js";
 import { awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
 import { reportSilence } from "../recovery/silence.js";
 import type { Replica } from "../replica.js";
 import { findRoom, leaveRoom, rejoin } from "../rooms/seats.js";
 import type { Api } from "./api.js";
+import { playerOf } from "./callers.js";
 import { Assignment, IdParams, NoContent, problems, strict, Ticket } from "./schemas.js";
 
 const MAX_WAIT_SECONDS = 30;
-const MAX_NAME_LENGTH = 32;
-/** Control characters, line breaks, broken surrogates, and marks that reorder the text around a name. */
-const NOT_IN_A_NAME = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
 
-export function addGuestRoute(api: Api, context: Context, enabled: boolean): void {
-  const { guestsPerMinute, guestTokenHours } = context.settings.api;
-  const schema = {
-    tags: ["players"],
-    summary: "Sign in as a new guest",
-    body: Type.Object({ name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }) }, strict),
-    response: {
-      201: Type.Object({ playerId: Type.String(), token: Type.String() }),
-      ...problems("guests_disabled", "rate_limited"),
-    },
-  };
-  api.post(
-    "/v1/guests",
-    { schema, onRequest: api.rateLimit({ max: guestsPerMinute }) },
-    async (request, reply) => {
-      if (!enabled) throw new MatchfleetError("guests_disabled", "This fleet does not allow guests.");
-      const name = request.body.name.trim();
-      if (name === "" || NOT_IN_A_NAME.test(name)) {
-        throw new MatchfleetError(
-          "invalid_request",
-          "body.name: must be visible text with no control characters.",
-        );
-      }
-      const player = { id: `guest-${context.newId()}`, name };
-      const token = await context.signer.signGuest(player, context.clock.now() + guestTokenHours * 3_600_000);
-      return reply.status(201).send({ playerId: player.id, token });
-    },
-  );
-}
-
-/** `api` is a scope of its own: every route in it needs a player's token. */
 export function addPlayerRoutes(api: Api, replica: Replica): void {
   const { context } = replica;
   const common = { tags: ["players"], security: [{ player: [] }] };
-  const playerOf = (request: FastifyRequest): Player => request.getDecorator<Player>("player");
   const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
-
-  api.decorateRequest("player", null);
-  api.addHook("onRequest", async (request) => {
-    const token = bearerOf(request.headers.authorization);
-    if (!token)
-      throw new MatchfleetError("unauthorized", "Send a player's token as `Authorization: Bearer`.");
-    request.setDecorator("player", await context.signer.verifyGuest(token));
-  });
-  api.addHook(
-    "onRequest",
-    api.rateLimit({
-      max: context.settings.api.requestsPerMinute,
-      keyGenerator: (request) => playerOf(request).id,
-    }),
-  );
 
   api.post(
     "/v1/tickets",

@@ -14,7 +14,7 @@ import { sameSecret } from "./same-secret.js";
 import type { GrantClaims, Player, Signer } from "./signer.js";
 
 const GUEST_ALGORITHM = "HS256";
-const GUEST_AUDIENCE = "matchfleet:guest";
+export const GUEST_AUDIENCE = "matchfleet:guest";
 const MIN_SECRET_LENGTH = 32;
 
 interface Keys {

@@ -6,6 +6,9 @@ export interface Player {
   readonly name: string;
 }
 
+/** The player behind a token. Rejects with `unauthorized`, or with `unavailable` if that cannot be told now. */
+export type Authenticate = (token: string) => Promise<Player>;
+
 /** That this host was made the owner of this room at this epoch. */
 export interface GrantClaims {
   readonly roomId: string;

@@ -83,7 +83,7 @@ export class PlayerFeed {
   private async greet(token: string): Promise<void> {
     this.isGreeted = true;
     try {
-      this.player = await this.context.signer.verifyGuest(token);
+      this.player = await this.context.authenticate(token);
     } catch (error) {
       const isRefusal = error instanceof MatchfleetError && error.code === "unauthorized";
       return isRefusal

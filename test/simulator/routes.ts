@@ -30,7 +30,7 @@ async function route(
       token: await context.signer.signGuest({ id: body.name, name: body.name }, 0),
     };
   }
-  const player = await context.signer.verifyGuest(request.headers.authorization!.slice("Bearer ".length));
+  const player = await context.authenticate(request.headers.authorization!.slice("Bearer ".length));
   const [, ticketId = ""] = /^\/v1\/tickets\/(.+)$/.exec(pathname) ?? [];
   switch (`${request.method} ${ticketId ? "/v1/tickets/:id" : pathname}`) {
     case "POST /v1/tickets":

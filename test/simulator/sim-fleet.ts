@@ -199,6 +199,7 @@ export class SimFleet {
       logger: this.loggerFor(machine.name),
       metrics: new Metrics(),
       signer: plainSigner(),
+      authenticate: (token) => plainSigner().verifyGuest(token),
       newId: () => this.newId(),
       newSeed: () => Math.floor(this.random() * 2 ** 31),
     };

@@ -1,0 +1,71 @@
+import type { FastifyRequest, FastifySchema } from "fastify";
+import { MatchfleetError } from "../../protocol/errors.js";
+import { bearerOf, sameSecret } from "../auth/same-secret.js";
+import type { Player } from "../auth/signer.js";
+import type { Context } from "../context.js";
+import { networkOf } from "../limits/network-of.js";
+import { RateLimit } from "../limits/rate-limit.js";
+import type { Api } from "./api.js";
+
+export interface ApiKeys {
+  readonly adminKey: string;
+  readonly backendKey?: string;
+}
+
+export interface Caller {
+  readonly role: "anonymous" | "player" | "backend" | "operator";
+  /** A player's id or an anonymous caller's network; empty for a key. */
+  readonly id: string;
+}
+
+export const SECURITY_SCHEMES = {
+  player: { type: "http", scheme: "bearer", description: "A guest's token, or the studio's own JWT." },
+  backend: { type: "http", scheme: "bearer", description: "The backend key, or the operator key." },
+  operator: { type: "http", scheme: "bearer", description: "The operator key." },
+} as const;
+
+/** Each route admits whom its schema's `security` names, so the OpenAPI document cannot disagree with it. */
+export function guardRoutes(api: Api, context: Context, { adminKey, backendKey }: ApiKeys): void {
+  const requests = new RateLimit(context, "requests", context.settings.api.requestsPerMinute);
+  api.decorateRequest("player", null);
+
+  api.addHook("onRoute", ({ url, schema, websocket }) => {
+    // Sockets carry their credentials themselves.
+    if (url.startsWith("/v1/") && !websocket && !schema?.hide && !schema?.security)
+      throw new Error(`${url} must say in its schema's security who may call it.`);
+  });
+
+  api.addHook("onRequest", async (request) => {
+    const role = roleOf(request.routeOptions.schema);
+    if (role === "anonymous") return;
+    const token = bearerOf(request.headers.authorization);
+    const credential = role === "player" ? "a player's token" : `the ${role} key`;
+    if (!token) throw new MatchfleetError("unauthorized", `Send ${credential} as \`Authorization: Bearer\`.`);
+    if (role === "player") {
+      const player = await context.authenticate(token);
+      request.setDecorator("player", player);
+      return requests.spend(player.id);
+    }
+    const keys = role === "backend" && backendKey ? [backendKey, adminKey] : [adminKey];
+    if (!keys.some((key) => sameSecret(token, key)))
+      throw new MatchfleetError("unauthorized", `The ${role} key is wrong.`);
+  });
+}
+
+/** For a route with `security: [{ player: [] }]`. */
+export function playerOf(request: FastifyRequest): Player {
+  return request.getDecorator<Player>("player");
+}
+
+export function callerOf(request: FastifyRequest): Caller {
+  const role = roleOf(request.routeOptions.schema);
+  if (role === "anonymous") return { role, id: networkOf(request.ip) };
+  return { role, id: role === "player" ? playerOf(request).id : "" };
+}
+
+function roleOf(schema: FastifySchema | undefined): Caller["role"] {
+  const [required] = schema?.security ?? [];
+  if (!required) return "anonymous";
+  if ("player" in required) return "player";
+  return "backend" in required ? "backend" : "operator";
+}

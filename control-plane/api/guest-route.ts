@@ -1,0 +1,38 @@
+import { Type } from "@sinclair/typebox";
+import { MatchfleetError } from "../../protocol/errors.js";
+import { guestId } from "../auth/player-id.js";
+import { checkedName, MAX_NAME_LENGTH } from "../auth/player-name.js";
+import type { Context } from "../context.js";
+import { RateLimit } from "../limits/rate-limit.js";
+import type { Api } from "./api.js";
+import { callerOf } from "./callers.js";
+import { problems, strict } from "./schemas.js";
+
+export function addGuestRoute(api: Api, context: Context, enabled: boolean): void {
+  const { guestsPerMinute, guestTokenHours } = context.settings.api;
+  const guests = new RateLimit(context, "guests", guestsPerMinute);
+  api.post(
+    "/v1/guests",
+    {
+      schema: {
+        tags: ["players"],
+        security: [],
+        summary: "Sign in as a new guest",
+        body: Type.Object({ name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }) }, strict),
+        response: {
+          201: Type.Object({ playerId: Type.String(), token: Type.String() }),
+          ...problems("guests_disabled", "rate_limited"),
+        },
+      },
+      async onRequest(request) {
+        if (!enabled) throw new MatchfleetError("guests_disabled", "This fleet does not allow guests.");
+        await guests.spend(callerOf(request).id);
+      },
+    },
+    async (request, reply) => {
+      const player = { id: guestId(context.newId()), name: checkedName(request.body.name, "body.name") };
+      const token = await context.signer.signGuest(player, context.clock.now() + guestTokenHours * 3_600_000);
+      return reply.status(201).send({ playerId: player.id, token });
+    },
+  );
+}

@@ -1,0 +1,19 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+
+export const MAX_NAME_LENGTH = 32;
+/** Control characters, line breaks, broken surrogates, and marks that reorder the text around a name. */
+const NOT_IN_A_NAME = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
+
+/** The name as other players will see it. `where` says, in a refusal, where the name came from. */
+export function checkedName(
+  text: unknown,
+  where: string,
+  code: "invalid_request" | "unauthorized" = "invalid_request",
+): string {
+  const name = typeof text === "string" ? text.trim() : "";
+  if (name !== "" && name.length <= MAX_NAME_LENGTH && !NOT_IN_A_NAME.test(name)) return name;
+  throw new MatchfleetError(
+    code,
+    `${where}: must be visible text of at most ${MAX_NAME_LENGTH} characters, with no control characters.`,
+  );
+}

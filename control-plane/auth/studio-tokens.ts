@@ -1,0 +1,62 @@
+import { createSecretKey } from "node:crypto";
+import { errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from "jose";
+import type { Clock } from "../../protocol/clock.js";
+import { MatchfleetError, messageOf } from "../../protocol/errors.js";
+import type { Logger } from "../../runtime/logger.js";
+import { idOfSubject } from "./player-id.js";
+import { checkedName } from "./player-name.js";
+import { RemoteKeys, type LoadKeys } from "./remote-keys.js";
+import type { Authenticate } from "./signer.js";
+
+const CLOCK_TOLERANCE_SECONDS = 5;
+const NAMELESS = "Player";
+
+/** How the studio's own JWTs are verified. */
+export interface StudioIdentity {
+  readonly keys: { readonly secret: string } | { readonly load: LoadKeys };
+  readonly algorithms: readonly string[];
+  readonly issuer: string;
+  readonly audience: string;
+  readonly nameClaim: string;
+}
+
+export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Logger): Authenticate {
+  const { keys, issuer, audience, nameClaim } = identity;
+  const findKey = "load" in keys ? new RemoteKeys(clock, logger, keys.load).find : onlyKey(keys.secret);
+  const algorithms = [...identity.algorithms];
+
+  async function claimsOf(token: string): Promise<JWTPayload> {
+    try {
+      const { payload } = await jwtVerify(token, findKey, {
+        algorithms,
+        issuer,
+        audience,
+        requiredClaims: ["exp", "sub"],
+        clockTolerance: CLOCK_TOLERANCE_SECONDS,
+        currentDate: new Date(clock.now()),
+      });
+      return payload;
+    } catch (error) {
+      if (error instanceof MatchfleetError) throw error;
+      throw new MatchfleetError("unauthorized", `The player token ${faultOf(error)}; sign in again.`);
+    }
+  }
+
+  return async (token) => {
+    const claims = await claimsOf(token);
+    const name = (Object.hasOwn(claims, nameClaim) ? claims[nameClaim] : undefined) ?? NAMELESS;
+    return {
+      id: idOfSubject(claims.sub),
+      name: checkedName(name, `The token's "${nameClaim}" claim`, "unauthorized"),
+    };
+  };
+}
+
+function onlyKey(secret: string): JWTVerifyGetKey {
+  const key = createSecretKey(Buffer.from(secret));
+  return () => key;
+}
+
+function faultOf(error: unknown): string {
+  return error instanceof errors.JWTExpired ? "has expired" : `is not valid (${messageOf(error)})`;
+}
