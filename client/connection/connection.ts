@@ -9,6 +9,8 @@ import { GIVE_UP_MS, isFinal, isFinalFor, SeatFinder, SILENCE_MS, type Route } f
 import { SpareLink } from "./spare-link.js";
 
 const SILENT_POLL_MS = 500;
+/** Once there is a result, a silent host is not worth waiting for. */
+const ENDED_SILENCE_MS = 5000;
 const LEAVE_TIMEOUT_MS = 3000;
 /** A link that lasts less than this makes the next attempt wait. */
 const STEADY_MS = 1000;
@@ -159,7 +161,7 @@ export class Connection {
 
   private onBeat(silentMs: number): void {
     this.listener.onBeat();
-    if (silentMs >= GIVE_UP_MS) {
+    if (silentMs >= (this.matchEnded ? ENDED_SILENCE_MS : GIVE_UP_MS)) {
       const error = new MatchfleetError("network", `The host was silent for ${GIVE_UP_MS / 1000} s`);
       if (!this.matchEnded) this.disconnects++;
       this.close(this.matchEnded ? null : error);

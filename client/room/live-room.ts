@@ -134,6 +134,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     const from = this.hostId;
     ({ hostId: this.hostId, seat: this.seat, team: this.team } = welcome);
     const { rewound, timeline } = welcome;
+    // A result that its host never got recorded is undone with the rest.
+    if (rewound) [this.result, this.connection.matchEnded] = [null, false];
     const delivered = !rewound && this.cursor?.timeline === timeline ? this.cursor.event : 0;
     this.cursor = { event: Math.max(delivered, welcome.event), timeline };
     this.resume = { url, resume: welcome.resume };

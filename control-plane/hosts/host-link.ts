@@ -89,6 +89,8 @@ export class HostLink {
       case "report":
         host.rooms.replaceAll(message.rooms);
         this.needsSweep = true;
+        // Like everything else on a link, the keys are said again now and then.
+        this.sentKeys = undefined;
         return this.renew(host);
       case "room":
         if (host.rooms.count > MAX_ROOMS_PER_HOST)

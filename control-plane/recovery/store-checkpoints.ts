@@ -24,10 +24,8 @@ export async function storeCheckpoints(
   );
   batch.forEach(({ roomId, epoch, bytes }, position) => {
     const known = records[position];
-    if (known?.epoch !== epoch) return;
-    const room =
-      known.parked?.rewound && known.parked.from.hostId === hostId ? giveBack(context, tx, known) : known;
-    if (room.owner?.hostId !== hostId) return;
+    if (!known || !isFromOwner(known, hostId, epoch)) return;
+    const room = known.parked?.rewound ? giveBack(context, tx, known) : known;
 
     markAlive(tx, roomId);
     if (room.doubt) saveRoom(tx, room, { doubt: null });
@@ -36,6 +34,11 @@ export async function storeCheckpoints(
     if (bytes) tx.put(checkpoints, roomId, { bytes });
     else tx.delete(checkpoints, roomId);
   });
+}
+
+/** Its last owner still counts while a room waits to be restored. */
+function isFromOwner({ epoch: current, owner, parked }: RoomRecord, hostId: string, epoch: number): boolean {
+  return epoch === current && (owner ?? (parked?.rewound ? parked.from : null))?.hostId === hostId;
 }
 
 /** A host that was given up on, but is back before the restore, has a better copy than any checkpoint. */

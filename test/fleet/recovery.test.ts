@@ -98,6 +98,14 @@ describe("a host that stops", () => {
     ]);
   });
 
+  test("after the result lets its players go within seconds", async () => {
+    const { fleet, host, room } = await playing(2);
+    room.setInput({ act: "win" });
+    await fleet.until("the match has ended", () => room.result);
+    host.machine.kill("vanish");
+    await fleet.until("the room is closed", () => room.status === "closed", 6000);
+  });
+
   test("voids a room that has no checkpoint, and its players are free", async () => {
     const { fleet, host, players, room } = await playing(2, { game: { ...walkers, movable: false } });
     host.machine.kill();

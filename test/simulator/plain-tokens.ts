@@ -10,6 +10,7 @@ export function plainSigner(): Signer {
   return {
     publicKeys: () => keys,
     signJoin: async (claims) => JSON.stringify(claims),
+    signPass: async (claims) => JSON.stringify(claims),
     signGuest: async (player) => JSON.stringify(player),
     verifyGuest: async (token) => JSON.parse(token),
     signGrant: ({ roomId, hostId, epoch }) => `${roomId} ${hostId} ${epoch}`,

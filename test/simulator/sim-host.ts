@@ -45,7 +45,6 @@ export class SimHost {
       version: options.version ?? "v1",
       game,
       settings: this.settings,
-      development: false,
       logger: fleet.loggerFor(id),
       metrics: new HostMetrics(),
       clock,
