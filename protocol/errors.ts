@@ -1,4 +1,4 @@
-/** Why a host refused or closed a game socket. */
+/** Why a host or a gateway refused or closed a game socket. */
 export type SocketErrorCode =
   | "bad_subprotocol"
   | "malformed_message"
@@ -14,6 +14,8 @@ export type SocketErrorCode =
   | "token_stale"
   | "resume_invalid"
   | "outdated_client"
+  | "host_unreachable"
+  | "gateway_unavailable"
   | "room_not_found"
   | "room_closed"
   | "room_restoring"
@@ -53,6 +55,8 @@ export type ApiErrorCode =
   | "host_leaving"
   | "no_controller"
   | "result_not_found"
+  | "idempotency_key_reused"
+  | "request_in_progress"
   | "unavailable"
   | "internal";
 

@@ -116,7 +116,8 @@ export interface Redirect {
   readonly type: "redirect";
   readonly url: string;
   readonly token: string;
-  readonly reason: "moved";
+  /** `handover`: the gateway is stopping, and the room stays where it is. */
+  readonly reason: "moved" | "handover";
 }
 
 /**

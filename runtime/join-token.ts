@@ -4,6 +4,7 @@ import { MatchfleetError } from "../protocol/errors.js";
 
 export const JOIN_TOKEN_ALGORITHM = "ES256";
 export const JOIN_TOKEN_AUDIENCE = "matchfleet:join";
+export const GATEWAY_PASS_AUDIENCE = "matchfleet:gateway";
 
 export interface JoinClaims {
   /** Unique, so that a host can refuse a second use. */
@@ -16,12 +17,27 @@ export interface JoinClaims {
   readonly host: string;
   readonly epoch: number;
   readonly generation: number;
+  /** Where a gateway reaches the host. Only in a fleet that has gateways. */
+  readonly address?: string;
+}
+
+export interface GatewayIdentity {
+  readonly gatewayId: string;
+  /** New for each process. */
+  readonly incarnation: string;
+}
+
+/** What a gateway shows to hosts. It is signed with the keys of join tokens. */
+export interface PassClaims extends GatewayIdentity {
+  /** Seconds since 1970. */
+  readonly exp: number;
 }
 
 export interface JoinTokenVerifier {
   setKeys(keys: JWK[]): void;
   /** Checks the signature and the expiry. Rejects with `token_expired` or `token_invalid`. */
-  verify(token: string): Promise<JoinClaims>;
+  verify(token: string, lateSeconds?: number): Promise<JoinClaims>;
+  verifyPass(pass: string): Promise<PassClaims>;
 }
 
 export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier {
@@ -30,13 +46,14 @@ export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier {
     setKeys(keys) {
       keySet = createLocalJWKSet({ keys });
     },
-    async verify(token) {
+    async verify(token, lateSeconds = 0) {
       try {
         const { payload } = await jwtVerify<JoinClaims>(token, keySet, {
           algorithms: [JOIN_TOKEN_ALGORITHM],
           audience: JOIN_TOKEN_AUDIENCE,
           requiredClaims: ["exp", "jti", "sub"],
           currentDate: new Date(clock.now()),
+          clockTolerance: lateSeconds,
         });
         return payload;
       } catch (error) {
@@ -44,6 +61,15 @@ export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier {
           ? new MatchfleetError("token_expired", "The join token has expired; ask for a fresh assignment.")
           : new MatchfleetError("token_invalid", "This is not a join token signed by this fleet.");
       }
+    },
+    async verifyPass(pass) {
+      const { payload } = await jwtVerify<PassClaims>(pass, keySet, {
+        algorithms: [JOIN_TOKEN_ALGORITHM],
+        audience: GATEWAY_PASS_AUDIENCE,
+        requiredClaims: ["exp", "gatewayId", "incarnation"],
+        currentDate: new Date(clock.now()),
+      });
+      return payload;
     },
   };
 }

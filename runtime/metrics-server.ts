@@ -9,6 +9,8 @@ export interface MetricsServerOptions {
   readonly bind: string;
   /** What is wrong with the process, or null if nothing is. */
   readonly ailment: () => string | null;
+  /** Why it should be sent no new player, or null. With this, `/readyz` is served too. */
+  readonly unreadiness?: () => string | null;
 }
 
 export interface MetricsServer {
@@ -25,14 +27,15 @@ export async function startMetricsServer(options: MetricsServerOptions): Promise
   const { registry } = options;
   const server = createServer((request, response) => {
     const path = request.url?.split("?")[0];
+    const probe = path === "/healthz" ? options.ailment : path === "/readyz" && options.unreadiness;
     if (path === "/metrics") {
       registry.metrics().then(
         (text) => reply(response, 200, text, registry.contentType),
         (error: unknown) => reply(response, 500, `${messageOf(error)}\n`),
       );
-    } else if (path === "/healthz") {
-      const ailment = options.ailment();
-      reply(response, ailment ? 503 : 200, `${ailment ?? "ok"}\n`);
+    } else if (probe) {
+      const trouble = probe();
+      reply(response, trouble ? 503 : 200, `${trouble ?? "ok"}\n`);
     } else reply(response, 404, "This port serves /metrics and /healthz.\n");
   });
   return {

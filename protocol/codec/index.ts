@@ -13,6 +13,7 @@ export {
   MAX_INPUTS_PER_MESSAGE,
   PlayerMessageReader,
   PlayerMessageWriter,
+  readBinaryHello,
 } from "./player-messages.js";
 export { MAX_ENTITIES } from "./table.js";
 export { ViewCodec, type Frame } from "./view-codec.js";

@@ -37,6 +37,14 @@ export function checkHello(message: unknown): Hello {
   return { type: "hello", ...hello, acks, cursor: { event: cursor.event, timeline: cursor.timeline } };
 }
 
+/** For a reader that does not know the game. Gives null for another message. Throws `malformed_message`. */
+export function readBinaryHello(bytes: Uint8Array): Hello | null {
+  const kind = new BitReader(bytes).read(8);
+  if (kind === HELLO) return checkHello(decodeJsonBody(bytes.subarray(1)));
+  if (kind === INPUTS || kind === ACK || kind === LEAVE) return null;
+  throw malformed(`${kind} is not a kind of message`);
+}
+
 /** Each method gives one WebSocket message. */
 export class PlayerMessageWriter {
   private readonly writer = new BitWriter();

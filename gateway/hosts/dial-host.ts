@@ -1,0 +1,20 @@
+import { WebSocket } from "ws";
+import { RELAY_PATH, RELAY_SUBPROTOCOL, type RelayChannel } from "../../runtime/relay/records.js";
+import { MAX_RELAY_FRAME_BYTES, relayOver } from "../../runtime/relay/relay-socket.js";
+
+const HANDSHAKE_MS = 5000;
+
+export function dialHost(address: string, pass: string): Promise<RelayChannel> {
+  return new Promise((resolve, reject) => {
+    const socket = new WebSocket(address.replace(/\/+$/, "") + RELAY_PATH, RELAY_SUBPROTOCOL, {
+      headers: { authorization: `Bearer ${pass}` },
+      handshakeTimeout: HANDSHAKE_MS,
+      maxPayload: MAX_RELAY_FRAME_BYTES,
+      perMessageDeflate: false,
+      // Masks protect caching proxies from web pages. With zeros, both ends skip a pass over every byte.
+      generateMask: (mask) => mask.fill(0),
+    });
+    socket.on("error", reject);
+    socket.once("open", () => resolve(relayOver(socket)));
+  });
+}

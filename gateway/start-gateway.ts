@@ -1,0 +1,113 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { collectDefaultMetrics } from "prom-client";
+import { every, systemClock } from "../protocol/clock.js";
+import { createJoinTokenVerifier } from "../runtime/join-token.js";
+import { createLinkDial, type Credential } from "../runtime/link/dial.js";
+import {
+  GATEWAY_LINK_PATH,
+  type GatewayMessage,
+  type GatewayOrder,
+} from "../runtime/link/gateway-messages.js";
+import { listen } from "../runtime/listen.js";
+import type { Logger } from "../runtime/logger.js";
+import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
+import { WebSocketTransport } from "../runtime/sockets/websocket.js";
+import { CertificateFiles, type CertificatePaths } from "./certificate-files.js";
+import type { GatewayContext } from "./context.js";
+import { Gateway } from "./gateway.js";
+import { dialHost } from "./hosts/dial-host.js";
+import { GatewayMetrics } from "./metrics.js";
+
+const CERTIFICATE_POLL_MS = 1000;
+
+export interface StartGatewayOptions {
+  readonly controlPlaneUrls: readonly string[];
+  readonly credential: Credential;
+  /** By default a random one. */
+  readonly id?: string;
+  readonly port: number;
+  readonly bind: string;
+  /** For `/metrics`, `/healthz` and `/readyz`. By default they are not served. */
+  readonly metricsPort?: number;
+  readonly tls?: CertificatePaths;
+  readonly settings: GatewayContext["settings"];
+  readonly logger: Logger;
+}
+
+export interface RunningGateway {
+  readonly id: string;
+  readonly port: number;
+  readonly metricsPort: number | undefined;
+  isReady(): boolean;
+  /** Resolves when the players have gone to other gateways and the ports are closed. */
+  shutdown(): Promise<void>;
+  /** The same without a handover, for when there is no other gateway. */
+  halt(): Promise<void>;
+}
+
+/** Resolves once the gateway listens. It links to the control plane in the background, for ever. */
+export async function startGateway(options: StartGatewayOptions): Promise<RunningGateway> {
+  const { settings, bind, id = `gateway-${randomBytes(4).toString("hex")}` } = options;
+  const logger = options.logger.child({ gatewayId: id });
+  const dial = createLinkDial<GatewayOrder, GatewayMessage>(
+    options.controlPlaneUrls,
+    GATEWAY_LINK_PATH,
+    options.credential,
+  );
+  const files = options.tls && new CertificateFiles(options.tls, logger);
+  const transport = new WebSocketTransport(settings.sockets, files?.current);
+  const port = await listen(transport.server, options.port, bind);
+  transport.server.on("error", (error) => logger.error({ err: error }, "could not accept a connection"));
+  const metrics = new GatewayMetrics();
+  const gateway = new Gateway({
+    gatewayId: id,
+    incarnation: randomUUID(),
+    settings,
+    logger,
+    metrics,
+    dial,
+    dialHost,
+    clock: systemClock,
+    verifier: createJoinTokenVerifier(systemClock),
+    secret: () => randomUUID().replaceAll("-", ""),
+    random: Math.random,
+  });
+  transport.serve((connection) => gateway.accept(connection));
+  const stopReloading =
+    files &&
+    every(systemClock, CERTIFICATE_POLL_MS, () => {
+      if (!files.reload()) return;
+      transport.useCertificate(files.current);
+      logger.info("loaded a new certificate");
+    });
+
+  let metricsServer: MetricsServer | undefined;
+  const closePorts = async (): Promise<void> => {
+    stopReloading?.();
+    await Promise.all([transport.close(), metricsServer?.close()]);
+  };
+  const halt = (): Promise<void> => gateway.halt().then(closePorts);
+  try {
+    if (options.metricsPort !== undefined) {
+      collectDefaultMetrics({ register: metrics.registry });
+      metricsServer = await startMetricsServer({
+        registry: metrics.registry,
+        port: options.metricsPort,
+        bind,
+        ailment: () => null,
+        unreadiness: () => gateway.unreadiness(),
+      });
+    }
+  } catch (error) {
+    await halt();
+    throw error;
+  }
+  return {
+    id,
+    port,
+    metricsPort: metricsServer?.port,
+    isReady: () => gateway.unreadiness() === null,
+    shutdown: () => gateway.shutdown(() => transport.stopListening()).then(closePorts),
+    halt,
+  };
+}
