@@ -17,6 +17,7 @@ import { Replica } from "./replica.js";
 import type { ControlPlaneSettings } from "./settings.js";
 import { MemoryStore } from "./store/memory-store.js";
 import { RedisStore } from "./store/redis-store.js";
+import { webhookSender, type WebhookTarget } from "./webhooks/sender.js";
 
 const SECRET_POLL_MS = 1000;
 
@@ -29,6 +30,7 @@ export interface ControlPlaneOptions {
   readonly adminKey: string;
   readonly backendKey?: string;
   readonly identity?: StudioIdentity;
+  readonly webhook?: WebhookTarget;
   /** How hosts prove themselves outside Kubernetes. */
   readonly hostKey?: string;
   /** Runs the fleet controller for this Agones Fleet, and admits only its pods as hosts. */
@@ -63,6 +65,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     metrics,
     signer,
     authenticate: authenticator(signer, options.guests, identity && studioTokens(identity, clock, logger)),
+    sendWebhook: options.webhook && webhookSender(options.webhook, clock),
     newId: () => randomBytes(10).toString("hex"),
     newSeed: () => randomInt(2 ** 31),
   });

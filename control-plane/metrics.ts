@@ -7,6 +7,8 @@ export class Metrics {
   readonly leader = this.gauge("leader", "1 on the replica that matches, places and drains.");
   readonly links = this.gauge("host_links", "Hosts linked to this replica.");
   readonly feeds = this.gauge("event_sockets", "Players' event sockets on this replica.");
+  readonly chats = this.gauge("chat_sockets", "Chat sockets on this replica.");
+  readonly gateways = this.gauge("gateway_links", "Gateways linked to this replica.");
   readonly hosts = this.gauge("fleet_hosts", "Hosts by state.", "state");
   readonly capacity = this.gauge("fleet_capacity", "Capacity of the hosts that take rooms.");
   readonly load = this.gauge("fleet_load", "Load on the hosts that are not lost.");
@@ -18,6 +20,12 @@ export class Metrics {
   readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");
   readonly doubts = this.counter("silence_reports_total", "What came of rooms reported silent.", "verdict");
   readonly results = this.counter("results_total", "Results recorded.", "playlist", "outcome");
+  readonly webhookAttempts = this.counter(
+    "webhook_attempts_total",
+    "Results posted to the webhook.",
+    "outcome",
+  );
+  readonly webhookDropped = this.counter("webhook_dropped_total", "Results that the webhook never accepted.");
   readonly failures = this.counter("background_failures_total", "Background work that threw.", "work");
 
   readonly ticketWait = new Histogram({

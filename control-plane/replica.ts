@@ -1,5 +1,6 @@
 import type { Channel } from "../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../runtime/link/messages.js";
+import { Chat } from "./chat/chat.js";
 import type { Context } from "./context.js";
 import { Feeds } from "./feed/feeds.js";
 import { PlayerNotices } from "./feed/player-notices.js";
@@ -11,6 +12,7 @@ export class Replica {
   readonly leader: Leader;
   readonly notices: PlayerNotices;
   readonly feeds: Feeds;
+  readonly chat: Chat;
   private readonly links = new Set<HostLink>();
   private stopping = false;
 
@@ -18,6 +20,7 @@ export class Replica {
     this.leader = new Leader(context);
     this.notices = new PlayerNotices(context);
     this.feeds = new Feeds(context, this.notices);
+    this.chat = new Chat(context, this.notices);
   }
 
   get isStopping(): boolean {
@@ -38,6 +41,7 @@ export class Replica {
     this.stopping = true;
     this.notices.stop();
     this.feeds.stop();
+    this.chat.stop();
     await Promise.all([this.leader.stop(), ...[...this.links].map((link) => link.sayGoodbye())]);
   }
 }

@@ -1,6 +1,9 @@
 import { Type, type Static } from "@sinclair/typebox";
 import { RoomRules } from "../runtime/room-rules.js";
 import { setting } from "../runtime/settings.js";
+import { ApiSettings } from "./api/settings.js";
+import { ChatSettings } from "./chat/settings.js";
+import { LobbySettings } from "./lobbies/settings.js";
 
 export const Playlist = setting.section(
   {
@@ -107,25 +110,8 @@ export const ControlPlaneSettings = Type.Object({
     },
     "The fleet controller, which runs only on Kubernetes.",
   ),
-  api: setting.section(
-    {
-      joinTokenSeconds: setting.seconds(30, "How long a join token is valid.", 1, 600),
-      guestTokenHours: setting.count(24, "How long a guest's token is valid.", 1, 8760),
-      guestsPerMinute: setting.count(60, "New guests per IPv4 address or IPv6 /64, over all replicas."),
-      requestsPerMinute: setting.count(600, "Requests per player, over all replicas."),
-      allowedOrigins: Type.Array(Type.String({ maxLength: 256 }), {
-        default: ["*"],
-        maxItems: 64,
-        description: "Web origins whose pages may call the players' routes.",
-      }),
-      trustedProxies: setting.count(
-        0,
-        "How many proxies in front of the API add to `X-Forwarded-For`.",
-        0,
-        8,
-      ),
-    },
-    "The REST API.",
-  ),
+  lobbies: LobbySettings,
+  chat: ChatSettings,
+  api: ApiSettings,
 });
 export type ControlPlaneSettings = Static<typeof ControlPlaneSettings>;

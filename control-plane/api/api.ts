@@ -11,15 +11,15 @@ import {
   type RawServerDefault,
 } from "fastify";
 import { MatchfleetError } from "../../protocol/errors.js";
-import { FEED_PATH } from "../../protocol/feed.js";
 import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
 import { guardRoutes, SECURITY_SCHEMES, type ApiKeys } from "./callers.js";
 import { addGuestRoute } from "./guest-route.js";
-import { jsonChannel, MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
+import { MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
 import { addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
+import { addSocialRoutes } from "./social-routes.js";
 
 const REQUEST_TIMEOUT_MS = 10_000;
 
@@ -76,7 +76,7 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
     delegator: (request, answer) =>
       answer(null, {
         origin: /^\/v1\/(?!admin)/.test(request.url) && (allowedOrigins.includes("*") ? "*" : allowedOrigins),
-        methods: ["GET", "POST", "DELETE"],
+        methods: ["GET", "POST", "PATCH", "DELETE"],
         exposedHeaders: ["retry-after"],
         maxAge: 7200,
       }),
@@ -96,9 +96,7 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
 
   guardRoutes(api, replica.context, options);
 
-  api.get(FEED_PATH, { websocket: true, schema: { hide: true } }, (socket) =>
-    replica.feeds.accept(jsonChannel(socket)),
-  );
+  addSocialRoutes(api, replica);
   addProbeRoutes(api, replica);
   addGuestRoute(api, replica.context, options.guests);
   addPlayerRoutes(api, replica);

@@ -9,7 +9,13 @@ import {
 import { errors, jwtVerify, SignJWT, type JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
-import { JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims } from "../../runtime/join-token.js";
+import {
+  GATEWAY_PASS_AUDIENCE,
+  JOIN_TOKEN_ALGORITHM,
+  JOIN_TOKEN_AUDIENCE,
+  type JoinClaims,
+  type PassClaims,
+} from "../../runtime/join-token.js";
 import { sameSecret } from "./same-secret.js";
 import type { GrantClaims, Player, Signer } from "./signer.js";
 
@@ -58,6 +64,12 @@ export class Keyring implements Signer {
 
   signJoin(claims: JoinClaims): Promise<string> {
     return new SignJWT({ ...claims, aud: JOIN_TOKEN_AUDIENCE })
+      .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM, kid: this.signing.kid })
+      .sign(this.signing.join);
+  }
+
+  signPass(claims: PassClaims): Promise<string> {
+    return new SignJWT({ ...claims, aud: GATEWAY_PASS_AUDIENCE })
       .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM, kid: this.signing.kid })
       .sign(this.signing.join);
   }

@@ -1,5 +1,5 @@
 import type { JWK } from "jose";
-import type { JoinClaims } from "../../runtime/join-token.js";
+import type { JoinClaims, PassClaims } from "../../runtime/join-token.js";
 
 export interface Player {
   readonly id: string;
@@ -21,6 +21,7 @@ export interface Signer {
   /** The same array until the keys rotate. */
   publicKeys(): JWK[];
   signJoin(claims: JoinClaims): Promise<string>;
+  signPass(claims: PassClaims): Promise<string>;
   signGuest(player: Player, expiresAt: number): Promise<string>;
   /** Rejects with `unauthorized`. */
   verifyGuest(token: string): Promise<Player>;

@@ -1,11 +1,14 @@
 import type { Context } from "../context.js";
 import { advanceDrains } from "../drains/advance-drains.js";
 import { sweepHosts } from "../hosts/sweep-hosts.js";
+import { sweepLobbies } from "../lobbies/reconcile-lobby.js";
 import { expireTickets, matchTickets } from "../matchmaking/match.js";
 import { channels } from "../records/channels.js";
 import { restoreParkedRooms } from "../recovery/restore-rooms.js";
 import { settleDoubts } from "../recovery/settle-doubts.js";
+import { sweepResults } from "../results/publish.js";
 import { expireArrivals } from "../rooms/sweep-rooms.js";
+import { Outbox } from "../webhooks/outbox.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
 import { Leadership } from "./leadership.js";
 import { Loop } from "./loop.js";
@@ -14,11 +17,13 @@ const PASS_MS = 250;
 const DOUBTS_MS = 100;
 const SWEEP_MS = 500;
 const GAUGES_MS = 1000;
+const RETENTION_MS = 10_000;
 
 /** The work that one replica does for the fleet. Each kind has its own loop, so that none holds up another. */
 export class Leader {
   readonly leadership: Leadership;
   private readonly loops: Loop[] = [];
+  private readonly outbox: Outbox | undefined;
   private readonly unsubscribes: (() => void)[];
 
   constructor(private readonly context: Context) {
@@ -46,6 +51,17 @@ export class Leader {
       SWEEP_MS,
       whenSettled(() => expireTickets(context)),
     );
+    this.repeat(
+      "lobbies",
+      SWEEP_MS,
+      whenSettled(() => sweepLobbies(context)),
+    );
+    this.repeat("results", RETENTION_MS, () => sweepResults(context));
+    if (context.sendWebhook) {
+      const outbox = new Outbox(context, context.sendWebhook, () => deliveries.wake());
+      const deliveries = this.repeat("webhook", SWEEP_MS, () => outbox.startDue());
+      this.outbox = outbox;
+    }
     this.repeat("gauges", GAUGES_MS, () => publishFleetGauges(context));
 
     this.unsubscribes = [
@@ -69,6 +85,7 @@ export class Leader {
   async stop(): Promise<void> {
     for (const unsubscribe of this.unsubscribes) unsubscribe();
     await Promise.all(this.loops.map((loop) => loop.stop()));
+    await this.outbox?.stop();
     await this.leadership.stop();
   }
 }

@@ -135,11 +135,17 @@ export function cancelTicket(context: Context, playerId: string, ticketId: strin
     if (ticket.status === "matched") {
       throw new MatchfleetError("already_matched", "The ticket is matched; play, or leave the room.");
     }
-    if (!isOpen(ticket)) return;
-    const room = ticket.roomId ? await tx.get(rooms, ticket.roomId) : undefined;
-    if (room) await abortArrival(context, tx, room, "cancelled");
-    closeTicket(context, tx, { ...ticket, roomId: null }, "cancelled");
+    await withdrawTicket(context, tx, ticketId);
   });
+}
+
+/** Cancels a ticket inside the caller's commit. One that is matched or closed stays as it is. */
+export async function withdrawTicket(context: Context, tx: Transaction, ticketId: string): Promise<void> {
+  const ticket = await tx.get(tickets, ticketId);
+  if (!ticket || !isOpen(ticket)) return;
+  const room = ticket.roomId ? await tx.get(rooms, ticket.roomId) : undefined;
+  if (room) await abortArrival(context, tx, room, "cancelled");
+  closeTicket(context, tx, { ...ticket, roomId: null }, "cancelled");
 }
 
 async function ownTicket(tx: Transaction, playerId: string, ticketId: string): Promise<TicketRecord> {

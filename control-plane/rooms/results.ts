@@ -1,6 +1,7 @@
 import type { RoomResult } from "../../runtime/link/room-status.js";
 import type { Context } from "../context.js";
 import { results, type RoomRecord } from "../records/room.js";
+import { publishResult } from "../results/publish.js";
 import type { Transaction } from "../store/transaction.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
 
@@ -8,7 +9,9 @@ import { deleteRoom, saveRoom } from "./room-writes.js";
 export function recordResult(context: Context, tx: Transaction, room: RoomRecord, result: RoomResult): void {
   const { id: roomId, playlist } = room.spec;
   const retentionMs = context.settings.matchmaking.resultRetentionHours * 3_600_000;
-  tx.put(results, roomId, { ...result, roomId, playlist, recordedAt: context.clock.now() }, retentionMs);
+  const recordedAt = context.clock.now();
+  tx.put(results, roomId, { ...result, roomId, playlist, recordedAt }, retentionMs);
+  publishResult(context, tx, roomId, recordedAt);
   saveRoom(tx, room, { finished: true });
   tx.afterCommit(() => {
     const { outcome, reason } = result;

@@ -1,0 +1,90 @@
+import { createHash } from "node:crypto";
+import { Type } from "@sinclair/typebox";
+import type { FastifyRequest, FastifySchema } from "fastify";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Context } from "../context.js";
+import { claimOrReplay, settle, type Claim } from "../idempotency/answers.js";
+import { reportFailure } from "../leader/loop.js";
+import type { Api } from "./api.js";
+import { callerOf } from "./callers.js";
+
+export const REPLAYED_HEADER = "idempotent-replayed";
+const MAX_KEY_LENGTH = 255;
+const MIN_ANONYMOUS_KEY_LENGTH = 32;
+const MIN_ANONYMOUS_KEY_SYMBOLS = 8;
+
+/** The routes left out give a token that is good once, so a repeat needs a new one. */
+function honoursKey(method: unknown, route: string): boolean {
+  return method === "POST" && route.startsWith("/v1/") && !/\/(?:rejoin|assignment)$/.test(route);
+}
+
+/** Makes every creating route safe to repeat under an `Idempotency-Key`. */
+export function honourIdempotencyKeys(api: Api, context: Context): void {
+  const claims = new WeakMap<FastifyRequest, Claim>();
+
+  api.addHook("preHandler", async (request, reply) => {
+    const key = request.headers["idempotency-key"];
+    if (typeof key !== "string" || !honoursKey(request.method, request.routeOptions.url ?? "")) return;
+    const caller = callerOf(request);
+    checkKey(key, caller.role === "anonymous");
+    const claim = {
+      id: digest([caller, key]),
+      fingerprint: digest([request.url, request.body]),
+      holder: context.newId(),
+    };
+    const answer = await claimOrReplay(context, claim);
+    if (!answer) return void claims.set(request, claim);
+    if (answer.contentType) reply.type(answer.contentType);
+    return reply.status(answer.status).header(REPLAYED_HEADER, "true").send(answer.body);
+  });
+
+  api.addHook("onSend", async (request, reply, payload) => {
+    const claim = claims.get(request);
+    if (!claim) return;
+    const answer = {
+      status: reply.statusCode,
+      contentType: reply.getHeader("content-type")?.toString() ?? null,
+      body: typeof payload === "string" ? payload : "",
+    };
+    // The request has been carried out, so its caller is told so even if the answer cannot be kept.
+    await settle(context, claim, answer).catch((error: unknown) =>
+      reportFailure(context, "idempotency", error),
+    );
+  });
+}
+
+/** For the OpenAPI document only; the hook does the checking. */
+export function withKeyHeader(schema: FastifySchema, method: unknown, route: string): FastifySchema {
+  if (!honoursKey(method, route)) return schema;
+  const description = "A random UUID. A repeat with the same one gets the first answer, and changes nothing.";
+  const key = Type.String({ maxLength: MAX_KEY_LENGTH, description });
+  return { ...schema, headers: Type.Object({ "Idempotency-Key": Type.Optional(key) }) };
+}
+
+function checkKey(key: string, isAnonymous: boolean): void {
+  if (key.length > MAX_KEY_LENGTH || !/^[\x20-\x7e]+$/.test(key))
+    throw new MatchfleetError(
+      "invalid_request",
+      `Idempotency-Key: must be 1 to ${MAX_KEY_LENGTH} ASCII characters.`,
+    );
+  // Strangers share addresses, so there the key is all that keeps one's token from another.
+  if (
+    isAnonymous &&
+    (key.length < MIN_ANONYMOUS_KEY_LENGTH || new Set(key).size < MIN_ANONYMOUS_KEY_SYMBOLS)
+  ) {
+    throw new MatchfleetError(
+      "invalid_request",
+      `Idempotency-Key: without credentials it must be ${MIN_ANONYMOUS_KEY_LENGTH} or more random characters, such as a random UUID.`,
+    );
+  }
+}
+
+/** The same for two values that differ only in the order of their keys. */
+function digest(value: unknown): string {
+  const text = JSON.stringify(value, (_key, part: unknown) =>
+    typeof part === "object" && part !== null && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([one], [other]) => (one < other ? -1 : 1)))
+      : part,
+  );
+  return createHash("sha256").update(text).digest("base64url");
+}

@@ -1,0 +1,66 @@
+import { Type } from "@sinclair/typebox";
+import type { Context } from "../context.js";
+import { listResults, MAX_RESULTS_PER_PAGE, readResult } from "../results/read-results.js";
+import type { Api } from "./api.js";
+import { playerOf } from "./callers.js";
+import { IdParams, pageOf, problems, Result, strict } from "./schemas.js";
+
+export function addResultRoutes(api: Api, context: Context): void {
+  const backend = { tags: ["backend"], security: [{ backend: [] }] };
+  const description = `Results are kept for ${context.settings.matchmaking.resultRetentionHours} hours.`;
+
+  api.get(
+    "/v1/rooms/:id/result",
+    {
+      schema: {
+        tags: ["players"],
+        security: [{ player: [] }],
+        summary: "Read the result of a room that you were in",
+        description,
+        params: IdParams,
+        response: { 200: Result, ...problems("result_not_found", "unauthorized", "rate_limited") },
+      },
+    },
+    (request) => readResult(context, request.params.id, playerOf(request).id),
+  );
+
+  api.get(
+    "/v1/backend/rooms/:id/result",
+    {
+      schema: {
+        ...backend,
+        summary: "Read a room's result",
+        description,
+        params: IdParams,
+        response: { 200: Result, ...problems("result_not_found", "unauthorized") },
+      },
+    },
+    (request) => readResult(context, request.params.id),
+  );
+
+  const ResultQuery = Type.Object(
+    {
+      since: Type.Optional(
+        Type.String({ maxLength: 40, description: "An RFC 3339 time; the oldest to list." }),
+      ),
+      after: Type.Optional(Type.String({ maxLength: 160, description: "The `next` of the page before." })),
+      limit: Type.Optional(
+        Type.Integer({ minimum: 1, maximum: MAX_RESULTS_PER_PAGE, default: MAX_RESULTS_PER_PAGE }),
+      ),
+    },
+    strict,
+  );
+  api.get(
+    "/v1/backend/results",
+    {
+      schema: {
+        ...backend,
+        summary: "List results, oldest first",
+        description,
+        querystring: ResultQuery,
+        response: { 200: pageOf(Result), ...problems("unauthorized") },
+      },
+    },
+    (request) => listResults(context, request.query),
+  );
+}

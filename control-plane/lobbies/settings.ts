@@ -1,0 +1,16 @@
+import { setting } from "../../runtime/settings.js";
+
+export const LobbySettings = setting.section(
+  {
+    codeLength: setting.count(5, "Characters in a lobby's code.", 4, 12),
+    presenceSeconds: setting.seconds(
+      15,
+      "A member who only polls counts as connected for this long after asking.",
+      3,
+      600,
+    ),
+    awaySeconds: setting.seconds(30, "How long a member who is not connected keeps their place."),
+    failedJoinsPerMinute: setting.count(10, "Refused codes per player, across replicas.", 1, 10_000),
+  },
+  "Private lobbies, which are also parties.",
+);

@@ -1,0 +1,23 @@
+import { Table } from "../store/table.js";
+
+/** A result that the studio's webhook has yet to accept. */
+export interface Delivery {
+  readonly recordedAt: number;
+  /** When it may next be sent. */
+  readonly dueAt: number;
+}
+
+export const RESULTS_BY_TIME = "results-by-time";
+export const DELIVERIES = "deliveries";
+
+/** When each room's result was recorded. The result itself expires, so it can be in no index; this is swept. */
+export const resultTimes = new Table<number>({
+  name: "result-time",
+  format: 1,
+  entries: (member, score) => [{ index: RESULTS_BY_TIME, member, score }],
+});
+export const deliveries = new Table<Delivery>({
+  name: "delivery",
+  format: 1,
+  entries: (member, { dueAt }) => [{ index: DELIVERIES, member, score: dueAt }],
+});
