@@ -13,6 +13,10 @@ export class Failure extends Error {
   }
 }
 
+export function isOutage(error: unknown): boolean {
+  return error instanceof Failure && error.exitCode === EXIT.unreachable;
+}
+
 export function causeOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const { code, address, port } = error as NodeJS.ErrnoException & { address?: string; port?: number };

@@ -7,22 +7,34 @@ import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
 import { flag, listOf, port, tidyEnvironment, url, wholeNumber } from "./flags.js";
 import { installedVersion } from "./installation.js";
 import { LOOPBACK } from "./loopback.js";
+import { studioFlags } from "./studio-flags.js";
 
 const DEFAULT_PORT = 7700;
 const DEFAULT_INTERNAL_PORT = 7701;
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
 
+export const SUMMARIES = {
+  status: "Show the hosts, their drains and the queues.",
+  drain: "Move a host's rooms to other hosts, and give it no new ones.",
+  undrain: "Cancel a host's drain.",
+};
+
 /** Declares the commands. Each loads its code only when it runs. */
 export function createProgram(): Command {
-  const program = new Command("matchfleet")
+  const program = baseProgram(new Command("matchfleet"))
     .description("Run session-based multiplayer games on a fleet where a match outlives its pod.")
-    .version(installedVersion())
-    .exitOverride()
-    .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll("\n", " ")}\n`) })
-    .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env))
     .addHelpText("after", examples(["dev ./my-game", "status", "drain host-1 --wait", "help dev"]));
   for (const add of [addDev, addHost, addControlPlane, addOperatorCommands, addLoad]) add(program);
   return program;
+}
+
+/** What `matchfleet` and the kubectl plugin have in common. */
+export function baseProgram(program: Command): Command {
+  return program
+    .version(installedVersion())
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll("\n", " ")}\n`) })
+    .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env));
 }
 
 function addDev(program: Command): void {
@@ -34,6 +46,7 @@ function addDev(program: Command): void {
       capacityFlag(),
       ...redisFlags(),
       flag("--admin-key <key>", "The operator's key; a fixed development key if absent"),
+      ...studioFlags(),
       configFlag("matchfleet.yaml beside the game"),
       logLevelFlag("warn"),
     ],
@@ -53,7 +66,12 @@ function addHost(program: Command): void {
         listOf(url("http", "https", "ws", "wss")),
         [`http://${LOOPBACK}:${DEFAULT_INTERNAL_PORT}`],
       ),
-      flag("--host-key <key>", "The key that the control plane expects of hosts; required"),
+      flag("--host-key <key>", "The key that the control plane expects of hosts"),
+      flag(
+        "--host-token-file <file>",
+        "A token to present in place of a key, read again for each link",
+      ).conflicts("hostKey"),
+      flag("--agones", "Run as an Agones GameServer, and take its name").conflicts("id"),
       flag("--id <name>", "The host's name, unique in the fleet; generated if absent"),
       flag("--port <port>", "Port for players; 0 picks a free one", port, 0),
       bindFlag(),
@@ -65,7 +83,6 @@ function addHost(program: Command): void {
       flag("--metrics-port <port>", "Port for metrics and health checks", port),
       capacityFlag(),
       flag("--build-version <version>", "The build's name; a hash of the game's code if absent"),
-      flag("--development", "Check that the game's state can be saved, as dev does"),
       configFlag("matchfleet.yaml beside the game"),
       logLevelFlag("info"),
     ],
@@ -86,10 +103,16 @@ function addControlPlane(program: Command): void {
       bindFlag(),
       ...redisFlags(),
       flag("--admin-key <key>", "The operator's key; required"),
-      flag("--host-key <key>", "The key that hosts present; required"),
+      flag("--host-key <key>", "The key that hosts present; required without --fleet"),
+      flag(
+        "--fleet <name>",
+        "Run the fleet controller for this Agones Fleet, and admit only its pods",
+      ).conflicts("hostKey"),
+      flag("--namespace <name>", "The Fleet's namespace"),
       flag("--signing-secret <secret>", "Signs tokens; 32 characters or more").conflicts("signingSecretFile"),
       flag("--signing-secret-file <file>", "Signing secrets, one per line, read again every second"),
       flag("--guests", "Let anyone sign in as a guest"),
+      ...studioFlags(),
       configFlag("the default settings"),
       logLevelFlag("info"),
     ],
@@ -108,26 +131,21 @@ function addOperatorCommands(program: Command): void {
     flag("--admin-key <key>", "The operator's key; for a loopback URL, the development key if absent"),
     jsonFlag(),
   ];
-  const hostArgument = (): Argument => new Argument("<host>", "A host's id, as shown by status");
 
-  define(program, "status", "Show the hosts, their drains and the queues.", {
+  define(program, "status", SUMMARIES.status, {
     flags: operatorFlags(),
     examples: ["status", "status --url https://play.example.com --json"],
   }).action(async (flags: OperatorFlags) => (await import("./commands/operator.js")).status(flags));
 
-  define(program, "drain", "Move a host's rooms to other hosts, and give it no new ones.", {
+  define(program, "drain", SUMMARIES.drain, {
     argument: hostArgument(),
-    flags: [
-      ...operatorFlags(),
-      flag("--wait", "Return only when the host is drained"),
-      flag("--timeout <seconds>", "How long --wait waits; the drain goes on", wholeNumber(1, 604_800), 7200),
-    ],
+    flags: [...operatorFlags(), ...drainFlags()],
     examples: ["drain host-1", "drain host-1 --wait --timeout 60"],
   }).action(async (id: string, flags: DrainFlags) =>
     (await import("./commands/operator.js")).drain(id, flags),
   );
 
-  define(program, "undrain", "Cancel a host's drain.", {
+  define(program, "undrain", SUMMARIES.undrain, {
     argument: hostArgument(),
     flags: operatorFlags(),
     examples: ["undrain host-1"],
@@ -144,6 +162,7 @@ function addLoad(program: Command): void {
       flag("--players <count>", "How many players", wholeNumber(1, 10_000), 100),
       flag("--seconds <seconds>", "How long they play, after the ramp-up", wholeNumber(1, 86_400), 30),
       flag("--playlist <name>", "The playlist that they queue for").default("duel"),
+      flag("--strict", "Exit 1 on any disconnect, lost input or lost match, or if a player never played"),
       jsonFlag(),
     ],
     examples: ["load --players 400 --seconds 60", "load ./my-game --playlist squad --json > report.json"],
@@ -216,6 +235,17 @@ function logLevelFlag(initial: string): Option {
   return flag("--log-level <level>", "The least severe level to log").choices(LOG_LEVELS).default(initial);
 }
 
-function jsonFlag(): Option {
+export function hostArgument(): Argument {
+  return new Argument("<host>", "A host's id, as shown by status");
+}
+
+export function drainFlags(): Option[] {
+  return [
+    flag("--wait", "Return only when the host is drained"),
+    flag("--timeout <seconds>", "How long --wait waits; the drain goes on", wholeNumber(1, 604_800), 7200),
+  ];
+}
+
+export function jsonFlag(): Option {
   return flag("--json", "Print the result as JSON");
 }

@@ -11,6 +11,7 @@ import { listen } from "../runtime/listen.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
 import { withDefaults, type Overrides } from "../runtime/settings.js";
+import type { Agones } from "./agones/join-agones.js";
 import { createDial } from "./fleet/dial.js";
 import { Host } from "./hosting/host.js";
 import { HostMetrics } from "./hosting/metrics.js";
@@ -28,6 +29,8 @@ export interface StartHostOptions {
   readonly credential: string | (() => Promise<string>);
   /** Unique in the fleet. By default a random one. */
   readonly id?: string;
+  /** Runs as an Agones GameServer, whose name is then the id. It takes rooms only while it is Allocated. */
+  readonly agones?: boolean;
   /** For players. By default 0: a free one. */
   readonly port?: number;
   /** By default 127.0.0.1. */
@@ -39,8 +42,6 @@ export interface StartHostOptions {
   /** Names this build for people, such as an image tag. */
   readonly version?: string;
   readonly settings?: Overrides<HostSettings>;
-  /** Checks each second that every room could be saved, and logs the path of what cannot. */
-  readonly development?: boolean;
   readonly logger?: Logger;
 }
 
@@ -55,7 +56,18 @@ export interface RunningHost {
 
 /** Resolves once the host listens. It links to the control plane in the background, for ever. */
 export async function startHost(options: StartHostOptions): Promise<RunningHost> {
-  const { game, bind = "127.0.0.1", version = "unversioned", development = false } = options;
+  if (!options.agones) return startListening(options, undefined);
+  if (options.id !== undefined) throw new TypeError("On Agones, a host's id is its GameServer's name.");
+  // Loaded only when needed: it brings gRPC with it.
+  const agones = await (await import("./agones/join-agones.js")).joinAgones(systemClock);
+  return startListening({ ...options, id: agones.gameServerName }, agones).catch((error: unknown) => {
+    agones.close();
+    throw error;
+  });
+}
+
+async function startListening(options: StartHostOptions, agones: Agones | undefined): Promise<RunningHost> {
+  const { game, bind = "127.0.0.1", version = "unversioned" } = options;
   const id = options.id ?? `host-${randomBytes(4).toString("hex")}`;
   checkNames(id, version, options.publicUrl);
   buildGame(game);
@@ -75,7 +87,6 @@ export async function startHost(options: StartHostOptions): Promise<RunningHost>
     version,
     game,
     settings,
-    development,
     logger,
     metrics,
     dial,
@@ -83,7 +94,9 @@ export async function startHost(options: StartHostOptions): Promise<RunningHost>
     verifier: createJoinTokenVerifier(systemClock),
     secret: () => randomUUID().replaceAll("-", ""),
     random: Math.random,
+    ready: !agones,
   });
+  const isHealthy = (): boolean => host.msSinceLastStep <= MAX_HEALTHY_STALL_MS;
   transport.serve((connection) => host.accept(connection));
 
   let metricsServer: MetricsServer | undefined;
@@ -93,7 +106,7 @@ export async function startHost(options: StartHostOptions): Promise<RunningHost>
         registry: metrics.registry,
         port: options.metricsPort,
         bind,
-        ailment: () => (host.msSinceLastStep > MAX_HEALTHY_STALL_MS ? "the step loop has stopped" : null),
+        ailment: () => (isHealthy() ? null : "the step loop has stopped"),
       });
     }
   } catch (error) {
@@ -101,10 +114,12 @@ export async function startHost(options: StartHostOptions): Promise<RunningHost>
     throw error;
   }
   logger.info({ url, game: game.name, version }, "host listening");
+  const agent = agones?.attach({ host, isHealthy, logger, registry: metrics.registry });
 
   const stop = async (): Promise<void> => {
+    agent?.leave();
     await host.shutdown();
-    await Promise.all([transport.close(), metricsServer?.close()]);
+    await Promise.all([transport.close(), metricsServer?.close(), agent?.stop()]);
   };
   let stopped: Promise<void> | undefined;
   return { id, url, port, metricsPort: metricsServer?.port, shutdown: () => (stopped ??= stop()) };

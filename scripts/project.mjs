@@ -37,7 +37,8 @@ export function install() {
 
 export function build() {
   run(process.execPath, [binOf("typescript", "tsc"), "-p", "tsconfig.build.json"]);
-  chmodSync(join(ROOT, "dist", "cli", "main.js"), 0o755);
+  for (const bin of Object.values(readJson(join(ROOT, "package.json")).bin))
+    chmodSync(join(ROOT, bin), 0o755);
 }
 
 export function binOf(packageName, name) {

@@ -4,16 +4,19 @@ import { stopOnSignals } from "../../runtime/shutdown.js";
 import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
 import { signingSecrets, type SecretFlags } from "../config/signing-secrets.js";
+import { studioOptions, type StudioFlags } from "../config/studio-options.js";
 import { Failure } from "../failure.js";
 import { requireKey } from "../flags.js";
 import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../loopback.js";
 
-export interface ControlPlaneFlags extends RedisFlags, SecretFlags {
+export interface ControlPlaneFlags extends RedisFlags, SecretFlags, StudioFlags {
   readonly port: number;
   readonly internalPort: number;
   readonly bind: string;
   readonly adminKey?: string;
   readonly hostKey?: string;
+  readonly fleet?: string;
+  readonly namespace?: string;
   readonly guests?: boolean;
   readonly config?: string;
   readonly logLevel: string;
@@ -24,7 +27,8 @@ export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
   const settings = readConfig(flags.config).controlPlane;
   const redis = redisOptions(flags);
   const adminKey = requireKey("admin-key", flags.adminKey);
-  const hostKey = requireKey("host-key", flags.hostKey);
+  const kubernetes = fleetOf(flags);
+  const hostKey = kubernetes ? undefined : requireKey("host-key", flags.hostKey);
   if (adminKey === hostKey) throw new Failure("--host-key must differ from --admin-key: hosts run game code");
   if (adminKey === DEVELOPMENT_ADMIN_KEY && !isLoopback(bind)) {
     throw new Failure("the development key is public; choose another --admin-key to listen beyond loopback");
@@ -43,6 +47,8 @@ export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
     redis,
     adminKey,
     hostKey,
+    kubernetes,
+    ...studioOptions(flags, [adminKey, hostKey]),
     signingSecrets: signingSecrets(flags, logger),
     guests: flags.guests ?? false,
     logger,
@@ -53,4 +59,16 @@ export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
     { event: "started", url, internalUrl, store: redis ? "redis" : "memory" },
     "Control plane started",
   );
+}
+
+function fleetOf({ fleet, namespace }: ControlPlaneFlags): { fleet: string; namespace: string } | undefined {
+  if (fleet === undefined) return undefined;
+  if (namespace === undefined) throw new Failure("--fleet needs a --namespace");
+  // Both go into selectors and URLs.
+  for (const [name, value] of Object.entries({ fleet, namespace })) {
+    if (!/^[a-z0-9](?:[a-z0-9.-]{0,61}[a-z0-9])?$/.test(value)) {
+      throw new Failure(`--${name} must be a Kubernetes name of at most 63 characters, not "${value}"`);
+    }
+  }
+  return { fleet, namespace };
 }

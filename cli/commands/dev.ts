@@ -6,6 +6,7 @@ import { stopOnSignals } from "../../runtime/shutdown.js";
 import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
 import { signingSecrets } from "../config/signing-secrets.js";
+import { studioOptions, type StudioFlags } from "../config/studio-options.js";
 import { addDrainRoute } from "../dev/drain-route.js";
 import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
@@ -17,7 +18,7 @@ import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../loopback.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { httpRequest } from "../operator/http-request.js";
 
-export interface DevFlags extends RedisFlags {
+export interface DevFlags extends RedisFlags, StudioFlags {
   readonly port: number;
   readonly hosts: number;
   readonly capacity?: number;
@@ -52,6 +53,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     redis: redisOptions(flags),
     adminKey,
     hostKey,
+    ...studioOptions(flags, [adminKey]),
     signingSecrets: signingSecrets({}, logger),
     guests: true,
     logger,

@@ -1,15 +1,15 @@
 import { startHost } from "../../gameserver/index.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
+import { hostCredential, type CredentialFlags } from "../config/host-credential.js";
 import { readConfig } from "../config/read-config.js";
-import { EXIT } from "../failure.js";
-import { requireKey } from "../flags.js";
+import { EXIT, Failure } from "../failure.js";
 import { findGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
 
-export interface HostFlags {
+export interface HostFlags extends CredentialFlags {
   readonly controlPlane: string[];
-  readonly hostKey?: string;
+  readonly agones?: boolean;
   readonly id?: string;
   readonly port: number;
   readonly bind: string;
@@ -17,18 +17,23 @@ export interface HostFlags {
   readonly metricsPort?: number;
   readonly capacity?: number;
   readonly buildVersion?: string;
-  readonly development?: boolean;
   readonly config?: string;
   readonly logLevel: string;
 }
 
 export async function host(gamePath: string | undefined, flags: HostFlags): Promise<void> {
   // Under dev, the channel closes however the parent ends.
-  if (flags.development && process.send) {
+  if (process.send) {
     if (!process.connected) process.exit();
     process.once("disconnect", () => process.exit());
   }
-  const credential = requireKey("host-key", flags.hostKey);
+  // A container's first process ignores a signal that it has no handler for.
+  const exitAtOnce = (): never => process.exit();
+  process.once("SIGTERM", exitAtOnce);
+  const credential = hostCredential(flags);
+  if (flags.agones && !process.env.AGONES_SDK_GRPC_PORT) {
+    throw new Failure("--agones works only in an Agones GameServer, and AGONES_SDK_GRPC_PORT is not set");
+  }
   const files = findGame(gamePath);
   const config = readConfig(flags.config ?? files.config, { capacity: flags.capacity });
   const logger = createLogger("host", flags.logLevel);
@@ -43,17 +48,18 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     controlPlaneUrls: flags.controlPlane,
     credential,
     id: flags.id,
+    agones: flags.agones,
     port: flags.port,
     bind: flags.bind,
     publicUrl: flags.publicUrl,
     metricsPort: flags.metricsPort,
     version,
     settings: config.host,
-    development: flags.development,
     logger,
   });
 
   const stop = stopOnSignals(() => running.shutdown(), logger);
+  process.off("SIGTERM", exitAtOnce);
   // The process can no longer be trusted, but its rooms can still be saved.
   process.on("uncaughtException", (err) => {
     logger.fatal({ err }, "An exception was not caught; moving the rooms away");

@@ -3,6 +3,7 @@ import { EXIT, Failure, type ExitCode } from "../failure.js";
 import { findGame, hasGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
 import { installedPath } from "../installation.js";
+import { flawsOf } from "../load/report.js";
 import { formatLoadProgress, formatLoadReport, runLoad } from "../load/run-load.js";
 import { httpRequest } from "../operator/http-request.js";
 
@@ -12,6 +13,7 @@ export interface LoadFlags {
   readonly seconds: number;
   readonly playlist: string;
   readonly json?: boolean;
+  readonly strict?: boolean;
 }
 
 const EXIT_CODES: Partial<Record<ErrorCode, ExitCode>> = {
@@ -21,7 +23,8 @@ const EXIT_CODES: Partial<Record<ErrorCode, ExitCode>> = {
   outdated_client: EXIT.usage,
 };
 
-export async function load(gamePath: string | undefined, { json, ...plan }: LoadFlags): Promise<void> {
+export async function load(gamePath: string | undefined, flags: LoadFlags): Promise<void> {
+  const { json, strict, ...plan } = flags;
   const path = gamePath ?? (hasGame(".") ? "." : installedPath("examples", "arena"));
   const { game } = await loadGame(findGame(path).entry);
   // Clients ride out an outage, so with a mistyped URL they would retry for a long time.
@@ -42,6 +45,9 @@ export async function load(gamePath: string | undefined, { json, ...plan }: Load
     throw new Failure(`${message} (${code})`, EXIT_CODES[code] ?? EXIT.failed);
   });
   const text = json ? JSON.stringify(report, null, 2) : formatLoadReport(report);
+  const flaws = strict ? flawsOf(report) : [];
+  if (flaws.length > 0) console.error(`error: the run was not flawless: ${flaws.join(", ")}`);
+  const hasPassed = report.players > 0 && flaws.length === 0;
   // The game's module may have left a timer running.
-  process.stdout.write(`${text}\n`, () => process.exit(report.players > 0 ? 0 : EXIT.failed));
+  process.stdout.write(`${text}\n`, () => process.exit(hasPassed ? 0 : EXIT.failed));
 }

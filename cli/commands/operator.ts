@@ -1,9 +1,8 @@
-import { systemClock } from "../../protocol/clock.js";
 import { requireKey } from "../flags.js";
 import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../loopback.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { httpRequest } from "../operator/http-request.js";
-import { Operator } from "../operator/operator.js";
+import { consoleOperator, type Operator } from "../operator/operator.js";
 
 export interface OperatorFlags {
   readonly url: string;
@@ -34,9 +33,5 @@ export function adminKeyFor({ url, adminKey }: OperatorFlags): string {
 }
 
 function connect(flags: OperatorFlags): Operator {
-  return new Operator(new AdminClient(httpRequest(flags.url, adminKeyFor(flags))), systemClock, {
-    json: flags.json ?? false,
-    result: (text) => console.log(text),
-    progress: (text) => console.error(text),
-  });
+  return consoleOperator(new AdminClient(httpRequest(flags.url, adminKeyFor(flags))), flags.json);
 }

@@ -14,7 +14,7 @@ export interface HostLaunch {
 
 /** Runs `matchfleet host`, which exits when its channel to this process closes. */
 export function spawnHost(id: string, launch: HostLaunch, print: (line: string) => void): HostProcess {
-  const args = [installedPath("dist", "cli", "main.js"), "host", launch.entry, "--id", id, "--development"];
+  const args = [installedPath("dist", "cli", "main.js"), "host", launch.entry, "--id", id];
   args.push("--control-plane", launch.controlPlaneUrl, "--log-level", launch.logLevel);
   if (launch.configFile !== undefined) args.push("--config", launch.configFile);
   if (launch.capacity !== undefined) args.push("--capacity", String(launch.capacity));

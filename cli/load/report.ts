@@ -33,6 +33,17 @@ export interface LoadProgress {
   readonly errors: number;
 }
 
+/** Whatever a player would have noticed, with its count. */
+export function flawsOf(report: LoadReport): string[] {
+  const counts = {
+    "players left out": report.playersRequested - report.players,
+    disconnects: report.disconnects,
+    "lost inputs": report.inputsLost,
+    "lost matches": report.matchesLost,
+  };
+  return Object.entries(counts).flatMap(([flaw, count]) => (count > 0 ? [`${flaw} ${count}`] : []));
+}
+
 function formatPercentiles({ p50, p90, p99, max }: Percentiles): string {
   return `p50 ${p50} ms, p90 ${p90} ms, p99 ${p99} ms, max ${max} ms`;
 }

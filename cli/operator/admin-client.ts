@@ -1,4 +1,4 @@
-import type { HostListing, Page, Problem, QueueListing } from "../../protocol/rest.js";
+import type { HostListing, Page, Problem, QueueListing, Rollout } from "../../protocol/rest.js";
 import { EXIT, Failure, type ExitCode } from "../failure.js";
 
 export interface AdminReply {
@@ -13,7 +13,11 @@ export type AdminRequest = (method: "GET" | "POST" | "DELETE", path: string) => 
 const MAX_PAGES = 1000;
 
 export class AdminClient {
-  constructor(private readonly request: AdminRequest) {}
+  /** `keyAdvice` says what to do when the key is refused. */
+  constructor(
+    private readonly request: AdminRequest,
+    private readonly keyAdvice = "Check --admin-key or MATCHFLEET_ADMIN_KEY.",
+  ) {}
 
   hosts(): Promise<HostListing[]> {
     return this.list("/v1/admin/hosts");
@@ -24,29 +28,51 @@ export class AdminClient {
   }
 
   /** Null once the fleet has forgotten the host. */
-  async host(id: string): Promise<HostListing | null> {
-    const reply = await this.request("GET", hostPath(id));
-    return reply.status === 404 && isProblem(reply.body) ? null : accept<HostListing>(reply, "state");
+  host(id: string): Promise<HostListing | null> {
+    return this.find<HostListing>(hostPath(id), "state");
+  }
+
+  /** Null where no fleet controller runs. */
+  rollout(): Promise<Rollout | null> {
+    return this.find<Rollout>("/v1/admin/rollout", "generation");
   }
 
   async drain(id: string): Promise<HostListing> {
-    return accept<HostListing>(await this.request("POST", `${hostPath(id)}/drain`), "state");
+    return this.accept<HostListing>(await this.request("POST", `${hostPath(id)}/drain`), "state");
   }
 
   async undrain(id: string): Promise<HostListing> {
-    return accept<HostListing>(await this.request("DELETE", `${hostPath(id)}/drain`), "state");
+    return this.accept<HostListing>(await this.request("DELETE", `${hostPath(id)}/drain`), "state");
+  }
+
+  private async find<Body>(path: string, field: keyof Body & string): Promise<Body | null> {
+    const reply = await this.request("GET", path);
+    return reply.status === 404 && isProblem(reply.body) ? null : this.accept<Body>(reply, field);
   }
 
   private async list<Item>(path: string): Promise<Item[]> {
     const items: Item[] = [];
     let query = "";
     for (let pages = 0; pages < MAX_PAGES; pages++) {
-      const page = accept<Page<Item>>(await this.request("GET", path + query), "items");
+      const page = this.accept<Page<Item>>(await this.request("GET", path + query), "items");
       items.push(...page.items);
       if (!page.next) return items;
       query = `?after=${encodeURIComponent(page.next)}`;
     }
     throw new Failure(`${path} has more than ${MAX_PAGES} pages`, EXIT.failed);
+  }
+
+  private accept<Body>({ status, body }: AdminReply, field: keyof Body & string): Body {
+    if (status < 300 && has(body, field)) return body as Body;
+    if (!isProblem(body)) {
+      throw new Failure(
+        `the reply (HTTP ${status}) is not a control plane's; check the URL`,
+        exitCodeFor(status),
+      );
+    }
+    const exitCode = exitCodeFor(status);
+    const hint = exitCode === EXIT.unauthorized ? ` ${this.keyAdvice}` : "";
+    throw new Failure(`${body.detail.replace(/\.$/, "")} (${body.code}).${hint}`, exitCode);
   }
 }
 
@@ -54,19 +80,6 @@ function hostPath(id: string): string {
   // URLs fold these away, which would address another route.
   if (/^\.{0,2}$/.test(id)) throw new Failure(`"${id}" is not a host's id`);
   return `/v1/admin/hosts/${encodeURIComponent(id)}`;
-}
-
-function accept<Body>({ status, body }: AdminReply, field: keyof Body & string): Body {
-  if (status < 300 && has(body, field)) return body as Body;
-  if (!isProblem(body)) {
-    throw new Failure(
-      `the reply (HTTP ${status}) is not a control plane's; check the URL`,
-      exitCodeFor(status),
-    );
-  }
-  const exitCode = exitCodeFor(status);
-  const hint = exitCode === EXIT.unauthorized ? " Check --admin-key or MATCHFLEET_ADMIN_KEY." : "";
-  throw new Failure(`${body.detail.replace(/\.$/, "")} (${body.code}).${hint}`, exitCode);
 }
 
 function exitCodeFor(status: number): ExitCode {

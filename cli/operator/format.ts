@@ -1,6 +1,11 @@
-import type { HostListing, QueueListing } from "../../protocol/rest.js";
+import type { HostListing, QueueListing, Rollout } from "../../protocol/rest.js";
+import type { RolloutProgress } from "./rollout-progress.js";
 
-export function formatStatus(hosts: readonly HostListing[], queues: readonly QueueListing[]): string {
+export function formatStatus(
+  hosts: readonly HostListing[],
+  queues: readonly QueueListing[],
+  rollout: Rollout | null,
+): string {
   const hostRows = hosts
     .toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }))
     .map((host) => [
@@ -14,9 +19,19 @@ export function formatStatus(hosts: readonly HostListing[], queues: readonly Que
     ]);
   const hostTable = table([["HOST", "STATE", "ROOMS", "PLAYERS", "LOAD", "VERSION", "DRAIN"], ...hostRows]);
   const queueRows = queues.map(({ playlist, waiting }) => [playlist, String(waiting)]);
-  return [hosts.length > 0 ? hostTable : "No hosts.", table([["PLAYLIST", "WAITING"], ...queueRows])].join(
-    "\n\n",
-  );
+  const parts = [hosts.length > 0 ? hostTable : "No hosts.", table([["PLAYLIST", "WAITING"], ...queueRows])];
+  if (rollout) parts.push(rolloutLines("Rollout", rollout).join("\n"));
+  return parts.join("\n\n");
+}
+
+export function formatRolloutProgress(progress: RolloutProgress): string[] {
+  const title = progress.complete ? "Rollout complete" : "Rolling out";
+  return [...rolloutLines(title, progress), ...progress.draining.map((host) => `  ${formatHost(host)}`)];
+}
+
+function rolloutLines(title: string, { currentHosts, outdatedHosts, shortage }: Rollout): string[] {
+  const counts = `${title}: ${counted(currentHosts, "current host")}, ${outdatedHosts} outdated`;
+  return shortage === null ? [counts] : [counts, printable(`Short of hosts: ${shortage}`)];
 }
 
 export function formatHost(host: HostListing): string {

@@ -1,8 +1,9 @@
-import { sleep, type Clock } from "../../protocol/clock.js";
+import { sleep, systemClock, type Clock } from "../../protocol/clock.js";
 import type { HostListing } from "../../protocol/rest.js";
-import { EXIT, Failure } from "../failure.js";
+import { EXIT, Failure, isOutage } from "../failure.js";
 import type { AdminClient } from "./admin-client.js";
-import { formatHost, formatStatus } from "./format.js";
+import { formatHost, formatRolloutProgress, formatStatus } from "./format.js";
+import { progressOf, type RolloutProgress } from "./rollout-progress.js";
 
 export interface OperatorOutput {
   readonly json: boolean;
@@ -10,9 +11,25 @@ export interface OperatorOutput {
   progress(text: string): void;
 }
 
-const POLL_MS = 250;
+export interface RolloutOptions {
+  /** The Fleet's, now. Figures from before it would describe the last deploy, not this one. */
+  readonly generation: number;
+  readonly watch: boolean;
+  readonly timeoutSeconds: number;
+}
+
+const DRAIN_POLL_MS = 250;
+const ROLLOUT_POLL_MS = 500;
 /** Long enough for a replica to be replaced. */
 const MAX_OUTAGE_MS = 30_000;
+
+export function consoleOperator(client: AdminClient, json = false): Operator {
+  return new Operator(client, systemClock, {
+    json,
+    result: (text) => console.log(text),
+    progress: (text) => console.error(text),
+  });
+}
 
 /** The operator's commands and what they print, over any transport. */
 export class Operator {
@@ -23,8 +40,9 @@ export class Operator {
   ) {}
 
   async status(): Promise<void> {
-    const [hosts, queues] = await Promise.all([this.client.hosts(), this.client.queues()]);
-    this.print({ hosts, queues }, formatStatus(hosts, queues));
+    const { client } = this;
+    const [hosts, queues, rollout] = await Promise.all([client.hosts(), client.queues(), client.rollout()]);
+    this.print({ hosts, queues, ...(rollout && { rollout }) }, formatStatus(hosts, queues, rollout));
   }
 
   /** With `waitSeconds`, returns only when the host is drained. */
@@ -39,9 +57,40 @@ export class Operator {
     this.print(host, formatHost(host));
   }
 
+  /** Fails unless the deploy is complete: at once, or with `watch` at the timeout. */
+  async rollout({ generation, watch, timeoutSeconds }: RolloutOptions): Promise<void> {
+    const waitSeconds = watch ? timeoutSeconds : Math.min(timeoutSeconds, MAX_OUTAGE_MS / 1000);
+    const deadline = this.clock.elapsed() + waitSeconds * 1000;
+    const read = this.throughOutages(async () => {
+      const [rollout, hosts] = await Promise.all([this.client.rollout(), this.client.hosts()]);
+      return rollout && rollout.generation >= generation ? progressOf(rollout, hosts) : undefined;
+    });
+    let progress: RolloutProgress | undefined;
+    let shown: string[] = [];
+    for (;;) {
+      progress = (await read()) ?? progress;
+      if (progress && (progress.complete || !watch)) break;
+      const lines = progress ? formatRolloutProgress(progress) : [];
+      for (const line of lines) if (!shown.includes(line)) this.output.progress(line);
+      shown = lines;
+      if (this.clock.elapsed() >= deadline) {
+        const state = lines[0] ?? "The fleet controller has not read the Fleet as it is now; see its log.";
+        throw new Failure(`gave up after ${waitSeconds} s. ${state}`, EXIT.timedOut);
+      }
+      await sleep(this.clock, ROLLOUT_POLL_MS);
+    }
+    this.print(progress, formatRolloutProgress(progress).join("\n"));
+    if (!progress.complete) throw new Failure("the rollout is not complete; --watch follows it", EXIT.failed);
+  }
+
   private async untilDrained(first: HostListing, waitSeconds: number): Promise<HostListing> {
     const deadline = this.clock.elapsed() + waitSeconds * 1000;
-    let [host, shown, answeredAt] = [first, "", this.clock.elapsed()];
+    let [host, shown] = [first, ""];
+    // A host that has drained may exit, and be forgotten, between two polls.
+    const read = this.throughOutages<HostListing>(
+      async () =>
+        (await this.client.host(host.id)) ?? { ...host, state: "drained", rooms: 0, load: 0, players: 0 },
+    );
     while (host.state !== "drained" && !(host.state === "lost" && host.rooms === 0)) {
       const line = formatHost(host);
       if (host.state === "lost") throw new Failure(`the drain did not finish: ${line}`, EXIT.failed);
@@ -49,23 +98,25 @@ export class Operator {
       if (this.clock.elapsed() >= deadline)
         throw new Failure(`after ${waitSeconds} s, ${line}`, EXIT.timedOut);
       if (line !== shown) this.output.progress((shown = line));
-      await sleep(this.clock, POLL_MS);
-      try {
-        // A host that has drained may exit, and be forgotten, between two polls.
-        host = (await this.client.host(host.id)) ?? {
-          ...host,
-          state: "drained",
-          rooms: 0,
-          load: 0,
-          players: 0,
-        };
-        answeredAt = this.clock.elapsed();
-      } catch (error) {
-        const outage = error instanceof Failure && error.exitCode === EXIT.unreachable;
-        if (!outage || this.clock.elapsed() - answeredAt > MAX_OUTAGE_MS) throw error;
-      }
+      await sleep(this.clock, DRAIN_POLL_MS);
+      host = (await read()) ?? host;
     }
     return host;
+  }
+
+  /** Gives undefined while the control plane is out of reach, and throws once that has lasted. */
+  private throughOutages<Result>(read: () => Promise<Result>): () => Promise<Result | undefined> {
+    let answeredAt = this.clock.elapsed();
+    return async () => {
+      try {
+        const result = await read();
+        answeredAt = this.clock.elapsed();
+        return result;
+      } catch (error) {
+        if (!isOutage(error) || this.clock.elapsed() - answeredAt > MAX_OUTAGE_MS) throw error;
+        return undefined;
+      }
+    };
   }
 
   private print(data: unknown, text: string): void {

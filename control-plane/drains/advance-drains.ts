@@ -6,7 +6,7 @@ import { ownedBy, rooms, type RoomRecord } from "../records/room.js";
 import { saveRoom } from "../rooms/room-writes.js";
 import { transact } from "../store/transaction.js";
 import { saveDrain } from "./drain-requests.js";
-import { planDrains, wantsDrain } from "./plan-drains.js";
+import { largestLoad, planDrains, wantsDrain } from "./plan-drains.js";
 
 /** Few enough that a commit usually wins against players who come and go. */
 const ROOMS_PER_COMMIT = 64;
@@ -34,6 +34,7 @@ export function advanceDrains(context: Context, settled: boolean): Promise<boole
       roomsOn,
       settled,
       shortage,
+      largestLoad: largestLoad(context.settings.playlists, fleet),
       limits: context.settings.fleet,
     })) {
       if (action.type === "progress") await saveDrain(context, tx, action.host.id, action.drain);

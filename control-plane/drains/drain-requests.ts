@@ -29,8 +29,17 @@ export async function drainFor(
 ): Promise<void> {
   const { drain } = await knownHost(tx, hostId);
   if (drain?.reason === reason) return;
-  const fresh = { requestedAt: context.clock.now(), deadline: null, blockedBy: null };
-  await saveDrain(context, tx, hostId, { ...fresh, ...drain, reason });
+  const now = context.clock.now();
+  const { requestedAt = now, deadline = null, blockedBy = null } = drain ?? {};
+  // A surplus drain's deadline binds nobody and may be long past, so the new cause gets its own.
+  const isRenewed = drain?.reason === "surplus" && deadline !== null;
+  const renewed = now + context.settings.fleet.drainDeadlineSeconds * 1000;
+  await saveDrain(context, tx, hostId, {
+    reason,
+    requestedAt,
+    deadline: isRenewed ? renewed : deadline,
+    blockedBy,
+  });
 }
 
 export function requestDrain(context: Context, hostId: string): Promise<void> {

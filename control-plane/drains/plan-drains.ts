@@ -13,6 +13,8 @@ export interface DrainFacts {
   readonly settled: boolean;
   /** Why the platform can supply no more hosts, if so. */
   readonly shortage: string | null;
+  /** The load of the largest room that may be asked for. */
+  readonly largestLoad: number;
   readonly limits: Pick<ControlPlaneSettings["fleet"], "maxConcurrentDrains" | "drainDeadlineSeconds">;
 }
 
@@ -25,7 +27,7 @@ export function wantsDrain(host: HostView): boolean {
   return host.pulse?.linked === true && (host.terminating || host.drain !== null);
 }
 
-/** Hosts that cannot wait come first, then drains under way, then the oldest request. */
+/** Decides which drains start, where their rooms go, and what blocks the rest. */
 export function planDrains(facts: DrainFacts): DrainAction[] {
   const { now, limits } = facts;
   const capacity = Capacity.of(facts.fleet);
@@ -40,14 +42,15 @@ export function planDrains(facts: DrainFacts): DrainAction[] {
       deadline: null,
       blockedBy: null,
     };
-    const obstacle = isDraining(host) ? null : obstacleToStart(facts, host, rooms, capacity, moving);
+    const obstacle =
+      isDraining(host) || cannotWait(host) ? null : obstacleToStart(facts, host, rooms, capacity, moving);
     let progress: Drain = { ...drain, blockedBy: obstacle };
     if (!obstacle) {
       capacity.withdraw(host);
       const deadline = drain.deadline ?? now + limits.drainDeadlineSeconds * 1000;
       const { blockedBy, isMoving } = planMoves(facts, host, rooms, deadline, capacity, actions);
       progress = { ...drain, deadline, blockedBy };
-      if (isMoving && !host.terminating) moving++;
+      if (isMoving && !cannotWait(host)) moving++;
     }
     if (progress.deadline !== host.drain?.deadline || progress.blockedBy !== host.drain.blockedBy) {
       actions.push({ type: "progress", host, drain: progress });
@@ -56,12 +59,28 @@ export function planDrains(facts: DrainFacts): DrainAction[] {
   return actions;
 }
 
-function byUrgency(one: HostView, other: HostView): number {
+/** Hosts that cannot wait come first, then drains under way, then nodes under notice, then the oldest request. */
+export function byUrgency(one: HostView, other: HostView): number {
+  const requestedAt = ({ drain }: HostView): number => drain?.requestedAt ?? Number.MAX_SAFE_INTEGER;
   return (
-    Number(other.terminating) - Number(one.terminating) ||
+    Number(cannotWait(other)) - Number(cannotWait(one)) ||
     Number(isDraining(other)) - Number(isDraining(one)) ||
-    (one.drain?.requestedAt ?? 0) - (other.drain?.requestedAt ?? 0)
+    Number(other.drain?.reason === "taint") - Number(one.drain?.reason === "taint") ||
+    requestedAt(one) - requestedAt(other)
   );
+}
+
+/** The largest of the playlists' rooms that some host is big enough for. */
+export function largestLoad(
+  playlists: ControlPlaneSettings["playlists"],
+  fleet: readonly HostView[],
+): number {
+  const loads = Object.values(playlists).map((playlist) => playlist.load);
+  return Math.max(1, ...loads.filter((load) => fleet.some((host) => load <= host.capacity)));
+}
+
+function cannotWait(host: HostView): boolean {
+  return host.terminating || host.drain?.reason === "deleted";
 }
 
 function obstacleToStart(
@@ -75,7 +94,8 @@ function obstacleToStart(
   const fits = (load: number): boolean => trial.take(load, (other) => !other.drain) !== undefined;
   if (rooms.length === 0) {
     // Only an operator may take away the last host that could start a match.
-    const isNeeded = host.ready && host.drain?.reason !== "operator" && !fits(1);
+    const serves = host.ready || host.duty === "allocated";
+    const isNeeded = serves && host.drain?.reason !== "operator" && !fits(facts.largestLoad);
     return isNeeded ? lacking(facts, "new rooms") : null;
   }
   // Builds are left out of it: rooms that no other build can load finish in place, but their successors need room.
@@ -101,7 +121,7 @@ function planMoves(
   // Saving a host is not worth a match.
   const isOverdue = now >= deadline && host.drain?.reason !== "surplus";
   let [moving, homeless, pinned] = [0, 0, 0];
-  const isTarget = (other: HostView): boolean => other !== host && (host.terminating || !other.drain);
+  const isTarget = (other: HostView): boolean => other !== host && (cannotWait(host) || !other.drain);
   for (const room of largestFirst(rooms)) {
     const suits = (other: HostView): boolean => isTarget(other) && canLoad(other, room);
     if (room.arrival || !settled || now < room.holdUntil) {

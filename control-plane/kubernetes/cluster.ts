@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { DrainReason } from "../records/host.js";
 import {
   DRAIN_ANNOTATION,
@@ -8,6 +7,7 @@ import {
   type KubeNode,
   type Templated,
 } from "./objects.js";
+import { outdatedSets } from "./templates.js";
 
 export interface ClusterObjects {
   readonly fleet: Templated | undefined;
@@ -35,24 +35,19 @@ export interface Cluster {
 
 export function describeCluster(objects: ClusterObjects, drainTaints: readonly string[]): Cluster {
   const { fleet, sets, nodes } = objects;
-  // Agones' own label for outdated servers stays after a rollback, so the templates are compared instead.
-  const outdatedSets = new Set(
-    [...sets.values()]
-      .filter((set) => fleet && !isDeepStrictEqual(set.spec.template, fleet.spec.template))
-      .map((set) => set.metadata.name),
-  );
+  const outdated = new Set(fleet && outdatedSets(fleet, [...sets.values()]));
   const servers = new Map<string, Server>();
   for (const [name, { metadata, status }] of objects.servers) {
     const node = nodes.get(status?.nodeName ?? "")?.spec;
     const state = metadata.deletionTimestamp ? "Shutdown" : (status?.state ?? "Creating");
     const triggers: [DrainReason, boolean | undefined][] = [
-      ["annotation", metadata.annotations?.[DRAIN_ANNOTATION]?.trim().toLowerCase() === "true"],
-      ["taint", node?.taints?.some((taint) => drainTaints.includes(taint.key))],
-      ["cordon", node?.unschedulable],
       ["deleted", state === "Shutdown" || state === "Unhealthy"],
+      ["taint", node?.taints?.some((taint) => drainTaints.includes(taint.key))],
+      ["annotation", metadata.annotations?.[DRAIN_ANNOTATION]?.trim().toLowerCase() === "true"],
+      ["cordon", node?.unschedulable],
     ];
     const trigger = triggers.find(([, applies]) => applies)?.[0] ?? null;
-    servers.set(name, { state, outdated: outdatedSets.has(metadata.labels?.[SET_LABEL] ?? ""), trigger });
+    servers.set(name, { state, outdated: outdated.has(metadata.labels?.[SET_LABEL] ?? ""), trigger });
   }
   const scaler = [...objects.autoscalers.values()].find(
     ({ spec }) => spec.fleetName === fleet?.metadata.name,
@@ -60,8 +55,14 @@ export function describeCluster(objects: ClusterObjects, drainTaints: readonly s
   return {
     generation: fleet?.metadata.generation ?? 0,
     servers,
-    ceiling: scaler?.status?.scalingLimited ? (scaler.status.desiredReplicas ?? null) : null,
+    ceiling: scaler ? ceilingOf(scaler) : null,
   };
+}
+
+/** `scalingLimited` alone does not tell: it is also true at the autoscaler's minimum. */
+function ceilingOf({ spec, status }: FleetAutoscaler): number | null {
+  const most = spec.policy?.buffer?.maxReplicas;
+  return status?.scalingLimited && most !== undefined && status.desiredReplicas === most ? most : null;
 }
 
 /** Where players reach a GameServer, or undefined until Agones has given it an address. */

@@ -1,51 +1,61 @@
 import type { Context } from "../context.js";
 import { reportFailure } from "../leader/loop.js";
 import { stateOf, type HostView } from "../placement/fleet.js";
-import { isDraining } from "../records/host.js";
+import { isDraining, type Drain } from "../records/host.js";
 import type { KubeApi, Remark } from "./kube-api.js";
 import type { GameServer } from "./objects.js";
 
-/** An obstacle's count of rooms changes all the time; its Event need not. */
-const REPEAT_AFTER_MS = 15_000;
+/** Kubernetes forgets an Event within the hour, so what still holds is said again. */
+const REPEAT_MS = 600_000;
+const RETRY_MS = 5000;
+const CANCELLED: Remark = { type: "Normal", reason: "DrainCancelled", message: "The drain's cause is gone" };
+
+/** What has been said of one drain. */
+interface Story {
+  /** By the gist of each remark, when it may next be posted. */
+  readonly dueAt: Map<string, number>;
+  isDrained: boolean;
+}
 
 /** Shows each drain's progress as Events on its GameServer. */
 export class DrainEvents {
-  private readonly posted = new Map<string, { remark: Remark; at: number }>();
+  private readonly stories = new Map<string, Story>();
 
   constructor(
     private readonly context: Context,
-    private readonly api: KubeApi,
+    private readonly api: Pick<KubeApi, "postEvent">,
   ) {}
 
   post(fleet: readonly HostView[], servers: ReadonlyMap<string, GameServer>): void {
-    const now = this.context.clock.now();
-    for (const hostId of this.posted.keys()) if (!servers.has(hostId)) this.posted.delete(hostId);
+    const { stories } = this;
+    for (const hostId of stories.keys()) if (!servers.has(hostId)) stories.delete(hostId);
     for (const host of fleet) {
       const server = servers.get(host.id);
-      const last = this.posted.get(host.id);
-      const remark = remarkOn(host, last?.remark);
-      if (!server || !remark) continue;
-      const isRepeat = remark.reason === last?.remark.reason;
-      const isNews = remark.type === "Warning" && remark.message !== last?.remark.message;
-      if (isRepeat && (!isNews || now - last.at < REPEAT_AFTER_MS)) continue;
-
-      this.posted.set(host.id, { remark, at: now });
-      this.api.postEvent(server, remark, new Date(now)).catch((error: unknown) => {
-        reportFailure(this.context, "events", error);
-      });
+      if (!server || !host.pulse) continue;
+      const story = stories.get(host.id) ?? { dueAt: new Map(), isDrained: false };
+      if (host.drain) {
+        stories.set(host.id, story);
+        story.isDrained = stateOf(host) === "drained";
+        const remark = remarkOn(host, host.drain);
+        if (remark) this.say(server, story, remark);
+      } else if (stories.delete(host.id) && !story.isDrained) this.say(server, story, CANCELLED);
     }
+  }
+
+  private say(server: GameServer, { dueAt }: Story, remark: Remark): void {
+    const { clock } = this.context;
+    // A count of rooms changes all the time, and is no news.
+    const gist = remark.reason + remark.message.replaceAll(/\d+ rooms?/g, "");
+    if (clock.elapsed() < (dueAt.get(gist) ?? -Infinity)) return;
+    dueAt.set(gist, clock.elapsed() + REPEAT_MS);
+    this.api.postEvent(server, remark, new Date(clock.now())).catch((error: unknown) => {
+      dueAt.set(gist, clock.elapsed() + RETRY_MS);
+      reportFailure(this.context, "events", error);
+    });
   }
 }
 
-function remarkOn(host: HostView, last: Remark | undefined): Remark | undefined {
-  const { drain } = host;
-  if (!host.pulse) return undefined;
-  if (!drain) {
-    const wasCutShort = last !== undefined && last.reason !== "Drained";
-    return wasCutShort
-      ? { type: "Normal", reason: "DrainCancelled", message: "The host takes rooms again" }
-      : undefined;
-  }
+function remarkOn(host: HostView, drain: Drain): Remark | undefined {
   const say = (type: Remark["type"], reason: string, what: string): Remark => ({
     type,
     reason,
@@ -54,5 +64,5 @@ function remarkOn(host: HostView, last: Remark | undefined): Remark | undefined 
   if (stateOf(host) === "drained") return say("Normal", "Drained", "no room is left");
   if (drain.blockedBy)
     return say("Warning", isDraining(host) ? "DrainBlocked" : "DrainWaiting", drain.blockedBy);
-  return isDraining(host) ? say("Normal", "Draining", `moving its rooms (${host.ownedRooms})`) : undefined;
+  return isDraining(host) ? say("Normal", "Draining", "its rooms are moving") : undefined;
 }

@@ -11,14 +11,15 @@ import type { ClusterCache } from "./cluster-cache.js";
 import { describeCluster } from "./cluster.js";
 import { DrainEvents } from "./drain-events.js";
 import type { KubeApi } from "./kube-api.js";
-import { planSupply, type HostOrder } from "./plan-supply.js";
+import { NO_HISTORY, planSupply, type HostOrder } from "./plan-supply.js";
 
 const ROLLOUT_TTL_MS = 10_000;
 
 /** Carries out `planSupply`. It writes only to the store: each host then tells Agones through its own SDK. */
 export class FleetController {
   private readonly events: DrainEvents;
-  private surplusSince: number | undefined;
+  private history = NO_HISTORY;
+  private plannedAt = 0;
 
   constructor(
     private readonly context: Context,
@@ -33,22 +34,33 @@ export class FleetController {
     const { context } = this;
     const { clock, settings, store } = context;
     const objects = this.cache.read();
+    const now = clock.elapsed();
+    // Nothing is known of the time in which this replica did not plan.
+    if (!objects || now - this.plannedAt > leadingMs) this.history = NO_HISTORY;
     if (!objects) return;
     const waitingLoad = await this.waitingLoad();
     const cluster = describeCluster(objects, settings.kubernetes.drainTaints);
-    const surplusMs = Math.min(leadingMs, clock.elapsed() - (this.surplusSince ?? Infinity));
 
-    const { fleet, hasSurplus } = await transact(store, async (tx) => {
+    const { fleet, history } = await transact(store, async (tx) => {
       const hostViews = await readFleet(tx);
-      const plan = planSupply({ fleet: hostViews, cluster, waitingLoad, surplusMs, settings });
+      const plan = planSupply({
+        fleet: hostViews,
+        cluster,
+        waitingLoad,
+        now,
+        history: this.history,
+        settings,
+      });
       for (const order of plan.orders) await this.carryOut(tx, order);
       if (objects.fleet) tx.put(rollouts, THE_FLEET, plan.rollout, ROLLOUT_TTL_MS);
-      return { fleet: hostViews, hasSurplus: plan.hasSurplus };
+      return { fleet: hostViews, history: plan.history };
     });
-    this.surplusSince = hasSurplus ? (this.surplusSince ?? clock.elapsed()) : undefined;
+    this.history = history;
+    this.plannedAt = now;
     this.events.post(fleet, objects.servers);
     if (leadingMs < settings.fleet.settleSeconds * 1000) return;
-    for (const host of fleet) if (!objects.servers.has(host.id)) await this.retireIfExited(host);
+    const unlisted = fleet.filter((host) => !objects.servers.has(host.id));
+    await Promise.all(unlisted.map((host) => this.dropIfDeleted(host)));
   }
 
   private async carryOut(tx: Transaction, { host, reason, duty }: HostOrder): Promise<void> {
@@ -64,8 +76,16 @@ export class FleetController {
   }
 
   /** A GameServer outlasts its pod, so its absence is the one sure sign. The cache may just be behind. */
-  private async retireIfExited(host: HostView): Promise<void> {
-    if (!host.pulse?.linked && !(await this.api.gameServer(host.id))) await retireHost(this.context, host.id);
+  private async dropIfDeleted(host: HostView): Promise<void> {
+    const { context } = this;
+    const isLinked = host.pulse?.linked === true;
+    const isLeaving = host.terminating || host.drain?.reason === "deleted";
+    if ((isLinked && isLeaving) || (await this.api.gameServer(host.id))) return;
+    if (!isLinked) return retireHost(context, host.id);
+    // Deleted by force: it still runs, but not for long.
+    await transact(context.store, async (tx) => {
+      if (await tx.get(hosts, host.id)) await drainFor(context, tx, host.id, "deleted");
+    });
   }
 
   private async waitingLoad(): Promise<number> {

@@ -8,10 +8,13 @@ import {
   createConfiguration,
   CustomObjectsApi,
   KubeConfig,
+  OpenidApi,
   ServerConfiguration,
   Watch,
   type V1TokenReviewStatus,
 } from "@kubernetes/client-node";
+import type { JSONWebKeySet } from "jose";
+import { messageOf } from "../../protocol/errors.js";
 import type { GameServer, KubeNode, KubeObject } from "./objects.js";
 
 const CALL_TIMEOUT_MS = 10_000;
@@ -44,6 +47,7 @@ export class KubeApi {
   private readonly core: CoreV1Api;
   private readonly custom: CustomObjectsApi;
   private readonly authentication: AuthenticationV1Api;
+  private readonly openid: OpenidApi;
 
   constructor(
     private readonly config: KubeConfig,
@@ -65,6 +69,7 @@ export class KubeApi {
     this.core = new CoreV1Api(configuration);
     this.custom = new CustomObjectsApi(configuration);
     this.authentication = new AuthenticationV1Api(configuration);
+    this.openid = new OpenidApi(configuration);
   }
 
   nodes(): Source<KubeNode> {
@@ -111,6 +116,13 @@ export class KubeApi {
     }
   }
 
+  /** The public keys of the cluster's tokens, which Kubernetes lets every service account read. */
+  async tokenKeys(): Promise<JSONWebKeySet> {
+    // The client declares a string, and gives the parsed document.
+    const keys: unknown = await this.openid.getServiceAccountIssuerOpenIDKeyset();
+    return keys as JSONWebKeySet;
+  }
+
   async postEvent({ metadata: { name, uid } }: KubeObject, remark: Remark, at: Date): Promise<void> {
     const { namespace } = this;
     await this.core.createNamespacedEvent({
@@ -143,9 +155,17 @@ export class KubeApi {
 /** The client's own default ends in a guess at a local address; this refuses instead. */
 export function loadKubeConfig(file: string | undefined): KubeConfig {
   const config = new KubeConfig();
-  if (file) config.loadFromFile(file);
-  else if (process.env.KUBERNETES_SERVICE_HOST && !process.env.KUBECONFIG) config.loadFromCluster();
-  else if (process.env.KUBECONFIG || existsSync(join(homedir(), ".kube", "config"))) config.loadFromDefault();
+  const usualFile = join(homedir(), ".kube", "config");
+  try {
+    if (file) config.loadFromFile(file);
+    else if (process.env.KUBECONFIG) config.loadFromDefault();
+    else if (process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
+    else if (existsSync(usualFile)) config.loadFromFile(usualFile);
+  } catch (error) {
+    // A parser's further lines quote the file, credentials included.
+    const cause = messageOf(error).split("\n")[0];
+    throw new Error(`Cannot read the kubeconfig ${file || process.env.KUBECONFIG || usualFile}: ${cause}`);
+  }
   if (!config.getCurrentCluster()) {
     throw new Error("There is no Kubernetes cluster to use: run in a pod, or set KUBECONFIG.");
   }

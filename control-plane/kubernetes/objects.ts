@@ -25,7 +25,10 @@ export interface Templated extends KubeObject {
 }
 
 export interface FleetAutoscaler extends KubeObject {
-  readonly spec: { readonly fleetName: string };
+  readonly spec: {
+    readonly fleetName: string;
+    readonly policy?: { readonly buffer?: { readonly maxReplicas?: number } };
+  };
   readonly status?: { readonly scalingLimited?: boolean; readonly desiredReplicas?: number };
 }
 

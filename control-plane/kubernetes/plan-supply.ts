@@ -1,17 +1,31 @@
 import type { Rollout } from "../../protocol/rest.js";
 import type { Duty } from "../../runtime/link/messages.js";
-import { isEmpty, stateOf, type HostView } from "../placement/fleet.js";
+import { isEmpty, stateOf, takesRooms, type HostView } from "../placement/fleet.js";
 import { isDraining, type DrainReason } from "../records/host.js";
 import type { ControlPlaneSettings } from "../settings.js";
 import type { Cluster, Server } from "./cluster.js";
+import { Need } from "./need.js";
+
+/** An allocation takes a second or so. After this long the host is not counted on, and another is asked. */
+const ALLOCATION_WAIT_MS = 10_000;
+
+/** What one plan hands to the next. Losing it only makes the controller more patient. */
+export interface SupplyHistory {
+  /** Since when the fleet has had one host more than it needs, since when two, and so on. */
+  readonly surplusSince: readonly number[];
+  /** By host: since when it has had the duty `allocated` without being ready. */
+  readonly unreadySince: ReadonlyMap<string, number>;
+}
+
+export const NO_HISTORY: SupplyHistory = { surplusSince: [], unreadySince: new Map() };
 
 export interface SupplyFacts {
+  readonly now: number;
   readonly fleet: readonly HostView[];
   readonly cluster: Cluster;
   /** The load of the rooms that waiting tickets and parked rooms would make. */
   readonly waitingLoad: number;
-  /** How long the fleet has had a host more than it needs. */
-  readonly surplusMs: number;
+  readonly history: SupplyHistory;
   readonly settings: ControlPlaneSettings;
 }
 
@@ -25,7 +39,7 @@ export interface HostOrder {
 export interface SupplyPlan {
   /** Only those that change something. */
   readonly orders: readonly HostOrder[];
-  readonly hasSurplus: boolean;
+  readonly history: SupplyHistory;
   readonly rollout: Rollout;
 }
 
@@ -35,122 +49,127 @@ interface Draft extends HostOrder {
 
 /** Decides which hosts are allocated, which are drained and why, and which are given back or shut down. */
 export function planSupply(facts: SupplyFacts): SupplyPlan {
-  const drafts = facts.fleet.flatMap((host) => {
-    const server = facts.cluster.servers.get(host.id);
+  const { now, fleet, cluster, history, settings } = facts;
+  const drafts = fleet.flatMap((host) => {
+    const server = cluster.servers.get(host.id);
     return server && host.pulse ? [followTriggers(host, server)] : [];
   });
-  const need = new Need(facts, drafts);
-  const isShort = allocate(drafts, need);
-  const hasSurplus = !isShort && shedSurplus(facts, drafts, need);
+  const unreadySince = ({ id }: HostView): number => history.unreadySince.get(id) ?? now;
+  const dependable = drafts.filter(({ host }) => host.ready || now - unreadySince(host) < ALLOCATION_WAIT_MS);
+  const typical = drafts.find(({ server }) => !server.outdated) ?? drafts[0];
+  const need = new Need(settings, fleet, typical?.host.capacity ?? 1, facts.waitingLoad);
+
+  const isShort = allocate(dependable, need);
+  const surplusSince = isShort ? [] : shedSurplus(facts, dependable, need);
+  // Last, so that a drained host that is needed again does not go round by the pool.
+  for (const draft of drafts) release(draft);
+
+  const unready = drafts.filter(({ host, duty }) => duty === "allocated" && !host.ready);
   return {
     orders: drafts.filter(
       ({ host, reason, duty }) => reason !== (host.drain?.reason ?? null) || duty !== host.duty,
     ),
-    hasSurplus,
-    rollout: rolloutOf(facts.cluster, isShort),
+    history: {
+      surplusSince,
+      unreadySince: new Map(unready.map(({ host }) => [host.id, unreadySince(host)])),
+    },
+    rollout: rolloutOf(cluster, isShort),
   };
 }
 
 function followTriggers(host: HostView, server: Server): Draft {
-  const duty = host.duty ?? (server.state === "Allocated" ? "allocated" : null);
   const present = host.drain?.reason ?? null;
-  if (duty === "shutdown" || host.terminating) return { host, server, duty, reason: present };
+  if (host.duty === "shutdown" || host.terminating) return { host, server, duty: host.duty, reason: present };
 
+  // The cache may be behind, so the host's own word counts too.
+  const isInUse = !isEmpty(host) || (host.duty === null && (host.ready || server.state === "Allocated"));
+  const duty = isInUse ? "allocated" : host.duty;
   // Agones replaces outdated servers that are still in the pool by itself, at the Fleet's own pace.
   const trigger = server.trigger ?? (server.outdated && duty === "allocated" ? "outdated" : null);
   const isBackInPool = duty === "pooled" && server.state === "Ready" && !host.ready;
   const stillSurplus = present === "surplus" && !isBackInPool ? present : null;
-  const reason = present === "operator" ? present : (trigger ?? stillSurplus);
-  if (reason === null || stateOf(host) !== "drained") return { host, server, duty, reason };
-  return { host, server, reason, duty: reason === "surplus" ? "pooled" : "shutdown" };
+  const reason = present === "operator" && trigger !== "deleted" ? present : (trigger ?? stillSurplus);
+  return { host, server, duty, reason };
 }
 
-/** The free capacity that the fleet should have, against what some of its hosts offer. */
-class Need {
-  private readonly largestRoom: number;
-  private readonly minHosts: number;
-  readonly forNewRooms: number;
-  readonly forAll: number;
-
-  constructor({ settings, waitingLoad }: SupplyFacts, drafts: readonly Draft[]) {
-    const { headroomPercent, minHosts } = settings.kubernetes;
-    this.minHosts = minHosts;
-    this.largestRoom = Math.max(...Object.values(settings.playlists).map((playlist) => playlist.load));
-    const typical = drafts.find(({ server }) => !server.outdated) ?? drafts[0];
-    const headroom = Math.ceil((this.usable(typical?.host.capacity ?? 1) * headroomPercent) / 100);
-    this.forNewRooms = Math.max(headroom, this.largestRoom) + waitingLoad;
-
-    // Capacity is found for the drains that come next, not for all at once: a deploy need not double the fleet.
-    const leaving = drafts
-      .filter((draft) => draft.reason !== null || draft.host.terminating)
-      .map(({ host }) => host);
-    const next = leaving
-      .filter((host) => !isDraining(host) && host.load > 0)
-      .toSorted((one, other) => (one.drain?.requestedAt ?? 0) - (other.drain?.requestedAt ?? 0))
-      .slice(0, settings.fleet.maxConcurrentDrains);
-    const toMove = sum([...leaving.filter(isDraining), ...next], (host) => host.load);
-    this.forAll = this.forNewRooms + Math.max(0, toMove - sum(drafts, ({ host }) => host.arrivingLoad));
-  }
-
-  isMetBy(drafts: readonly Draft[], load: number): boolean {
-    return (
-      drafts.length >= this.minHosts &&
-      sum(drafts, ({ host }) => this.usable(host.capacity - host.load)) >= load
-    );
-  }
-
-  /** Scraps too small for the largest room do not count. */
-  private usable(free: number): number {
-    return Math.max(0, free - (free % this.largestRoom));
-  }
+function release(draft: Draft): void {
+  const { host, reason, duty } = draft;
+  if (reason === null || duty === "shutdown" || host.terminating || stateOf(host) !== "drained") return;
+  draft.duty = reason === "surplus" ? "pooled" : "shutdown";
 }
 
-function staying(drafts: readonly Draft[]): Draft[] {
-  return drafts.filter(
-    ({ host, duty, reason }) => duty === "allocated" && reason === null && !host.terminating,
-  );
+function staying(drafts: readonly Draft[]): HostView[] {
+  return drafts
+    .filter(({ host, duty, reason }) => duty === "allocated" && reason === null && !host.terminating)
+    .map(({ host }) => host);
+}
+
+/** Rooms that are being packed away are left out: their place was found first, and a recount in mid-move would undo it. */
+function leaving(drafts: readonly Draft[]): HostView[] {
+  return drafts
+    .filter(
+      ({ host, reason }) => host.terminating || (reason === "surplus" ? !isDraining(host) : reason !== null),
+    )
+    .map(({ host }) => host);
 }
 
 /** Returns whether the fleet is still short. */
 function allocate(drafts: readonly Draft[], need: Need): boolean {
-  const isShort = (): boolean => !need.isMetBy(staying(drafts), need.forAll);
-  const pool = drafts.filter(
-    ({ host, server, duty, reason }) =>
-      duty !== "allocated" &&
-      reason === null &&
-      server.state === "Ready" &&
-      host.pulse?.linked &&
-      !host.terminating,
+  const isShort = (): boolean => !need.isMetBy(staying(drafts), need.forNewRoomsAnd(leaving(drafts)));
+  const linked = drafts.filter(({ host }) => host.pulse?.linked && !host.terminating);
+  const givenUp = linked.filter(({ duty, reason }) => duty === "allocated" && reason === "surplus");
+  const pool = linked.filter(
+    ({ server, duty, reason }) =>
+      (duty === null || duty === "pooled") && reason === null && server.state === "Ready",
   );
-  const givenUp = drafts.filter(({ duty, reason }) => duty === "allocated" && reason === "surplus");
   for (const draft of [...givenUp, ...pool.filter(({ server }) => !server.outdated)]) {
-    if (isShort()) Object.assign(draft, { duty: "allocated", reason: null });
+    if (!isShort()) return false;
+    draft.duty = "allocated";
+    draft.reason = null;
   }
   if (!isShort()) return false;
 
-  // While no current server is to be had, an outdated one beats turning players away.
-  const serving = (): Draft[] => drafts.filter(({ host, duty }) => duty === "allocated" && !isDraining(host));
+  // An outdated server beats turning players away. But while a current one has room, it would be drained at once.
+  if (need.freeOn(staying(drafts)) >= need.forOneRoom) return true;
   for (const draft of pool.filter(({ server }) => server.outdated)) {
-    if (!need.isMetBy(serving(), need.forNewRooms))
-      Object.assign(draft, { duty: "allocated", reason: "outdated" });
+    const serving = drafts.filter(({ host, duty }) => duty === "allocated" && !isDraining(host));
+    if (
+      need.isMetBy(
+        serving.map(({ host }) => host),
+        need.forNewRooms,
+      )
+    )
+      break;
+    draft.duty = "allocated";
+    draft.reason = "outdated";
   }
   return true;
 }
 
-/** Drains the least-loaded host once the rest have long been enough. Returns whether they are. */
-function shedSurplus({ settings, surplusMs }: SupplyFacts, drafts: readonly Draft[], need: Need): boolean {
-  const [spare, ...rest] = staying(drafts).toSorted((one, other) => one.host.load - other.host.load);
-  if (!spare || !need.isMetBy(rest, need.forAll + spare.host.load)) return false;
+/** Drains the least-loaded host once the rest have long been enough. Returns the next `surplusSince`. */
+function shedSurplus(
+  { now, history, settings }: SupplyFacts,
+  drafts: readonly Draft[],
+  need: Need,
+): number[] {
+  const hosts = staying(drafts)
+    .filter(takesRooms)
+    .toSorted((one, other) => one.load - other.load);
+  const count = need.countSurplus(hosts, need.forNewRoomsAnd(leaving(drafts)));
+  const since = Array.from({ length: count }, (_, position) => history.surplusSince[position] ?? now);
+  const spare = drafts.find(({ host }) => host === hosts[0]);
+  if (!spare || since[0] === undefined) return since;
 
   const { giveBackAfterSeconds, packRooms, packAfterSeconds } = settings.kubernetes;
-  const isDue = isEmpty(spare.host)
-    ? surplusMs >= giveBackAfterSeconds * 1000
-    : packRooms && surplusMs >= packAfterSeconds * 1000;
-  const isQuiet = drafts.every(
-    ({ host, reason }) => reason === null || (isDraining(host) && host.drain?.blockedBy),
+  const isAnotherMoving = drafts.some(
+    ({ host, reason }) => reason !== null && !isEmpty(host) && !(isDraining(host) && host.drain?.blockedBy),
   );
-  if (isDue && isQuiet) spare.reason = "surplus";
-  return true;
+  const isDue = isEmpty(spare.host)
+    ? now - since[0] >= giveBackAfterSeconds * 1000
+    : packRooms && !isAnotherMoving && now - since[0] >= packAfterSeconds * 1000;
+  if (!isDue) return since;
+  spare.reason = "surplus";
+  return since.slice(1);
 }
 
 function rolloutOf({ generation, servers, ceiling }: Cluster, isShort: boolean): Rollout {
@@ -158,7 +177,7 @@ function rolloutOf({ generation, servers, ceiling }: Cluster, isShort: boolean):
   const isUp = ({ state }: Server): boolean => state === "Ready" || state === "Allocated";
   const pending = all.filter((server) => !server.outdated && !isUp(server) && server.state !== "Shutdown");
   const causes = [
-    ceiling !== null && `the Fleet is at its ceiling of ${ceiling} replicas`,
+    ceiling !== null && `the Fleet is at its ceiling of ${ceiling} ${ceiling === 1 ? "replica" : "replicas"}`,
     pending.length > 0 &&
       `new GameServers are not Ready (${[...new Set(pending.map(({ state }) => state))].toSorted().join(", ")})`,
   ];
@@ -168,8 +187,4 @@ function rolloutOf({ generation, servers, ceiling }: Cluster, isShort: boolean):
     outdatedHosts: all.filter((server) => server.outdated).length,
     shortage: isShort ? causes.filter(Boolean).join(", and ") || "waiting for the Fleet to grow" : null,
   };
-}
-
-function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
-  return items.reduce((total, item) => total + amountOf(item), 0);
 }

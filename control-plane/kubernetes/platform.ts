@@ -46,6 +46,7 @@ export function kubernetesPlatform(options: KubernetesOptions): (replica: Replic
       stop() {
         unsubscribe();
         cache.stop();
+        gate.stop();
       },
     };
   };

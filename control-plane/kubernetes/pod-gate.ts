@@ -1,5 +1,6 @@
-import { createHash } from "node:crypto";
-import { MatchfleetError } from "../../protocol/errors.js";
+import { createLocalJWKSet, jwtVerify, type JWTVerifyGetKey } from "jose";
+import type { CancelTimer } from "../../protocol/clock.js";
+import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Context } from "../context.js";
 import type { HostPass } from "../hosts/host-link.js";
 import type { ClusterCache } from "./cluster-cache.js";
@@ -9,56 +10,109 @@ import { FLEET_LABEL } from "./objects.js";
 
 const AUDIENCE = "matchfleet-host";
 const POD_NAME = "authentication.kubernetes.io/pod-name";
+const ALGORITHMS = ["RS256", "ES256", "ES384", "ES512"];
+/** Well within the time that a host gives its handshake. */
+const REVIEW_WAIT_MS = 1000;
 
 export interface FleetName {
   readonly namespace: string;
   readonly fleet: string;
 }
 
+interface PodClaims {
+  readonly "kubernetes.io"?: { readonly pod?: { readonly name?: string } };
+}
+
 /** Admits a host by its pod-bound token, under the name and address that Agones gave it. */
 export class PodGate {
-  /** By pod, so that a host can link again while the Kubernetes API is down. */
-  private readonly lastAdmitted = new Map<string, string>();
+  /** The cluster's own, so that a host can link to any replica while the Kubernetes API is down. */
+  private keys: JWTVerifyGetKey | undefined;
+  private hasWarned = false;
+  private isStopped = false;
+  private cancelRefresh: CancelTimer = () => {};
 
   constructor(
     private readonly context: Context,
     private readonly api: KubeApi,
     private readonly cache: ClusterCache,
     private readonly name: FleetName,
-  ) {}
+  ) {
+    void this.refreshKeys();
+  }
 
   async admit(token: string): Promise<HostPass> {
     if (token === "") throw refusal("There is no token.");
-    const digest = createHash("sha256").update(token).digest("base64");
-    const servers = this.cache.servers.items;
-    for (const pod of this.lastAdmitted.keys()) if (!servers.has(pod)) this.lastAdmitted.delete(pod);
-
-    const hostId = await this.podOf(token).catch((error: unknown) => {
-      const known = [...this.lastAdmitted].find(([, each]) => each === digest)?.[0];
-      if (known === undefined || error instanceof MatchfleetError) throw error;
-      return known;
-    });
+    const hostId = await this.podOf(token);
     const { hostUrl } = this.context.settings.kubernetes;
-    const cached = servers.get(hostId);
+    const cached = this.cache.servers.items.get(hostId);
     const server = cached && urlOf(cached, hostUrl) ? cached : await this.api.gameServer(hostId);
     if (server?.metadata.labels?.[FLEET_LABEL] !== this.name.fleet) {
       throw refusal(`Pod ${hostId} is not a GameServer of the Fleet ${this.name.fleet}.`);
     }
     const url = urlOf(server, hostUrl);
     if (!url) throw new Error(`Agones has yet to give ${hostId} an address and a port named "game".`);
-    this.lastAdmitted.set(hostId, digest);
     return { hostId, url };
   }
 
+  stop(): void {
+    this.isStopped = true;
+    this.cancelRefresh();
+  }
+
+  /** Only the API knows whether the pod still exists, so a signature alone counts only when it does not answer. */
   private async podOf(token: string): Promise<string> {
+    const review = this.reviewedPod(token);
+    const isAnswered = await new Promise<boolean>((resolve) => {
+      const cancel = this.context.clock.after(REVIEW_WAIT_MS, () => resolve(false));
+      void review
+        .then(
+          () => resolve(true),
+          (error: unknown) => resolve(error instanceof MatchfleetError),
+        )
+        .finally(cancel);
+    });
+    return isAnswered ? review : this.signedPod(token).catch(() => review);
+  }
+
+  private async reviewedPod(token: string): Promise<string> {
     const { authenticated, audiences, user } = await this.api.reviewToken(token, AUDIENCE);
     if (!authenticated || !audiences?.includes(AUDIENCE))
       throw refusal(`This is not a valid token for ${AUDIENCE}.`);
-    const pod = user?.extra?.[POD_NAME]?.[0];
-    if (!pod || !user.username?.startsWith(`system:serviceaccount:${this.name.namespace}:`)) {
-      throw refusal(`The token is not bound to a pod in the namespace ${this.name.namespace}.`);
+    return this.ownPod(user?.username, user?.extra?.[POD_NAME]?.[0]);
+  }
+
+  private async signedPod(token: string): Promise<string> {
+    if (!this.keys) throw new Error("The cluster's keys are not known.");
+    const { payload } = await jwtVerify<PodClaims>(token, this.keys, {
+      audience: AUDIENCE,
+      algorithms: ALGORITHMS,
+      requiredClaims: ["exp"],
+      currentDate: new Date(this.context.clock.now()),
+    });
+    return this.ownPod(payload.sub, payload["kubernetes.io"]?.pod?.name);
+  }
+
+  private ownPod(account: string | undefined, pod: string | undefined): string {
+    const { namespace } = this.name;
+    if (pod && account?.startsWith(`system:serviceaccount:${namespace}:`)) return pod;
+    throw refusal(`The token is not bound to a pod in the namespace ${namespace}.`);
+  }
+
+  private async refreshKeys(): Promise<void> {
+    const { clock, logger, settings } = this.context;
+    try {
+      this.keys = createLocalJWKSet(await this.api.tokenKeys());
+    } catch (error) {
+      if (!this.keys && !this.hasWarned) {
+        logger.warn(
+          { cause: messageOf(error) },
+          "no token keys yet: hosts can link only while the API is up",
+        );
+      }
+      this.hasWarned = true;
     }
-    return pod;
+    if (this.isStopped) return;
+    this.cancelRefresh = clock.after(settings.kubernetes.relistSeconds * 1000, () => void this.refreshKeys());
   }
 }
 

@@ -17,7 +17,5 @@ export interface HostContext {
   readonly verifier: JoinTokenVerifier;
   /** A fresh, unguessable string of at least 20 letters, digits, `-` and `_`. */
   readonly secret: () => string;
-  /** Checks each second that every room could be saved. */
-  readonly development: boolean;
   readonly wire: Wire;
 }

@@ -117,7 +117,6 @@ export interface RigOptions {
   clock?: VirtualClock;
   game?: Game;
   settings?: Overrides<HostSettings>;
-  development?: boolean;
   ready?: boolean;
 }
 
@@ -157,7 +156,6 @@ export class Rig {
       game,
       ready: options.ready,
       settings: withDefaults(HostSettings, options.settings),
-      development: options.development ?? false,
       logger: createLogger("host", "warn", { write: (line) => void this.logs.push(line) }),
       metrics: this.metrics,
       verifier: { setKeys() {}, verify: (token) => this.verify(token) },

@@ -126,8 +126,8 @@ test("an external Redis may have a password and an authority of its own", async 
 });
 
 test.each([
-  [{ game: { image: "game:2" } }, "game:2", "load --players 2 --seconds 5 --playlist duel"],
-  [EVERY_OPTION, EVERY_OPTION.game.image, "load --players 3 --seconds 5 --playlist trio"],
+  [{ game: { image: "game:2" } }, "game:2", "load --strict --players 2 --seconds 5 --playlist duel"],
+  [EVERY_OPTION, EVERY_OPTION.game.image, "load --strict --players 3 --seconds 5 --playlist trio"],
   [{ game: { image: "game:2" }, controlPlane: { image: "plain:1" }, guests: false }, "plain:1", "status"],
 ])("helm test fits the values, case %#", async (values, image, command) => {
   const [container] = (await render(values)).pods.test.spec.containers;

@@ -27,7 +27,7 @@ spec:
     - name: test
       {{- include "matchfleet.containerBasics" (dict "image" $part.image "resources" $resources) | nindent 6 }}
       {{- if .Values.guests }}
-      args: [load, --players, {{ $players | quote }}, --seconds, "5", --playlist, {{ $playlist | quote }}]
+      args: [load, --strict, --players, {{ $players | quote }}, --seconds, "5", --playlist, {{ $playlist | quote }}]
       {{- else }}
       args: [status]
       {{- end }}

@@ -1,0 +1,116 @@
+import { randomUUID } from "node:crypto";
+import { createDial } from "../../gameserver/fleet/dial.js";
+import type { LinkChannel } from "../../gameserver/fleet/fleet-link.js";
+import { Host } from "../../gameserver/hosting/host.js";
+import { HostMetrics } from "../../gameserver/hosting/metrics.js";
+import { HostSettings } from "../../gameserver/settings.js";
+import { WebSocketTransport } from "../../gameserver/transports/websocket.js";
+import { systemClock } from "../../protocol/clock.js";
+import { defineGame, t } from "../../protocol/index.js";
+import { createJoinTokenVerifier } from "../../runtime/join-token.js";
+import type { Duty } from "../../runtime/link/messages.js";
+import { listen } from "../../runtime/listen.js";
+import type { Logger } from "../../runtime/logger.js";
+import { withDefaults } from "../../runtime/settings.js";
+
+/** A match that never ends, and costs next to nothing. */
+export const endless = defineGame({
+  name: "endless",
+  stateVersion: 1,
+  tickRate: 10,
+  input: { fire: t.press() },
+  view: { steps: t.int(0, 1_000_000) },
+  create: () => ({ steps: 0 }),
+  addSeat() {},
+  removeSeat() {},
+  step(state) {
+    state.steps++;
+  },
+  bot: () => ({ fire: false }),
+});
+
+export interface KubeHostOptions {
+  readonly id: string;
+  readonly token: string;
+  readonly capacity: number;
+  readonly movable: boolean;
+  readonly controlPlaneUrls: () => readonly string[];
+  readonly logger: Logger;
+  readonly onDuty: (duty: Duty) => void;
+}
+
+/** The real host on real sockets, with its duties handed to the test in place of Agones' sidecar. */
+export class KubeHost {
+  /** Each duty that it has been given, in order. */
+  readonly duties: Duty[] = [];
+  readonly core: Host;
+  /** How many links it has opened. */
+  links = 0;
+  token: string;
+  private readonly transport: WebSocketTransport;
+  private link: LinkChannel | undefined;
+
+  constructor(private readonly options: KubeHostOptions) {
+    const settings = withDefaults(HostSettings, { capacity: options.capacity });
+    this.token = options.token;
+    this.transport = new WebSocketTransport(settings.sockets);
+    this.core = new Host({
+      hostId: options.id,
+      incarnation: randomUUID(),
+      url: "ws://127.0.0.1:1/its-own-word",
+      version: "test",
+      game: { ...endless, movable: options.movable },
+      settings,
+      ready: false,
+      logger: options.logger,
+      metrics: new HostMetrics(),
+      dial: (attempt) => this.dial(attempt),
+      clock: systemClock,
+      verifier: createJoinTokenVerifier(systemClock),
+      secret: () => randomUUID().replaceAll("-", ""),
+      random: Math.random,
+    });
+    this.transport.serve((connection) => this.core.accept(connection));
+  }
+
+  get id(): string {
+    return this.options.id;
+  }
+
+  get rooms(): number {
+    return this.core.status().rooms;
+  }
+
+  /** Returns the players' port. */
+  listen(): Promise<number> {
+    return listen(this.transport.server, 0, "127.0.0.1");
+  }
+
+  dropLink(): void {
+    this.link?.close();
+  }
+
+  async kill(): Promise<void> {
+    await Promise.all([this.core.halt(), this.transport.close()]);
+  }
+
+  private async dial(attempt: number): Promise<LinkChannel> {
+    const link = await createDial(this.options.controlPlaneUrls(), this.token)(attempt);
+    this.link = link;
+    this.links++;
+    return {
+      send: (message) => link.send(message),
+      close: () => link.close(),
+      listen: (listener) =>
+        link.listen({
+          closed: (reason) => listener.closed(reason),
+          message: (order) => {
+            listener.message(order);
+            if (order.type !== "standing" || !order.duty || order.duty === this.duties.at(-1)) return;
+            this.duties.push(order.duty);
+            this.options.onDuty(order.duty);
+          },
+        }),
+    };
+  }
+}
