@@ -37,7 +37,9 @@ test("status reads every page and shows what blocks a drain", async () => {
     "/v1/admin/hosts?after=a%26b": { items: [host({ id: "host-2" })], next: null },
     "/v1/admin/queues": { items: [{ playlist: "duel", waiting: 3 }], next: null },
   };
-  const { operator, results } = operate(async (_, path) => ({ status: 200, body: pages[path] }));
+  const { operator, results } = operate(async (_, path) =>
+    pages[path] ? { status: 200, body: pages[path] } : problem(404, "not_found"),
+  );
   await operator.status();
   expect(results[0].split("\n")).toEqual([
     "HOST      STATE   ROOMS   PLAYERS   LOAD   VERSION   DRAIN",

@@ -46,9 +46,10 @@ test.each([
     { metadata: { deletionTimestamp: "now" }, node: { unschedulable: true } },
     { state: "Shutdown", trigger: "deleted" },
   ],
+  ["on a dead node", { node: { taints: [{ key: "node.kubernetes.io/unreachable" }] } }, { stranded: true }],
   ["unhealthy", { status: { state: "Unhealthy" } }, { state: "Unhealthy", trigger: "deleted" }],
 ])("describes a server %s", (_name, objects, expected) => {
-  const plain = { state: "Allocated", outdated: false, trigger: null };
+  const plain = { state: "Allocated", outdated: false, stranded: false, trigger: null };
   expect(describeOne(objects).servers.get("one")).toEqual({ ...plain, ...expected });
 });
 

@@ -9,6 +9,8 @@ import {
 } from "./objects.js";
 import { outdatedSets } from "./templates.js";
 
+const NODE_DOWN_TAINTS = ["node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready"];
+
 export interface ClusterObjects {
   readonly fleet: Templated | undefined;
   readonly sets: ReadonlyMap<string, Templated>;
@@ -21,6 +23,8 @@ export interface Server {
   /** Agones' word for it, or `Shutdown` once it is being deleted. */
   readonly state: string;
   readonly outdated: boolean;
+  /** Its node is down. Agones does not notice that, and leaves its state as it was. */
+  readonly stranded: boolean;
   /** Why it has to go, being outdated apart. */
   readonly trigger: DrainReason | null;
 }
@@ -39,15 +43,23 @@ export function describeCluster(objects: ClusterObjects, drainTaints: readonly s
   const servers = new Map<string, Server>();
   for (const [name, { metadata, status }] of objects.servers) {
     const node = nodes.get(status?.nodeName ?? "")?.spec;
+    const hasTaint = (keys: readonly string[]): boolean =>
+      node?.taints?.some(({ key }) => keys.includes(key)) ?? false;
     const state = metadata.deletionTimestamp ? "Shutdown" : (status?.state ?? "Creating");
     const triggers: [DrainReason, boolean | undefined][] = [
       ["deleted", state === "Shutdown" || state === "Unhealthy"],
-      ["taint", node?.taints?.some((taint) => drainTaints.includes(taint.key))],
+      ["taint", hasTaint(drainTaints)],
       ["annotation", metadata.annotations?.[DRAIN_ANNOTATION]?.trim().toLowerCase() === "true"],
       ["cordon", node?.unschedulable],
     ];
     const trigger = triggers.find(([, applies]) => applies)?.[0] ?? null;
-    servers.set(name, { state, outdated: outdated.has(metadata.labels?.[SET_LABEL] ?? ""), trigger });
+    const stranded = hasTaint(NODE_DOWN_TAINTS);
+    servers.set(name, {
+      state,
+      outdated: outdated.has(metadata.labels?.[SET_LABEL] ?? ""),
+      stranded,
+      trigger,
+    });
   }
   const scaler = [...objects.autoscalers.values()].find(
     ({ spec }) => spec.fleetName === fleet?.metadata.name,

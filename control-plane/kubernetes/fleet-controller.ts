@@ -15,7 +15,7 @@ import { NO_HISTORY, planSupply, type HostOrder } from "./plan-supply.js";
 
 const ROLLOUT_TTL_MS = 10_000;
 
-/** Carries out `planSupply`. It writes only to the store: each host then tells Agones through its own SDK. */
+/** Carries out `planSupply`. Its orders go to the store: each host then tells Agones through its own SDK. */
 export class FleetController {
   private readonly events: DrainEvents;
   private history = NO_HISTORY;
@@ -41,7 +41,7 @@ export class FleetController {
     const waitingLoad = await this.waitingLoad();
     const cluster = describeCluster(objects, settings.kubernetes.drainTaints);
 
-    const { fleet, history } = await transact(store, async (tx) => {
+    const { fleet, history, dead } = await transact(store, async (tx) => {
       const hostViews = await readFleet(tx);
       const plan = planSupply({
         fleet: hostViews,
@@ -53,14 +53,22 @@ export class FleetController {
       });
       for (const order of plan.orders) await this.carryOut(tx, order);
       if (objects.fleet) tx.put(rollouts, THE_FLEET, plan.rollout, ROLLOUT_TTL_MS);
-      return { fleet: hostViews, history: plan.history };
+      return { fleet: hostViews, history: plan.history, dead: plan.dead };
     });
     this.history = history;
     this.plannedAt = now;
     this.events.post(fleet, objects.servers);
     if (leadingMs < settings.fleet.settleSeconds * 1000) return;
     const unlisted = fleet.filter((host) => !objects.servers.has(host.id));
-    await Promise.all(unlisted.map((host) => this.dropIfDeleted(host)));
+    await Promise.all([
+      ...unlisted.map((host) => this.dropIfDeleted(host)),
+      ...dead.map((name) => this.bury(name)),
+    ]);
+  }
+
+  private async bury(hostId: string): Promise<void> {
+    await this.api.deleteGameServer(hostId);
+    this.context.logger.warn({ hostId }, "deleted a GameServer whose node is down");
   }
 
   private async carryOut(tx: Transaction, { host, reason, duty }: HostOrder): Promise<void> {

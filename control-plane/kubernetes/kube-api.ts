@@ -11,6 +11,7 @@ import {
   OpenidApi,
   ServerConfiguration,
   Watch,
+  type CustomObjectsApiGetNamespacedCustomObjectRequest,
   type V1TokenReviewStatus,
 } from "@kubernetes/client-node";
 import type { JSONWebKeySet } from "jose";
@@ -88,20 +89,12 @@ export class KubeApi {
     };
   }
 
-  async gameServer(name: string): Promise<GameServer | undefined> {
-    const where = {
-      group: "agones.dev",
-      version: "v1",
-      namespace: this.namespace,
-      plural: "gameservers",
-      name,
-    };
-    try {
-      return (await this.custom.getNamespacedCustomObject(where)) as GameServer;
-    } catch (error) {
-      if (error instanceof ApiException && error.code === 404) return undefined;
-      throw error;
-    }
+  gameServer(name: string): Promise<GameServer | undefined> {
+    return this.custom.getNamespacedCustomObject(this.gameServerAt(name)).catch(ignoreAbsence);
+  }
+
+  async deleteGameServer(name: string): Promise<void> {
+    await this.custom.deleteNamespacedCustomObject(this.gameServerAt(name)).catch(ignoreAbsence);
   }
 
   async reviewToken(token: string, audience: string): Promise<V1TokenReviewStatus> {
@@ -139,6 +132,10 @@ export class KubeApi {
     });
   }
 
+  private gameServerAt(name: string): CustomObjectsApiGetNamespacedCustomObjectRequest {
+    return { group: "agones.dev", version: "v1", namespace: this.namespace, plural: "gameservers", name };
+  }
+
   private watcher<Item>(path: string, selectors: Selectors): Source<Item>["watch"] {
     return async (resourceVersion, changed, ended) => {
       const stream = await new Watch(this.config).watch(
@@ -150,6 +147,11 @@ export class KubeApi {
       return () => stream.abort();
     };
   }
+}
+
+function ignoreAbsence(error: unknown): undefined {
+  if (error instanceof ApiException && error.code === 404) return undefined;
+  throw error;
 }
 
 /** The client's own default ends in a guess at a local address; this refuses instead. */

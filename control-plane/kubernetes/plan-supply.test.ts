@@ -256,3 +256,12 @@ test.each([
 ])("reports the rollout (%#)", (fleet, facts, rollout) => {
   expect(plan(fleet, facts).rollout).toEqual({ generation: 7, ...rollout });
 });
+
+test("a dead node's GameServers are deleted once no room can be on them, and hold up no deploy", () => {
+  const down = { ...OLD, stranded: true };
+  const silent = (id, rooms) => host(id, rooms, { pulse: undefined });
+  const fleet = [host("heard"), silent("busy", 1), silent("empty", 0), silent("elsewhere", 0)];
+  const unknown = { unknown: { ...down, state: "Scheduled" }, deleted: { ...down, state: "Shutdown" } };
+  const { dead, rollout } = plan(fleet, { servers: { heard: down, busy: down, empty: down, ...unknown } });
+  expect([dead, rollout.outdatedHosts]).toEqual([["empty", "unknown"], 2]);
+});

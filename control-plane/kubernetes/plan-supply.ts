@@ -39,6 +39,8 @@ export interface HostOrder {
 export interface SupplyPlan {
   /** Only those that change something. */
   readonly orders: readonly HostOrder[];
+  /** GameServers to delete. */
+  readonly dead: readonly string[];
   readonly history: SupplyHistory;
   readonly rollout: Rollout;
 }
@@ -65,7 +67,12 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
   for (const draft of drafts) release(draft);
 
   const unready = drafts.filter(({ host, duty }) => duty === "allocated" && !host.ready);
+  const inUse = new Set(fleet.filter((host) => host.pulse || !isEmpty(host)).map(({ id }) => id));
+  const isDead = ([name, server]: [string, Server]): boolean => server.stranded && !inUse.has(name);
+  const servers = [...cluster.servers];
   return {
+    // They would count as the autoscaler's spares for ever, and nothing would replace the lost hosts.
+    dead: servers.filter((entry) => isDead(entry) && entry[1].state !== "Shutdown").map(([name]) => name),
     orders: drafts.filter(
       ({ host, reason, duty }) => reason !== (host.drain?.reason ?? null) || duty !== host.duty,
     ),
@@ -73,7 +80,7 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
       surplusSince,
       unreadySince: new Map(unready.map(({ host }) => [host.id, unreadySince(host)])),
     },
-    rollout: rolloutOf(cluster, isShort),
+    rollout: rolloutOf({ ...cluster, servers: new Map(servers.filter((entry) => !isDead(entry))) }, isShort),
   };
 }
 

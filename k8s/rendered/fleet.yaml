@@ -11,7 +11,8 @@ metadata:
     app.kubernetes.io/component: host
 # `replicas` belongs to the autoscaler. Naming it here would let an upgrade reset it.
 spec:
-  scheduling: Packed
+  # Packed would put a small fleet on one node, with the spares that its rooms need when that node dies.
+  scheduling: Distributed
   strategy:
     type: RollingUpdate
     rollingUpdate:
@@ -74,6 +75,15 @@ spec:
             fsGroup: 1000
             seccompProfile:
               type: RuntimeDefault
+          topologySpreadConstraints:
+            - topologyKey: kubernetes.io/hostname
+              maxSkew: 1
+              whenUnsatisfiable: ScheduleAnyway
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: matchfleet
+                  app.kubernetes.io/instance: "matchfleet"
+                  app.kubernetes.io/component: host
           containers:
             - name: game
               image: "matchfleet:0.1.0"

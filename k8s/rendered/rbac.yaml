@@ -64,7 +64,7 @@ metadata:
     app.kubernetes.io/name: matchfleet
     app.kubernetes.io/instance: "matchfleet"
     app.kubernetes.io/component: control-plane
-# The control plane changes nothing in Agones: each host does that for itself, through its sidecar.
+# Each living host changes its own GameServer, through its sidecar.
 rules:
   - apiGroups: [agones.dev]
     resources: [fleets, gameservers, gameserversets]
@@ -75,6 +75,21 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: matchfleet-node-loss
+  namespace: "matchfleet"
+  labels:
+    app.kubernetes.io/name: matchfleet
+    app.kubernetes.io/instance: "matchfleet"
+    app.kubernetes.io/component: node-loss
+# Agones does not replace the GameServers of a dead node until they are deleted.
+rules:
+  - apiGroups: [agones.dev]
+    resources: [gameservers]
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -107,6 +122,24 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: matchfleet-control-plane
+subjects:
+  - kind: ServiceAccount
+    name: matchfleet-control-plane
+    namespace: "matchfleet"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: matchfleet-node-loss
+  namespace: "matchfleet"
+  labels:
+    app.kubernetes.io/name: matchfleet
+    app.kubernetes.io/instance: "matchfleet"
+    app.kubernetes.io/component: node-loss
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: matchfleet-node-loss
 subjects:
   - kind: ServiceAccount
     name: matchfleet-control-plane

@@ -106,10 +106,13 @@ describe("admission", () => {
     };
     const everywhere = ["nodes: list watch", "tokenreviews: create"];
     expect(await allowedIn("default")).toEqual(everywhere);
-    const reads = ["fleetautoscalers", "fleets", "gameservers", "gameserversets"];
     expect(await allowedIn(fleet.namespace)).toEqual([
       "events: create",
-      ...reads.map((resource) => expect.stringMatching(`^${resource}: (get )?list watch$`)),
+      "fleetautoscalers: get list watch",
+      "fleets: get list watch",
+      "gameservers: delete",
+      "gameservers: get list watch",
+      "gameserversets: get list watch",
       ...everywhere,
     ]);
 
@@ -333,6 +336,19 @@ describe("under faults", () => {
     await fleet.addServer("new");
     await expectMoved(rooms, "annotation");
     expect(acts(second).duties).toBe(2);
+  });
+
+  test("the GameServers of a dead node are deleted, unless their hosts are still heard", async () => {
+    await install();
+    const node = await agones.addNode("dead");
+    const { rooms } = await busyHost({ node });
+    await agones.addObject("spare", { state: "Ready", nodeName: node });
+    await agones.addObject("starting", { state: "Scheduled", nodeName: await agones.addNode("alive") });
+    await agones.patchNode(node, {
+      taints: [{ key: "node.kubernetes.io/unreachable", effect: "NoSchedule" }],
+    });
+    await soon(() => agones.states()).toEqual({ old: "Allocated", starting: "Scheduled" });
+    expect([hostsOf(rooms), fleet.harm, fleet.errors]).toEqual([["old"], 0, []]);
   });
 
   test("a relist corrects a frozen watch, and the cache's age is a metric", async () => {

@@ -5,7 +5,8 @@ metadata:
   {{- include "matchfleet.metadata" (list . "host" "") | nindent 2 }}
 # `replicas` belongs to the autoscaler. Naming it here would let an upgrade reset it.
 spec:
-  scheduling: Packed
+  # Packed would put a small fleet on one node, with the spares that its rooms need when that node dies.
+  scheduling: Distributed
   strategy:
     type: RollingUpdate
     rollingUpdate:
@@ -54,6 +55,13 @@ spec:
           serviceAccountName: {{ $name }}-host
           terminationGracePeriodSeconds: {{ add (ceil .Values.host.shutdown.deadlineSeconds) 5 }}
           {{- include "matchfleet.podBasics" (list .Values.game 1000) | nindent 10 }}
+          topologySpreadConstraints:
+            - topologyKey: kubernetes.io/hostname
+              maxSkew: 1
+              whenUnsatisfiable: ScheduleAnyway
+              labelSelector:
+                matchLabels:
+                  {{- include "matchfleet.selector" (list . "host") | nindent 18 }}
           containers:
             - name: game
               {{- include "matchfleet.containerBasics" .Values.game | nindent 14 }}

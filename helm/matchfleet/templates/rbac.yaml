@@ -9,7 +9,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "matchfleet.metadata" (list . "control-plane" "-control-plane") | nindent 2 }}
-# The control plane changes nothing in Agones: each host does that for itself, through its sidecar.
+# Each living host changes its own GameServer, through its sidecar.
 rules:
   - apiGroups: [agones.dev]
     resources: [fleets, gameservers, gameserversets]
@@ -29,6 +29,29 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: {{ $name }}-control-plane
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}-control-plane
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "matchfleet.metadata" (list . "node-loss" "-node-loss") | nindent 2 }}
+# Agones does not replace the GameServers of a dead node until they are deleted.
+rules:
+  - apiGroups: [agones.dev]
+    resources: [gameservers]
+    verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "matchfleet.metadata" (list . "node-loss" "-node-loss") | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-node-loss
 subjects:
   - kind: ServiceAccount
     name: {{ $name }}-control-plane
