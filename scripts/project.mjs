@@ -1,6 +1,6 @@
 // Runs before anything is installed, so it uses only what comes with Node.
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -39,6 +39,13 @@ export function build() {
   run(process.execPath, [binOf("typescript", "tsc"), "-p", "tsconfig.build.json"]);
   for (const bin of Object.values(readJson(join(ROOT, "package.json")).bin))
     chmodSync(join(ROOT, bin), 0o755);
+  copyUncompiled(join("control-plane", "console"));
+}
+
+function copyUncompiled(folder) {
+  for (const name of readdirSync(join(ROOT, folder))) {
+    if (!name.endsWith(".ts")) copyFileSync(join(ROOT, folder, name), join(ROOT, "dist", folder, name));
+  }
 }
 
 export function binOf(packageName, name) {

@@ -14,14 +14,20 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
 import { guardRoutes, SECURITY_SCHEMES, type ApiKeys } from "./callers.js";
+import { addConsoleRoutes } from "./console-routes.js";
+import { addDocsRoutes } from "./docs-routes.js";
 import { addGuestRoute } from "./guest-route.js";
+import { honourIdempotencyKeys, REPLAYED_HEADER, withKeyHeader } from "./idempotency.js";
 import { MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
 import { addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
+import { addResultRoutes } from "./result-routes.js";
 import { addSocialRoutes } from "./social-routes.js";
 
 const REQUEST_TIMEOUT_MS = 10_000;
+/** No page of another origin may call a route that takes a key, however the path is spelled. */
+const PLAYERS_PATH = /^\/v1\/(?!admin|backend)[\w-]+(?:[/?]|$)/;
 
 export type Api = FastifyInstance<
   RawServerDefault,
@@ -63,7 +69,8 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
     throw new MatchfleetError("not_found", "There is no such route; /openapi.json lists them.");
   });
   api.addHook("onSend", async (_request, reply) => {
-    reply.header("cache-control", "no-store");
+    if (!reply.hasHeader("cache-control")) reply.header("cache-control", "no-store");
+    reply.header("x-content-type-options", "nosniff");
     if (replica.isStopping) reply.header("connection", "close");
   });
   api.addHook("onResponse", async ({ method, routeOptions }, reply) => {
@@ -72,12 +79,11 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
   });
 
   await api.register(cors, {
-    // No page of another origin may call the operator's routes.
     delegator: (request, answer) =>
       answer(null, {
-        origin: /^\/v1\/(?!admin)/.test(request.url) && (allowedOrigins.includes("*") ? "*" : allowedOrigins),
-        methods: ["GET", "POST", "PATCH", "DELETE"],
-        exposedHeaders: ["retry-after"],
+        origin: PLAYERS_PATH.test(request.url) && (allowedOrigins.includes("*") ? "*" : allowedOrigins),
+        methods: ["GET", "POST", "PUT", "PATCH", "DELETE"],
+        exposedHeaders: ["retry-after", REPLAYED_HEADER],
         maxAge: 7200,
       }),
   });
@@ -87,6 +93,7 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
       info: { title: "Matchfleet", version: "1" },
       components: { securitySchemes: SECURITY_SCHEMES },
     },
+    transform: ({ schema, url, route }) => ({ schema: withKeyHeader(schema, route.method, url), url }),
   });
 
   await api.register(websocket, {
@@ -95,12 +102,16 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
   });
 
   guardRoutes(api, replica.context, options);
+  honourIdempotencyKeys(api, replica.context);
 
   addSocialRoutes(api, replica);
   addProbeRoutes(api, replica);
   addGuestRoute(api, replica.context, options.guests);
   addPlayerRoutes(api, replica);
+  addResultRoutes(api, replica.context);
   addAdminRoutes(api, replica.context);
+  addDocsRoutes(api);
+  addConsoleRoutes(api);
   return api;
 }
 

@@ -12,8 +12,8 @@ const ALONE_MS = 5000;
 const MAX_CALLERS = 100_000;
 
 /** How much of one caller's minute the replicas have taken between them. */
-const allowances = new Table<{ readonly taken: number; readonly endsAt: number }>({
-  name: "allowance",
+const windows = new Table<{ readonly taken: number; readonly endsAt: number }>({
+  name: "rate-window",
   format: 1,
 });
 
@@ -78,11 +78,11 @@ export class RateLimit {
     const wanted = share.used - share.granted + Math.ceil(this.perMinute * CHUNK_SHARE);
     try {
       const change = await transact(store, async (tx) => {
-        const stored = await tx.get(allowances, id);
+        const stored = await tx.get(windows, id);
         const now = clock.now();
         const { taken, endsAt } = stored && stored.endsAt > now ? stored : { ...share, taken: 0 };
         const got = Math.max(0, Math.min(wanted, this.perMinute - taken));
-        if (got > 0) tx.put(allowances, id, { taken: taken + got, endsAt }, Math.max(1, endsAt - now));
+        if (got > 0) tx.put(windows, id, { taken: taken + got, endsAt }, Math.max(1, endsAt - now));
         return { endsAt, granted: share.granted + got, isExhausted: taken + got >= this.perMinute };
       });
       Object.assign(share, change);

@@ -1,0 +1,131 @@
+import fc from "fast-check";
+import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
+import { describe, expect, test, vi } from "vitest";
+import { createLogger } from "../../runtime/logger.js";
+import { VirtualClock } from "../../runtime/virtual-clock.js";
+import { authenticator } from "./authenticate.js";
+import { Keyring } from "./keyring.js";
+import { checkedPlayerId, idOfSubject } from "./player-id.js";
+import { studioTokens } from "./studio-tokens.js";
+
+const SECRET = "a secret that the studio shares with the fleet";
+const NOW = new VirtualClock().now() / 1000;
+const CLAIMS = { iss: "studio", aud: "arena", sub: "42", name: "Ann", exp: NOW + 2 * 86_400 };
+const ANN = { id: "user-42", name: "Ann" };
+
+function verifier(keys, algorithms, clock = new VirtualClock()) {
+  const identity = { keys, algorithms, issuer: "studio", audience: "arena", nameClaim: "name" };
+  return studioTokens(identity, clock, createLogger("test", "silent"));
+}
+
+const signed = (claims = {}, secret = SECRET, header = { alg: "HS256" }) =>
+  new SignJWT({ ...CLAIMS, ...claims }).setProtectedHeader(header).sign(Buffer.from(secret));
+
+async function keyPair(kid, alg = "ES256") {
+  const { privateKey, publicKey } = await generateKeyPair(alg);
+  const token = await new SignJWT(CLAIMS).setProtectedHeader({ alg, kid }).sign(privateKey);
+  return { jwk: { ...(await exportJWK(publicKey)), kid }, token };
+}
+
+describe("with a shared secret", () => {
+  const verify = verifier({ secret: SECRET }, ["HS256"]);
+
+  test("a token names its player", async () => {
+    expect(await verify(await signed())).toEqual(ANN);
+    expect(await verify(await signed({ name: undefined }))).toEqual({ ...ANN, name: "Player" });
+  });
+
+  test.each([
+    ["another secret", () => signed({}, `${SECRET}!`), /signature/],
+    ["another algorithm", () => signed({}, SECRET, { alg: "HS512" }), /alg/],
+    ["no signature", () => new UnsecuredJWT(CLAIMS).encode(), /alg/],
+    ["another issuer", () => signed({ iss: "other" }), /iss/],
+    ["another audience", () => signed({ aud: "shop" }), /aud/],
+    ["no expiry", () => signed({ exp: undefined }), /exp/],
+    ["a past expiry", () => signed({ exp: NOW - 6 }), /has expired/],
+    ["a future start", () => signed({ nbf: NOW + 60 }), /nbf/],
+    ["no subject", () => signed({ sub: undefined }), /sub/],
+    ["a number for a subject", () => signed({ sub: 42 }), /sub/],
+    ["a line break in its name", () => signed({ name: "a\nb" }), /"name" claim/],
+    ["no structure", () => "token", /not valid/],
+  ])("a token with %s is refused", async (_what, make, message) => {
+    await expect(verify(await make())).rejects.toMatchObject({
+      code: "unauthorized",
+      message: expect.stringMatching(message),
+    });
+  });
+
+  test("guests pass beside it only while allowed, and the studio cannot sign for one", async () => {
+    const keyring = new Keyring(new VirtualClock(), ["the signing secret of the fleet itself"]);
+    const guest = await keyring.signGuest({ id: "guest-1", name: "Bo" }, (NOW + 60) * 1000);
+    const [open, closed] = [true, false].map((guests) => authenticator(keyring, guests, verify));
+    expect([(await open(guest)).id, (await closed(await signed())).id]).toEqual(["guest-1", "user-42"]);
+    await expect(closed(guest)).rejects.toThrow(/does not allow guests/);
+    await expect(open(await signed({ aud: "matchfleet:guest" }))).rejects.toThrow(/not one of this fleet's/);
+    expect((await open(await signed({ sub: "guest-1" }))).id).toBe("user-guest-1");
+  });
+});
+
+describe("with a JWKS", () => {
+  function open(...pairs) {
+    const clock = new VirtualClock();
+    const load = vi.fn(async () => ({ keys: pairs.map(({ jwk }) => jwk) }));
+    return { clock, load, verify: verifier({ load }, ["RS256", "ES256", "EdDSA"], clock) };
+  }
+
+  test.each(["RS256", "ES256", "EdDSA"])("%s passes, with the published key only", async (alg) => {
+    const [published, other] = [await keyPair("one", alg), await keyPair("one", alg)];
+    const { verify } = open(published);
+    expect(await verify(published.token)).toEqual(ANN);
+    const byPublicKey = await signed({}, JSON.stringify(published.jwk), { alg: "HS256", kid: "one" });
+    for (const token of [other.token, byPublicKey])
+      await expect(verify(token)).rejects.toMatchObject({ code: "unauthorized" });
+  });
+
+  test("a new key is taken up within 5 s, and a withdrawn one dropped after 5 minutes", async () => {
+    const [old, next] = [await keyPair("old"), await keyPair("next")];
+    const { clock, load, verify } = open(old);
+    await verify(old.token);
+    for (let tries = 0; tries < 20; tries++)
+      await expect(verify(next.token)).rejects.toThrow(/no applicable key/);
+    expect(load).toHaveBeenCalledOnce();
+
+    load.mockResolvedValue({ keys: [old.jwk, next.jwk] });
+    await clock.advance(5000);
+    expect(await verify(next.token)).toEqual(ANN);
+
+    load.mockResolvedValue({ keys: [next.jwk] });
+    await clock.advance(300_000);
+    await verify(next.token);
+    await expect(verify(old.token)).rejects.toMatchObject({ code: "unauthorized" });
+  });
+
+  test("in an outage the last keys serve for a day, and nobody is told to sign in again", async () => {
+    const [known, unknown] = [await keyPair("known"), await keyPair("unknown")];
+    const { clock, load, verify } = open(known);
+    await verify(known.token);
+    load.mockRejectedValue(new Error("ECONNREFUSED"));
+    await clock.advance(23 * 3_600_000);
+    expect(await verify(known.token)).toEqual(ANN);
+    await expect(verify(unknown.token)).rejects.toMatchObject({ code: "unavailable" });
+    await clock.advance(3_600_000);
+    await expect(verify(known.token)).rejects.toMatchObject({ code: "unavailable" });
+  });
+});
+
+test("distinct subjects get distinct ids, each fit for a path", () => {
+  const subject = fc.string({
+    unit: fc.constantFrom("a", "-", "|", "é", "/", "😀"),
+    minLength: 1,
+    maxLength: 120,
+    size: "max",
+  });
+  fc.assert(
+    fc.property(fc.uniqueArray(subject, { maxLength: 20 }), (subjects) => {
+      const ids = subjects.map(idOfSubject);
+      expect(new Set(ids).size).toBe(subjects.length);
+      for (const id of ids) expect(checkedPlayerId(id, "id")).toMatch(/^[\w.-]{1,128}$/);
+    }),
+    { seed: 5 },
+  );
+});

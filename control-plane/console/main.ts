@@ -1,0 +1,105 @@
+import { byId, element, show } from "./dom.js";
+import { FleetApi } from "./fleet-api.js";
+import { showFleet } from "./fleet-view.js";
+import { lookUp } from "./look-up.js";
+import { Moves } from "./moves.js";
+
+const REFRESH_MS = 1000;
+const KEY_ITEM = "matchfleet.console.key";
+const REFUSAL_ITEM = "matchfleet.console.refusal";
+
+function onSubmit(formId: string, inputId: string, action: (text: string) => void): void {
+  byId(formId).addEventListener("submit", (event) => {
+    event.preventDefault();
+    action(byId<HTMLInputElement>(inputId).value.trim());
+  });
+}
+
+function askForKey(): void {
+  byId("sign-in").hidden = false;
+  byId("sign-in-problem").textContent = sessionStorage.getItem(REFUSAL_ITEM);
+  sessionStorage.removeItem(REFUSAL_ITEM);
+  byId("key").focus();
+  onSubmit("sign-in", "key", (key) => {
+    sessionStorage.setItem(KEY_ITEM, key);
+    location.reload();
+  });
+}
+
+/** Reloading leaves nothing of the key or the fleet in the page. */
+function signOut(refusal = ""): void {
+  if (sessionStorage.getItem(KEY_ITEM) === null) return;
+  sessionStorage.removeItem(KEY_ITEM);
+  sessionStorage.setItem(REFUSAL_ITEM, refusal);
+  location.reload();
+}
+
+async function keepFresh(api: FleetApi): Promise<never> {
+  const moves = new Moves();
+  const report = (state: "live" | "lost", text: string): void => {
+    byId("freshness").dataset.state = state;
+    show(byId("freshness"), [new Text(text)]);
+    byId("fleet").classList.toggle("stale", state === "lost");
+  };
+  for (; ; await new Promise((resolve) => setTimeout(resolve, REFRESH_MS))) {
+    if (document.hidden) continue;
+    try {
+      const fleet = await api.readFleet();
+      moves.observe(fleet.rooms.items, Date.now());
+      showFleet(fleet, moves, Date.now());
+      byId("fleet").hidden = false;
+      report("live", "● Live");
+    } catch (error) {
+      report("lost", `Out of date. ${(error as Error).message}`);
+    }
+  }
+}
+
+async function showFound(api: FleetApi, id: string): Promise<void> {
+  const input = byId<HTMLInputElement>("wanted");
+  input.value = id;
+  const found = await lookUp(api, id).catch(({ message }: Error) => [
+    element("p", { class: "problem" }, message),
+  ]);
+  // A slow answer must not replace that to a later question.
+  if (input.value === id) show(byId("found"), found);
+}
+
+async function changeDrain(api: FleetApi, method: "POST" | "DELETE", hostId: string): Promise<void> {
+  const problem = byId("action-problem");
+  problem.textContent = "";
+  await api
+    .call(method, `/v1/admin/hosts/${encodeURIComponent(hostId)}/drain`)
+    .catch(({ message }: Error) => {
+      problem.textContent = `${hostId}: ${message}`;
+    });
+}
+
+function confirmDrain(api: FleetApi, hostId: string): void {
+  const dialog = byId<HTMLDialogElement>("confirm");
+  byId("confirm-title").textContent = `Drain ${hostId}?`;
+  byId("confirm-no").onclick = () => dialog.close();
+  byId("confirm-yes").onclick = () => {
+    dialog.close();
+    void changeDrain(api, "POST", hostId);
+  };
+  dialog.showModal();
+}
+
+function openConsole(key: string): void {
+  const api = new FleetApi(key, signOut);
+  byId("sign-out").hidden = false;
+  byId("sign-out").addEventListener("click", () => signOut());
+  onSubmit("look-up", "wanted", (id) => void showFound(api, id));
+  byId("fleet").addEventListener("click", ({ target }) => {
+    const { lookUp: wanted, drain, cancel } = (target as Element).closest("button")?.dataset ?? {};
+    if (wanted) void showFound(api, wanted);
+    if (drain) confirmDrain(api, drain);
+    if (cancel) void changeDrain(api, "DELETE", cancel);
+  });
+  void keepFresh(api);
+}
+
+const savedKey = sessionStorage.getItem(KEY_ITEM);
+if (savedKey === null) askForKey();
+else openConsole(savedKey);
