@@ -37,7 +37,11 @@ export interface Environment {
   /** Opens a `matchfleet.v1` socket. It must not call the listener before it returns. */
   readonly openSocket: (url: string, listener: SocketListener) => GameSocket;
   /** Likewise, for JSON text to the control plane. */
-  readonly openTextSocket: (url: string, listener: SocketListener<string>) => TextSocket;
+  readonly openTextSocket: (
+    url: string,
+    listener: SocketListener<string>,
+    subprotocols?: string[],
+  ) => TextSocket;
   readonly random: () => number;
   /** Takes what the application's listeners throw. */
   readonly reportError: (error: unknown) => void;

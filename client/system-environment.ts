@@ -43,9 +43,11 @@ export function systemEnvironment(): Environment {
     clock: systemClock,
     fetch: (url, request) => fetch(url, request),
     openSocket: hasWs ? openNodeSocket : openBrowserSocket,
-    openTextSocket: (url, listener) =>
+    openTextSocket: (url, listener, subprotocols = []) =>
       listenForText(
-        hasWs ? (new NodeWebSocket(url, NODE_SOCKET_OPTIONS) as unknown as WebSocket) : new WebSocket(url),
+        hasWs
+          ? (new NodeWebSocket(url, subprotocols, NODE_SOCKET_OPTIONS) as unknown as WebSocket)
+          : new WebSocket(url, subprotocols),
         listener,
       ),
     random: Math.random,

@@ -1,4 +1,6 @@
 import type { ApiErrorCode } from "./errors.js";
+import type { LobbyView } from "./lobby.js";
+import type { Ticket } from "./rest.js";
 
 /** A WebSocket of JSON text on which the control plane reaches a player. */
 export const FEED_PATH = "/v1/events";
@@ -13,6 +15,10 @@ export type FeedRequest =
 export type FeedMessage =
   | { readonly type: "ready" }
   | { readonly type: "ping" }
+  /** After `ready` if there is one, and whenever more than its time waited has changed. */
+  | { readonly type: "ticket"; readonly ticket: Ticket }
+  /** After `ready`, and with every change. Null for a player who is in no lobby. */
+  | { readonly type: "lobby"; readonly lobby: LobbyView | null }
   /** Another player says that this room is silent. Unless somebody hears it, it is restored elsewhere. */
   | { readonly type: "probe"; readonly roomId: string }
   /** The socket closes next. */

@@ -29,3 +29,13 @@ export interface LobbyView {
   /** Set while it is playing. */
   readonly roomId: string | null;
 }
+
+/** What the leader chooses. */
+export interface LobbyRules {
+  readonly playlist: string;
+  /** True if absent. */
+  readonly bots?: boolean;
+}
+
+/** What a member chooses. */
+export type MemberChoices = Partial<Pick<LobbyMember, "team" | "ready">>;

@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
-import { every, sleep, type CancelTimer } from "../../protocol/clock.js";
+import { every, type CancelTimer } from "../../protocol/clock.js";
 import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import { FEED_PING_MS, type FeedMessage, type FeedRequest } from "../../protocol/feed.js";
 import type { Channel } from "../../runtime/link/channel.js";
@@ -8,26 +8,25 @@ import { Id } from "../../runtime/link/room-status.js";
 import type { Player } from "../auth/signer.js";
 import type { Context } from "../context.js";
 import { reportFailure } from "../leader/loop.js";
-import { askedAbout, confirmHeard } from "../recovery/silence.js";
+import { confirmHeard } from "../recovery/silence.js";
+import { News } from "./news.js";
 import type { PlayerNotices } from "./player-notices.js";
 
 const HELLO_MS = 10_000;
 const MAX_REQUESTS_PER_PING = 100;
-const RETRY_MS = 500;
 
 const Request = Type.Union([
   Type.Object({ type: Type.Literal("hello"), token: Type.String() }),
   Type.Object({ type: Type.Literal("heard"), roomId: Id }),
 ]);
 
-/** One player's socket. What it sends is read from the store each time, so a missed notice loses nothing. */
+/** One player's socket. */
 export class PlayerFeed {
   player: Player | undefined;
   private readonly cleanUps = new Set<CancelTimer>();
+  private news: News | undefined;
   private isGreeted = false;
   private isOpen = true;
-  private isReading = false;
-  private isStale = false;
   private requests = 0;
 
   constructor(
@@ -76,7 +75,7 @@ export class PlayerFeed {
     }
     confirmHeard(this.context, this.player.id, request.roomId).catch((error: unknown) => {
       reportFailure(this.context, "feed", error);
-      void this.refresh();
+      this.news?.refresh();
     });
   }
 
@@ -91,7 +90,9 @@ export class PlayerFeed {
         : this.refuse("unavailable", "Try again.");
     }
     if (!this.isOpen) return;
-    this.cleanUps.add(this.notices.listen(this.player.id, () => void this.refresh()));
+    const news = new News(this.context, this.player.id, (message) => this.channel.send(message));
+    this.news = news;
+    this.cleanUps.add(this.notices.listen(this.player.id, () => news.refresh())).add(() => news.stop());
     this.cleanUps.add(
       every(this.context.clock, FEED_PING_MS, () => {
         this.requests = 0;
@@ -100,24 +101,6 @@ export class PlayerFeed {
     );
     this.channel.send({ type: "ready" });
     this.watcher.signedIn(this);
-    await this.refresh();
-  }
-
-  private async refresh(): Promise<void> {
-    this.isStale = true;
-    if (this.isReading) return;
-    this.isReading = true;
-    while (this.isStale && this.isOpen && this.player) {
-      this.isStale = false;
-      try {
-        const roomId = await askedAbout(this.context, this.player.id);
-        if (roomId) this.channel.send({ type: "probe", roomId });
-      } catch (error) {
-        reportFailure(this.context, "feed", error);
-        this.isStale = true;
-        await sleep(this.context.clock, RETRY_MS);
-      }
-    }
-    this.isReading = false;
+    news.refresh();
   }
 }

@@ -8,7 +8,12 @@ export class PlayerNotices {
   private isStopped = false;
 
   constructor(private readonly context: Context) {
-    this.unsubscribe = context.store.subscribe(channels.players, (playerId) => this.wake(playerId));
+    this.unsubscribe = context.store.subscribe(
+      channels.players,
+      (playerId) => this.wake(playerId),
+      // Whatever was announced during a break is lost.
+      () => this.wakeAll(),
+    );
   }
 
   /** Returns the way to stop. */
@@ -50,6 +55,10 @@ export class PlayerNotices {
   stop(): void {
     this.isStopped = true;
     this.unsubscribe();
+    this.wakeAll();
+  }
+
+  private wakeAll(): void {
     for (const playerId of this.listeners.keys()) this.wake(playerId);
   }
 

@@ -5,8 +5,8 @@ export const LobbySettings = setting.section(
     codeLength: setting.count(5, "Characters in a lobby's code.", 4, 12),
     presenceSeconds: setting.seconds(
       15,
-      "A member who only polls counts as connected for this long after asking.",
-      3,
+      "A member with no event socket counts as connected for this long after asking.",
+      6,
       600,
     ),
     awaySeconds: setting.seconds(30, "How long a member who is not connected keeps their place."),

@@ -3,7 +3,7 @@ import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
 
 /** When an allowance will be whole again. The record expires then. */
-const allowances = new Table<number>({ name: "allowance", format: 1 });
+const allowances = new Table<number>({ name: "allowance-debt", format: 1 });
 
 export interface Allowance {
   readonly key: string;

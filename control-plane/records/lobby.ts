@@ -23,8 +23,6 @@ export interface LobbyRecord extends Pick<
 
 /** A lease on being connected. It expires unless the member asks, or keeps an event socket open. */
 export interface Presence {
-  /** The event socket that last renewed it; null for a request. */
-  readonly holder: string | null;
   readonly until: number;
 }
 

@@ -1,0 +1,89 @@
+import {
+  CHAT_PATH,
+  CHAT_SUBPROTOCOL,
+  TOKEN_SUBPROTOCOL_PREFIX,
+  type ChatLine,
+  type ChatReply,
+  type ChatRequest,
+} from "../protocol/chat.js";
+import { every, type CancelTimer } from "../protocol/clock.js";
+import { MatchfleetError } from "../protocol/errors.js";
+import { FEED_PING_MS } from "../protocol/feed.js";
+import type { Environment } from "./environment.js";
+import { KeptSocket } from "./kept-socket.js";
+import { Emitter } from "./room/emitter.js";
+import type { SavedSession } from "./saved-session.js";
+
+export interface ChatEvents {
+  line: ChatLine;
+  /** Read `actorId` to see whether it is joined. */
+  status: undefined;
+  /** A name or a line was refused. */
+  error: MatchfleetError;
+}
+
+export interface ChatSetup {
+  readonly environment: Environment;
+  readonly url: string;
+  readonly session: SavedSession;
+}
+
+/** One channel. It joins again after a drop; lines said meanwhile are missed. */
+export class Chat {
+  /** The sender's id on this player's own lines. Null while not joined, and new after each drop. */
+  actorId: string | null = null;
+  private readonly events: Emitter<ChatEvents>;
+  private readonly socket: KeptSocket<ChatReply, ChatRequest>;
+  private readonly stopPinging: CancelTimer;
+
+  constructor({ environment, url, session }: ChatSetup, channel: string, name: string) {
+    const { clock } = environment;
+    this.events = new Emitter(environment.reportError);
+    this.events.release();
+    this.socket = new KeptSocket(environment, {
+      url: `${url}${CHAT_PATH}?channel=${channel}`,
+      subprotocols: () => (session.token ? [CHAT_SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + session.token] : []),
+      greeting: (): ChatRequest => ({ type: "JoinReq", name }),
+      receive: (reply: ChatReply) => this.receive(reply),
+      lost: () => this.joinedAs(null),
+    });
+    this.socket.open();
+    this.stopPinging = every(clock, FEED_PING_MS, () =>
+      this.socket.send({ type: "PingReq", sentAtUnixMs: `${clock.now()}` }),
+    );
+  }
+
+  /** Returns a function that unsubscribes. */
+  on<Name extends keyof ChatEvents>(name: Name, listener: (value: ChatEvents[Name]) => void): () => void {
+    return this.events.on(name, listener);
+  }
+
+  /** False, with nothing sent, while not joined. A line that was posted comes back as a `line`. */
+  send(text: string): boolean {
+    this.socket.send({ type: "ChatMsg", text });
+    return this.socket.isReady;
+  }
+
+  close(): void {
+    this.stopPinging();
+    this.socket.close();
+    this.joinedAs(null);
+  }
+
+  private receive(reply: ChatReply): void {
+    if (reply.type === "ErrorRes") {
+      const isNameRefused = !this.actorId && reply.code === "invalid_request";
+      if (isNameRefused || reply.code === "forbidden") this.close();
+      return this.events.emit("error", new MatchfleetError(reply.code, reply.message));
+    }
+    this.socket.confirm();
+    if (reply.type === "JoinRes") this.joinedAs(reply.actorId);
+    if (reply.type === "ChatNotify") this.events.emit("line", reply);
+  }
+
+  private joinedAs(actorId: string | null): void {
+    if (actorId === this.actorId) return;
+    this.actorId = actorId;
+    this.events.emit("status", undefined);
+  }
+}

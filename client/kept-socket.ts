@@ -1,0 +1,83 @@
+import type { CancelTimer } from "../protocol/clock.js";
+import { FEED_PING_MS } from "../protocol/feed.js";
+import type { Environment, TextSocket } from "./environment.js";
+import { backoffMs } from "./waiting.js";
+
+const OPEN_TIMEOUT_MS = 2000;
+const SILENCE_MS = 2.5 * FEED_PING_MS;
+
+export interface Conversation<In, Out> {
+  readonly url: string;
+  subprotocols?(): string[];
+  /** The first message on each new socket. */
+  greeting(): Out;
+  receive(message: In): void;
+  lost?(): void;
+}
+
+/** A socket of JSON messages to the control plane, replaced whenever it closes or falls silent. */
+export class KeptSocket<In, Out> {
+  isReady = false;
+  private socket: TextSocket | undefined;
+  private failures = 0;
+  private cancelTimer: CancelTimer = () => {};
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly conversation: Conversation<In, Out>,
+  ) {}
+
+  open(): void {
+    const { conversation } = this;
+    const socket = this.environment.openTextSocket(
+      conversation.url.replace(/^http/i, "ws"),
+      {
+        onOpen: () => socket.send(JSON.stringify(conversation.greeting())),
+        onMessage: (text) => socket === this.socket && this.receive(text),
+        onClose: () => socket === this.socket && this.reopen(),
+      },
+      conversation.subprotocols?.(),
+    );
+    this.socket = socket;
+    this.expectWithin(OPEN_TIMEOUT_MS * Math.min(1 + this.failures, 4));
+  }
+
+  /** For each message that shows the other end to be serving this socket. */
+  confirm(): void {
+    this.isReady = true;
+    this.failures = 0;
+    this.expectWithin(SILENCE_MS);
+  }
+
+  send(message: Out): void {
+    if (this.isReady) this.socket?.send(JSON.stringify(message));
+  }
+
+  reopen(atLeastMs = 0): void {
+    const { clock, random } = this.environment;
+    this.close();
+    this.cancelTimer = clock.after(atLeastMs + backoffMs(this.failures++, random), () => this.open());
+    this.conversation.lost?.();
+  }
+
+  close(): void {
+    const { socket } = this;
+    this.socket = undefined;
+    this.isReady = false;
+    this.cancelTimer();
+    socket?.close();
+  }
+
+  private receive(text: string): void {
+    try {
+      this.conversation.receive(JSON.parse(text) as In);
+    } catch {
+      this.reopen();
+    }
+  }
+
+  private expectWithin(limitMs: number): void {
+    this.cancelTimer();
+    this.cancelTimer = this.environment.clock.after(limitMs, () => this.reopen());
+  }
+}

@@ -1,0 +1,171 @@
+import { Type } from "@sinclair/typebox";
+import type { LobbyView } from "../../protocol/lobby.js";
+import { nullable } from "../../runtime/link/room-status.js";
+import { oneOf } from "../../runtime/settings.js";
+import { changeChoices, changeRules } from "../lobbies/choices.js";
+import { createLobby, joinLobby, kickMember, leaveLobby } from "../lobbies/membership.js";
+import { awaitLobby } from "../lobbies/own-lobby.js";
+import type { Replica } from "../replica.js";
+import type { Api } from "./api.js";
+import { playerOf } from "./callers.js";
+import { IdParams, NoContent, problems, strict } from "./schemas.js";
+
+const MAX_WAIT_SECONDS = 30;
+
+const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));
+const Lobby = Type.Unsafe<LobbyView>(
+  Type.Object({
+    id: Type.String({ description: "Its chat channel is `lobby:` and this." }),
+    code: Type.String(),
+    revision: Type.Integer({ description: "Rises with every change." }),
+    state: oneOf(["open", "searching", "playing"]),
+    playlist: Type.String(),
+    teams: Type.Integer(),
+    teamSize: Type.Integer(),
+    bots: Type.Boolean(),
+    leaderId: Type.String(),
+    you: Type.String({ description: "Your own player id." }),
+    members: Type.Array(
+      Type.Object({
+        playerId: Type.String(),
+        name: Type.String(),
+        team: Team,
+        ready: Type.Boolean(),
+        connected: Type.Boolean(),
+      }),
+    ),
+    ticketId: nullable(Type.String({ description: "Set while it is searching." })),
+    roomId: nullable(Type.String({ description: "Set while it is playing." })),
+  }),
+);
+const Rules = Type.Object(
+  {
+    playlist: Type.String({ maxLength: 64 }),
+    bots: Type.Optional(Type.Boolean({ description: "Whether bots fill a room of the lobby's own." })),
+  },
+  strict,
+);
+const ViewVersion = Type.Optional(Type.String({ maxLength: 64 }));
+
+const common = { tags: ["lobbies"], security: [{ player: [] }] };
+const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
+
+export function addLobbyRoutes(api: Api, replica: Replica): void {
+  addMembershipRoutes(api, replica);
+  addChoiceRoutes(api, replica);
+}
+
+function addMembershipRoutes(api: Api, { context, notices }: Replica): void {
+  api.post(
+    "/v1/lobbies",
+    {
+      schema: {
+        ...common,
+        summary: "Open a private lobby, and lead it",
+        body: Rules,
+        response: { 201: Lobby, ...refusals("unknown_playlist", "already_in_lobby") },
+      },
+    },
+    async (request, reply) =>
+      reply.status(201).send(await createLobby(context, playerOf(request), request.body)),
+  );
+
+  api.post(
+    "/v1/lobbies/join",
+    {
+      schema: {
+        ...common,
+        summary: "Join a lobby by its code",
+        body: Type.Object({ code: Type.String({ maxLength: 64, description: "In any case." }) }, strict),
+        response: {
+          200: Lobby,
+          ...refusals("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),
+        },
+      },
+    },
+    (request) => joinLobby(context, playerOf(request), request.body.code),
+  );
+
+  api.get(
+    "/v1/me/lobby",
+    {
+      schema: {
+        ...common,
+        summary: "Read your lobby, and stay connected to it",
+        description: "With `wait` and `revision`, the answer comes at a change or after that many seconds.",
+        querystring: Type.Object({
+          wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
+          revision: Type.Optional(Type.Integer()),
+        }),
+        response: { 200: Lobby, ...refusals("no_lobby") },
+      },
+    },
+    (request) => {
+      const { wait = 0, revision } = request.query;
+      const poll = { playerId: playerOf(request).id, revision, waitMs: wait * 1000 };
+      return awaitLobby(context, notices, poll, () => request.socket.destroyed);
+    },
+  );
+
+  api.delete(
+    "/v1/me/lobby",
+    {
+      schema: {
+        ...common,
+        summary: "Leave your lobby, if you have one",
+        response: { 204: NoContent, ...refusals() },
+      },
+    },
+    async (request, reply) => {
+      await leaveLobby(context, playerOf(request).id);
+      return reply.status(204).send(null);
+    },
+  );
+
+  api.delete(
+    "/v1/me/lobby/members/:id",
+    {
+      schema: {
+        ...common,
+        summary: "Kick a member, for good",
+        params: IdParams,
+        response: { 200: Lobby, ...refusals("no_lobby", "not_leader") },
+      },
+    },
+    (request) => kickMember(context, playerOf(request).id, request.params.id),
+  );
+}
+
+function addChoiceRoutes(api: Api, { context }: Replica): void {
+  api.patch(
+    "/v1/me/lobby",
+    {
+      schema: {
+        ...common,
+        summary: "Change the lobby's playlist or bots",
+        body: Type.Partial(Rules),
+        response: {
+          200: Lobby,
+          ...refusals("no_lobby", "not_leader", "unknown_playlist", "lobby_full", "lobby_unavailable"),
+        },
+      },
+    },
+    (request) => changeRules(context, playerOf(request).id, request.body),
+  );
+
+  api.patch(
+    "/v1/me/lobby/member",
+    {
+      schema: {
+        ...common,
+        summary: "Choose your team, or say whether you are ready",
+        body: Type.Object(
+          { team: Type.Optional(Team), ready: Type.Optional(Type.Boolean()), viewVersion: ViewVersion },
+          strict,
+        ),
+        response: { 200: Lobby, ...refusals("no_lobby", "team_full", "lobby_unavailable") },
+      },
+    },
+    (request) => changeChoices(context, playerOf(request).id, request.body),
+  );
+}

@@ -1,0 +1,63 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.js";
+import type { Context } from "../context.js";
+import type { LobbyRecord } from "../records/lobby.js";
+import type { Playlist } from "../settings.js";
+import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
+import { stopSearching } from "./reconcile-lobby.js";
+
+/** A lobby holds as many members as a room of its playlist has seats. */
+export function checkSeats({ settings: { playlists } }: Context, name: string, members: number): Playlist {
+  const playlist = Object.hasOwn(playlists, name) ? playlists[name] : undefined;
+  if (!playlist) {
+    const known = Object.keys(playlists).join(", ");
+    throw new MatchfleetError("unknown_playlist", `There is no such playlist. The playlists are: ${known}.`);
+  }
+  const seats = playlist.teams * playlist.teamSize;
+  if (members > seats) throw new MatchfleetError("lobby_full", `A lobby for ${name} holds ${seats} players.`);
+  return playlist;
+}
+
+/** Another playlist has other teams, so everyone chooses again. */
+export function changeRules(
+  context: Context,
+  playerId: string,
+  rules: Partial<LobbyRules>,
+): Promise<LobbyView> {
+  return changeLobby(context, playerId, (lobby) => {
+    const { playlist = lobby.playlist, bots = lobby.bots } = rules;
+    requireLeader(lobby, playerId);
+    requireOpen(lobby);
+    if (playlist === lobby.playlist) return { ...lobby, bots };
+    checkSeats(context, playlist, lobby.members.length);
+    const members = lobby.members.map((member) => ({ ...member, team: null, ready: false }));
+    return { ...lobby, playlist, bots, members };
+  });
+}
+
+/** A member who is no longer ready ends the lobby's search. */
+export function changeChoices(
+  context: Context,
+  playerId: string,
+  choices: MemberChoices & { readonly viewVersion?: string },
+): Promise<LobbyView> {
+  return changeLobby(context, playerId, (lobby, tx) => {
+    const members = lobby.members.map((member) => {
+      if (member.playerId !== playerId) return member;
+      const { team = member.team, ready = member.ready, viewVersion = member.viewVersion } = choices;
+      if (team !== member.team) checkTeam(context, lobby, team);
+      return { ...member, team, ready, viewVersion };
+    });
+    const changed = { ...lobby, members };
+    return choices.ready === false ? stopSearching(context, tx, changed) : changed;
+  });
+}
+
+function checkTeam(context: Context, lobby: LobbyRecord, team: number | null): void {
+  requireOpen(lobby);
+  if (team === null) return;
+  const { teams, teamSize } = checkSeats(context, lobby.playlist, 0);
+  if (team >= teams) throw new MatchfleetError("invalid_request", `body.team: must be below ${teams}.`);
+  if (lobby.members.filter((member) => member.team === team).length >= teamSize)
+    throw new MatchfleetError("team_full", `Team ${team} has its ${teamSize} players.`);
+}

@@ -1,0 +1,77 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { LobbyView } from "../../protocol/lobby.js";
+import type { Context } from "../context.js";
+import type { PlayerNotices } from "../feed/player-notices.js";
+import { lobbies, memberships, type LobbyRecord } from "../records/lobby.js";
+import { transact, type Transaction } from "../store/transaction.js";
+import { renewalMs, renewPresence, shortenPresence } from "./presence.js";
+import { reconcileLobby, saveLobby, viewOf } from "./reconcile-lobby.js";
+
+type Change = (lobby: LobbyRecord, tx: Transaction) => LobbyRecord | Promise<LobbyRecord>;
+
+/** A lobby is reached only through the caller's own membership, so no id leads to somebody else's. */
+export async function lobbyOf(tx: Transaction, playerId: string): Promise<LobbyRecord | undefined> {
+  const lobbyId = await tx.get(memberships, playerId);
+  return lobbyId === undefined ? undefined : tx.get(lobbies, lobbyId);
+}
+
+/** Shows that the player is connected, and applies the change to the lobby as it is now. */
+export async function visitLobby(
+  context: Context,
+  tx: Transaction,
+  { stored, playerId }: { readonly stored: LobbyRecord; readonly playerId: string },
+  change?: Change,
+): Promise<LobbyView> {
+  await renewPresence(context, tx, playerId);
+  let lobby = await reconcileLobby(context, tx, stored);
+  if (change) lobby = await reconcileLobby(context, tx, await change(lobby, tx));
+  return viewOf(context, saveLobby(context, tx, stored, lobby), playerId);
+}
+
+export function changeLobby(context: Context, playerId: string, change?: Change): Promise<LobbyView> {
+  return transact(context.store, async (tx) => {
+    const stored = await lobbyOf(tx, playerId);
+    if (!stored) throw new MatchfleetError("no_lobby", "You are in no lobby.");
+    return visitLobby(context, tx, { stored, playerId }, change);
+  });
+}
+
+export function findLobby(context: Context, playerId: string): Promise<LobbyView | null> {
+  return transact(context.store, async (tx) => {
+    const stored = await lobbyOf(tx, playerId);
+    return stored ? visitLobby(context, tx, { stored, playerId }) : null;
+  });
+}
+
+/** The lobby, as soon as it is not at this revision, the wait is over, or nobody waits any more. */
+export function awaitLobby(
+  context: Context,
+  notices: PlayerNotices,
+  { playerId, revision, waitMs }: { playerId: string; revision?: number; waitMs: number },
+  isAbandoned: () => boolean,
+): Promise<LobbyView> {
+  return notices.poll(
+    playerId,
+    { waitMs, rereadMs: renewalMs(context) },
+    () => changeLobby(context, playerId),
+    (lobby) => lobby.revision !== revision || isAbandoned(),
+  );
+}
+
+/** For when a member's event socket has closed. */
+export function noteDeparture(context: Context, playerId: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const stored = await lobbyOf(tx, playerId);
+    if (!stored) return;
+    await shortenPresence(context, tx, playerId);
+    saveLobby(context, tx, stored, await reconcileLobby(context, tx, stored));
+  });
+}
+
+export function requireLeader(lobby: LobbyRecord, playerId: string): void {
+  if (lobby.leaderId !== playerId) throw new MatchfleetError("not_leader", "Only the leader may do this.");
+}
+
+export function requireOpen({ state }: LobbyRecord): void {
+  if (state !== "open") throw new MatchfleetError("lobby_unavailable", `The lobby is ${state}.`);
+}
