@@ -14,7 +14,7 @@ export class Metrics {
   readonly load = this.gauge("fleet_load", "Load on the hosts that are not lost.");
   readonly parkedRooms = this.gauge("fleet_parked_rooms", "Saved rooms that wait for a host.");
   readonly blockedDrains = this.gauge("fleet_blocked_drains", "Drains that something holds up.");
-  readonly waiting = this.gauge("tickets_waiting", "Tickets in the queue.", "playlist");
+  readonly waiting = this.gauge("tickets_waiting", "Players in the queue.", "playlist");
 
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
   readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");

@@ -1,30 +1,11 @@
 import { Type, type Static } from "@sinclair/typebox";
-import { RoomRules } from "../runtime/room-rules.js";
 import { setting } from "../runtime/settings.js";
 import { ApiSettings } from "./api/settings.js";
 import { ChatSettings } from "./chat/settings.js";
 import { LobbySettings } from "./lobbies/settings.js";
+import { MatchmakingSettings, Playlist } from "./matchmaking/settings.js";
 
-export const Playlist = setting.section(
-  {
-    mode: Type.String({
-      default: "default",
-      maxLength: 64,
-      description: "Given to the game as `room.mode`.",
-    }),
-    teams: setting.count(2, "The number of teams.", 1, 256),
-    teamSize: setting.count(1, "Seats per team. A room has at most 256 seats.", 1, 256),
-    load: setting.count(1, "What one room takes of a host's capacity.", 1, 10_000),
-    rated: setting.flag(false, "A rated room starts only with a player in every seat."),
-    botFillSeconds: setting.seconds(
-      6,
-      "Unrated: how long the oldest ticket waits before bots fill the rest.",
-    ),
-    rules: RoomRules,
-  },
-  "One way to play the game.",
-);
-export type Playlist = Static<typeof Playlist>;
+export { Playlist };
 
 export const ControlPlaneSettings = Type.Object({
   playlists: Type.Record(Type.String({ pattern: "^[a-z0-9][a-z0-9_-]{0,31}$" }), Playlist, {
@@ -34,23 +15,7 @@ export const ControlPlaneSettings = Type.Object({
     minProperties: 1,
     maxProperties: 64,
   }),
-  matchmaking: setting.section(
-    {
-      ticketIdleSeconds: setting.seconds(
-        15,
-        "A ticket expires when its owner has not asked for this long.",
-        2,
-      ),
-      maxTicketsPerPlaylist: setting.count(100_000, "Beyond this, new tickets get 503.", 1, 10_000_000),
-      reservationSeconds: setting.seconds(
-        15,
-        "How long a host has to create a room before it is retried.",
-        1,
-      ),
-      resultRetentionHours: setting.count(168, "How long results can be read.", 1, 8760),
-    },
-    "Tickets and results.",
-  ),
+  matchmaking: MatchmakingSettings,
   fleet: setting.section(
     {
       hostLeaseSeconds: setting.seconds(5, "A host not heard from for this long is listed as lost.", 2, 600),

@@ -1,4 +1,5 @@
 import type { ApiErrorCode } from "./errors.js";
+import type { Phase } from "./game.js";
 
 /** RFC 9457. */
 export interface Problem {
@@ -20,6 +21,24 @@ export interface Assignment {
   readonly token: string;
 }
 
+/** The body of `POST /v1/tickets`. */
+export interface TicketRequest {
+  readonly playlist: string;
+  readonly viewVersion?: string;
+  /** Only tickets with the very same attributes play together. */
+  readonly attributes?: Readonly<Record<string, string>>;
+  /** Measured round trips, in milliseconds by region. */
+  readonly latencies?: Readonly<Record<string, number>>;
+}
+
+/** A match is found. Accept it with `POST /v1/tickets/:id/accept`; to decline, cancel the ticket. */
+export interface ReadyCheck {
+  readonly secondsLeft: number;
+  /** Whether you have. */
+  readonly accepted: boolean;
+  readonly playersAccepted: number;
+}
+
 export interface Ticket {
   readonly id: string;
   readonly status: "searching" | "matched" | "cancelled" | "expired";
@@ -27,8 +46,50 @@ export interface Ticket {
   readonly waitedSeconds: number;
   readonly playersFound: number;
   readonly playersNeeded: number;
+  /** Present while a ticket that is still `searching` waits for its players to accept. */
+  readonly readyCheck?: ReadyCheck;
+  /** Present once it is matched. */
+  readonly roomId?: string;
   /** Present while the ticket is matched and its seat can be taken. */
   readonly assignment?: Assignment;
+}
+
+/** The body of `POST /v1/rooms`, which gives a ticket, as does `POST /v1/rooms/:id/join`. */
+export interface RoomRequest extends TicketRequest {
+  /** By default, the creator's name. */
+  readonly title?: string;
+  /** Whether bots keep the free seats until players come. By default they do. */
+  readonly bots?: boolean;
+}
+
+/** An item of `GET /v1/rooms`. */
+export interface PublicRoom {
+  readonly id: string;
+  readonly title: string;
+  readonly playlist: string;
+  readonly state: Phase;
+  readonly players: number;
+  readonly capacity: number;
+  readonly joinable: boolean;
+  readonly viewVersion: string;
+  readonly region: string | null;
+  readonly attributes: Readonly<Record<string, string>>;
+}
+
+/** An item of `GET /v1/me/ratings`. */
+export interface Rating {
+  readonly playlist: string;
+  readonly rating: number;
+  /** The standard deviation, which shrinks with each match. */
+  readonly uncertainty: number;
+  readonly matches: number;
+  readonly abandons: number;
+}
+
+export interface RatingChange {
+  readonly playerId: string;
+  readonly before: number;
+  readonly after: number;
 }
 
 export interface RejoinableRoom {
@@ -67,6 +128,7 @@ export interface HostListing {
 
 export interface QueueListing {
   readonly playlist: string;
+  /** Players, each member of a party counted. */
   readonly waiting: number;
 }
 

@@ -21,6 +21,12 @@ export const RoomRules = setting.section(
       true,
       "Whether a player without a seat may take a free one after the start.",
     ),
+    botNoticeSeconds: setting.seconds(
+      2,
+      "How long before a latecomer takes a bot's seat the room is told.",
+      0,
+      60,
+    ),
     botRefill: setting.flag(false, "Whether a removed seat is replaced by a new bot seat."),
     lingerSeconds: setting.seconds(6, "How long a finished room stays open."),
     stepWhileLingering: setting.flag(true, "Whether the game still steps once it has finished."),

@@ -11,6 +11,7 @@ import type { ApiErrorCode } from "../../protocol/errors.js";
 import { HOST_STATES } from "../../protocol/rest.js";
 import { Id, nullable, RoomResult } from "../../runtime/link/room-status.js";
 import { oneOf } from "../../runtime/settings.js";
+import { REGION_PATTERN } from "../matchmaking/settings.js";
 import { STATUS_OF } from "./problems.js";
 
 export const strict = { additionalProperties: false } as const;
@@ -59,6 +60,36 @@ export const Assignment = Type.Object({
   token: Type.String({ description: "Short-lived, and good for one hello." }),
 });
 
+export const ViewVersion = Type.Optional(Type.String({ maxLength: 64 }));
+
+/** What any request for a ticket may say, besides who it is for. */
+export const TicketFields = {
+  playlist: Type.String({ maxLength: 64 }),
+  viewVersion: ViewVersion,
+  attributes: Type.Optional(
+    Type.Record(Type.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" }), Type.String({ maxLength: 64 }), {
+      ...strict,
+      maxProperties: 8,
+      description: "Only tickets with the very same attributes play together.",
+    }),
+  ),
+  latencies: Type.Optional(
+    Type.Record(Type.String({ pattern: REGION_PATTERN }), Type.Number({ minimum: 0, maximum: 60_000 }), {
+      ...strict,
+      maxProperties: 32,
+      description: "Measured round trips, in milliseconds by region.",
+    }),
+  ),
+};
+
+export const Rating = Type.Object({
+  playlist: Type.String(),
+  rating: Type.Integer(),
+  uncertainty: Type.Integer({ description: "The standard deviation, which shrinks with each match." }),
+  matches: Type.Integer(),
+  abandons: Type.Integer(),
+});
+
 export const Ticket = Type.Object({
   id: Type.String(),
   status: oneOf(["searching", "matched", "cancelled", "expired"]),
@@ -66,6 +97,10 @@ export const Ticket = Type.Object({
   waitedSeconds: Type.Number(),
   playersFound: Type.Integer(),
   playersNeeded: Type.Integer(),
+  readyCheck: Type.Optional(
+    Type.Object({ secondsLeft: Type.Number(), accepted: Type.Boolean(), playersAccepted: Type.Integer() }),
+  ),
+  roomId: Type.Optional(Type.String()),
   assignment: Type.Optional(Assignment),
 });
 
@@ -104,6 +139,9 @@ export const Result = Type.Object({
   playlist: Type.String(),
   recordedAt: Type.String({ format: "date-time" }),
   ...RoomResult.properties,
+  ratings: Type.Optional(
+    Type.Array(Type.Object({ playerId: Type.String(), before: Type.Integer(), after: Type.Integer() })),
+  ),
 });
 
 export const Rollout = Type.Object({

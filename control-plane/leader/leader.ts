@@ -2,12 +2,13 @@ import type { Context } from "../context.js";
 import { advanceDrains } from "../drains/advance-drains.js";
 import { sweepHosts } from "../hosts/sweep-hosts.js";
 import { sweepLobbies } from "../lobbies/reconcile-lobby.js";
-import { expireTickets, matchTickets } from "../matchmaking/match.js";
+import { matchTickets } from "../matchmaking/match.js";
+import { expireTickets } from "../matchmaking/tickets.js";
 import { channels } from "../records/channels.js";
 import { restoreParkedRooms } from "../recovery/restore-rooms.js";
 import { settleDoubts } from "../recovery/settle-doubts.js";
 import { sweepResults } from "../results/publish.js";
-import { expireArrivals } from "../rooms/sweep-rooms.js";
+import { expireArrivals, expireInvitations } from "../rooms/sweep-rooms.js";
 import { Outbox } from "../webhooks/outbox.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
 import { Leadership } from "./leadership.js";
@@ -46,6 +47,7 @@ export class Leader {
     );
     const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
     this.repeat("arrivals", SWEEP_MS, () => expireArrivals(context));
+    this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
     this.repeat(
       "tickets",
       SWEEP_MS,
@@ -66,6 +68,7 @@ export class Leader {
 
     this.unsubscribes = [
       context.store.subscribe(channels.matching, () => matching.wake()),
+      context.store.subscribe(channels.queue, () => matching.wake()),
       context.store.subscribe(channels.doubts, () => doubts.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();

@@ -4,11 +4,10 @@ import { Capacity } from "../placement/capacity.js";
 import { readFleet, type HostView } from "../placement/fleet.js";
 import { reserve } from "../placement/reserve.js";
 import { newRoom } from "../records/room.js";
-import { queueOf, TICKET_EXPIRIES, tickets } from "../records/ticket.js";
+import { queueOf, tickets } from "../records/ticket.js";
 import type { Playlist } from "../settings.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { canPlayTogether, formGroups, type Group } from "./form-groups.js";
-import { closeTicket } from "./ticket-writes.js";
 
 const TICKETS_PER_PASS = 512;
 const ROOMS_PER_COMMIT = 32;
@@ -59,11 +58,9 @@ async function readyGroups(
 
 function specOf(context: Context, name: string, playlist: Playlist, group: Group): RoomSpec {
   const { mode, teams, teamSize, load, rated, rules } = playlist;
-  const players = group.seats.map(({ ticket, team }) => ({
-    playerId: ticket.playerId,
-    name: ticket.name,
-    team,
-  }));
+  const players = group.seats.flatMap(({ ticket, team }) =>
+    ticket.members.map((member) => ({ team, ...member })),
+  );
   return {
     id: context.newId(),
     playlist: name,
@@ -86,25 +83,19 @@ async function placeRoom(
   host: HostView,
 ): Promise<void> {
   const generation = context.clock.now();
-  const members = group.seats.map(({ ticket }) => {
+  const members = group.seats.flatMap(({ ticket, team }) => {
     tx.put(tickets, ticket.id, { ...ticket, status: "placed", roomId: spec.id });
-    return {
-      playerId: ticket.playerId,
-      ticketId: ticket.id,
-      generation,
-      presence: "expected",
-      graceEndsAt: null,
-    } as const;
+    return ticket.members.map(
+      ({ playerId }) =>
+        ({
+          playerId,
+          team,
+          ticketId: ticket.id,
+          generation,
+          presence: "expected",
+          graceEndsAt: null,
+        }) as const,
+    );
   });
   await reserve(context, tx, newRoom(spec, host.build, members), host);
-}
-
-export function expireTickets(context: Context): Promise<void> {
-  return transact(context.store, async (tx) => {
-    const now = context.clock.now();
-    for (const ticket of await tx.peekIndex(tickets, TICKET_EXPIRIES, TICKETS_PER_PASS, now)) {
-      if (ticket.status === "searching" && ticket.expiresAt <= now)
-        closeTicket(context, tx, ticket, "expired");
-    }
-  });
 }

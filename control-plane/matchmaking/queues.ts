@@ -5,5 +5,5 @@ import { queueOf } from "../records/ticket.js";
 export async function listQueues({ store, settings }: Context): Promise<QueueListing[]> {
   const playlists = Object.keys(settings.playlists);
   const tallies = await store.tally(playlists.map(queueOf));
-  return playlists.map((playlist, position) => ({ playlist, waiting: tallies[position]?.count ?? 0 }));
+  return playlists.map((playlist, position) => ({ playlist, waiting: tallies[position]?.weight ?? 0 }));
 }

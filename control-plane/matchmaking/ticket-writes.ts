@@ -1,6 +1,6 @@
 import type { Context } from "../context.js";
 import { channels } from "../records/channels.js";
-import type { RoomRecord } from "../records/room.js";
+import type { Member } from "../records/room.js";
 import { players, tickets, type TicketRecord } from "../records/ticket.js";
 import { retryDelayMs } from "../rooms/retry-delay.js";
 import type { Transaction } from "../store/transaction.js";
@@ -8,19 +8,26 @@ import type { Transaction } from "../store/transaction.js";
 /** How long a ticket can still be read once it has left the queue for good. */
 const CLOSED_TICKET_MS = 5 * 60_000;
 
+/** Writes a ticket whose status is new, and tells its members and the matcher. */
+export function saveTicket(tx: Transaction, ticket: TicketRecord): void {
+  tx.put(tickets, ticket.id, ticket, ticket.closedAt === null ? undefined : CLOSED_TICKET_MS);
+  for (const { playerId } of ticket.members) tx.notify(channels.players, playerId);
+  if (ticket.roomId === null) tx.notify(channels.queue, ticket.id);
+}
+
 export function closeTicket(
   context: Context,
   tx: Transaction,
   ticket: TicketRecord,
   status: "matched" | "cancelled" | "expired",
 ): void {
-  const { id, playerId, playlist, roomId } = ticket;
+  const { id: ticketId, playlist } = ticket;
+  const roomId = status === "matched" ? ticket.roomId : null;
   const closedAt = context.clock.now();
-  tx.put(tickets, id, { ...ticket, status, closedAt }, CLOSED_TICKET_MS);
-  // An open ticket is its player's one claim, so the ticket's own version guards the player's record.
-  if (status === "matched") tx.put(players, playerId, { ticketId: id, roomId });
-  else tx.delete(players, playerId);
-  tx.notify(channels.players, playerId);
+  saveTicket(tx, { ...ticket, status, roomId, closedAt });
+  // An open ticket is its members' one claim, so the ticket's own version guards their records.
+  for (const { playerId } of ticket.members)
+    tx.put(players, playerId, { ticketId, roomId }, roomId === null ? CLOSED_TICKET_MS : undefined);
   tx.afterCommit(() => {
     context.metrics.tickets.inc({ playlist, status });
     if (status === "matched")
@@ -28,29 +35,31 @@ export function closeTicket(
   });
 }
 
-export async function confirmTickets(context: Context, tx: Transaction, room: RoomRecord): Promise<void> {
-  for (const ticket of await placedTickets(tx, room)) closeTicket(context, tx, ticket, "matched");
+export async function confirmTickets(
+  context: Context,
+  tx: Transaction,
+  members: readonly Member[],
+): Promise<void> {
+  for (const ticket of await placedTickets(tx, members)) closeTicket(context, tx, ticket, "matched");
 }
 
-/** They keep their age, and so their place. */
+/** They keep their age, and so their place. One that asked for this very room has nothing left to wait for. */
 export async function requeueTickets(
   context: Context,
   tx: Transaction,
-  room: RoomRecord,
+  members: readonly Member[],
   failed: boolean,
 ): Promise<void> {
   const now = context.clock.now();
-  for (const ticket of await placedTickets(tx, room)) {
+  for (const ticket of await placedTickets(tx, members)) {
     const failures = ticket.failures + (failed ? 1 : 0);
     const retryAt = failed ? now + retryDelayMs(ticket.failures) : now;
-    tx.put(tickets, ticket.id, { ...ticket, status: "searching", roomId: null, failures, retryAt });
+    if (ticket.goal.kind === "join") closeTicket(context, tx, ticket, "expired");
+    else saveTicket(tx, { ...ticket, status: "searching", roomId: null, failures, retryAt });
   }
 }
 
-async function placedTickets(tx: Transaction, room: RoomRecord): Promise<TicketRecord[]> {
-  const found = await tx.getMany(
-    tickets,
-    room.members.flatMap((member) => member.ticketId ?? []),
-  );
+export async function placedTickets(tx: Transaction, members: readonly Member[]): Promise<TicketRecord[]> {
+  const found = await tx.getMany(tickets, [...new Set(members.flatMap((member) => member.ticketId ?? []))]);
   return found.filter((ticket): ticket is TicketRecord => ticket?.status === "placed");
 }

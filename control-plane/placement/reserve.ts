@@ -18,14 +18,17 @@ export async function reserve(
   const record = await tx.get(hosts, host.id);
   if (!record) throw new Error(`Host ${host.id} was not read in this transaction.`);
   tx.put(hosts, host.id, record);
-  const waitMs = room.owner ? MOVE_WAIT_MS : context.settings.matchmaking.reservationSeconds * 1000;
+  const { playlists, matchmaking } = context.settings;
+  const isAsking = room.unready.length > 0;
+  const askSeconds = isAsking ? playlists[room.spec.playlist]?.readyCheckSeconds : undefined;
+  const waitMs = room.owner ? MOVE_WAIT_MS : (askSeconds ?? matchmaking.reservationSeconds) * 1000;
   saveRoom(tx, room, {
     arrival: {
       arrivalId: context.newId(),
       hostId: host.id,
       url: host.url,
       build: host.build,
-      loadable: !room.owner,
+      loadable: !room.owner && !isAsking,
       deadline: context.clock.now() + waitMs,
     },
   });

@@ -1,7 +1,11 @@
 /** Where notices go. A notice says where to look, never what is true. */
 export const channels = {
-  /** A ticket is waiting, or capacity was freed. */
+  /** Capacity was freed. */
   matching: "matching",
+  /** The id of a ticket that has entered the queue, or left it unmatched. */
+  queue: "queue",
+  /** The id of a room that wants backfill, or did until now. */
+  vacancies: "vacancies",
   /** A host, a drain or a parked room needs the leader. */
   fleet: "fleet",
   /** A player has reported a silent room. */

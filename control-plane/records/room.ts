@@ -1,5 +1,8 @@
+import type { Phase } from "../../protocol/game.js";
+import type { RatingChange } from "../../protocol/rest.js";
 import type { Build } from "../../runtime/link/messages.js";
 import type { PlayerStatus, RoomResult, RoomSpec } from "../../runtime/link/room-status.js";
+import { wantsBackfill } from "../rooms/vacancies.js";
 import type { IndexEntry } from "../store/store.js";
 import { Table } from "../store/table.js";
 
@@ -13,18 +16,29 @@ export interface Place {
 
 /** A reservation: the room is on its way to this host. */
 export interface Arrival extends Place {
-  /** False while a move waits for its source to freeze and export. */
+  /** False while a move waits for its source to freeze and export, or a new room for its ready check. */
   readonly loadable: boolean;
   readonly deadline: number;
 }
 
 export interface Member {
   readonly playerId: string;
+  readonly team: number;
   readonly ticketId: string | null;
   /** The newest that was put in a token. */
   readonly generation: number;
   readonly presence: PlayerStatus["presence"];
   readonly graceEndsAt: number | null;
+  /** Of one who came after the room began. `deadline` is set until the host has a seat ready. */
+  readonly late?: { readonly name: string; readonly generation: number; readonly deadline: number | null };
+  readonly kicked?: true;
+}
+
+export interface Seating {
+  readonly phase: Phase;
+  readonly playingSince: number | null;
+  /** By team, the bots whose seats belong to no player. */
+  readonly bots: readonly number[];
 }
 
 /** A started room that has no owner, and waits in the store for one. */
@@ -59,6 +73,10 @@ export interface RoomRecord {
   /** The last restore after a crash, and how many had failed before it. */
   readonly restored: { readonly at: number; readonly failures: number } | null;
   readonly members: readonly Member[];
+  /** Members who have yet to accept its ready check. */
+  readonly unready: readonly string[];
+  /** As its host last reported; null before that, and in a rated room, which takes nobody new. */
+  readonly seating: Seating | null;
   /** Its result is stored, and its players are free. */
   readonly finished: boolean;
   /** A drain's deadline has passed. */
@@ -76,6 +94,8 @@ export interface ResultRecord extends RoomResult {
   readonly roomId: string;
   readonly playlist: string;
   readonly recordedAt: number;
+  /** Present if it changed any. */
+  readonly ratings?: RatingChange[];
 }
 
 export interface CheckpointRecord {
@@ -86,6 +106,11 @@ export const ALL_ROOMS = "rooms";
 export const PARKED_ROOMS = "parked-rooms";
 export const DOUBTED_ROOMS = "doubted-rooms";
 export const ARRIVAL_DEADLINES = "arrival-deadlines";
+export const INVITATION_DEADLINES = "invitation-deadlines";
+export const BACKFILL_ROOMS = "backfill-rooms";
+export const PUBLIC_ROOMS = "public-rooms";
+/** The public rooms, those still starting too, and the tickets that wait to start one. */
+export const PUBLIC_QUOTA = "public-quota";
 /** These two are weighted by load, so their tallies are what a host has taken. */
 export const ownedBy = (hostId: string): string => `owned:${hostId}`;
 export const arrivingAt = (hostId: string): string => `arriving:${hostId}`;
@@ -93,7 +118,8 @@ export const arrivingAt = (hostId: string): string => `arriving:${hostId}`;
 export const rooms = new Table<RoomRecord>({
   name: "room",
   format: 1,
-  entries(member, { spec, owner, arrival, parked, doubt }) {
+  entries(member, room) {
+    const { spec, owner, arrival, parked, doubt } = room;
     const entries: IndexEntry[] = [{ index: ALL_ROOMS, member, score: 0 }];
     if (owner) entries.push({ index: ownedBy(owner.hostId), member, score: 0, weight: spec.load });
     if (arrival) {
@@ -102,6 +128,14 @@ export const rooms = new Table<RoomRecord>({
     }
     if (parked) entries.push({ index: PARKED_ROOMS, member, score: parked.since, weight: spec.load });
     if (doubt) entries.push({ index: DOUBTED_ROOMS, member, score: 0 });
+    if (wantsBackfill(room)) entries.push({ index: BACKFILL_ROOMS, member, score: 0 });
+    const deadlines = room.members.flatMap(({ late }) => late?.deadline ?? []);
+    if (deadlines.length > 0)
+      entries.push({ index: INVITATION_DEADLINES, member, score: Math.min(...deadlines) });
+    if (spec.access === "public" && !room.finished) {
+      entries.push({ index: PUBLIC_QUOTA, member, score: 0 });
+      if (!isStarting(room)) entries.push({ index: PUBLIC_ROOMS, member, score: 0 });
+    }
     return entries;
   },
 });
@@ -109,6 +143,13 @@ export const results = new Table<ResultRecord>({ name: "result", format: 1 });
 export const checkpoints = new Table<CheckpointRecord>({ name: "checkpoint", format: 1 });
 /** Expires when a room's checkpoints stop, by the store's clock, which all replicas share. */
 export const lifeSigns = new Table<true>({ name: "alive", format: 1 });
+
+export const publicQuotaGuards = new Table<true>({ name: "public-quota", format: 1 });
+
+/** A latecomer whose ticket still waits for the host. */
+export function isInvited({ late }: Member): boolean {
+  return late !== undefined && late.deadline !== null;
+}
 
 export function isStarting(room: RoomRecord): boolean {
   return !room.owner && !room.parked;
@@ -126,6 +167,8 @@ export function newRoom(spec: RoomSpec, build: Build, members: readonly Member[]
     trustedUntil: 0,
     restored: null,
     members,
+    unready: [],
+    seating: null,
     finished: false,
     closing: false,
     holdUntil: 0,

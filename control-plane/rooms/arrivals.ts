@@ -4,6 +4,7 @@ import { channels } from "../records/channels.js";
 import { checkpoints, isStarting, type Arrival, type RoomRecord } from "../records/room.js";
 import { markAlive } from "../recovery/store-checkpoints.js";
 import type { Transaction } from "../store/transaction.js";
+import { expireUnready } from "./ready-check.js";
 import { retryDelayMs } from "./retry-delay.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
 
@@ -11,7 +12,15 @@ import { deleteRoom, saveRoom } from "./room-writes.js";
 const LOAD_WAIT_MS = 3000;
 
 export type AbortCause =
-  "unavailable" | "incompatible" | "failed" | "timeout" | "unsavable" | "expired" | "host_gone" | "cancelled";
+  | "unavailable"
+  | "incompatible"
+  | "failed"
+  | "timeout"
+  | "unsavable"
+  | "expired"
+  | "host_gone"
+  | "cancelled"
+  | "unready";
 
 export function storeExport(
   context: Context,
@@ -33,7 +42,7 @@ export async function commitArrival(
   room: RoomRecord,
   arrival: Arrival,
 ): Promise<void> {
-  if (isStarting(room)) await confirmTickets(context, tx, room);
+  if (isStarting(room)) await confirmTickets(context, tx, room.members);
   const { arrivalId, hostId, url, build } = arrival;
   // At least the time, so that a store which lost writes cannot issue an epoch twice.
   const epoch = Math.max(room.epoch + 1, context.clock.now());
@@ -70,8 +79,10 @@ export async function abortArrival(
 ): Promise<void> {
   const { arrival } = room;
   if (!arrival) return;
+  const isPlayersChoice = cause === "cancelled" || cause === "unready";
   if (isStarting(room)) {
-    await requeueTickets(context, tx, room, cause !== "cancelled");
+    if (cause === "unready") await expireUnready(context, tx, room);
+    await requeueTickets(context, tx, room.members, !isPlayersChoice);
     await deleteRoom(tx, room);
   } else {
     // A move's source is still there to try; a parked room has only its few restores.
@@ -91,7 +102,7 @@ export async function abortArrival(
   tx.afterCommit(() => {
     const kind = kindOf(room);
     context.metrics.arrivals.inc({ kind, outcome: cause });
-    const level = cause === "cancelled" ? "debug" : "warn";
+    const level = isPlayersChoice ? "debug" : "warn";
     context.logger[level](
       { roomId: room.spec.id, kind, to: arrival.hostId, cause, detail },
       "room did not arrive",

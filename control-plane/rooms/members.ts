@@ -1,5 +1,5 @@
-import type { PlayerStatus } from "../../runtime/link/room-status.js";
-import type { Member } from "../records/room.js";
+import type { PlayerStatus, RoomStatus } from "../../runtime/link/room-status.js";
+import { isInvited, type Member } from "../records/room.js";
 
 /** Merges a host's word into the stored members. Returns the same array when nothing is new. */
 export function withReportedPresence(
@@ -10,7 +10,8 @@ export function withReportedPresence(
   const byId = new Map(reported.map((player) => [player.playerId, player]));
   const merged = members.map((member) => {
     const player = byId.get(member.playerId);
-    if (!player || member.presence === "gone") return member;
+    if (!player || member.presence === "gone" || isInvited(member) || isEarlierStay(player, member))
+      return member;
     if (player.presence === member.presence && player.generation <= member.generation) return member;
     return {
       ...member,
@@ -20,6 +21,22 @@ export function withReportedPresence(
     };
   });
   return merged.every((member, position) => member === members[position]) ? members : merged;
+}
+
+/** Whether a host's word is of the player's stay before their latest invitation. */
+export function isEarlierStay(player: PlayerStatus, { late }: Member): boolean {
+  return player.generation < (late?.generation ?? 0);
+}
+
+/** Adds the players of a host's copy whom the store has forgotten. */
+export function withReportedPlayers(members: readonly Member[], { spec, seating }: RoomStatus): Member[] {
+  const unknown = { ticketId: null, generation: 0, presence: "expected", graceEndsAt: null } as const;
+  const all = new Map<string, Member>();
+  for (const { playerId, team } of spec.players) all.set(playerId, { ...unknown, playerId, team });
+  for (const { playerId, team, name, generation } of seating?.latecomers ?? [])
+    all.set(playerId, { ...unknown, playerId, team, generation, late: { name, generation, deadline: null } });
+  for (const member of members) all.set(member.playerId, member);
+  return [...all.values()];
 }
 
 export function withMember(members: readonly Member[], playerId: string, change: Partial<Member>): Member[] {

@@ -2,10 +2,19 @@ import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Context } from "../context.js";
 import { confirmTickets } from "../matchmaking/ticket-writes.js";
 import { channels } from "../records/channels.js";
-import { checkpoints, isStarting, newRoom, results, type Place, type RoomRecord } from "../records/room.js";
+import {
+  checkpoints,
+  isInvited,
+  isStarting,
+  newRoom,
+  results,
+  type Member,
+  type Place,
+  type RoomRecord,
+} from "../records/room.js";
 import { players } from "../records/ticket.js";
 import type { Transaction } from "../store/transaction.js";
-import { withReportedPresence } from "./members.js";
+import { withReportedPlayers, withReportedPresence } from "./members.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
 
 /** A restored room that is lost again within this time may be what brings its hosts down. */
@@ -64,18 +73,8 @@ export async function adoptRoom(
 ): Promise<void> {
   const now = context.clock.now();
   const { spec } = copy;
-  const playerIds = spec.players.map((player) => player.playerId);
-  if (known && isStarting(known)) await confirmTickets(context, tx, known);
-
-  // Whoever has queued again in the meantime has left this room.
-  const claims = await tx.getMany(players, playerIds);
-  const members = playerIds.map((playerId, position) => {
-    const member = known?.members.find((each) => each.playerId === playerId);
-    const claim = claims[position];
-    if (!claim) tx.put(players, playerId, { ticketId: null, roomId: spec.id });
-    const presence = claim && claim.roomId !== spec.id ? "gone" : (member?.presence ?? "expected");
-    return { playerId, ticketId: null, generation: 0, graceEndsAt: null, ...member, presence } as const;
-  });
+  if (known && isStarting(known)) await confirmTickets(context, tx, known.members);
+  const members = await reclaimMembers(tx, spec.id, withReportedPlayers(known?.members ?? [], copy));
 
   saveRoom(tx, known ?? newRoom(spec, owner.build, members), {
     epoch: copy.epoch,
@@ -84,6 +83,7 @@ export async function adoptRoom(
     arrival: null,
     parked: null,
     doubt: null,
+    unready: [],
     members: withReportedPresence(members, copy.players, now),
     finished: (await tx.get(results, spec.id)) !== undefined,
     holdUntil: now + context.settings.fleet.settleSeconds * 1000,
@@ -94,4 +94,21 @@ export async function adoptRoom(
       "room taken from its host's report",
     ),
   );
+}
+
+/** Whoever has queued again in the meantime has left this room. */
+async function reclaimMembers(
+  tx: Transaction,
+  roomId: string,
+  members: readonly Member[],
+): Promise<Member[]> {
+  const claims = await tx.getMany(
+    players,
+    members.map(({ playerId }) => playerId),
+  );
+  return members.map((member, position) => {
+    const claim = claims[position];
+    if (!claim) tx.put(players, member.playerId, { ticketId: null, roomId });
+    return claim && claim.roomId !== roomId && !isInvited(member) ? { ...member, presence: "gone" } : member;
+  });
 }

@@ -1,18 +1,31 @@
 import type { RoomResult } from "../../runtime/link/room-status.js";
 import type { Context } from "../context.js";
-import { results, type RoomRecord } from "../records/room.js";
+import { updateRatings } from "../matchmaking/ratings.js";
+import { isInvited, results, type RoomRecord } from "../records/room.js";
 import { publishResult } from "../results/publish.js";
 import type { Transaction } from "../store/transaction.js";
+import { withdrawInvitations } from "./latecomers.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
 
-/** Stores the result and frees the seats. The room's own record guards it, so it happens once. */
-export function recordResult(context: Context, tx: Transaction, room: RoomRecord, result: RoomResult): void {
+/** Stores the result, updates ratings and frees the seats. The room's own record guards it, so it happens once. */
+export async function recordResult(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  result: RoomResult,
+): Promise<void> {
   const { id: roomId, playlist } = room.spec;
   const retentionMs = context.settings.matchmaking.resultRetentionHours * 3_600_000;
   const recordedAt = context.clock.now();
-  tx.put(results, roomId, { ...result, roomId, playlist, recordedAt }, retentionMs);
+  const ratings = await updateRatings(context, tx, room.spec, result);
+  tx.put(
+    results,
+    roomId,
+    { ...result, roomId, playlist, recordedAt, ...(ratings.length > 0 && { ratings }) },
+    retentionMs,
+  );
   publishResult(context, tx, roomId, recordedAt);
-  saveRoom(tx, room, { finished: true });
+  saveRoom(tx, await withdrawInvitations(context, tx, room), { finished: true });
   tx.afterCommit(() => {
     const { outcome, reason } = result;
     context.metrics.results.inc({ playlist, outcome });
@@ -29,8 +42,10 @@ export async function voidRoom(
   reason: string,
 ): Promise<void> {
   if (!room.finished) {
-    const players = room.spec.players.map(({ playerId, team }) => ({ playerId, team, abandoned: false }));
-    recordResult(context, tx, room, {
+    const players = room.members
+      .filter((member) => !member.late || (member.presence !== "gone" && !isInvited(member)))
+      .map(({ playerId, team }) => ({ playerId, team, abandoned: false }));
+    await recordResult(context, tx, room, {
       outcome: "voided",
       reason,
       winner: null,

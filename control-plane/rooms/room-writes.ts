@@ -2,6 +2,7 @@ import { channels } from "../records/channels.js";
 import { checkpoints, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
 import { players } from "../records/ticket.js";
 import type { Transaction } from "../store/transaction.js";
+import { wantsBackfill } from "./vacancies.js";
 
 /** Writes a change, and tells every host that had or has a part in the room. */
 export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<RoomRecord>): RoomRecord {
@@ -9,6 +10,7 @@ export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<Room
   tx.put(rooms, room.spec.id, changed);
   notifyHosts(tx, room);
   notifyHosts(tx, changed);
+  if (wantsBackfill(room) || wantsBackfill(changed)) tx.notify(channels.vacancies, room.spec.id);
   // Those who reported silence, or wait for a parked room, are waiting for just this.
   if ((room.doubt || room.parked) && !changed.doubt && !changed.parked) notifyMembers(tx, room);
   return changed;
@@ -26,6 +28,7 @@ export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<voi
   tx.delete(lifeSigns, roomId);
   if (room.doubt || room.parked) notifyMembers(tx, room);
   notifyHosts(tx, room);
+  if (wantsBackfill(room)) tx.notify(channels.vacancies, roomId);
   tx.notify(channels.matching);
 }
 
@@ -34,6 +37,6 @@ function notifyHosts(tx: Transaction, { spec, owner, arrival }: RoomRecord): voi
   if (arrival?.loadable) tx.notify(channels.host(arrival.hostId), spec.id);
 }
 
-function notifyMembers(tx: Transaction, { members }: RoomRecord): void {
+export function notifyMembers(tx: Transaction, { members }: RoomRecord): void {
   for (const { playerId } of members) tx.notify(channels.players, playerId);
 }

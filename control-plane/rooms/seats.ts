@@ -58,6 +58,18 @@ export function leaveRoom(context: Context, playerId: string): Promise<void> {
   });
 }
 
+/** Ends a player's stay for good: in the given room, or else in whichever they are. */
+export function kickPlayer(context: Context, playerId: string, roomId?: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const seat = await lastSeatOf(tx, playerId);
+    const isThere = seat && (roomId ?? seat.room.spec.id) === seat.room.spec.id;
+    if (isThere && seat.member.kicked) return;
+    if (!isThere || !isHeld(seat)) throw new MatchfleetError("no_room", "That player has no such seat.");
+    const change = { presence: "gone", graceEndsAt: null, kicked: true } as const;
+    saveRoom(tx, seat.room, { members: withMember(seat.room.members, playerId, change) });
+  });
+}
+
 /** A fresh assignment, under a generation that displaces any earlier connection. */
 export function rejoin(context: Context, playerId: string): Promise<Assignment> {
   return transact(context.store, async (tx) => {

@@ -1,7 +1,8 @@
 import type { Context } from "../context.js";
-import { ARRIVAL_DEADLINES, rooms, type RoomRecord } from "../records/room.js";
+import { ARRIVAL_DEADLINES, INVITATION_DEADLINES, rooms, type RoomRecord } from "../records/room.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { abortArrival } from "./arrivals.js";
+import { withdrawInvitations } from "./latecomers.js";
 
 const ROOMS_PER_SWEEP = 1000;
 
@@ -24,7 +25,16 @@ export async function forEachRoom(
 export function expireArrivals(context: Context): Promise<void> {
   const now = context.clock.now();
   const expire = async (tx: Transaction, room: RoomRecord): Promise<void> => {
-    if (room.arrival && room.arrival.deadline <= now) await abortArrival(context, tx, room, "expired");
+    if (!room.arrival || room.arrival.deadline > now) return;
+    await abortArrival(context, tx, room, room.unready.length > 0 ? "unready" : "expired");
   };
   return forEachRoom(context, ARRIVAL_DEADLINES, expire, now);
+}
+
+export function expireInvitations(context: Context): Promise<void> {
+  const now = context.clock.now();
+  const expire = async (tx: Transaction, room: RoomRecord): Promise<void> => {
+    await withdrawInvitations(context, tx, room, ({ late }) => (late?.deadline ?? Infinity) <= now);
+  };
+  return forEachRoom(context, INVITATION_DEADLINES, expire, now);
 }

@@ -27,11 +27,36 @@ export const RoomSpec = Type.Object({
   seed: Count,
   // Open to unknown keys, so that a newer host's rooms are understood.
   rules: Type.Object(RoomRules.properties),
-  players: Type.Array(Type.Object({ playerId: Text, name: Text, team: Count }), {
+  /** Those that it starts with. A `rating` is one that the studio's backend supplied. */
+  players: Type.Array(
+    Type.Object({ playerId: Text, name: Text, team: Count, rating: Type.Optional(Type.Number()) }),
+    { maxItems: MAX_PLAYERS_PER_ROOM },
+  ),
+  /** False leaves the other seats open. */
+  bots: Type.Optional(Type.Boolean()),
+  /** Who else may come: tickets in the queue, anyone who finds it listed, or by default nobody. */
+  access: Type.Optional(oneOf(["private", "backfill", "public"])),
+  title: Type.Optional(Text),
+  attributes: Type.Optional(Type.Record(Type.String(), Text)),
+});
+export type RoomSpec = Static<typeof RoomSpec>;
+
+/** A player who is added to a running room. `generation` names the invitation, and is their first. */
+export const Latecomer = Type.Object({ playerId: Text, name: Text, team: Count, generation: Count });
+export type Latecomer = Static<typeof Latecomer>;
+
+/** What the control plane needs to know to bring more players in. */
+export const SeatingStatus = Type.Object({
+  phase: oneOf(["waiting", "countdown", "playing", "finished"]),
+  playedMs: Count,
+  /** By team, the bots whose seats belong to no player. */
+  bots: Type.Array(Count, { maxItems: MAX_PLAYERS_PER_ROOM }),
+  /** `ready` is false while the room is being given notice that they take a bot's seat. */
+  latecomers: Type.Array(Type.Object({ ...Latecomer.properties, ready: Type.Boolean() }), {
     maxItems: MAX_PLAYERS_PER_ROOM,
   }),
 });
-export type RoomSpec = Static<typeof RoomSpec>;
+export type SeatingStatus = Static<typeof SeatingStatus>;
 
 export const RoomResult = Type.Object({
   outcome: oneOf(OUTCOMES),
@@ -48,7 +73,7 @@ export type RoomResult = Static<typeof RoomResult>;
 
 export const PlayerStatus = Type.Object({
   playerId: Text,
-  /** `gone` is final: the player left, was released, or ran out of grace. A move changes nothing here. */
+  /** `gone` is final, short of a new invitation: the player left, was released, or ran out of grace. A move changes nothing here. */
   presence: oneOf(["expected", "connected", "away", "gone"]),
   /** Of the newest token that the room has admitted; 0 before the first. */
   generation: Count,
@@ -79,6 +104,8 @@ export const RoomStatus = Type.Object({
   epoch: Count,
   grant: nullable(Text),
   players: Type.Array(PlayerStatus, { maxItems: MAX_PLAYERS_PER_ROOM }),
+  /** Once it is prepared. */
+  seating: Type.Optional(SeatingStatus),
   /** While `refused`. `unavailable`: full, draining or not ready. `incompatible`: this build cannot load it. */
   refusal: Type.Optional(
     Type.Object({ code: oneOf(["unavailable", "incompatible", "failed"]), message: Text }),

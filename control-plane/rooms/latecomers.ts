@@ -1,0 +1,99 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Context } from "../context.js";
+import { confirmTickets, requeueTickets, saveTicket } from "../matchmaking/ticket-writes.js";
+import { isInvited, rooms, type Member, type RoomRecord } from "../records/room.js";
+import type { TicketRecord } from "../records/ticket.js";
+import type { Transaction } from "../store/transaction.js";
+import { saveRoom } from "./room-writes.js";
+import { bestTeam, vacanciesOf } from "./vacancies.js";
+
+/** Holds seats of a running room for a ticket, which is matched once the room's host has agreed. */
+export function invite(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  ticket: TicketRecord,
+  team: number,
+): RoomRecord {
+  const now = context.clock.now();
+  const waitSeconds = context.settings.matchmaking.reservationSeconds + room.spec.rules.botNoticeSeconds;
+  const members = new Map(room.members.map((member) => [member.playerId, member]));
+  for (const { playerId, name } of ticket.members) {
+    // Above any that they had here before, so that tokens of an earlier stay are dead.
+    const generation = Math.max(now, (members.get(playerId)?.generation ?? 0) + 1);
+    members.set(playerId, {
+      playerId,
+      team,
+      ticketId: ticket.id,
+      generation,
+      presence: "expected",
+      graceEndsAt: null,
+      late: { name, generation, deadline: now + waitSeconds * 1000 },
+    });
+  }
+  saveTicket(tx, { ...ticket, status: "placed", roomId: room.spec.id });
+  return saveRoom(tx, room, { members: [...members.values()] });
+}
+
+/** Invites a ticket to the room that it names, or says why not. Returns how many players are there. */
+export async function joinRoom(
+  context: Context,
+  tx: Transaction,
+  ticket: TicketRecord,
+  roomId: string,
+): Promise<number> {
+  const room = await tx.get(rooms, roomId);
+  const isVisible = room?.spec.access === "public" || ticket.ownerId === null;
+  if (!room || !isVisible || room.finished || room.spec.playlist !== ticket.playlist) throw unknownRoom();
+  if (ticket.viewVersion !== null && ticket.viewVersion !== room.build.viewVersion)
+    throw new MatchfleetError("outdated_client", "That room runs another version of the game.");
+  const kicked = room.members.filter((member) => member.kicked).map(({ playerId }) => playerId);
+  if (ticket.members.some(({ playerId }) => kicked.includes(playerId)))
+    throw new MatchfleetError("forbidden", "A player who was kicked from a room cannot join it again.");
+
+  const vacancies = vacanciesOf(room);
+  const wish = ticket.members.find(({ team }) => team !== undefined)?.team;
+  const wanted = vacancies.map((each, team) => ((wish ?? team) === team ? each : { free: 0, open: 0 }));
+  const place = bestTeam(wanted, ticket.members.length);
+  if (vacancies.length === 0) throw new MatchfleetError("room_full", "That room takes no new players now.");
+  if (!place) throw new MatchfleetError("room_full", "That room has too few free seats on one team.");
+  invite(context, tx, room, ticket, place.team);
+  return room.members.filter(({ presence }) => presence !== "gone").length;
+}
+
+export function unknownRoom(): MatchfleetError {
+  return new MatchfleetError("room_not_found", "There is no such room, or it has ended.");
+}
+
+/** The host has seats ready for these members. */
+export async function confirmInvitations(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  seated: readonly Member[],
+): Promise<void> {
+  await confirmTickets(context, tx, seated);
+  saveRoom(tx, room, {
+    members: room.members.map((member) => (seated.includes(member) ? settled(member) : member)),
+  });
+}
+
+/** Gives up the unconfirmed seats of some members, whose tickets return to the queue. */
+export async function withdrawInvitations(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  isMeant: (member: Member) => boolean = () => true,
+): Promise<RoomRecord> {
+  const withdrawn = room.members.filter((member) => isInvited(member) && isMeant(member));
+  if (withdrawn.length === 0) return room;
+  await requeueTickets(context, tx, withdrawn, false);
+  const members = room.members.map((member): Member =>
+    withdrawn.includes(member) ? { ...settled(member), presence: "gone", ticketId: null } : member,
+  );
+  return saveRoom(tx, room, { members });
+}
+
+function settled(member: Member): Member {
+  return { ...member, late: member.late && { ...member.late, deadline: null } };
+}
