@@ -1,6 +1,7 @@
 import { Argument, Command, type Option } from "commander";
 import type { ControlPlaneFlags } from "./commands/control-plane.js";
 import type { DevFlags } from "./commands/dev.js";
+import type { GatewayFlags } from "./commands/gateway.js";
 import type { HostFlags } from "./commands/host.js";
 import type { LoadFlags } from "./commands/load.js";
 import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
@@ -11,6 +12,7 @@ import { studioFlags } from "./studio-flags.js";
 
 const DEFAULT_PORT = 7700;
 const DEFAULT_INTERNAL_PORT = 7701;
+const DEFAULT_GATEWAY_PORT = 7702;
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
 
 export const SUMMARIES = {
@@ -24,7 +26,8 @@ export function createProgram(): Command {
   const program = baseProgram(new Command("matchfleet"))
     .description("Run session-based multiplayer games on a fleet where a match outlives its pod.")
     .addHelpText("after", examples(["dev ./my-game", "status", "drain host-1 --wait", "help dev"]));
-  for (const add of [addDev, addHost, addControlPlane, addOperatorCommands, addLoad]) add(program);
+  for (const add of [addDev, addHost, addControlPlane, addGateway, addOperatorCommands, addLoad])
+    add(program);
   return program;
 }
 
@@ -44,6 +47,7 @@ function addDev(program: Command): void {
       flag("--port <port>", "Port of the page and the API; 0 picks a free one", port, DEFAULT_PORT),
       flag("--hosts <count>", "How many hosts to keep running", wholeNumber(1, 64), 2),
       capacityFlag(),
+      flag("--gateway", "Send players through a gateway"),
       ...redisFlags(),
       flag("--admin-key <key>", "The operator's key; a fixed development key if absent"),
       ...studioFlags(),
@@ -60,12 +64,7 @@ function addHost(program: Command): void {
   define(program, "host", "Run a room host. On SIGTERM it moves its rooms to other hosts, then exits.", {
     argument: gameArgument("the current folder"),
     flags: [
-      flag(
-        "--control-plane <urls>",
-        "Internal URLs of the control plane, separated by commas",
-        listOf(url("http", "https", "ws", "wss")),
-        [`http://${LOOPBACK}:${DEFAULT_INTERNAL_PORT}`],
-      ),
+      controlPlaneFlag(),
       flag("--host-key <key>", "The key that the control plane expects of hosts"),
       flag(
         "--host-token-file <file>",
@@ -99,7 +98,12 @@ function addControlPlane(program: Command): void {
   define(program, "control-plane", "Run the API, matchmaking and placement. Replicas share one Redis.", {
     flags: [
       flag("--port <port>", "Port for players and operators; 0 picks a free one", port, DEFAULT_PORT),
-      flag("--internal-port <port>", "Port for hosts; keep it private", port, DEFAULT_INTERNAL_PORT),
+      flag(
+        "--internal-port <port>",
+        "Port for hosts and gateways; keep it private",
+        port,
+        DEFAULT_INTERNAL_PORT,
+      ),
       bindFlag(),
       ...redisFlags(),
       flag("--admin-key <key>", "The operator's key; required"),
@@ -108,6 +112,10 @@ function addControlPlane(program: Command): void {
         "--fleet <name>",
         "Run the fleet controller for this Agones Fleet, and admit only its pods",
       ).conflicts("hostKey"),
+      flag("--gateway-url <url>", "Send players to the gateways at this URL, not to hosts", url("wss", "ws")),
+      flag("--gateway-key <key>", "The key that gateways present; with --fleet they need none").conflicts(
+        "fleet",
+      ),
       flag("--namespace <name>", "The Fleet's namespace"),
       flag("--signing-secret <secret>", "Signs tokens; 32 characters or more").conflicts("signingSecretFile"),
       flag("--signing-secret-file <file>", "Signing secrets, one per line, read again every second"),
@@ -123,6 +131,36 @@ function addControlPlane(program: Command): void {
   }).action(async (flags: ControlPlaneFlags) => {
     await (await import("./commands/control-plane.js")).controlPlane(flags);
   });
+}
+
+function addGateway(program: Command): void {
+  define(
+    program,
+    "gateway",
+    "Run a gateway. On SIGTERM it hands its players to other gateways, then exits.",
+    {
+      flags: [
+        controlPlaneFlag(),
+        flag("--gateway-key <key>", "The key that the control plane expects of gateways"),
+        flag(
+          "--gateway-token-file <file>",
+          "A token to present in place of a key, read again for each link",
+        ).conflicts("gatewayKey"),
+        flag("--id <name>", "The gateway's name; generated if absent"),
+        flag("--port <port>", "Port for players; 0 picks a free one", port, DEFAULT_GATEWAY_PORT),
+        bindFlag(),
+        flag("--tls-cert <file>", "End TLS here, with this PEM certificate; read again every second"),
+        flag("--tls-key <file>", "The certificate's key"),
+        flag("--metrics-port <port>", "Port for metrics, health and readiness checks", port),
+        configFlag("the default settings"),
+        logLevelFlag("info"),
+      ],
+      examples: [
+        'gateway --gateway-key "$GATEWAY_KEY"',
+        "gateway --control-plane http://10.0.0.5:7701 --bind 0.0.0.0 --port 443 \\\n      --tls-cert tls.crt --tls-key tls.key",
+      ],
+    },
+  ).action(async (flags: GatewayFlags) => (await import("./commands/gateway.js")).gateway(flags));
 }
 
 function addOperatorCommands(program: Command): void {
@@ -204,6 +242,15 @@ function redisFlags(): Option[] {
       "matchfleet",
     ),
   ];
+}
+
+function controlPlaneFlag(): Option {
+  return flag(
+    "--control-plane <urls>",
+    "Internal URLs of the control plane, separated by commas",
+    listOf(url("http", "https", "ws", "wss")),
+    [`http://${LOOPBACK}:${DEFAULT_INTERNAL_PORT}`],
+  );
 }
 
 function urlFlag(): Option {

@@ -10,7 +10,7 @@ import { createApi } from "./api/api.js";
 import { authenticator } from "./auth/authenticate.js";
 import { Keyring } from "./auth/keyring.js";
 import { studioTokens, type StudioIdentity } from "./auth/studio-tokens.js";
-import { createLinkServer, hostKeyGate } from "./hosts/link-server.js";
+import { createLinkServer, keyGate, type GatewayGate } from "./hosts/link-server.js";
 import type { KubernetesOptions, Platform } from "./kubernetes/platform.js";
 import { Metrics } from "./metrics.js";
 import { Replica } from "./replica.js";
@@ -33,6 +33,8 @@ export interface ControlPlaneOptions {
   readonly webhook?: WebhookTarget;
   /** How hosts prove themselves outside Kubernetes. */
   readonly hostKey?: string;
+  /** Points assignments at gateways. Outside Kubernetes they prove themselves with the key. */
+  readonly gateways?: { readonly url: string; readonly key?: string };
   /** Runs the fleet controller for this Agones Fleet, and admits only its pods as hosts. */
   readonly kubernetes?: KubernetesOptions;
   /** Asked every second, so that keys rotate without a restart. */
@@ -53,6 +55,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
   const { settings, logger, bind, identity } = options;
   const clock = systemClock;
   const attachPlatform = await platformFor(options);
+  const gatewayGate = await gatewayGateFor(options);
   const signer = new Keyring(clock, options.signingSecrets());
   const store = options.redis ? new RedisStore({ ...options.redis, logger }) : new MemoryStore(clock);
   const metrics = new Metrics();
@@ -66,12 +69,15 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     signer,
     authenticate: authenticator(signer, options.guests, identity && studioTokens(identity, clock, logger)),
     sendWebhook: options.webhook && webhookSender(options.webhook, clock),
+    get gatewayUrl() {
+      return options.gateways?.url;
+    },
     newId: () => randomBytes(10).toString("hex"),
     newSeed: () => randomInt(2 ** 31),
   });
   const stopRotating = every(clock, SECRET_POLL_MS, () => signer.use(options.signingSecrets()));
   const platform = attachPlatform(replica);
-  const linkServer = createLinkServer(replica, platform.gate);
+  const linkServer = createLinkServer(replica, platform.gate, gatewayGate);
   const api = await createApi(replica, options);
 
   async function stop(): Promise<void> {
@@ -100,7 +106,17 @@ async function platformFor({
   // Loaded only when needed: the Kubernetes client is larger than all the rest.
   if (kubernetes) return (await import("./kubernetes/platform.js")).kubernetesPlatform(kubernetes);
   if (!hostKey) throw new Error("Outside Kubernetes, hosts need a host key.");
-  return () => ({ gate: hostKeyGate(hostKey), stop: () => {} });
+  return () => ({ gate: keyGate("host", hostKey), stop: () => {} });
+}
+
+async function gatewayGateFor({
+  gateways,
+  kubernetes,
+}: ControlPlaneOptions): Promise<GatewayGate | undefined> {
+  if (!gateways) return undefined;
+  if (kubernetes) return (await import("./gateways/account-gate.js")).accountGate(kubernetes);
+  if (!gateways.key) throw new Error("Outside Kubernetes, gateways need a gateway key.");
+  return keyGate("gateway", gateways.key);
 }
 
 function urlOf(scheme: string, server: Server): string {

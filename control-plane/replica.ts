@@ -1,9 +1,11 @@
 import type { Channel } from "../runtime/link/channel.js";
+import type { GatewayMessage, GatewayOrder } from "../runtime/link/gateway-messages.js";
 import type { ControlOrder, HostMessage } from "../runtime/link/messages.js";
 import { Chat } from "./chat/chat.js";
 import type { Context } from "./context.js";
 import { Feeds } from "./feed/feeds.js";
 import { PlayerNotices } from "./feed/player-notices.js";
+import { GatewayLink, type GatewayProof } from "./gateways/gateway-link.js";
 import { HostLink, type HostPass } from "./hosts/host-link.js";
 import { Leader } from "./leader/leader.js";
 
@@ -14,6 +16,7 @@ export class Replica {
   readonly feeds: Feeds;
   readonly chat: Chat;
   private readonly links = new Set<HostLink>();
+  private readonly gateways = new Set<GatewayLink>();
   private stopping = false;
 
   constructor(readonly context: Context) {
@@ -37,11 +40,18 @@ export class Replica {
     });
   }
 
+  acceptGateway(channel: Channel<GatewayMessage, GatewayOrder>, proof: GatewayProof): void {
+    if (this.stopping) return channel.close();
+    const link = new GatewayLink(this.context, channel, proof, () => this.gateways.delete(link));
+    this.gateways.add(link);
+  }
+
   async stop(): Promise<void> {
     this.stopping = true;
     this.notices.stop();
     this.feeds.stop();
     this.chat.stop();
+    for (const link of this.gateways) link.close();
     await Promise.all([this.leader.stop(), ...[...this.links].map((link) => link.sayGoodbye())]);
   }
 }

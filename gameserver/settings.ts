@@ -1,5 +1,6 @@
 import type { Static } from "@sinclair/typebox";
 import { setting } from "../runtime/settings.js";
+import { SocketSettings } from "../runtime/sockets/settings.js";
 import type { RoomLimits } from "./rooms/room-data.js";
 
 const KIB = 1024;
@@ -43,37 +44,7 @@ export const HostSettings = setting.section(
       },
       "Limits of each room. A room that moves keeps those it began with, apart from the two timeouts.",
     ),
-    sockets: setting.section(
-      {
-        maxMessageBytes: setting.count(4 * KIB, "A larger message gets `message_too_large`.", KIB, MIB),
-        messagesPerSecond: setting.count(
-          120,
-          "A faster client gets `rate_limited`. Twice the game's tick rate is always allowed.",
-        ),
-        messageBurst: setting.count(512, "Messages allowed at once, as after a resend or a stall."),
-        helloSeconds: setting.seconds(10, "A socket without a hello gets `hello_timeout`.", 0.1, 600),
-        maxUnseated: setting.count(
-          2048,
-          "Sockets not yet in a room. Beyond it the oldest gets `too_many_connections`.",
-        ),
-        roomWaitSeconds: setting.seconds(
-          3,
-          "How long a hello waits for a room that is arriving or frozen, before `room_restoring`.",
-          0.1,
-          60,
-        ),
-        silenceSeconds: setting.seconds(5, "A client that sends nothing gets `silent`.", 2, 600),
-        maxUnconfirmedBytes: setting.count(
-          MIB,
-          "A client with more bytes sent but not read gets `too_slow`.",
-          4 * KIB,
-          256 * MIB,
-        ),
-        maxUnconfirmedSeconds: setting.seconds(10, "A client this far behind gets `too_slow`.", 1, 600),
-        leaveSeconds: setting.seconds(1, "How long a leaver's socket waits for the fleet to agree.", 0, 60),
-      },
-      "Limits of players' sockets.",
-    ),
+    sockets: SocketSettings,
     moves: setting.section(
       {
         maxFrozen: setting.count(8, "Rooms that are frozen for a move at one time.", 1, 10_000),
@@ -87,6 +58,12 @@ export const HostSettings = setting.section(
         frozenSeconds: setting.seconds(2, "After this, the host asks for the move to be aborted.", 0.1, 60),
         attachSeconds: setting.seconds(0.25, "How long a moved room waits for its players.", 0, 60),
         restoreAttachSeconds: setting.seconds(1, "How long a restored room waits for its players.", 0, 60),
+        earlyEndSeconds: setting.seconds(
+          10,
+          "How long a kick or leave that comes ahead of its room is kept.",
+          0,
+          600,
+        ),
       },
       "Moving rooms between hosts.",
     ),

@@ -11,13 +11,14 @@ import { listen } from "../runtime/listen.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
 import { withDefaults, type Overrides } from "../runtime/settings.js";
+import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import type { Agones } from "./agones/join-agones.js";
 import { createDial } from "./fleet/dial.js";
 import { Host } from "./hosting/host.js";
 import { HostMetrics } from "./hosting/metrics.js";
 import { buildGame } from "./rooms/game-build.js";
 import { HostSettings } from "./settings.js";
-import { WebSocketTransport } from "./transports/websocket.js";
+import { divertRelays } from "./transports/relay.js";
 
 const MAX_HEALTHY_STALL_MS = 5000;
 
@@ -80,6 +81,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   transport.server.on("error", (error) => logger.error({ err: error }, "could not accept a connection"));
   const url = options.publicUrl ?? `ws://${reachableName(bind)}:${port}`;
   const metrics = new HostMetrics();
+  const verifier = createJoinTokenVerifier(systemClock);
   const host = new Host({
     hostId: id,
     incarnation: randomUUID(),
@@ -91,13 +93,16 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     metrics,
     dial,
     clock: systemClock,
-    verifier: createJoinTokenVerifier(systemClock),
+    verifier,
     secret: () => randomUUID().replaceAll("-", ""),
     random: Math.random,
     ready: !agones,
   });
   const isHealthy = (): boolean => host.msSinceLastStep <= MAX_HEALTHY_STALL_MS;
-  transport.serve((connection) => host.accept(connection));
+  transport.serve(
+    (connection) => host.accept(connection),
+    divertRelays(verifier, (channel, gateway) => host.acceptRelay(channel, gateway)),
+  );
 
   let metricsServer: MetricsServer | undefined;
   try {

@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { Value } from "@sinclair/typebox/value";
 import { collectDefaultMetrics } from "prom-client";
 import { every, systemClock } from "../protocol/clock.js";
 import { createJoinTokenVerifier } from "../runtime/join-token.js";
@@ -8,6 +9,7 @@ import {
   type GatewayMessage,
   type GatewayOrder,
 } from "../runtime/link/gateway-messages.js";
+import { Id } from "../runtime/link/room-status.js";
 import { listen } from "../runtime/listen.js";
 import type { Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
@@ -48,6 +50,11 @@ export interface RunningGateway {
 /** Resolves once the gateway listens. It links to the control plane in the background, for ever. */
 export async function startGateway(options: StartGatewayOptions): Promise<RunningGateway> {
   const { settings, bind, id = `gateway-${randomBytes(4).toString("hex")}` } = options;
+  if (!Value.Check(Id, id)) {
+    throw new TypeError(
+      'id must be 1 to 128 letters, digits, "_", "." or "-", starting with a letter or digit.',
+    );
+  }
   const logger = options.logger.child({ gatewayId: id });
   const dial = createLinkDial<GatewayOrder, GatewayMessage>(
     options.controlPlaneUrls,

@@ -1,4 +1,4 @@
-import { startControlPlane } from "../../control-plane/index.js";
+import { startControlPlane, type ControlPlaneOptions } from "../../control-plane/index.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { readConfig } from "../config/read-config.js";
@@ -15,6 +15,8 @@ export interface ControlPlaneFlags extends RedisFlags, SecretFlags, StudioFlags 
   readonly bind: string;
   readonly adminKey?: string;
   readonly hostKey?: string;
+  readonly gatewayUrl?: string;
+  readonly gatewayKey?: string;
   readonly fleet?: string;
   readonly namespace?: string;
   readonly guests?: boolean;
@@ -38,6 +40,8 @@ export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
     throw new Failure("with --redis, replicas must share a --signing-secret or a --signing-secret-file");
   }
 
+  const gateways = gatewaysOf(flags, [adminKey, hostKey, flags.backendKey?.trim()]);
+
   const logger = createLogger("control-plane", flags.logLevel);
   const running = await startControlPlane({
     settings,
@@ -47,6 +51,7 @@ export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
     redis,
     adminKey,
     hostKey,
+    gateways,
     kubernetes,
     ...studioOptions(flags, [adminKey, hostKey]),
     signingSecrets: signingSecrets(flags, logger),
@@ -59,6 +64,20 @@ export async function controlPlane(flags: ControlPlaneFlags): Promise<void> {
     { event: "started", url, internalUrl, store: redis ? "redis" : "memory" },
     "Control plane started",
   );
+}
+
+function gatewaysOf(
+  { gatewayUrl: url, gatewayKey, fleet }: ControlPlaneFlags,
+  otherKeys: readonly (string | undefined)[],
+): ControlPlaneOptions["gateways"] {
+  if (url === undefined) {
+    if (gatewayKey !== undefined) throw new Failure("--gateway-key needs a --gateway-url");
+    return undefined;
+  }
+  if (fleet !== undefined) return { url };
+  const key = requireKey("gateway-key", gatewayKey);
+  if (otherKeys.includes(key)) throw new Failure("--gateway-key must differ from every other key");
+  return { url, key };
 }
 
 function fleetOf({ fleet, namespace }: ControlPlaneFlags): { fleet: string; namespace: string } | undefined {

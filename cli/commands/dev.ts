@@ -3,10 +3,12 @@ import { startControlPlane } from "../../control-plane/index.js";
 import { systemClock } from "../../protocol/clock.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
+import { gatewaySettings } from "../config/gateway-settings.js";
 import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
 import { signingSecrets } from "../config/signing-secrets.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
+import { DevGateway } from "../dev/dev-gateway.js";
 import { addDrainRoute } from "../dev/drain-route.js";
 import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
@@ -22,6 +24,7 @@ export interface DevFlags extends RedisFlags, StudioFlags {
   readonly port: number;
   readonly hosts: number;
   readonly capacity?: number;
+  readonly gateway?: boolean;
   readonly adminKey?: string;
   readonly config?: string;
   readonly logLevel: string;
@@ -45,6 +48,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
       print("dev", `No ${name} room will start: its load of ${load} exceeds --capacity`);
   }
 
+  const gateway = flags.gateway ? new DevGateway() : undefined;
   const controlPlane = await startControlPlane({
     settings: config.controlPlane,
     port: flags.port,
@@ -53,6 +57,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     redis: redisOptions(flags),
     adminKey,
     hostKey,
+    gateways: gateway,
     ...studioOptions(flags, [adminKey]),
     signingSecrets: signingSecrets({}, logger),
     guests: true,
@@ -61,6 +66,12 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
       addPageRoutes(app, files.page, (line) => print("page", line));
       addDrainRoute(app, adminKey);
     },
+  });
+
+  await gateway?.start({
+    controlPlaneUrls: [controlPlane.internalUrl],
+    settings: gatewaySettings(config),
+    logger: createLogger("gateway", flags.logLevel, { write: (line) => print("gateway", line) }),
   });
 
   const admin = new AdminClient(httpRequest(controlPlane.url, adminKey));
@@ -82,6 +93,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   process.once("exit", () => void supervisor.stop());
   const stop = stopOnSignals(async () => {
     logger.level = "silent";
+    await gateway?.stop();
     await supervisor.stop();
     await controlPlane.stop();
   }, logger);
@@ -90,6 +102,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   const hostIds = await supervisor.start();
   console.log(`Matchfleet is running at ${controlPlane.url}`);
   console.log(`  Hosts:     ${hostIds.join(", ")}`);
+  if (gateway) console.log(`  Gateway:   ${gateway.url}`);
   console.log(`  Playlists: ${Object.keys(config.controlPlane.playlists).join(", ")}`);
   console.log(
     files.page ? "Open it in two tabs to play. Ctrl-C stops everything." : "Ctrl-C stops everything.",

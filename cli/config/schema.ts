@@ -1,8 +1,13 @@
 import { Type, type Static, type TSchema } from "@sinclair/typebox";
 import { ControlPlaneSettings } from "../../control-plane/settings.js";
 import { HostSettings } from "../../gameserver/settings.js";
+import { GatewaySettings } from "../../gateway/settings.js";
 
-export const ConfigFile = Type.Object({ ...ControlPlaneSettings.properties, host: HostSettings });
+export const ConfigFile = Type.Object({
+  ...ControlPlaneSettings.properties,
+  host: HostSettings,
+  gateway: GatewaySettings,
+});
 export type ConfigFile = Static<typeof ConfigFile>;
 
 export type KeyPath = readonly (string | number)[];

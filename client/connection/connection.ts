@@ -115,19 +115,25 @@ export class Connection {
   private attach(link: Link, welcome: Welcome): void {
     this.endSearch();
     this.link = link;
-    this.resume = { url: link.url, resume: welcome.resume };
     this.attachedAt = this.environment.clock.elapsed();
     link.listener = {
       onBytes: (count) => this.onBytes(count),
       onRecord: (record) => {
         if (record.type === "moving") this.spare.open(record.url);
+        // A gateway keeps the socket open while the room moves, and the next host says welcome on it.
+        else if (record.type === "welcome") this.acceptWelcome(link, record);
         else this.listener.onRecord(record);
       },
       onEnd: (end) => this.onLinkEnd(end),
     };
     this.heartbeat.start();
-    this.listener.onWelcome(welcome, link.url);
+    this.acceptWelcome(link, welcome);
     if (this.link === link) this.setStatus("connected");
+  }
+
+  private acceptWelcome({ url }: Link, welcome: Welcome): void {
+    this.resume = { url, resume: welcome.resume };
+    this.listener.onWelcome(welcome, url);
   }
 
   private detach(): void {

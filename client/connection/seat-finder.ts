@@ -41,6 +41,10 @@ export interface Route {
   readonly resume?: string;
 }
 
+function isUnanswered(error: MatchfleetError): boolean {
+  return hasCode(error, "network", "host_unreachable");
+}
+
 export function isFinal(error: MatchfleetError): boolean {
   return FINAL.includes(error.code);
 }
@@ -79,14 +83,14 @@ export class SeatFinder {
         const refusal = await this.follow(route, timeoutMs, signal);
         if (!refusal || isFinal(refusal)) return refusal;
         if (SPENT.includes(refusal.code)) route = null;
-        unanswered = refusal.code === "network";
+        unanswered = isUnanswered(refusal);
       }
 
       let error = await this.ask(unanswered, signal);
       if (!(error instanceof MatchfleetError)) {
         const refusal = await this.follow({ url: error.url, token: error.token }, HELLO_TIMEOUT_MS, signal);
         if (!refusal) return null;
-        unanswered = refusal.code === "network";
+        unanswered = isUnanswered(refusal);
         error = refusal;
       }
       const isOver = route ? isFinalFor(error, clock.elapsed() - startedAt) : isFinal(error);

@@ -1,60 +1,89 @@
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import type { Duplex } from "node:stream";
+import type { Static, TSchema } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
-import { WebSocketServer } from "ws";
+import { WebSocketServer, type WebSocket } from "ws";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
-import { HostMessage, LINK_PATH, LINK_SUBPROTOCOL, type ControlOrder } from "../../runtime/link/messages.js";
+import { GATEWAY_LINK_PATH, GatewayMessage } from "../../runtime/link/gateway-messages.js";
+import { HostMessage, LINK_PATH, LINK_SUBPROTOCOL } from "../../runtime/link/messages.js";
 import { MAX_LINK_FRAME_BYTES, SocketChannel } from "../../runtime/link/socket-channel.js";
+import { refuseUpgrade } from "../../runtime/refuse-upgrade.js";
 import { bearerOf, sameSecret } from "../auth/same-secret.js";
+import type { GatewayProof } from "../gateways/gateway-link.js";
 import type { Replica } from "../replica.js";
 import type { HostPass } from "./host-link.js";
 
 /** Says what a credential proves. Rejects with `unauthorized` if that is nothing. */
 export type HostGate = (credential: string) => Promise<HostPass>;
+export type GatewayGate = (credential: string) => Promise<GatewayProof>;
 
-export function hostKeyGate(hostKey: string): HostGate {
+/** A shared key proves the role, and no name. */
+export function keyGate(role: "host" | "gateway", key: string): HostGate & GatewayGate {
   return async (credential) => {
-    if (!sameSecret(credential, hostKey)) throw new MatchfleetError("unauthorized", "The host key is wrong.");
+    if (!sameSecret(credential, key)) throw new MatchfleetError("unauthorized", `The ${role} key is wrong.`);
     return {};
   };
 }
 
-/** The internal port, where hosts open their links. */
-export function createLinkServer(replica: Replica, gate: HostGate): Server {
-  const checker = TypeCompiler.Compile(HostMessage);
-  const check = (message: unknown): HostMessage => {
-    if (checker.Check(message)) return message;
-    throw new Error("it is not a host message of this release");
-  };
+/** The internal port, where hosts and gateways open their links. */
+export function createLinkServer(replica: Replica, gate: HostGate, gatewayGate?: GatewayGate): Server {
+  const checkHost = checkerOf(HostMessage, "host");
+  const checkGateway = checkerOf(GatewayMessage, "gateway");
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: MAX_LINK_FRAME_BYTES,
     handleProtocols: (offered) => offered.has(LINK_SUBPROTOCOL) && LINK_SUBPROTOCOL,
   });
 
+  async function admitHost(credential: string): Promise<(link: WebSocket) => void> {
+    const pass = await gate(credential);
+    return (link) => replica.acceptLink(new SocketChannel(link, checkHost), pass);
+  }
+
+  async function admitGateway(credential: string): Promise<(link: WebSocket) => void> {
+    if (!gatewayGate)
+      throw new MatchfleetError("unauthorized", "This replica was started without --gateway-url.");
+    const proof = await gatewayGate(credential);
+    return (link) => replica.acceptGateway(new SocketChannel(link, checkGateway), proof);
+  }
+
   async function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
-    if (request.url !== LINK_PATH) return refuse(socket, "404 Not Found");
+    const isHost = request.url === LINK_PATH;
+    if (!isHost && request.url !== GATEWAY_LINK_PATH) return refuseUpgrade(socket, "404 Not Found");
     try {
-      const pass = await gate(bearerOf(request.headers.authorization) ?? "");
-      sockets.handleUpgrade(request, socket, head, (link) =>
-        replica.acceptLink(new SocketChannel<HostMessage, ControlOrder>(link, check), pass),
+      const admit = isHost ? admitHost : admitGateway;
+      sockets.handleUpgrade(
+        request,
+        socket,
+        head,
+        await admit(bearerOf(request.headers.authorization) ?? ""),
       );
     } catch (error) {
       const address = request.socket.remoteAddress;
-      replica.context.logger.warn({ address, cause: messageOf(error) }, "host refused");
+      replica.context.logger.warn(
+        { address, cause: messageOf(error) },
+        isHost ? "host refused" : "gateway refused",
+      );
       const isRefusal = error instanceof MatchfleetError && error.code === "unauthorized";
-      refuse(socket, isRefusal ? "401 Unauthorized" : "503 Service Unavailable");
+      refuseUpgrade(socket, isRefusal ? "401 Unauthorized" : "503 Service Unavailable");
     }
   }
 
   return createServer((_request, response) => {
-    response.writeHead(426).end("This port takes only links from Matchfleet hosts.\n");
+    response.writeHead(426).end("This port takes only links from Matchfleet hosts and gateways.\n");
   }).on("upgrade", (request, socket, head) => {
     socket.on("error", () => socket.destroy());
     void upgrade(request, socket, head);
   });
 }
 
-function refuse(socket: Duplex, status: string): void {
-  socket.end(`HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`, () => socket.destroy());
+function checkerOf<Schema extends TSchema>(
+  schema: Schema,
+  role: string,
+): (message: unknown) => Static<Schema> {
+  const checker = TypeCompiler.Compile(schema);
+  return (message) => {
+    if (checker.Check(message)) return message;
+    throw new Error(`it is not a ${role} message of this release`);
+  };
 }

@@ -17,6 +17,7 @@ export function joinToken(
     host: owner.hostId,
     epoch: room.epoch,
     generation,
+    ...(context.gatewayUrl && { address: owner.url }),
   });
 }
 
@@ -27,5 +28,5 @@ export async function assignmentOf(
   member: Member,
 ): Promise<Assignment> {
   const token = await joinToken(context, room, owner, member.playerId, member.generation);
-  return { roomId: room.spec.id, url: owner.url, token };
+  return { roomId: room.spec.id, url: context.gatewayUrl ?? owner.url, token };
 }

@@ -1,68 +1,8 @@
-import { WebSocket } from "ws";
-import {
-  LINK_PATH,
-  LINK_SILENCE_MS,
-  LINK_SUBPROTOCOL,
-  type ControlOrder,
-} from "../../runtime/link/messages.js";
-import { MAX_LINK_FRAME_BYTES, SocketChannel } from "../../runtime/link/socket-channel.js";
-import type { Dial, LinkChannel } from "./fleet-link.js";
-
-export type Credential = string | (() => Promise<string>);
+import { createLinkDial, type Credential } from "../../runtime/link/dial.js";
+import { LINK_PATH } from "../../runtime/link/messages.js";
+import type { Dial } from "./fleet-link.js";
 
 /** Throws a TypeError if there is no address, or one is not valid. */
 export function createDial(controlPlaneUrls: readonly string[], credential: Credential): Dial {
-  if (!Array.isArray(controlPlaneUrls) || controlPlaneUrls.length === 0) {
-    throw new TypeError("controlPlaneUrls must list at least one address.");
-  }
-  if (!credential) throw new TypeError("credential must be a key, or a function that gives one.");
-  const urls = controlPlaneUrls.map(linkUrlOf);
-  // Hosts begin at different replicas, so that the first in the list does not get them all.
-  const offset = Math.floor(Math.random() * urls.length);
-  return async (attempt) => open(urls[(offset + attempt) % urls.length]!, await obtain(credential));
-}
-
-function linkUrlOf(address: string): string {
-  const url = URL.canParse(address) ? new URL(address) : null;
-  if (!url || !/^(ws|http)s?:$/.test(url.protocol)) {
-    throw new TypeError(
-      `The control plane's address must start with ws://, wss://, http:// or https://: ${address}`,
-    );
-  }
-  return url.origin.replace(/^http/, "ws") + url.pathname.replace(/\/+$/, "") + LINK_PATH;
-}
-
-async function obtain(credential: Credential): Promise<string> {
-  if (typeof credential === "string") return credential;
-  let timer: NodeJS.Timeout | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(
-      () => reject(new Error("the credential function did not answer")),
-      LINK_SILENCE_MS,
-    ).unref();
-  });
-  try {
-    return await Promise.race([credential(), deadline]);
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-function open(url: string, bearer: string): Promise<LinkChannel> {
-  return new Promise((resolve, reject) => {
-    const socket = new WebSocket(url, LINK_SUBPROTOCOL, {
-      headers: { authorization: `Bearer ${bearer}` },
-      handshakeTimeout: LINK_SILENCE_MS,
-      maxPayload: MAX_LINK_FRAME_BYTES,
-      perMessageDeflate: false,
-    });
-    socket.on("error", (error) => reject(new Error(`${url}: ${error.message}`)));
-    socket.once("open", () => resolve(new SocketChannel(socket, checkOrder)));
-  });
-}
-
-/** The control plane is trusted, and may be newer than this host: any type passes. */
-function checkOrder(order: unknown): ControlOrder {
-  if (typeof order === "object" && order !== null && "type" in order) return order as ControlOrder;
-  throw new Error("an order must be an object with a type");
+  return createLinkDial(controlPlaneUrls, LINK_PATH, credential);
 }

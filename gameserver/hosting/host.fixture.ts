@@ -18,7 +18,7 @@ import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import type { LinkChannel } from "../fleet/fleet-link.js";
 import { specOf, walkers, type SpecOverrides } from "../rooms/game.fixture.js";
-import type { ConnectionListener, Packet, WireFormat } from "../sessions/connection.js";
+import type { ConnectionListener, Packet, WireFormat } from "../../runtime/sockets/connection.js";
 import { HostSettings } from "../settings.js";
 import { Host } from "./host.js";
 import { HostMetrics } from "./metrics.js";
@@ -158,7 +158,11 @@ export class Rig {
       settings: withDefaults(HostSettings, options.settings),
       logger: createLogger("host", "warn", { write: (line) => void this.logs.push(line) }),
       metrics: this.metrics,
-      verifier: { setKeys() {}, verify: (token) => this.verify(token) },
+      verifier: {
+        setKeys() {},
+        verify: (token) => this.verify(token),
+        verifyPass: async (pass) => JSON.parse(pass),
+      },
       secret: () => `${id}-secret-${++this.serial}`.padStart(20, "0"),
       random: () => 0.5,
       dial: () => this.dial(),

@@ -1,11 +1,14 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
+import type { GatewayIdentity } from "../../runtime/join-token.js";
 import type { ControlOrder, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type { RelayChannel } from "../../runtime/relay/records.js";
+import type { ConnectionListener, PlayerConnection } from "../../runtime/sockets/connection.js";
 import { FleetLink, type Dial } from "../fleet/fleet-link.js";
 import { buildGame } from "../rooms/game-build.js";
-import type { ConnectionListener, PlayerConnection } from "../sessions/connection.js";
 import { FrontDoor } from "../sessions/front-door.js";
+import { GatewayRelay } from "../sessions/gateway-relay.js";
 import { Wire } from "../sessions/wire.js";
 import { Checkpointer, CHECKPOINT_ROUND_MS } from "./checkpointer.js";
 import type { HostContext } from "./context.js";
@@ -15,6 +18,7 @@ import { StepLoop } from "./step-loop.js";
 
 const WATCH_PERIOD_MS = 100;
 const TIDY_PERIOD_MS = 1000;
+const MAX_RELAYS = 1024;
 
 export interface HostOptions extends Omit<HostContext, "build" | "wire"> {
   readonly game: Game;
@@ -45,6 +49,7 @@ export class Host {
   private readonly link: FleetLink;
   private readonly loop: StepLoop;
   private readonly timers: CancelTimer[];
+  private readonly relays = new Set<GatewayRelay>();
   private readonly observers = new Set<() => void>();
   private readonly changedRooms = new Set<string>();
   private isSettling = false;
@@ -81,7 +86,10 @@ export class Host {
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
       every(context.clock, CHECKPOINT_ROUND_MS, () => this.link.isUp && checkpointer.runRound()),
-      every(context.clock, TIDY_PERIOD_MS, () => this.door.forgetExpiredTokens()),
+      every(context.clock, TIDY_PERIOD_MS, () => {
+        this.door.forgetExpiredTokens();
+        this.table.earlyEnds.forgetExpired();
+      }),
     ];
     context.metrics.watch(this, context.settings.capacity);
   }
@@ -96,8 +104,15 @@ export class Host {
 
   /** The size of every table that grows with use. */
   get sizes(): Record<string, number> {
-    const { copies, pacer, handoffs } = this.table;
-    return { ...this.door.sizes, copies: copies.size, departures: pacer.size, handoffs };
+    const { copies, pacer, handoffs, earlyEnds } = this.table;
+    return {
+      ...this.door.sizes,
+      copies: copies.size,
+      departures: pacer.size,
+      handoffs,
+      earlyEnds: earlyEnds.size,
+      relays: this.relays.size,
+    };
   }
 
   status(): HostStatus {
@@ -125,6 +140,14 @@ export class Host {
     return this.door.accept(connection);
   }
 
+  /** The caller has checked the gateway's pass. */
+  acceptRelay(channel: RelayChannel, gateway: GatewayIdentity): void {
+    const relay = new GatewayRelay(this.context, this.door, channel, gateway, () =>
+      this.relays.delete(relay),
+    );
+    if (this.relays.add(relay).size > MAX_RELAYS) relay.close("too many relays");
+  }
+
   /** Resolves when every room has left or ended, or at the deadline. Safe to repeat. */
   shutdown(): Promise<void> {
     if (!this.stopping) {
@@ -140,6 +163,8 @@ export class Host {
     this.loop.stop();
     for (const cancel of this.timers) cancel();
     this.door.closeAll();
+    // After this turn, in which players may yet be told why.
+    queueMicrotask(() => this.relays.forEach((relay) => relay.close("the host is stopping")));
     return this.link.close();
   }
 
@@ -196,6 +221,7 @@ export class Host {
 
   private watch(): void {
     for (const copy of this.table.copies.values()) copy.watch(WATCH_PERIOD_MS);
+    for (const relay of this.relays) relay.watch(WATCH_PERIOD_MS);
     this.stopping?.proceed();
   }
 

@@ -1,12 +1,13 @@
 import type { CancelTimer } from "../../protocol/clock.js";
-import type { ControlMessage, Hello, Welcome } from "../../protocol/messages.js";
+import type { Hello, Welcome } from "../../protocol/messages.js";
 import type { PlayerStatus } from "../../runtime/link/room-status.js";
 import { Broadcaster, type Viewer } from "../replication/broadcaster.js";
 import { forgottenSeq } from "../rooms/event-log.js";
 import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
-import { resumeOf } from "../sessions/front-door.js";
+import { REPLACED, resumeOf } from "../sessions/front-door.js";
 import type { Session } from "../sessions/session.js";
+import { grantTenure, orphan } from "../sessions/tenure.js";
 import type { HostContext } from "./context.js";
 import { JobRunner } from "./job-runner.js";
 
@@ -21,7 +22,7 @@ export class LiveRoom {
   private readonly leftInPause = new Set<Player>();
   /** Sockets of players who have left, open until the fleet agrees. */
   private readonly leavers = new Map<Player, { session: Session; cancelTimer: CancelTimer }>();
-  /** Players who were connected on the last host, with how long they have been awaited here. */
+  /** Players who were connected on the last host or gateway, with how long they have been awaited here. */
   private readonly awaited = new Map<Player, number>();
   private isAbandoned = false;
 
@@ -83,8 +84,8 @@ export class LiveRoom {
     this.absorbNews();
   }
 
-  tellAll(message: ControlMessage): void {
-    for (const { session } of this.broadcaster.viewers.values()) session.send(message);
+  announceMove(url: string): void {
+    for (const { session } of this.broadcaster.viewers.values()) session.announceMove(url);
   }
 
   /** The caller has checked the player's credentials, and that the room runs. */
@@ -94,16 +95,16 @@ export class LiveRoom {
       session.refuse(refusal.code, refusal.message);
       return this.absorbNews();
     }
-    this.detach(player)?.refuse("replaced", "You have joined this room from somewhere else.");
-    if (generation > player.generation || player.resumeSecret === null) {
+    this.detach(player)?.refuse("replaced", REPLACED);
+    if ((hello.token !== undefined && generation > player.generation) || player.resumeSecret === null) {
       player.resumeSecret = this.context.secret();
     }
-    player.generation = generation;
+    grantTenure(player, generation, session.relayed?.gateway);
     // The others hear of the arrival first, so that nobody gets a notice about themselves.
     this.absorbNews();
     this.broadcaster.flush(false);
 
-    const welcome = this.welcome(player, hello, epoch);
+    const welcome = this.welcome(session, player, hello, epoch);
     const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };
     this.listenTo(viewer);
     this.broadcaster.add(viewer, welcome);
@@ -128,7 +129,7 @@ export class LiveRoom {
         this.awaited.set(player, waitedMs + passedMs);
       } else {
         this.awaited.delete(player);
-        this.apply(() => this.room.drop(player));
+        this.drop(player, "link_lost");
       }
     }
   }
@@ -156,11 +157,16 @@ export class LiveRoom {
     });
   }
 
-  private welcome(player: Player, { cursor }: Hello, epoch: number): Welcome {
+  private welcome(session: Session, player: Player, { cursor }: Hello, epoch: number): Welcome {
     const { spec, tick, tickRate, timeline, events, limits } = this.room.data;
     const rewound = player.rewound || (cursor !== undefined && cursor.timeline !== timeline);
     player.rewound = false;
     if (cursor && !rewound) this.room.confirmEvents(player, cursor.event);
+    const resume = session.seat({
+      generation: player.generation,
+      resume: resumeOf(spec.id, player.resumeSecret!),
+      tickRate,
+    });
     return {
       type: "welcome",
       roomId: spec.id,
@@ -174,7 +180,7 @@ export class LiveRoom {
       event: Math.max(player.confirmedEvent, forgottenSeq(events)),
       timeline,
       rewound,
-      resume: resumeOf(spec.id, player.resumeSecret!),
+      resume,
       maxQueuedInputs: limits.maxQueuedInputs,
     };
   }
@@ -190,10 +196,12 @@ export class LiveRoom {
         if (!this.deferred) this.room.confirmEvents(player, Math.min(event, viewer.sentEvent));
       },
       leave: () => this.onLeave(viewer),
-      ended: () => {
+      ended: (_, parting) => {
         if (this.broadcaster.viewers.get(player.id) !== viewer) return;
         this.detach(player);
-        this.apply(() => this.room.drop(player));
+        if (parting !== "handover") return this.drop(player, parting);
+        this.apply(() => orphan(player, "released"));
+        this.awaited.set(player, 0);
       },
     });
   }
@@ -222,10 +230,20 @@ export class LiveRoom {
     this.leave(player);
   }
 
+  private drop(player: Player, kind: "released" | "link_lost"): void {
+    this.apply(() => {
+      orphan(player, kind);
+      this.room.drop(player);
+    });
+  }
+
   private leave(player: Player): void {
     if (player.presence === "gone" || this.leftInPause.has(player)) return;
     if (this.deferred) this.leftInPause.add(player);
-    this.apply(() => this.room.leave(player));
+    this.apply(() => {
+      orphan(player, "ended");
+      this.room.leave(player);
+    });
     this.changed();
   }
 

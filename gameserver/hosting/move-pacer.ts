@@ -57,7 +57,7 @@ export class MovePacer {
       if (departure.announcedAtMs === null) {
         if (!this.takeTurn(nowMs)) return;
         departure.announcedAtMs = nowMs;
-        copy.live!.tellAll({ type: "moving", url: departure.url });
+        copy.live!.announceMove(departure.url);
       }
       if (++announced >= maxFrozen) return;
     }

@@ -5,8 +5,9 @@ import { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { roomLimitsOf } from "../settings.js";
 import type { HostContext } from "./context.js";
+import { EarlyEnds } from "./early-ends.js";
 import { MovePacer } from "./move-pacer.js";
-import { RoomCopy } from "./room-copy.js";
+import { RoomCopy, type Arrival } from "./room-copy.js";
 
 type Order<Type> = Extract<RoomOrder, { type: Type }>;
 
@@ -22,6 +23,7 @@ export interface TableOwner {
 export class RoomTable {
   readonly copies = new Map<string, RoomCopy>();
   readonly pacer: MovePacer;
+  readonly earlyEnds: EarlyEnds;
   /** Redirected sockets that have yet to close. */
   handoffs = 0;
   private readonly justSent = new Set<RoomCopy>();
@@ -33,6 +35,7 @@ export class RoomTable {
     private readonly owner: TableOwner,
   ) {
     this.pacer = new MovePacer(context);
+    this.earlyEnds = new EarlyEnds(context);
   }
 
   get load(): number {
@@ -55,6 +58,7 @@ export class RoomTable {
   obey(order: RoomOrder): void {
     if (order.type === "prepare") return this.prepare(order);
     const copy = this.copies.get(order.roomId);
+    if (order.type === "release" && !copy?.live) return this.earlyEnds.keep(order.roomId, order.playerIds);
     if (!copy) return;
     switch (order.type) {
       case "own":
@@ -107,8 +111,7 @@ export class RoomTable {
         this.handoffs--;
         this.owner.handoffEnded();
       };
-      session.send({ type: "redirect", url, token, reason: "moved" });
-      session.close();
+      session.redirect(url, token);
     });
   }
 
@@ -155,7 +158,7 @@ export class RoomTable {
     try {
       const { data, parked } = readCheckpoint(build, checkpoint);
       if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
-      copy.prepared(Room.resume(build, data), rewound ? "rewound" : parked ? "unparked" : "moved");
+      this.install(copy, Room.resume(build, data), rewound ? "rewound" : parked ? "unparked" : "moved");
     } catch (error) {
       if (error instanceof IncompatibleError) copy.refuse("incompatible", error.message);
       else this.failToPrepare(copy, error);
@@ -171,12 +174,17 @@ export class RoomTable {
     });
     try {
       const room = await Room.create(build, copy.spec, roomLimitsOf(settings));
-      if (isAwaited() && this.checkRoom(copy)) copy.prepared(room, "created");
+      if (isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");
     } catch (error) {
       if (isAwaited()) this.failToPrepare(copy, error);
     } finally {
       cancelTimer();
     }
+  }
+
+  private install(copy: RoomCopy, room: Room, arrival: Arrival): void {
+    copy.prepared(room, arrival);
+    for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
   }
 
   private failToPrepare(copy: RoomCopy, error: unknown): void {

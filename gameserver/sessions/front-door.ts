@@ -3,11 +3,14 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import type { Hello } from "../../protocol/messages.js";
 import type { JoinClaims } from "../../runtime/join-token.js";
+import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../hosting/context.js";
 import type { RoomCopy } from "../hosting/room-copy.js";
 import type { Player } from "../rooms/room-data.js";
-import type { PlayerConnection } from "./connection.js";
-import { Session, type SessionOwner } from "./session.js";
+import { Session, type Relayed, type SessionOwner } from "./session.js";
+import { judgeClaim } from "./tenure.js";
+
+export const REPLACED = "You have joined this room from somewhere else.";
 
 interface Request {
   readonly hello: Hello;
@@ -46,14 +49,14 @@ export class FrontDoor implements SessionOwner {
     return { visitors: this.visitors.size, usedTokens: this.usedTokens.size };
   }
 
-  accept(connection: PlayerConnection): Session {
+  accept(connection: PlayerConnection, relayed?: Relayed): Session {
     const { helloSeconds, maxUnseated } = this.context.settings.sockets;
     // Turning away the newest instead would let idle sockets lock every player out.
     if (this.visitors.size >= maxUnseated) {
       const [oldest] = this.visitors.keys();
       oldest?.refuse("too_many_connections", `Over ${maxUnseated} sockets on this host are not in a room.`);
     }
-    const session = new Session(this.context, connection, this);
+    const session = new Session(this.context, connection, this, relayed);
     const cancelTimer = this.context.clock.after(helloSeconds * 1000, () =>
       session.refuse("hello_timeout", `No hello came within ${helloSeconds} s.`),
     );
@@ -149,11 +152,21 @@ export class FrontDoor implements SessionOwner {
     if (!player && claims) return refuse("seat_gone", "This room has no seat for you.");
     if (!player) return refuse("resume_invalid", "The resume string is no longer valid.");
     if (copy.stage !== "running") return false;
-    if (claims && (claims.epoch < copy.epoch || claims.generation < player.generation)) {
+
+    const { gateway, continues } = session.relayed ?? {};
+    const generation = claims?.generation ?? continues;
+    const ruling = judgeClaim(player, { gateway, generation });
+    if (ruling.verdict === "ended") return refuse("seat_gone", "You are no longer in this room.");
+    if (continues !== undefined && generation! < player.generation) return refuse("replaced", REPLACED);
+    if (!("generation" in ruling) || (claims && claims.epoch < copy.epoch)) {
       return refuse("token_stale", "A newer token has been issued; ask for a fresh assignment.");
     }
+    // Inputs from the lost time may still be on their way on that socket, and would outrank new ones.
+    if (continues !== undefined && player.rewound) {
+      return refuse("room_restoring", "The room went back in time; rejoin it on a new socket.");
+    }
     this.ended(session);
-    copy.admit(session, player, hello, claims?.generation ?? player.generation);
+    copy.admit(session, player, hello, ruling.generation);
     return true;
   }
 }

@@ -1,9 +1,33 @@
 import { MatchfleetError, messageOf, type SocketErrorCode } from "../../protocol/errors.js";
 import type { ControlMessage, Hello } from "../../protocol/messages.js";
+import type { GatewayIdentity } from "../../runtime/join-token.js";
+import type { Seated } from "../../runtime/relay/records.js";
+import { joinRoute } from "../../runtime/relay/routed-resume.js";
+import type {
+  ConnectionListener,
+  Packet,
+  PlayerConnection,
+  WireFormat,
+} from "../../runtime/sockets/connection.js";
+import { bytesOf, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../hosting/context.js";
-import type { ConnectionListener, Packet, PlayerConnection, WireFormat } from "./connection.js";
-import { ReadProgress } from "./read-progress.js";
 import { Outgoing, type MessageKind } from "./wire.js";
+
+/** How a session ended. After a `handover` the player is on the way back, through another gateway. */
+export type Parting = "released" | "link_lost" | "handover";
+
+/** What a session that comes through a gateway has beyond its connection. */
+export interface Relayed {
+  readonly gateway: GatewayIdentity;
+  /** The join token by which a gateway finds this host. */
+  readonly route: string;
+  /** Set if the player's socket has had a welcome: the generation under which it came. */
+  readonly continues: number | undefined;
+  seated(seat: Seated): void;
+  moving(): void;
+  /** Closes the connection, while the player's socket stays open. */
+  moved(token: string): void;
+}
 
 /** Where a session's messages go: first the front door, then its room. */
 export interface SessionOwner {
@@ -12,7 +36,7 @@ export interface SessionOwner {
   ack?(event: number): void;
   leave?(): void;
   /** Comes once, when the host closes the session or the peer has. Nothing comes after it. */
-  ended(session: Session): void;
+  ended(session: Session, parting: Parting): void;
 }
 
 /** One player's connection: its limits, and the order of its messages. */
@@ -20,26 +44,23 @@ export class Session implements ConnectionListener {
   readonly format: WireFormat;
   /** Set by the hello: the client confirms events, and shows by messages alone that it is alive. */
   acks = false;
-  /** Time without a sign of life. The owner adds to it, and only while the room runs. */
-  quietMs = 0;
   /** The player sent `leave`. */
   left = false;
   /** Called when the transport has let go of the connection. */
   onClosed: (() => void) | null = null;
   private greeted = false;
-  private allowance: number;
-  private refilledAtMs: number;
-  private readonly progress: ReadProgress;
+  /** Null behind a gateway, which holds the socket to its limits itself. */
+  private readonly guard: SocketGuard | null;
 
   constructor(
     private readonly context: HostContext,
     private readonly connection: PlayerConnection,
     private owner: SessionOwner | null,
+    readonly relayed?: Relayed,
   ) {
     this.format = connection.format;
-    this.allowance = context.settings.sockets.messageBurst;
-    this.refilledAtMs = context.clock.elapsed();
-    this.progress = new ReadProgress(context);
+    this.guard = relayed ? null : new SocketGuard(context, connection, this);
+    if (this.guard) this.guard.tickRate = context.build.game.tickRate;
   }
 
   get isOpen(): boolean {
@@ -50,11 +71,23 @@ export class Session implements ConnectionListener {
     this.owner = owner;
   }
 
+  greet(hello: Hello): void {
+    this.greeted = true;
+    this.acks = hello.acks === true;
+    if (this.guard) this.guard.acks = this.acks;
+    this.owner?.hello?.(this, hello);
+  }
+
+  /** Call it just ahead of the welcome. Returns the resume string that the player is to be given. */
+  seat(seat: Seated): string {
+    this.relayed?.seated(seat);
+    return this.relayed ? joinRoute(seat.resume, this.relayed.route) : seat.resume;
+  }
+
   message(packet: Packet): void {
-    if (!this.owner || !this.charge()) return;
+    if (!this.owner || this.guard?.allowMessage() === false) return;
     const { wire, metrics } = this.context;
     metrics.bytesIn += packet.length;
-    this.quietMs = 0;
     let kind: MessageKind;
     try {
       kind = wire.read(this.format, packet);
@@ -66,18 +99,15 @@ export class Session implements ConnectionListener {
   }
 
   echo(probe: Uint8Array): void {
-    if (!this.owner || !this.charge()) return;
-    this.progress.confirm(probe);
-    // A browser answers pings for a page that has hung.
-    if (!this.acks) this.quietMs = 0;
+    if (this.owner) this.guard?.echo(probe);
   }
 
   noise(): void {
-    if (this.owner) this.charge();
+    if (this.owner) this.guard?.noise();
   }
 
-  closed(): void {
-    this.end();
+  closed(parting: Parting = "released"): void {
+    this.end(parting);
     this.onClosed?.();
     this.onClosed = null;
   }
@@ -92,30 +122,35 @@ export class Session implements ConnectionListener {
   write(): void {
     const packets = this.context.wire.end();
     if (!this.owner || packets.length === 0) return;
-    let bytes = 0;
-    for (const packet of packets)
-      bytes += typeof packet === "string" ? Buffer.byteLength(packet) : packet.length;
+    const bytes = bytesOf(packets);
     this.context.metrics.bytesOut += bytes;
-    this.connection.send(packets, this.progress.wrote(bytes));
+    if (this.guard) this.guard.send(packets, bytes);
+    else this.connection.send(packets);
+  }
+
+  announceMove(url: string): void {
+    if (this.relayed) this.relayed.moving();
+    else this.send({ type: "moving", url });
+  }
+
+  /** Sends the player, or their gateway, after the room. */
+  redirect(url: string, token: string): void {
+    if (this.relayed) this.relayed.moved(token);
+    else this.send({ type: "redirect", url, token, reason: "moved" });
+    this.close();
   }
 
   get isOverfull(): boolean {
-    return this.progress.isOverfull;
+    return this.guard?.isOverfull === true;
   }
 
   /** Counts time for a seated player, and closes the session if it is silent or has stopped reading. */
   watch(passedMs: number): void {
-    const { silenceSeconds } = this.context.settings.sockets;
-    this.quietMs += passedMs;
-    const probe = this.progress.pass(passedMs);
-    if (probe) this.connection.send([], probe);
-    if (this.quietMs >= silenceSeconds * 1000) {
-      this.refuse("silent", `Nothing came from this client for ${silenceSeconds} s.`);
-    } else if (this.progress.isOverdue) this.refuseAsSlow();
+    this.guard?.watch(passedMs);
   }
 
   refuseAsSlow(): void {
-    this.refuse("too_slow", "This client does not read what the host sends fast enough.");
+    this.refuse("too_slow", TOO_SLOW);
   }
 
   refuse(code: SocketErrorCode, message: string): void {
@@ -127,23 +162,21 @@ export class Session implements ConnectionListener {
 
   close(): void {
     if (!this.owner) return;
-    this.end();
+    this.end("released");
     this.connection.close();
   }
 
-  private end(): void {
+  private end(parting: Parting): void {
     const { owner } = this;
     this.owner = null;
-    owner?.ended(this);
+    owner?.ended(this, parting);
   }
 
   private dispatch(kind: MessageKind, owner: SessionOwner): void {
     const { incoming, input } = this.context.wire;
     if (!this.greeted) {
       if (kind !== "hello") return this.refuse("hello_expected", "The first message must be a hello.");
-      this.greeted = true;
-      this.acks = incoming.hello.acks === true;
-      owner.hello?.(this, incoming.hello);
+      this.greet(incoming.hello);
     } else if (kind === "hello") {
       this.refuse("malformed_message", "A socket carries one hello.");
     } else if (this.left) {
@@ -158,17 +191,5 @@ export class Session implements ConnectionListener {
       this.left = true;
       owner.leave?.();
     }
-  }
-
-  private charge(): boolean {
-    const { settings, clock, build } = this.context;
-    const perSecond = Math.max(settings.sockets.messagesPerSecond, 2 * build.game.tickRate);
-    const nowMs = clock.elapsed();
-    const earned = ((nowMs - this.refilledAtMs) * perSecond) / 1000;
-    this.allowance = Math.min(settings.sockets.messageBurst, this.allowance + earned) - 1;
-    this.refilledAtMs = nowMs;
-    if (this.allowance >= 0) return true;
-    this.refuse("rate_limited", `This client sent more than ${perSecond} messages a second.`);
-    return false;
   }
 }

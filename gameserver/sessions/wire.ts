@@ -8,7 +8,7 @@ import {
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ControlMessage, SnapshotHeader } from "../../protocol/messages.js";
-import type { Packet, WireFormat } from "./connection.js";
+import type { Packet, WireFormat } from "../../runtime/sockets/connection.js";
 
 export type MessageKind = ReturnType<PlayerMessageReader["read"]>;
 

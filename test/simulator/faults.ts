@@ -7,7 +7,7 @@ type Fault = (scenario: Scenario) => void;
 const alive = <Part extends { machine: Machine }>(parts: readonly Part[]): Part[] =>
   parts.filter(({ machine }) => machine.state !== "dead");
 const serversOf = ({ fleet }: Scenario): Machine[] =>
-  alive([...fleet.hosts, ...fleet.replicas]).map(({ machine }) => machine);
+  alive([...fleet.hosts, ...fleet.replicas, ...fleet.gateways]).map(({ machine }) => machine);
 const everyoneOf = (scenario: Scenario): Machine[] => [
   ...serversOf(scenario),
   ...scenario.fleet.players.map(({ machine }) => machine),
@@ -94,5 +94,30 @@ export const FAULTS: Record<string, Fault> = {
   },
   "the store loses writes"(scenario) {
     scenario.loseWrites(scenario.fleet.random() < 0.5 ? Infinity : 3000 * scenario.fleet.random());
+  },
+};
+
+/** For a fleet that has gateways. Like other servers, they are also paused, cut off and given wrong clocks. */
+export const GATEWAY_FAULTS: Record<string, Fault> = {
+  "a gateway crashes"(scenario) {
+    scenario.fleet.pick(alive(scenario.fleet.gateways))?.machine.kill(exitOrVanish(scenario));
+    scenario.later(() => scenario.fleet.addGateway());
+  },
+  "a gateway gets SIGTERM"(scenario) {
+    scenario.fleet.pick(alive(scenario.fleet.gateways))?.terminate();
+    scenario.later(() => scenario.fleet.addGateway());
+  },
+  "a gateway loses the hosts"(scenario) {
+    const { fleet } = scenario;
+    const gateway = fleet.pick(alive(fleet.gateways))?.machine;
+    scenario.later(
+      fleet.network.partition(
+        (one) => one === gateway,
+        ({ name }) => name.startsWith("host"),
+      ),
+    );
+  },
+  "a relay resets"({ fleet }) {
+    fleet.pick(alive(fleet.gateways).flatMap(({ relays }) => [...relays.values()]))?.reset();
   },
 };

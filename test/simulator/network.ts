@@ -3,6 +3,7 @@ import type { VirtualClock } from "../../runtime/virtual-clock.js";
 import type { Machine } from "./machine.js";
 
 const RETRANSMIT_MS = 200;
+const DIAL_TIMEOUT_MS = 2000;
 
 export interface Transit {
   readonly from: Machine;
@@ -43,6 +44,28 @@ export class Network {
   post(from: Machine, to: Machine, action: () => void): void {
     if (from.state === "dead") return;
     this.time.after(this.latencyMs(from, to), () => this.isCut(from, to) || to.run(action));
+  }
+
+  /** Connects with a handshake, which fails if no answer comes in time. */
+  dial<Up, Down>(
+    from: Machine,
+    to: Machine,
+    accept: (server: Channel<Up, Down>) => void,
+  ): Promise<Connection<Up, Down>> {
+    return new Promise((resolve, reject) => {
+      const connection = this.connect<Up, Down>(from, to);
+      const cancel = from.clock.after(DIAL_TIMEOUT_MS, () => {
+        connection.client.close();
+        reject(new Error("connection timed out"));
+      });
+      this.post(from, to, () => {
+        accept(connection.server);
+        this.post(to, from, () => {
+          cancel();
+          resolve(connection);
+        });
+      });
+    });
   }
 
   connect<Up, Down>(client: Machine, server: Machine): Connection<Up, Down> {

@@ -21,9 +21,10 @@ export function plainSigner(): Signer {
 export function plainVerifier(clock: Clock): JoinTokenVerifier {
   return {
     setKeys() {},
-    async verify(token) {
+    verifyPass: async (pass) => JSON.parse(pass),
+    async verify(token, lateSeconds = 0) {
       const claims = JSON.parse(token);
-      if (claims.exp * 1000 <= clock.now())
+      if ((claims.exp + lateSeconds) * 1000 <= clock.now())
         throw new MatchfleetError("token_expired", "The token has expired.");
       return claims;
     },

@@ -1,6 +1,6 @@
 import type { Commit } from "../../control-plane/store/store.js";
 import { defineGame, t, type Game } from "../../protocol/index.js";
-import { FAULTS } from "./faults.js";
+import { FAULTS, GATEWAY_FAULTS } from "./faults.js";
 import { Invariants } from "./invariants.js";
 import { SimFleet } from "./sim-fleet.js";
 import type { SimPlayer } from "./sim-player.js";
@@ -42,7 +42,7 @@ export interface Outcome {
   readonly counts: { moves: number; rewinds: number; matches: number };
 }
 
-/** One seeded run: a calm start, a storm of faults, and then everything has to settle. */
+/** One seeded run: a calm start, a storm of faults, and then everything has to settle. Even seeds have gateways. */
 export class Scenario {
   readonly fleet: SimFleet;
   jitterMs = 0;
@@ -59,6 +59,7 @@ export class Scenario {
     const rules = { countdownSeconds: 0, lingerSeconds: 1, graceSeconds: 10, arrivalSeconds: 5 };
     const fleet = new SimFleet({
       seed,
+      gateways: seed % 2 === 0 ? 2 : 0,
       game: gameOn("client"),
       settings: {
         playlists: { duel: { botFillSeconds: 2, rules } },
@@ -88,7 +89,7 @@ export class Scenario {
     await this.pass(CALM_MS, () => this.playersAct(true));
 
     // A few kinds of fault at a time find more than all of them at once.
-    const kinds = Object.keys(FAULTS).filter((kind) => this.happens(kind.includes("drain") ? 0.8 : 0.4));
+    const kinds = Object.keys(this.faults).filter((kind) => this.happens(kind.includes("drain") ? 0.8 : 0.4));
     const rate = 0.05 + 0.25 * fleet.random();
     await this.pass(STORM_MS, () => {
       this.playersAct(true);
@@ -132,9 +133,13 @@ export class Scenario {
     this.invariants.onStoreLoss(this.commits.map(({ commit }) => commit));
   }
 
+  private get faults(): typeof FAULTS {
+    return this.fleet.gateways.length > 0 ? { ...FAULTS, ...GATEWAY_FAULTS } : FAULTS;
+  }
+
   private inflict(kind: string): void {
     this.story.push(`${Math.round(this.fleet.time.elapsed())} ms: ${kind}`);
-    FAULTS[kind]!(this);
+    this.faults[kind]!(this);
   }
 
   private happens(chance: number): boolean {

@@ -7,6 +7,7 @@ import { results } from "../../control-plane/records/room.js";
 import { Replica } from "../../control-plane/replica.js";
 import { ControlPlaneSettings } from "../../control-plane/settings.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
+import type { GatewaySettings } from "../../gateway/settings.js";
 import type { Game } from "../../protocol/game.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { createLogger, type Logger } from "../../runtime/logger.js";
@@ -15,8 +16,10 @@ import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { Machine } from "./machine.js";
 import { Network } from "./network.js";
 import { plainSigner } from "./plain-tokens.js";
+import { GATEWAY_URL, SimGateway } from "./sim-gateway.js";
 import { SimHost, type SimHostOptions } from "./sim-host.js";
-import { SimPlayer, type Frame } from "./sim-player.js";
+import { SimPlayer } from "./sim-player.js";
+import type { Frame } from "./sim-socket.js";
 import { StoreServer } from "./store-server.js";
 
 export interface SimReplica {
@@ -29,17 +32,20 @@ export interface SimFleetOptions {
   readonly game?: Game;
   readonly settings?: Overrides<ControlPlaneSettings>;
   readonly replicas?: number;
+  /** With any, every player goes through one. */
+  readonly gateways?: number;
 }
 
 const LOG_LEVELS: Record<number, string> = { 20: "debug", 30: "info", 40: "warn", 50: "error", 60: "fatal" };
 
-/** The real control plane, hosts and SDK in one process, on a virtual clock. The same seed gives the same run. */
+/** The real control plane, hosts, gateways and SDK in one process, on a virtual clock. The same seed gives the same run. */
 export class SimFleet {
   readonly time = new VirtualClock();
   readonly network = new Network(this.time);
   readonly store = new StoreServer(this.network);
   readonly replicas: SimReplica[] = [];
   readonly hosts: SimHost[] = [];
+  readonly gateways: SimGateway[] = [];
   readonly players: SimPlayer[] = [];
   readonly settings: ControlPlaneSettings;
   readonly random: () => number;
@@ -47,17 +53,20 @@ export class SimFleet {
   readonly errors: string[] = [];
   private readonly game: Game;
   private readonly operator: Omit<Context, "store">;
+  private readonly gatewayUrl: string | undefined;
   private ids = 0;
 
-  constructor({ seed = 1, game = walkers, settings, replicas = 2 }: SimFleetOptions = {}) {
+  constructor({ seed = 1, game = walkers, settings, replicas = 2, gateways = 0 }: SimFleetOptions = {}) {
     const generator = xoroshiro128plus(seed);
     generator.jump();
     this.random = () => uniformFloat64(generator);
     this.game = game;
+    this.gatewayUrl = gateways > 0 ? GATEWAY_URL : undefined;
     const playlists = { duel: { rules: { countdownSeconds: 0 } } };
     this.settings = withDefaults(ControlPlaneSettings, { playlists, ...settings });
     this.operator = this.contextOn(new Machine("operator", this.time));
     for (let count = 0; count < replicas; count++) this.addReplica();
+    for (let count = 0; count < gateways; count++) this.addGateway();
   }
 
   /** Reaches the store directly, whatever faults there are. */
@@ -99,6 +108,13 @@ export class SimFleet {
     );
     this.hosts.push(host);
     return host;
+  }
+
+  addGateway(): SimGateway {
+    const settings: Overrides<GatewaySettings> = { unreadySeconds: 0.5, handoverSeconds: 1 };
+    const gateway = new SimGateway(this, `gateway-${this.gateways.length + 1}`, settings);
+    this.gateways.push(gateway);
+    return gateway;
   }
 
   addPlayer(game: Game = this.game): SimPlayer {
@@ -159,14 +175,21 @@ export class SimFleet {
     );
   }
 
-  dialHost(from: Machine, url: string, onOpen: () => void): Channel<Frame, Frame> {
-    const host = this.hosts.findLast(({ id }) => url === `ws://${id}`)!;
-    const socket = this.network.connect<Frame, Frame>(from, host.machine);
-    if (host.machine.hasExited) socket.reset();
-    this.network.post(from, host.machine, () => {
-      host.acceptPlayer(socket.server);
-      this.network.post(host.machine, from, onOpen);
-    });
+  hostAt(url: string): SimHost {
+    return this.hosts.findLast(({ id }) => url === `ws://${id}`)!;
+  }
+
+  openSocket(from: Machine, url: string, onOpen: () => void): Channel<Frame, Frame> {
+    const server =
+      url === GATEWAY_URL ? this.pick(this.gateways.filter(({ isReady }) => isReady)) : this.hostAt(url);
+    const socket = this.network.connect<Frame, Frame>(from, server?.machine ?? from);
+    if (!server || server.machine.hasExited) socket.reset();
+    else {
+      this.network.post(from, server.machine, () => {
+        server.acceptPlayer(socket.server);
+        this.network.post(server.machine, from, onOpen);
+      });
+    }
     return socket.client;
   }
 
@@ -200,6 +223,7 @@ export class SimFleet {
       metrics: new Metrics(),
       signer: plainSigner(),
       authenticate: (token) => plainSigner().verifyGuest(token),
+      gatewayUrl: this.gatewayUrl,
       newId: () => this.newId(),
       newSeed: () => Math.floor(this.random() * 2 ** 31),
     };

@@ -10,9 +10,7 @@ import { Machine } from "./machine.js";
 import type { Connection } from "./network.js";
 import { plainVerifier } from "./plain-tokens.js";
 import type { SimFleet, SimReplica } from "./sim-fleet.js";
-import type { Frame } from "./sim-player.js";
-
-const DIAL_TIMEOUT_MS = 2000;
+import { serveSocket, type Frame } from "./sim-socket.js";
 
 export interface SimHostOptions {
   readonly id?: string;
@@ -66,39 +64,19 @@ export class SimHost {
   }
 
   acceptPlayer(socket: Channel<Frame, Frame>): void {
-    const listener = this.host.accept({
-      format: "binary",
-      send(packets, probe) {
-        for (const packet of packets) socket.send({ bytes: Uint8Array.from(packet as Uint8Array) });
-        if (probe) socket.send({ probe: Uint8Array.from(probe) });
-      },
-      close: () => socket.close(),
-    });
-    socket.listen({
-      message: (frame) => ("probe" in frame ? listener.echo(frame.probe) : listener.message(frame.bytes)),
-      closed: () => listener.closed(),
-    });
+    serveSocket(socket, this.host);
   }
 
-  private dial(): Promise<Channel<ControlOrder, HostMessage>> {
-    const { fleet, machine } = this;
-    return new Promise((resolve, reject) => {
-      const to = fleet.pickReplica();
-      if (!to) return reject(new Error("connection refused"));
-      const link = fleet.network.connect<HostMessage, ControlOrder>(machine, to.machine);
-      const cancel = machine.clock.after(DIAL_TIMEOUT_MS, () => {
-        link.client.close();
-        reject(new Error("connection timed out"));
-      });
-      fleet.network.post(machine, to.machine, () => {
-        to.replica.acceptLink(this.copying(link.server), {});
-        fleet.network.post(to.machine, machine, () => {
-          cancel();
-          this.link = { ...link, to };
-          resolve(this.copying(link.client));
-        });
-      });
-    });
+  private async dial(): Promise<Channel<ControlOrder, HostMessage>> {
+    const to = this.fleet.pickReplica();
+    if (!to) throw new Error("connection refused");
+    const link = await this.fleet.network.dial<HostMessage, ControlOrder>(
+      this.machine,
+      to.machine,
+      (server) => to.replica.acceptLink(this.copying(server), {}),
+    );
+    this.link = { ...link, to };
+    return this.copying(link.client);
   }
 
   /** So that the two ends share no object. */

@@ -15,9 +15,6 @@ import { Machine } from "./machine.js";
 import { serve } from "./routes.js";
 import type { SimFleet } from "./sim-fleet.js";
 
-/** What passes over a simulated game socket. */
-export type Frame = { bytes: Uint8Array } | { probe: Uint8Array };
-
 /** The real SDK, on a machine of its own. */
 export class SimPlayer {
   readonly machine: Machine;
@@ -26,6 +23,8 @@ export class SimPlayer {
   /** Why the last search or room ended badly. */
   error: MatchfleetError | undefined;
   isSearching = false;
+  /** How many game sockets it has opened. */
+  sockets = 0;
 
   constructor(
     private readonly fleet: SimFleet,
@@ -104,7 +103,8 @@ export class SimPlayer {
   }
 
   private openSocket(url: string, listener: SocketListener): GameSocket {
-    const socket = this.fleet.dialHost(this.machine, url, () => listener.onOpen());
+    const socket = this.fleet.openSocket(this.machine, url, () => listener.onOpen());
+    this.sockets++;
     socket.listen({
       message: (frame) => ("probe" in frame ? socket.send(frame) : listener.onMessage(frame.bytes)),
       closed: () => listener.onClose(),

@@ -1,0 +1,47 @@
+import { startGateway } from "../../gateway/start-gateway.js";
+import { createLogger } from "../../runtime/logger.js";
+import { stopOnSignals } from "../../runtime/shutdown.js";
+import { gatewaySettings } from "../config/gateway-settings.js";
+import { hostCredential } from "../config/host-credential.js";
+import { readConfig } from "../config/read-config.js";
+import { Failure } from "../failure.js";
+import { requireKey } from "../flags.js";
+
+export interface GatewayFlags {
+  readonly controlPlane: string[];
+  readonly gatewayKey?: string;
+  readonly gatewayTokenFile?: string;
+  readonly id?: string;
+  readonly port: number;
+  readonly bind: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly metricsPort?: number;
+  readonly config?: string;
+  readonly logLevel: string;
+}
+
+export async function gateway(flags: GatewayFlags): Promise<void> {
+  const { tlsCert: certFile, tlsKey: keyFile, gatewayTokenFile } = flags;
+  if ((certFile === undefined) !== (keyFile === undefined))
+    throw new Failure("--tls-cert and --tls-key go together");
+  const credential =
+    gatewayTokenFile === undefined
+      ? requireKey("gateway-key", flags.gatewayKey)
+      : hostCredential({ hostTokenFile: gatewayTokenFile });
+  const logger = createLogger("gateway", flags.logLevel);
+  const running = await startGateway({
+    controlPlaneUrls: flags.controlPlane,
+    credential,
+    id: flags.id,
+    port: flags.port,
+    bind: flags.bind,
+    metricsPort: flags.metricsPort,
+    tls: certFile === undefined || keyFile === undefined ? undefined : { certFile, keyFile },
+    settings: gatewaySettings(readConfig(flags.config)),
+    logger,
+  });
+  stopOnSignals(() => running.shutdown(), logger);
+  const { id, port, metricsPort } = running;
+  logger.info({ event: "started", id, port, metricsPort, tls: certFile !== undefined }, "Gateway started");
+}
