@@ -75,6 +75,35 @@ test.each([
   expect(progress).toEqual([expect.stringContaining("blocked: no room elsewhere")]);
 });
 
+const rollout = (fields = {}) => ({
+  status: 200,
+  body: { generation: 2, currentHosts: 2, outdatedHosts: 0, shortage: null, ...fields },
+});
+const underWay = rollout({ outdatedHosts: 1 });
+
+test.each([
+  ["is complete", false, [rollout()], 0],
+  ["is under way", false, [underWay, rollout()], EXIT.failed],
+  ["completes", true, [underWay, problem(503, "unavailable"), problem(404, "not_found"), rollout()], 0],
+  ["was complete only before this deploy", false, [rollout({ generation: 1 }), underWay], EXIT.failed],
+  ["has no host yet", true, [rollout({ currentHosts: 0 })], EXIT.timedOut],
+  ["stays blocked", true, [underWay], EXIT.timedOut],
+])("a rollout that %s, watched: %s", async (_name, watch, replies, exitCode) => {
+  const { operator, clock, progress } = operate(async (_, path) => {
+    if (path === "/v1/admin/hosts") return { status: 200, body: { items: [host()], next: null } };
+    return replies.length > 1 ? replies.shift() : replies[0];
+  });
+  const outcome = operator.rollout({ generation: 2, watch, timeoutSeconds: 60 }).then(
+    () => 0,
+    (error) => error.exitCode,
+  );
+  await clock.advance(61_000);
+  expect(await outcome).toBe(exitCode);
+  expect(progress).toEqual(
+    watch ? [expect.stringMatching(/^Rolling out/), expect.stringContaining("blocked")] : [],
+  );
+});
+
 test("the development key is offered to loopback URLs only", () => {
   for (const url of ["http://localhost:1", "http://127.0.0.1", "http://[::1]:1"]) {
     expect(adminKeyFor({ url })).toBe(DEVELOPMENT_ADMIN_KEY);
