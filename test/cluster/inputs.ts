@@ -1,0 +1,14 @@
+const INPUTS = {
+  KUBECONFIG: "the kubeconfig of a cluster with Agones and two or more nodes",
+  MATCHFLEET_TEST_IMAGE: "an image built from this checkout's Dockerfile, which the nodes can get",
+  MATCHFLEET_TEST_NEXT_IMAGE: "that image under another tag, to deploy",
+  MATCHFLEET_TEST_NODE: "a node that the tests may drain or kill, and that does not run Agones",
+  MATCHFLEET_TEST_KILL_NODE: "a shell command that kills MATCHFLEET_TEST_NODE without notice",
+};
+
+/** None has a default, so that the tests never touch a cluster or a node that was not named for them. */
+export function input(name: keyof typeof INPUTS): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`Set ${name} to ${INPUTS[name]}.`);
+  return value;
+}

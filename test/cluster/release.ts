@@ -1,0 +1,191 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { AdminClient } from "../../cli/operator/admin-client.js";
+import { httpRequest } from "../../cli/operator/http-request.js";
+import type { HostListing } from "../../protocol/rest.js";
+import { CHART } from "../../scripts/chart/helm.js";
+import { input } from "./inputs.js";
+import { Namespace } from "./namespace.js";
+
+const HOSTNAME = "kubernetes.io/hostname";
+const SETTLE_MS = 120_000;
+const MAX_SHUFFLES = 10;
+/** As values.yaml and the chart's defaults ask. */
+const AT_REST = { Allocated: 3, Ready: 2 };
+
+interface Listed<Item> {
+  readonly items: (Item & { metadata: { name: string; uid: string; labels: Record<string, string> } })[];
+}
+
+interface KubeNode {
+  readonly spec: { unschedulable?: boolean; taints?: unknown[] };
+  readonly status: { addresses: { type: string; address: string }[] };
+}
+
+export interface Server {
+  readonly name: string;
+  readonly node: string;
+  readonly state: string;
+  readonly counters: Record<string, { count: number }>;
+}
+
+/** The chart, installed in a namespace of its own. */
+export class Release {
+  readonly namespace = new Namespace();
+  /** Also the name of its Fleet, Service and Secret. */
+  readonly name = this.namespace.name;
+  readonly selector = `app.kubernetes.io/instance=${this.name}`;
+  /** The one that may be drained or killed. */
+  readonly node = input("MATCHFLEET_TEST_NODE");
+  url = "";
+  admin!: AdminClient;
+
+  /** Redis, which has no volume here, and the API's address are on a node that stays. */
+  async install(): Promise<void> {
+    const { namespace, name } = this;
+    const image = input("MATCHFLEET_TEST_IMAGE");
+    const { hostname, address } = await this.lastingNode();
+    await namespace.helm(
+      "install",
+      name,
+      CHART,
+      "--create-namespace",
+      "--values=test/cluster/values.yaml",
+      `--set=game.image=${image},controlPlane.image=${image}`,
+      `--set-json=redis.nodeSelector=${JSON.stringify({ [HOSTNAME]: hostname })}`,
+      "--wait",
+    );
+    const { spec } = await namespace.get<{ spec: { ports: { nodePort: number }[] } }>("service", name);
+    this.url = `http://${address}:${spec.ports[0]!.nodePort}`;
+    const adminKey = Buffer.from((await this.secrets())["admin-key"]!, "base64").toString();
+    this.admin = new AdminClient(httpRequest(this.url, adminKey));
+    await this.settle();
+  }
+
+  async uninstall(): Promise<void> {
+    await this.namespace.helm("uninstall", this.name, "--ignore-not-found");
+    await this.namespace.remove();
+  }
+
+  async upgrade(...flags: string[]): Promise<void> {
+    await this.namespace.helm("upgrade", this.name, CHART, "--reuse-values", ...flags);
+  }
+
+  async rollback(): Promise<void> {
+    await this.namespace.helm("rollback", this.name);
+  }
+
+  plugin(...args: string[]): Promise<string> {
+    return this.namespace.kubectl("matchfleet", ...args);
+  }
+
+  async secrets(): Promise<Record<string, string>> {
+    return (await this.namespace.get<{ data: Record<string, string> }>("secret", this.name)).data;
+  }
+
+  async servers(): Promise<Server[]> {
+    type Status = Omit<Server, "name" | "node"> & { nodeName: string };
+    const { items } = await this.namespace.get<Listed<{ status: Status }>>("gameservers");
+    return items.map(({ metadata: { name }, status: { nodeName, state, counters } }) => ({
+      name,
+      node: nodeName,
+      state,
+      counters,
+    }));
+  }
+
+  /** The ids of the pods of these components, which change when a pod is replaced. */
+  async pods(...components: string[]): Promise<string[]> {
+    const selector = `--selector=app.kubernetes.io/component in (${components.join(",")})`;
+    return (await this.namespace.get<Listed<object>>("pods", selector)).items.map((pod) => pod.metadata.uid);
+  }
+
+  /** The reasons of the Events that the fleet controller has posted on a GameServer. */
+  async events(server: string): Promise<string[]> {
+    const about = `--field-selector=involvedObject.name=${server},source=matchfleet`;
+    const { items } = await this.namespace.get<Listed<{ reason: string }>>("events", about);
+    return items.map(({ reason }) => reason);
+  }
+
+  async busyHosts(): Promise<HostListing[]> {
+    return (await this.admin.hosts()).filter(({ rooms }) => rooms > 0);
+  }
+
+  /** Waits until there is no room and no drain, and every GameServer is up and has linked. */
+  async settle(): Promise<void> {
+    const deadline = performance.now() + SETTLE_MS;
+    for (;;) {
+      const [servers, hosts] = await Promise.all([this.servers(), this.admin.hosts().catch(() => [])]);
+      const count = (wanted: string): number => servers.filter(({ state }) => state === wanted).length;
+      const calm = hosts.filter(({ rooms, drain, state }) => rooms === 0 && !drain && state !== "lost");
+      const isUp = count("Allocated") >= AT_REST.Allocated && count("Ready") === AT_REST.Ready;
+      const isAll = count("Allocated") + count("Ready") === servers.length;
+      if (isUp && isAll && servers.every(({ name }) => calm.some(({ id }) => id === name))) return;
+      if (performance.now() > deadline) {
+        throw new Error(`The fleet did not settle: ${JSON.stringify({ servers, hosts }, null, 2)}`);
+      }
+      await pause(500);
+    }
+  }
+
+  /** The scheduler chooses nodes, so this replaces hosts until `node` has one that is allocated and one that is not. */
+  async stockNode(): Promise<void> {
+    for (let shuffles = 0; shuffles < MAX_SHUFFLES; shuffles++) {
+      const servers = await this.servers();
+      const find = (wanted: string, isOnNode: boolean): Server | undefined =>
+        servers.find(({ state, node }) => state === wanted && (node === this.node) === isOnNode);
+      if (find("Allocated", true) && find("Ready", true)) return;
+      const { name } = find("Allocated", true) ?? find("Allocated", false)!;
+      await this.namespace.kubectl("delete", "gameserver", name);
+      await this.settle();
+    }
+    throw new Error(`${this.node} did not get both kinds of host. Is it full, cordoned or tainted?`);
+  }
+
+  /** Writes what a failure needs explaining, and returns the folder. */
+  async saveLogs(title: string): Promise<string> {
+    const folder = join("test-output", "cluster", title.replaceAll(/\W+/g, "-"));
+    mkdirSync(folder, { recursive: true });
+    const commands = {
+      objects: ["get", "gameservers,gameserversets,pods", "--output=wide"],
+      events: ["events"],
+      logs: ["logs", `--selector=${this.selector}`, "--all-containers", "--prefix", "--tail=2000"],
+    };
+    for (const [file, [command, ...args]] of Object.entries(commands)) {
+      const text = await this.namespace
+        .kubectl(command!, ...args, ...(file === "logs" ? ["--ignore-errors"] : []))
+        .catch((error: Error & { stdout?: string }) => `${error.stdout ?? ""}${error.message}`);
+      writeFileSync(join(folder, `${file}.txt`), text);
+    }
+    return folder;
+  }
+
+  /** Of Kubernetes, Agones and Helm. */
+  async versions(): Promise<string> {
+    const { namespace } = this;
+    const { serverVersion } = JSON.parse(await namespace.kubectl("version", "--output=json"));
+    const agones = await namespace.kubectl(
+      "get",
+      "gameservers",
+      String.raw`--output=jsonpath={.items[0].metadata.annotations.agones\.dev/sdk-version}`,
+    );
+    const helm = await namespace.helm("version", "--template={{.Version}}");
+    return `Kubernetes ${serverVersion.gitVersion}, Agones ${agones}, Helm ${helm}`;
+  }
+
+  private async lastingNode(): Promise<{ hostname: string; address: string }> {
+    const { items } = await this.namespace.get<Listed<KubeNode>>("nodes");
+    const others = items.filter(({ metadata }) => metadata.name !== this.node);
+    if (others.length === items.length) throw new Error(`The cluster has no node ${this.node}.`);
+    const node = others.find(({ spec }) => !spec.unschedulable && !spec.taints?.length);
+    if (!node) throw new Error(`The tests need a node without taints besides ${this.node}.`);
+    const addressOf = (wanted: string): string | undefined =>
+      node.status.addresses.find(({ type }) => type === wanted)?.address;
+    const address = addressOf("ExternalIP") ?? addressOf("InternalIP") ?? "";
+    return {
+      hostname: node.metadata.labels[HOSTNAME]!,
+      address: address.includes(":") ? `[${address}]` : address,
+    };
+  }
+}
