@@ -3,7 +3,14 @@ export interface IntField {
   readonly min: number;
   readonly max: number;
 }
-export interface FixedField {
+/** How a client draws a number between two values. It changes nothing on the wire. */
+export interface Blending {
+  /** For an angle, a full turn: it goes the short way round. */
+  readonly period?: number;
+  /** A greater change is shown at once, as for a respawn. */
+  readonly snapAbove?: number;
+}
+export interface FixedField extends Blending {
   readonly kind: "fixed";
   readonly min: number;
   readonly max: number;
@@ -46,12 +53,22 @@ export type ViewOf<Schema> = {
     : ValueOf<Schema[Key]>;
 };
 
+/** New values for some fields of some entities, by collection and id. */
+export type ChangesOf<Schema> = {
+  readonly [Key in keyof Schema]?: Schema[Key] extends CollectionField<infer Entity>
+    ? Readonly<Record<number, Partial<ValuesOf<Entity>>>>
+    : CollectionField extends Schema[Key]
+      ? unknown
+      : never;
+};
+
 /** Field types for a game's `input` and `view`. */
 export const t = {
   /** A whole number. */
   int: (min: number, max: number): IntField => ({ kind: "int", min, max }),
-  /** A number that players receive rounded to `precision`. */
-  fixed: (min: number, max: number, precision: number): FixedField => ({
+  /** A number that players receive rounded to `precision`, and draw smoothly. */
+  fixed: (min: number, max: number, precision: number, blending?: Blending): FixedField => ({
+    ...blending,
     kind: "fixed",
     min,
     max,

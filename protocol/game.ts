@@ -1,4 +1,4 @@
-import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
+import type { ChangesOf, InputSchema, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
 
@@ -32,6 +32,24 @@ export interface Verdict {
 
 export type EventMap = Record<string, Json>;
 
+/** Who gets an event: these teams and these seats, and nobody else. */
+export interface Audience {
+  readonly teams?: readonly number[];
+  readonly seats?: readonly number[];
+}
+
+/** By collection: whether the entity with this id reaches `viewer`. One with no rule reaches everyone. */
+export type Visibility<State, View, Viewer> = {
+  // A method's type, so that any game fits the plain `Game`.
+  readonly [Name in keyof View]?: { rule(state: State, id: number, viewer: Viewer): boolean }["rule"];
+};
+
+export interface PredictContext {
+  readonly seat: number;
+  /** Seconds per step. */
+  readonly dt: number;
+}
+
 /** Given to every hook. Valid only during the call. */
 export interface RoomContext<Events extends EventMap = EventMap> {
   readonly room: RoomInfo;
@@ -42,7 +60,8 @@ export interface RoomContext<Events extends EventMap = EventMap> {
   readonly seats: ReadonlyMap<number, Seat>;
   /** From 0 up to 1, from a generator that moves with the room. */
   readonly random: () => number;
-  readonly emit: <Name extends keyof Events & string>(name: Name, data: Events[Name]) => void;
+  /** To everyone, unless `to` is given. */
+  readonly emit: <Name extends keyof Events & string>(name: Name, data: Events[Name], to?: Audience) => void;
   readonly end: (verdict?: Verdict) => void;
   /** Starts one of the game's `jobs` and returns its key. The outcome arrives at `onJob`. */
   readonly startJob: (name: string, args: Json) => string;
@@ -79,6 +98,12 @@ export interface GameContract<
   readonly view: View;
   /** Types only: `events: {} as { hit: { seat: number } }`. */
   readonly events?: Events;
+  /** Runs in the client: what one step with this input does to the player's own entities. It must be pure. */
+  predict?(
+    view: ViewOf<NoInfer<View>>,
+    input: Readonly<ValuesOf<NoInfer<Input>>>,
+    context: PredictContext,
+  ): ChangesOf<NoInfer<View>>;
 }
 
 export interface Game<
@@ -93,6 +118,9 @@ export interface Game<
   readonly missingInput?: "repeat" | "neutral";
   /** False for a game whose state cannot be saved: its rooms finish where they are. */
   readonly movable?: boolean;
+  readonly visibleToTeam?: Visibility<NoInfer<State>, NoInfer<View>, number>;
+  /** Costs an encoding for each player, where `visibleToTeam` costs one for each team. */
+  readonly visibleToSeat?: Visibility<NoInfer<State>, NoInfer<View>, Seat>;
   readonly jobs?: Readonly<Record<string, Job>>;
   readonly modules?: readonly RoomModule<NoInfer<State>, unknown, NoInfer<Events>>[];
 

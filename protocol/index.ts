@@ -1,11 +1,13 @@
-export { t, type ValuesOf, type ViewOf } from "./fields.js";
+export { t, type ChangesOf, type ValuesOf, type ViewOf } from "./fields.js";
 export {
   defineGame,
+  type Audience,
   type Game,
   type GameContract,
   type JobOutcome,
   type Json,
   type Phase,
+  type PredictContext,
   type RoomContext,
   type RoomInfo,
   type RoomModule,

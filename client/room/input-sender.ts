@@ -6,16 +6,38 @@ import type { SnapshotHeader, Welcome } from "../../protocol/messages.js";
 /** A queue this deep absorbs jitter; anything deeper is only delay. */
 const TARGET_DEPTH = 2;
 const SNAPSHOTS_TO_JUDGE = 3;
+/** Shares of a step by which one may be longer or shorter: the player's own motion shows each change of pace. */
+const MAX_STRETCH = 0.25;
+const MAX_SQUEEZE = 0.05;
+const MAX_BATCH = 8;
+
+export interface InputListener {
+  /** With no inputs only on a lossy link, which has snapshots to confirm as well. */
+  send(firstSeq: number, inputs: readonly Int32Array[]): void;
+  onInput(input: Int32Array): void;
+}
 
 /** Numbers one input per step, keeps it until a step has applied it, and paces itself by the host's queue. */
 export class InputSender {
   sent = 0;
   lost = 0;
+  depth = 0;
+  roundTripMs = 0;
+  /** For a lossy link: each packet repeats all that the host is not known to have. */
+  isRedundant = false;
+  /** What the next input would be. */
+  readonly current: Int32Array;
+  /** Numbered up to `lastSeq`. */
+  readonly unapplied: Int32Array[] = [];
 
   private controls: Record<string, unknown>;
-  private readonly current: Int32Array;
-  /** Numbered up to `lastSeq`. */
-  private readonly unapplied: Int32Array[] = [];
+  private batch = 1;
+  private stepsSincePacket = 0;
+  /** Inputs up to this one need no sending. */
+  private deliveredSeq = 0;
+  /** The one input whose round trip is being timed. */
+  private timed: { seq: number; at: number } | undefined;
+  private lastInputAt = 0;
   private lastSeq = 0;
   /** Null from a welcome until its first snapshot. */
   private appliedSeq: number | null = null;
@@ -23,19 +45,22 @@ export class InputSender {
   private lostAtHost = 0;
 
   private stepMs = 0;
+  /** The length of the step under way. */
+  private periodMs = 1;
   private dueAt = 0;
   private cancelTimer: CancelTimer | undefined;
 
-  private stepsToSkip = 0;
+  /** Steps by which to fall behind the host, or if negative to get ahead of it. */
+  private stepsToShift = 0;
   private deepSnapshots = 0;
   private leastDepth = Infinity;
-  /** A skip shows in the host's depth only once this input has reached it. */
+  /** A shift shows in the host's depth only once this input has reached it. */
   private judgeFromSeq = 0;
 
   constructor(
     private readonly clock: Clock,
     private readonly codec: InputCodec,
-    private readonly send: (firstSeq: number, inputs: readonly Int32Array[]) => void,
+    private readonly listener: InputListener,
   ) {
     this.controls = codec.createValues();
     this.current = codec.neutral.slice();
@@ -43,6 +68,19 @@ export class InputSender {
 
   get pending(): number {
     return this.unapplied.length;
+  }
+
+  /** How far time has gone from the last input to the next, from 0 to 1. */
+  get progress(): number {
+    const passedMs = this.clock.elapsed() - this.lastInputAt;
+    return Math.min(1, passedMs / this.periodMs);
+  }
+
+  setBatch(count: number): void {
+    if (!Number.isInteger(count) || count < 1 || count > MAX_BATCH) {
+      throw new RangeError(`A batch is 1 to ${MAX_BATCH} inputs, not ${count}`);
+    }
+    this.batch = count;
   }
 
   /** Throws a TypeError, and changes nothing, for an unknown field or a wrong type. */
@@ -67,16 +105,15 @@ export class InputSender {
   onWelcome({ ack, rewound, maxQueuedInputs, tickRate }: Welcome): void {
     if (rewound) this.discardPending();
     const missing = Math.max(0, Math.min(this.pending, this.lastSeq - ack));
-    const resend = this.unapplied.slice(this.pending - missing);
     if (ack > this.lastSeq) this.unapplied.length = 0;
     this.lastSeq = ack + missing;
-    for (let index = 0; index < missing; index += MAX_INPUTS_PER_MESSAGE) {
-      this.send(ack + 1 + index, resend.slice(index, index + MAX_INPUTS_PER_MESSAGE));
-    }
+    this.deliveredSeq = ack;
+    this.flush();
     this.appliedSeq = null;
+    this.timed = undefined;
     this.maxUnapplied = maxQueuedInputs;
     this.stepMs = 1000 / tickRate;
-    this.stepsToSkip = this.judgeFromSeq = 0;
+    this.stepsToShift = this.judgeFromSeq = 0;
     this.restartJudging();
   }
 
@@ -87,27 +124,41 @@ export class InputSender {
     this.lost += Math.max(0, lost - this.lostAtHost);
     this.lostAtHost = lost;
 
-    if (depth <= TARGET_DEPTH || ack + depth < this.judgeFromSeq) return this.restartJudging();
-    this.leastDepth = Math.min(this.leastDepth, depth);
-    if (++this.deepSnapshots < SNAPSHOTS_TO_JUDGE) return;
-    this.stepsToSkip = this.leastDepth - 1;
-    this.judgeFromSeq = this.lastSeq + 1;
-    this.restartJudging();
+    const received = ack + depth;
+    this.depth = depth;
+    this.deliveredSeq = Math.max(this.deliveredSeq, received);
+    if (this.timed && received >= this.timed.seq) {
+      // Each input that came after it shows a step that it waited for this snapshot.
+      const sampleMs = this.clock.elapsed() - this.timed.at - (received - this.timed.seq) * this.stepMs;
+      this.roundTripMs += (Math.max(0, sampleMs) - this.roundTripMs) / (this.roundTripMs ? 4 : 1);
+      this.timed = undefined;
+    }
+    if (received >= this.judgeFromSeq && this.stepsToShift === 0) this.judge(depth);
   }
 
   start(): void {
-    this.stop();
+    if (this.cancelTimer) return;
     this.dueAt = this.clock.elapsed();
     this.schedule();
   }
 
   stop(): void {
     this.cancelTimer?.();
+    this.cancelTimer = undefined;
   }
 
   discardPending(): void {
     this.lost += this.pending;
     this.unapplied.length = 0;
+  }
+
+  private judge(depth: number): void {
+    if (depth > 0 && depth < TARGET_DEPTH + this.batch) return this.restartJudging();
+    this.leastDepth = Math.min(this.leastDepth, depth);
+    if (depth > 0 && ++this.deepSnapshots < SNAPSHOTS_TO_JUDGE) return;
+    // An empty queue is one late packet away from a step that has to guess.
+    this.stepsToShift = depth > 0 ? this.leastDepth - this.batch : -0.5;
+    this.restartJudging();
   }
 
   private restartJudging(): void {
@@ -117,8 +168,12 @@ export class InputSender {
 
   private schedule(): void {
     const now = this.clock.elapsed();
+    const shift = Math.max(-MAX_SQUEEZE, Math.min(MAX_STRETCH, this.stepsToShift));
+    this.stepsToShift -= shift;
+    if (shift) this.judgeFromSeq = this.lastSeq + 2;
+    this.periodMs = this.stepMs * (1 + shift);
     // Steps missed in a stall are not made up: the host has already run them with the held controls.
-    this.dueAt += this.stepMs * Math.max(1, Math.ceil((now - this.dueAt) / this.stepMs));
+    this.dueAt += this.periodMs + this.stepMs * Math.max(0, Math.ceil((now - this.dueAt) / this.stepMs) - 1);
     this.cancelTimer = this.clock.after(this.dueAt - now, () => {
       this.schedule();
       this.step();
@@ -126,15 +181,29 @@ export class InputSender {
   }
 
   private step(): void {
-    if (this.stepsToSkip > 0) {
-      this.stepsToSkip--;
-      return;
+    if (this.appliedSeq === null) return;
+    if (this.lastSeq - this.appliedSeq < this.maxUnapplied) {
+      const input = this.current.slice();
+      for (const slot of this.codec.pressSlots) this.current[slot] = 0;
+      this.unapplied.push(input);
+      this.sent++;
+      this.lastSeq++;
+      this.lastInputAt = this.clock.elapsed();
+      this.listener.onInput(input);
     }
-    if (this.appliedSeq === null || this.lastSeq - this.appliedSeq >= this.maxUnapplied) return;
-    const input = this.current.slice();
-    for (const slot of this.codec.pressSlots) this.current[slot] = 0;
-    this.unapplied.push(input);
-    this.sent++;
-    this.send(++this.lastSeq, [input]);
+    if (++this.stepsSincePacket >= this.batch) this.flush();
+  }
+
+  private flush(): void {
+    this.stepsSincePacket = 0;
+    do {
+      const due = Math.max(0, Math.min(this.pending, this.lastSeq - this.deliveredSeq));
+      if (due === 0 && !this.isRedundant) return;
+      const inputs = this.unapplied.slice(this.pending - due).slice(0, MAX_INPUTS_PER_MESSAGE);
+      const firstSeq = this.lastSeq - due + 1;
+      if (due > 0) this.timed ??= { seq: this.lastSeq, at: this.clock.elapsed() };
+      if (!this.isRedundant) this.deliveredSeq = firstSeq + inputs.length - 1;
+      this.listener.send(firstSeq, inputs);
+    } while (!this.isRedundant);
   }
 }

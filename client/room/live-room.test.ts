@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, test } from "vitest";
-import { event, ScriptedFleet, STEP_MS } from "../scripted-fleet.fixture.js";
+import { event, game, ScriptedFleet, STEP_MS } from "../scripted-fleet.fixture.js";
 
 let fleet;
 beforeEach(() => {
@@ -65,6 +65,27 @@ describe("inputs", () => {
     expect([depths[0], Math.min(...depths), depths.at(-1)]).toEqual([10, 1, 1]);
   });
 
+  test("N1: it gets ahead of a host whose queue is empty", async () => {
+    const { socket } = await fleet.playing();
+    const depths = [];
+    for (let tick = 1; tick <= 100; tick++) {
+      await steps(1);
+      depths.push(socket.lastSeq - tick);
+      socket.snapshot({ tick, ack: tick, depth: socket.lastSeq - tick });
+    }
+    expect([depths[0], Math.max(...depths), depths.at(-1)]).toEqual([0, 1, 1]);
+  });
+
+  test("a batch shares one packet, and its size is checked", async () => {
+    const { room, socket } = await fleet.playing();
+    const packets = [];
+    socket.onMessage = (kind) => kind === "inputs" && packets.push(socket.lastSeq);
+    room.batchInputs(3);
+    for (const count of [0, 1.5, 9, NaN]) expect(() => room.batchInputs(count)).toThrow("1 to 8 inputs");
+    await steps(10);
+    expect([packets, socket.inputs.length]).toEqual([[3, 6, 9], 9]);
+  });
+
   test("lost inputs are the host's count plus those dropped by a rewind", async () => {
     const { room, socket, heard } = await fleet.playing({}, event(1), event(2));
     await steps(8);
@@ -90,6 +111,28 @@ describe("what the host says", () => {
   test("N4: events that come with the welcome reach listeners added after it", async () => {
     const { heard } = await fleet.playing({}, event(1));
     expect(heard.event).toEqual([{ name: "hit", data: 1, seq: 1, tick: 0 }]);
+  });
+
+  test("N4: events that were for others leave gaps, and only a delivered one is confirmed", async () => {
+    const { socket, heard } = await fleet.playing({}, event(2), event(7));
+    await fleet.clock.advance(1000);
+    expect([heard.event.map(({ seq }) => seq), socket.acks]).toEqual([[2, 7], [7]]);
+  });
+
+  test("a predict that throws is reported, and play goes on", async () => {
+    const predict = () => {
+      throw new Error("oops");
+    };
+    const client = fleet.client({ game: { ...game, predict }, token: "jwt" });
+    const joining = client.queue("duel");
+    await fleet.clock.advance(0);
+    const socket = fleet.socket.open().welcome();
+    const room = await joining;
+    room.smoothView();
+    socket.snapshot({ tick: 2, score: 5 });
+    await steps(3);
+    expect([room.smoothView(), room.status, socket.lastSeq]).toEqual([{ score: 5 }, "connected", 3]);
+    expect(fleet.reported[0].message).toBe("oops");
   });
 
   test("a listener that throws, and an unknown message, disturb nothing", async () => {

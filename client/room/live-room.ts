@@ -17,9 +17,13 @@ import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
 import type { Environment } from "../environment.js";
 import type { Feed } from "../feed.js";
 import type { Cursor, SavedSession } from "../saved-session.js";
+import type { Values } from "./blend.js";
 import { Emitter } from "./emitter.js";
 import { InputSender } from "./input-sender.js";
+import { Interpolator } from "./interpolator.js";
+import type { LossyLink } from "./lossy-link.js";
 import { MoveMeter } from "./move-meter.js";
+import { Predictor, type Changes } from "./predictor.js";
 import type { Room, RoomEvent, RoomEvents, RoomStats } from "./room.js";
 import { Witness } from "./witness.js";
 
@@ -33,6 +37,8 @@ export interface RoomSetup<Game extends GameContract> {
   readonly session: SavedSession;
   readonly game: Game;
   readonly viewVersion: string;
+  /** Asked at each welcome: a new link if the socket to `url` is lossy. */
+  readonly lossyLinkTo?: (url: string) => LossyLink | undefined;
 }
 
 /** Turns what a connection hears into a room's state and events. */
@@ -48,6 +54,12 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private readonly emitter: Emitter<RoomEvents<Game>>;
   private readonly messages: PlayerMessageWriter;
   private readonly inputs: InputSender;
+  private readonly inputCodec: InputCodec;
+  private readonly interpolator: Interpolator;
+  private readonly predictor: Predictor;
+  /** Undefined until the first `smoothView`, so that a client which draws nothing pays for nothing. */
+  private drawnAt: number | undefined;
+  private lossy: LossyLink | undefined;
   private readonly witness: Witness;
   private readonly moveMeter = new MoveMeter((move) => this.emitter.emit("moved", move));
   private readonly viewCodec: ViewCodec<Game["view"]>;
@@ -57,7 +69,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private hasBase = false;
   private cursor: Cursor | undefined;
   /** Trails `cursor` only while the first events wait for their listeners. */
-  private eventsWaiting = 0;
+  private deliveredEvent = 0;
   private resume: { url: string; resume: string } | undefined;
   private ackedAt = 0;
   private moves = 0;
@@ -69,7 +81,9 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     readonly id: string,
   ) {
     const { environment, api, session, game, viewVersion } = setup;
-    const inputCodec = new InputCodec(game.input);
+    const inputCodec = (this.inputCodec = new InputCodec(game.input));
+    this.interpolator = new Interpolator(game);
+    this.predictor = new Predictor(game.view, (view, input) => this.predict(view, input));
     this.viewCodec = new ViewCodec<Game["view"]>(game.view);
     this.frame = this.viewCodec.createFrame();
     this.nextFrame = this.viewCodec.createFrame();
@@ -77,9 +91,16 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.witness = new Witness(setup.feed, id);
     this.emitter = new Emitter(environment.reportError);
     this.messages = new PlayerMessageWriter(inputCodec);
-    this.inputs = new InputSender(environment.clock, inputCodec, (firstSeq, inputs) =>
-      this.connection.send(this.messages.inputs(firstSeq, inputs)),
-    );
+    this.inputs = new InputSender(environment.clock, inputCodec, {
+      send: (firstSeq, inputs) => {
+        const message = inputs.length > 0 ? this.messages.inputs(firstSeq, inputs) : undefined;
+        if (this.lossy) this.lossy.send(message);
+        else if (message) this.connection.send(message);
+      },
+      onInput: (input) => {
+        if (this.drawnAt !== undefined) this.predictor.apply(input);
+      },
+    });
     this.connection = new Connection(environment, api, id, {
       hello: ({ token, resume }) =>
         this.messages.hello({ type: "hello", token, resume, viewVersion, acks: true, cursor: this.cursor }),
@@ -102,8 +123,18 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   get stats(): RoomStats {
     const { moves, rewinds, inputs } = this;
     const { disconnects, bytesReceived } = this.connection;
-    const [inputsSent, inputsPending, inputsLost] = [inputs.sent, inputs.pending, inputs.lost];
-    return { moves, disconnects, rewinds, inputsSent, inputsPending, inputsLost, bytesReceived };
+    return {
+      moves,
+      disconnects,
+      rewinds,
+      bytesReceived,
+      inputsSent: inputs.sent,
+      inputsPending: inputs.pending,
+      inputsLost: inputs.lost,
+      roundTripMs: inputs.roundTripMs,
+      queueDepth: inputs.depth,
+      corrections: this.predictor.corrections,
+    };
   }
 
   /** Resolves after the first snapshot. */
@@ -112,6 +143,20 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
       this.joining = { resolve, reject };
       this.connection.connect(route);
     });
+  }
+
+  smoothView(): ViewOf<Game["view"]> {
+    const now = this.setup.environment.clock.elapsed();
+    if (this.drawnAt === undefined) this.present();
+    const passedMs = now - (this.drawnAt ?? now);
+    this.drawnAt = now;
+    const view = this.interpolator.advance(passedMs);
+    this.predictor.drawInto(view, this.inputs.progress, passedMs);
+    return view as ViewOf<Game["view"]>;
+  }
+
+  batchInputs(count: number): void {
+    this.inputs.setBatch(count);
   }
 
   setInput(input: Partial<ValuesOf<Game["input"]>>): void {
@@ -138,11 +183,14 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     if (rewound) [this.result, this.connection.matchEnded] = [null, false];
     const delivered = !rewound && this.cursor?.timeline === timeline ? this.cursor.event : 0;
     this.cursor = { event: Math.max(delivered, welcome.event), timeline };
+    this.deliveredEvent = this.cursor.event;
     this.resume = { url, resume: welcome.resume };
     this.hasBase = false;
     this.ackedAt = this.setup.environment.clock.elapsed();
     this.allowSnapshotGap(2);
     this.save();
+    this.lossy = this.setup.lossyLinkTo?.(url);
+    this.inputs.isRedundant = this.lossy !== undefined;
     this.inputs.onWelcome(welcome);
     this.witness.start();
     if (from === "") return;
@@ -178,12 +226,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   private onSnapshot(snapshot: BinarySnapshot): void {
-    if (!snapshot.whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");
-    const frame = this.viewCodec.decode(
-      snapshot.view,
-      snapshot.whole ? undefined : this.frame,
-      this.nextFrame,
-    );
+    const frame = this.decode(snapshot);
+    if (!frame) return;
     this.nextFrame = this.frame;
     this.frame = frame;
     this.currentView = undefined;
@@ -191,6 +235,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.hasBase = true;
     this.tick = snapshot.tick;
     this.inputs.onSnapshot(snapshot);
+    if (this.drawnAt !== undefined) this.present();
     this.witness.heard();
     this.ackIfDue();
 
@@ -205,19 +250,44 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.emitter.emit("snapshot", undefined);
   }
 
+  private decode({ whole, view }: BinarySnapshot): Frame | null {
+    if (this.lossy) return this.lossy.decode(this.viewCodec, view);
+    if (!whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");
+    return this.viewCodec.decode(view, whole ? undefined : this.frame, this.nextFrame);
+  }
+
+  private present(): void {
+    this.interpolator.add(this.tick, this.view);
+    this.predictor.reconcile(this.view, this.inputs.unapplied);
+  }
+
+  /** The host is sure to step the game only while it is playing. */
+  private predict(view: Values, input = this.inputs.current): Changes {
+    const { game, environment } = this.setup;
+    if (!game.predict || this.roster.phase !== "playing") return {};
+    try {
+      const values = this.inputCodec.unpack(input, 0, {});
+      const context = { seat: this.seat, dt: 1 / game.tickRate };
+      return game.predict(view as ViewOf<Game["view"]>, values, context) as Changes;
+    } catch (error) {
+      environment.reportError(error);
+      return {};
+    }
+  }
+
   private onEvent({ seq, tick, name, data }: GameEvent): void {
     if (!this.cursor || seq <= this.cursor.event) return;
     this.cursor = { event: seq, timeline: this.cursor.timeline };
-    this.eventsWaiting++;
     this.emitter.emit("event", { name, data, seq, tick } as RoomEvent<Game>, () => {
-      this.eventsWaiting--;
+      this.deliveredEvent = seq;
       this.save();
     });
   }
 
   private onStatus(status: RoomStatus): void {
     if (status === "connected") this.inputs.start();
-    else this.inputs.stop();
+    // A client that draws goes on through a move, so that the player's own motion does not show it.
+    else if (status !== "moving" || this.drawnAt === undefined) this.inputs.stop();
     if (!this.joining) this.emitter.emit("status", status);
   }
 
@@ -235,15 +305,11 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.connection.silenceLimitMs = Math.max(SILENCE_MS, (1500 * steps) / this.setup.game.tickRate);
   }
 
-  private deliveredCursor({ event, timeline }: Cursor): Cursor {
-    return { event: Math.max(0, event - this.eventsWaiting), timeline };
-  }
-
   private ackIfDue(): void {
     const now = this.setup.environment.clock.elapsed();
     if (!this.cursor || now - this.ackedAt < ACK_AFTER_MS) return;
     this.ackedAt = now;
-    this.connection.send(this.messages.ack(this.deliveredCursor(this.cursor).event));
+    this.connection.send(this.messages.ack(this.deliveredEvent));
   }
 
   private save(): void {
@@ -251,7 +317,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.setup.session.saveRoom({
       roomId: this.id,
       ...this.resume,
-      cursor: this.deliveredCursor(this.cursor),
+      cursor: { ...this.cursor, event: this.deliveredEvent },
     });
   }
 }

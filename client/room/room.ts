@@ -50,6 +50,12 @@ export interface RoomStats {
   /** Never applied by the host's count, or dropped here by a rewind or a failed connection. */
   readonly inputsLost: number;
   readonly bytesReceived: number;
+  /** Smoothed, from an input to the snapshot that shows its arrival. Up to a step above the network's own. */
+  readonly roundTripMs: number;
+  /** This player's inputs that waited on the host at the last snapshot. */
+  readonly queueDepth: number;
+  /** Snapshots that showed a prediction to be wrong. */
+  readonly corrections: number;
 }
 
 /** A player's seat in a match, whichever host runs it. */
@@ -65,6 +71,10 @@ export interface Room<Game extends GameContract = GameContract> {
   readonly result: Ended | null;
   readonly status: RoomStatus;
   readonly stats: RoomStats;
+  /** The view to draw at this moment: the player's own entities predicted, and the rest interpolated. */
+  smoothView(): ViewOf<Game["view"]>;
+  /** Sends `count` inputs per packet, from 1 to 8. Each beyond the first adds a step of delay on the host. */
+  batchInputs(count: number): void;
   /** Held controls persist. A press is kept until it has been sent, once. */
   setInput(input: Partial<ValuesOf<Game["input"]>>): void;
   /** Returns a function that unsubscribes. */

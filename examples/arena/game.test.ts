@@ -1,8 +1,8 @@
 import { createTestRoom } from "matchfleet/testing";
 import { expect, test } from "vitest";
 import game from "./game.js";
-import { distance, HALF_HEIGHT, HALF_WIDTH, ROCKS, STEPS_PER_SECOND } from "./rules/field.js";
-import { fly, SHIP_RADIUS } from "./rules/flight.js";
+import { distance, GRID, HALF_HEIGHT, HALF_WIDTH, ROCKS, STEPS_PER_SECOND } from "./rules/field.js";
+import { SHIP_RADIUS } from "./rules/flight.js";
 import { FULL_HEALTH, MATCH_SECONDS } from "./rules/state.js";
 
 const seconds = (count: number) => Math.round(count * STEPS_PER_SECOND);
@@ -46,13 +46,30 @@ test("a ship drifts on after its key is released, and comes to rest", async () =
 
 test("a client can work out its ship's next step from the view alone", async () => {
   const { room, ada, ship } = await duel();
-  const helm = { x: 1, y: -1, aim: 45, dash: true };
-  const predicted = fly(Object.freeze(room.view().ships.get(ada)!), helm, 1 / STEPS_PER_SECOND);
-  room.input("ada", helm);
-  room.step();
+  for (let step = 0; step < 200; step++) {
+    const input = { x: step < 90 ? 1 : -1, y: -1, aim: step, dash: true, fire: false, mine: false };
+    const predicted = game.predict!(room.view("ada"), input, { seat: ada, dt: 1 / STEPS_PER_SECOND });
+    room.input("ada", input);
+    room.step();
+    expect(predicted.ships![ada]).toHaveProperty("x");
+    expect(ship(ada)).toMatchObject(predicted.ships![ada]!);
+  }
+});
 
-  expect(predicted.vx).toBeGreaterThan(0);
-  expect(ship(ada)).toMatchObject(predicted);
+test("a mine is a secret of its team until an enemy comes close, and then strikes", async () => {
+  const { room, ada, bo, ship } = await duel();
+  room.input("ada", { mine: true });
+  room.step(seconds(1));
+  const minesSeen = () => [room.view("ada"), room.view("bo"), room.view()].map(({ mines }) => mines.size);
+  expect(minesSeen()).toEqual([1, 0, 0]);
+  expect(room.events).toMatchObject([{ name: "mined", to: { teams: [0] } }]);
+
+  ship(bo).x = -330;
+  expect(minesSeen()).toEqual([1, 1, 1]);
+  ship(bo).x = -400;
+  room.step();
+  expect(minesSeen()).toEqual([0, 0, 0]);
+  expect(room.events.at(-1)).toMatchObject({ name: "hit", data: { seat: bo, by: ada } });
 });
 
 test("five hits score a kill, and the ship comes back shielded", async () => {
@@ -133,7 +150,7 @@ test("bots fight for the whole match, inside the field, and the higher score win
     room.step();
     for (const ship of room.state.ships.values()) {
       const outside = Math.abs(ship.x) > HALF_WIDTH || Math.abs(ship.y) > HALF_HEIGHT;
-      if (outside || ROCKS.some((rock) => distance(ship, rock) < rock.radius + SHIP_RADIUS - 0.01)) strays++;
+      if (outside || ROCKS.some((rock) => distance(ship, rock) < rock.radius + SHIP_RADIUS - GRID)) strays++;
     }
   }
   const { blueScore, orangeScore, ships } = room.view();

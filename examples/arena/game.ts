@@ -1,14 +1,20 @@
 import { defineGame, t } from "matchfleet/game";
 import { bot } from "./rules/bot.js";
 import { collectPickups, fire, moveShots, runTimers } from "./rules/combat.js";
-import { HALF_HEIGHT, HALF_WIDTH, STEPS_PER_SECOND } from "./rules/field.js";
+import { GRID, HALF_HEIGHT, HALF_WIDTH, STEPS_PER_SECOND } from "./rules/field.js";
 import { DASH_RECHARGE_STEPS, DASH_SPEED, fly } from "./rules/flight.js";
+import { canSeeMine, layMine, runMines } from "./rules/mines.js";
 import { createArena, FULL_HEALTH, launchShip, MATCH_SECONDS, type ArenaEvents } from "./rules/state.js";
 
-const position = { x: t.fixed(-HALF_WIDTH, HALF_WIDTH, 0.25), y: t.fixed(-HALF_HEIGHT, HALF_HEIGHT, 0.25) };
+/** Nothing flies this far between two snapshots, but a ship respawns further away. */
+const jump = { snapAbove: 200 };
+const position = {
+  x: t.fixed(-HALF_WIDTH, HALF_WIDTH, GRID, jump),
+  y: t.fixed(-HALF_HEIGHT, HALF_HEIGHT, GRID, jump),
+};
 const speed = t.fixed(-DASH_SPEED, DASH_SPEED, 1);
 const team = t.int(0, 1);
-const heading = t.int(1, 360);
+const heading = t.fixed(1, 360, 1, { period: 360 });
 const tally = t.int(0, 65_535);
 
 export default defineGame({
@@ -23,6 +29,7 @@ export default defineGame({
     aim: t.int(0, 360),
     fire: t.press(),
     dash: t.press(),
+    mine: t.press(),
   },
 
   view: {
@@ -40,6 +47,7 @@ export default defineGame({
       deaths: tally,
     }),
     shots: t.collection({ ...position, heading, team }),
+    mines: t.collection({ x: t.int(-HALF_WIDTH, HALF_WIDTH), y: t.int(-HALF_HEIGHT, HALF_HEIGHT), team }),
     pickups: t.collection({ ...position, kind: t.choice("repair", "spread"), ready: t.bool() }),
     blueScore: tally,
     orangeScore: tally,
@@ -47,6 +55,13 @@ export default defineGame({
   },
 
   events: {} as ArenaEvents,
+
+  visibleToTeam: { mines: canSeeMine },
+
+  predict(view, input, { seat, dt }) {
+    const ship = view.ships.get(seat);
+    return { ships: { [seat]: ship && ship.health > 0 ? fly(ship, input, dt) : {} } };
+  },
 
   create: createArena,
 
@@ -57,6 +72,7 @@ export default defineGame({
 
   removeSeat(arena, seat) {
     arena.ships.delete(seat.id);
+    arena.mines.delete(seat.id);
   },
 
   step(arena, inputs, context) {
@@ -70,6 +86,7 @@ export default defineGame({
         Object.assign(ship, fly(ship, input, context.dt));
         runTimers(ship);
         if (playing && input.fire) fire(arena, seat, ship);
+        if (playing && input.mine) layMine(arena, seat, ship, context);
       } else if (--ship.respawnWait === 0) {
         arena.ships.set(seat, launchShip(ship.team, context.random(), ship.kills, ship.deaths));
       }
@@ -80,6 +97,7 @@ export default defineGame({
     }
 
     moveShots(arena, context);
+    runMines(arena, context);
     collectPickups(arena);
     arena.secondsLeft = Math.ceil(--arena.stepsLeft / STEPS_PER_SECOND);
     if (arena.stepsLeft === 0) {

@@ -1,33 +1,52 @@
 import type { Frame } from "../../protocol/codec/index.js";
-import type { Ended, Roster, Welcome } from "../../protocol/messages.js";
+import type { Seat } from "../../protocol/game.js";
+import type { ControlMessage, Ended, Roster } from "../../protocol/messages.js";
 import type { HostContext } from "../hosting/context.js";
-import { eventsAfter, forgottenSeq } from "../rooms/event-log.js";
+import { eventsAfter, forgottenSeq, type LoggedEvent } from "../rooms/event-log.js";
 import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { Outgoing } from "../sessions/wire.js";
+import type { LossyFeed } from "./lossy-feed.js";
+import { Sight } from "./sight.js";
+import { entityFilterFor, isInAudience, sightKeyOf } from "./visibility.js";
 
-/** A seated player's session, with what it has been sent. */
-export interface Viewer {
+/** A session, with what it has been sent. */
+interface Recipient {
   readonly session: Session;
-  readonly player: Player;
-  /** The view in the last snapshot. The connection is reliable, so the client is known to have it. */
+  readonly player: Player | null;
+  /** The view in the last snapshot. On a reliable connection the client is known to have it. */
   base: Frame | null;
+  /** Events up to this one have been sent, or were not for this recipient. */
   sentEvent: number;
+  /** The last event that was for this recipient. */
+  ownEvent?: number;
+  /** Takes the snapshots of a binary session whose path is lossy. All else goes by the session. */
+  readonly lossy?: LossyFeed;
 }
 
-/** One captured view, with the encodings that somebody has needed so far. */
-interface Capture {
-  readonly frame: Frame;
-  delta?: Uint8Array;
-  json?: string;
+export interface Viewer extends Recipient {
+  readonly player: Player;
 }
 
-/** Tells a room's viewers what has happened: one capture and one delta for all, one write for each. */
+export interface Spectator extends Recipient {
+  readonly player: null;
+}
+
+/** What one round has for everyone, apart from the view. */
+interface Bulletin {
+  readonly messages: readonly Outgoing[];
+  /** May begin with some that a recipient has, and hold some that are not for it. */
+  readonly events: readonly { readonly logged: LoggedEvent; readonly message: Outgoing }[];
+  readonly ended: Outgoing | null;
+}
+
+/** Tells a room's viewers what has happened: one delta for all who see the same, one write for each. */
 export class Broadcaster {
   readonly viewers = new Map<string, Viewer>();
-  private previous: Frame;
-  private next: Frame;
+  readonly spectators = new Set<Spectator>();
+  private readonly sights = new Map<number, Sight>();
+  private round = 0;
   private rosterChanged = false;
   private endAnnounced: boolean;
   private readonly header = { tick: 0, ack: 0, depth: 0, lost: 0 };
@@ -36,8 +55,6 @@ export class Broadcaster {
     private readonly context: HostContext,
     private readonly room: Room,
   ) {
-    this.previous = context.build.view.createFrame();
-    this.next = context.build.view.createFrame();
     this.endAnnounced = room.data.result !== null;
   }
 
@@ -45,20 +62,26 @@ export class Broadcaster {
     this.rosterChanged = true;
   }
 
-  /** Sends a new viewer the welcome, the roster, missed events and a whole snapshot. */
-  add(viewer: Viewer, welcome: Welcome): void {
-    this.viewers.set(viewer.player.id, viewer);
-    const frame = this.context.build.view.createFrame();
-    const capture = this.room.capture(frame) ? { frame } : null;
-    const messages = [new Outgoing(welcome), new Outgoing(this.roster())];
-    const ended = this.endAnnounced ? this.ended() : null;
-    this.write(viewer, messages, this.eventsAfter(viewer.sentEvent), ended, capture);
+  /** Sends a newcomer the welcome, the roster, missed events and a whole snapshot. */
+  add(recipient: Viewer | Spectator, welcome: ControlMessage): void {
+    if (recipient.player) this.viewers.set(recipient.player.id, recipient);
+    else this.spectators.add(recipient);
+    // Of its own, since the others' next delta rests on the frame that the shared sight holds.
+    const sight = this.createSight(seatOf(recipient));
+    const isCaptured = sight.capture(this.room);
+    const bulletin = {
+      messages: [new Outgoing(welcome), new Outgoing(this.roster())],
+      events: this.eventsAfter(recipient.sentEvent),
+      ended: this.endAnnounced ? this.ended() : null,
+    };
+    this.write(recipient, bulletin, isCaptured ? sight : null);
   }
 
   /** Sends whatever is new, with a snapshot if asked. */
   flush(withSnapshot: boolean): void {
-    const { room, viewers } = this;
-    const capture = withSnapshot && viewers.size > 0 && room.capture(this.next) ? { frame: this.next } : null;
+    const { room } = this;
+    const recipients: Recipient[] = [...this.viewers.values(), ...this.spectators];
+    const isCaptured = withSnapshot && this.captureFor(recipients);
     const messages = room.news.notices.splice(0).map((notice) => new Outgoing(notice));
     if (this.rosterChanged) messages.push(new Outgoing(this.roster()));
     this.rosterChanged = false;
@@ -66,64 +89,102 @@ export class Broadcaster {
     if (ended) this.endAnnounced = true;
 
     let oldestSent = room.data.events.lastSeq;
-    for (const viewer of viewers.values()) oldestSent = Math.min(oldestSent, viewer.sentEvent);
-    const events = this.eventsAfter(oldestSent);
+    for (const { sentEvent } of recipients) oldestSent = Math.min(oldestSent, sentEvent);
+    const bulletin = { messages, events: this.eventsAfter(oldestSent), ended };
     const forgotten = forgottenSeq(room.data.events);
     let laggards: Session[] | undefined;
-    for (const viewer of viewers.values()) {
-      if (viewer.sentEvent < forgotten || viewer.session.isOverfull) (laggards ??= []).push(viewer.session);
-      else this.write(viewer, messages, events, ended, capture);
+    for (const recipient of recipients) {
+      const { session, sentEvent } = recipient;
+      if (sentEvent < forgotten || session.isOverfull) (laggards ??= []).push(session);
+      else this.write(recipient, bulletin, isCaptured ? this.sightOf(recipient) : null);
     }
-    if (capture) [this.previous, this.next] = [this.next, this.previous];
     // Last, because closing a session changes the room. A reconnect's welcome shows any gap in events.
     for (const session of laggards ?? []) session.refuseAsSlow();
   }
 
-  /** `events` ends with the room's newest, and may begin with some that this viewer has. */
-  private write(
-    viewer: Viewer,
-    messages: readonly Outgoing[],
-    events: readonly Outgoing[],
-    ended: Outgoing | null,
-    capture: Capture | null,
-  ): void {
-    const { wire } = this.context;
-    const { session, player } = viewer;
-    const { lastSeq } = this.room.data.events;
+  /** Captures each sight that somebody has, and drops the others. False if the room has failed. */
+  private captureFor(recipients: readonly Recipient[]): boolean {
+    const round = ++this.round;
+    for (const recipient of recipients) {
+      const sight = this.sightOf(recipient);
+      if (sight.round === round) continue;
+      sight.round = round;
+      if (!sight.capture(this.room)) return false;
+    }
+    for (const [key, sight] of this.sights) if (sight.round !== round) this.sights.delete(key);
+    return true;
+  }
+
+  private sightOf(recipient: Recipient): Sight {
+    const seat = seatOf(recipient);
+    const key = sightKeyOf(this.context.build.game, seat);
+    let sight = this.sights.get(key);
+    if (!sight) this.sights.set(key, (sight = this.createSight(seat)));
+    return sight;
+  }
+
+  private createSight(seat: Seat | null): Sight {
+    const { game, view } = this.context.build;
+    return new Sight(view, entityFilterFor(game, this.room.data, seat));
+  }
+
+  private write(recipient: Recipient, { messages, events, ended }: Bulletin, sight: Sight | null): void {
+    const { wire, metrics } = this.context;
+    const { session, lossy } = recipient;
+    // The first snapshot and the one that shows the result must arrive.
+    const mayBeLost = lossy !== undefined && recipient.base !== null && !ended;
     wire.begin();
     for (const message of messages) wire.control(session.format, message);
-    for (let index = events.length - (lastSeq - viewer.sentEvent); index < events.length; index++) {
-      wire.control(session.format, events[index]!);
-    }
-    viewer.sentEvent = lastSeq;
-    if (!session.acks) this.room.confirmEvents(player, lastSeq);
-    if (capture) this.addSnapshot(viewer, capture);
+    this.addEvents(recipient, events);
+    if (sight && !mayBeLost) this.addSnapshot(recipient, sight);
     if (ended) wire.control(session.format, ended);
     session.write();
+    if (!sight || !mayBeLost) return;
+    wire.begin();
+    this.addSnapshot(recipient, sight);
+    const message = wire.end()[0] as Uint8Array;
+    metrics.bytesOut += message.length;
+    lossy.send(message);
   }
 
-  private addSnapshot(viewer: Viewer, capture: Capture): void {
-    const { wire, build, metrics } = this.context;
-    const { header } = this;
-    const { inputs } = viewer.player;
-    const { frame } = capture;
-    header.tick = this.room.data.tick;
-    header.ack = inputs.applied;
-    header.depth = inputs.depth;
-    header.lost = inputs.lost;
-    metrics.sampleInputDepth(inputs.depth);
-    if (viewer.session.format === "json") {
-      wire.jsonSnapshot(header, (capture.json ??= JSON.stringify(build.view.toJson(frame))));
-    } else if (viewer.base === this.previous) {
-      wire.binarySnapshot(header, false, (capture.delta ??= build.view.encode(frame, this.previous)));
-    } else {
-      wire.binarySnapshot(header, viewer.base === null, build.view.encode(frame, viewer.base ?? undefined));
+  private addEvents(recipient: Recipient, events: Bulletin["events"]): void {
+    const { session, player } = recipient;
+    const { data } = this.room;
+    for (const { logged, message } of events) {
+      if (logged.event.seq <= recipient.sentEvent) continue;
+      if (logged.to && !isInAudience(logged.to, data, seatOf(recipient))) continue;
+      this.context.wire.control(session.format, message);
+      recipient.ownEvent = logged.event.seq;
     }
-    viewer.base = frame;
+    recipient.sentEvent = data.events.lastSeq;
+    // No client can confirm an event that is hidden from it, and the log must not wait for that.
+    if (player && (!session.acks || player.confirmedEvent >= (recipient.ownEvent ?? 0))) {
+      this.room.confirmEvents(player, recipient.sentEvent);
+    }
   }
 
-  private eventsAfter(seq: number): Outgoing[] {
-    return eventsAfter(this.room.data.events, seq).map((event) => new Outgoing(event));
+  private addSnapshot(recipient: Recipient, sight: Sight): void {
+    const { wire, metrics } = this.context;
+    const { header } = this;
+    const { session, player, base, lossy } = recipient;
+    header.tick = this.room.data.tick;
+    header.ack = player?.inputs.applied ?? 0;
+    header.depth = player?.inputs.depth ?? 0;
+    header.lost = player?.inputs.lost ?? 0;
+    if (player) metrics.sampleInputDepth(header.depth);
+    if (session.format === "json") wire.jsonSnapshot(header, sight.json);
+    else if (lossy) {
+      const { whole, view } = lossy.next(sight);
+      wire.binarySnapshot(header, whole, view);
+    } else wire.binarySnapshot(header, base === null, sight.encode(base));
+    recipient.base = sight.frame;
+  }
+
+  private eventsAfter(seq: number): Bulletin["events"] {
+    return eventsAfter(this.room.data.events, seq).map((logged) => ({
+      logged,
+      message: new Outgoing(logged.event),
+    }));
   }
 
   private roster(): Roster {
@@ -153,4 +214,8 @@ export class Broadcaster {
     };
     return new Outgoing(message);
   }
+}
+
+function seatOf({ player }: Recipient): Seat | null {
+  return player?.seat ?? null;
 }

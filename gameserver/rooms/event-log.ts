@@ -1,12 +1,19 @@
-import type { Json } from "../../protocol/game.js";
+import type { Audience, Json } from "../../protocol/game.js";
 import type { GameEvent } from "../../protocol/messages.js";
 
 /** Roughly what an event costs on the wire beyond its name and data. */
 const ENVELOPE_BYTES = 64;
 
+export interface LoggedEvent {
+  readonly event: GameEvent;
+  readonly bytes: number;
+  /** Absent for an event that everyone gets. */
+  readonly to?: Required<Audience>;
+}
+
 /** The events that some player has yet to confirm, oldest first. */
 export interface EventLog {
-  readonly entries: { readonly event: GameEvent; readonly bytes: number }[];
+  readonly entries: LoggedEvent[];
   bytes: number;
   lastSeq: number;
 }
@@ -23,12 +30,16 @@ export function forgottenSeq(log: EventLog): number {
 /** Beyond `maxBytes` the oldest events go, confirmed or not. */
 export function appendEvent(
   log: EventLog,
-  draft: { tick: number; name: string; data: Json; dataBytes: number },
+  draft: { tick: number; name: string; data: Json; dataBytes: number; to?: Required<Audience> },
   maxBytes: number,
 ): void {
-  const { tick, name, data, dataBytes } = draft;
-  const bytes = ENVELOPE_BYTES + name.length + dataBytes;
-  log.entries.push({ event: { type: "event", seq: ++log.lastSeq, tick, name, data }, bytes });
+  const { tick, name, data, dataBytes, to } = draft;
+  const bytes = ENVELOPE_BYTES + name.length + dataBytes + (to ? to.teams.length + to.seats.length : 0);
+  log.entries.push({
+    event: { type: "event", seq: ++log.lastSeq, tick, name, data },
+    bytes,
+    ...(to && { to }),
+  });
   log.bytes += bytes;
   while (log.bytes > maxBytes && log.entries.length > 1) log.bytes -= log.entries.shift()!.bytes;
 }
@@ -37,6 +48,6 @@ export function forgetEventsUpTo(log: EventLog, seq: number): void {
   while (log.entries[0] && log.entries[0].event.seq <= seq) log.bytes -= log.entries.shift()!.bytes;
 }
 
-export function eventsAfter(log: EventLog, seq: number): GameEvent[] {
-  return log.entries.slice(Math.max(0, seq - forgottenSeq(log))).map((entry) => entry.event);
+export function eventsAfter(log: EventLog, seq: number): LoggedEvent[] {
+  return log.entries.slice(Math.max(0, seq - forgottenSeq(log)));
 }

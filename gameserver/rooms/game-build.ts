@@ -1,8 +1,9 @@
+import { isRecord } from "../../protocol/codec/contract.js";
 import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../protocol/codec/index.js";
 import type { Game } from "../../protocol/game.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
-const OPTIONAL_HOOKS = ["bot", "onJob", "save", "load", "upgrade"] as const;
+const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade"] as const;
 const MODULE_HOOKS = ["create", "onJoin", "onLeave", "allowRejoin", "onPhase", "afterStep"] as const;
 
 /** A checked game, with the codecs that all its rooms share. */
@@ -18,6 +19,7 @@ export function buildGame(game: Game): GameBuild {
   checkContract(game);
   checkHooks(game);
   checkModules(game);
+  checkVisibility(game);
   return {
     game,
     input: new InputCodec(game.input),
@@ -46,6 +48,17 @@ function checkHooks(game: Game): void {
   demand(typeof jobs === "object" && jobs !== null, "jobs must be an object of functions");
   for (const [name, job] of Object.entries(jobs)) {
     demand(typeof job === "function", `jobs.${name} must be a function`);
+  }
+}
+
+function checkVisibility(game: Game): void {
+  for (const key of ["visibleToTeam", "visibleToSeat"] as const) {
+    const { [key]: rules = {} } = game;
+    demand(isRecord(rules), `${key} must be an object of functions`);
+    for (const [name, rule] of Object.entries(rules)) {
+      demand(game.view[name]?.kind === "collection", `${key}.${name} names no collection of the view`);
+      demand(typeof rule === "function", `${key}.${name} must be a function`);
+    }
   }
 }
 

@@ -1,7 +1,8 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus, xoroshiro128plusFromState } from "pure-rand/generator/xoroshiro128plus";
+import { isRecord } from "../../protocol/codec/contract.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Game, Json, RoomContext, RoomModule, Verdict } from "../../protocol/game.js";
+import type { Audience, Game, Json, RoomContext, RoomModule, Verdict } from "../../protocol/game.js";
 import { appendEvent } from "./event-log.js";
 import type { RoomData } from "./room-data.js";
 import type { RoomNews } from "./room-news.js";
@@ -61,7 +62,7 @@ export class GameRunner {
       dt: 1 / data.tickRate,
       seats: data.seats,
       random: () => uniformFloat64(this.generator),
-      emit: (name, payload) => this.emit(name, payload),
+      emit: (name, payload, to) => this.emit(name, payload, to),
       end: (verdict) => this.end(verdict ?? {}),
       startJob: (name, args) => this.startJob(name, args),
     };
@@ -92,13 +93,14 @@ export class GameRunner {
     return true;
   }
 
-  private emit(name: string, payload: Json): void {
+  private emit(name: string, payload: Json, audience: Audience | undefined): void {
     if (typeof name !== "string" || name.length > MAX_EVENT_NAME_LENGTH) {
       throw new Error(`An event's name is a string of at most ${MAX_EVENT_NAME_LENGTH} characters.`);
     }
     const { events, limits, tick } = this.data;
     const { copy, bytes } = copyJson(payload, `The event "${name}"`, limits.maxDataBytes);
-    appendEvent(events, { tick, name, data: copy, dataBytes: bytes }, limits.maxEventLogBytes);
+    const to = audience === undefined ? undefined : copyAudience(audience, name);
+    appendEvent(events, { tick, name, data: copy, dataBytes: bytes, to }, limits.maxEventLogBytes);
   }
 
   private end({ winner = null, data = null }: Verdict): void {
@@ -120,6 +122,19 @@ export class GameRunner {
     this.news.jobs.push(job);
     return job.key;
   }
+}
+
+/** Strict, since a slip such as `{ team: 0 }` would otherwise send the event to nobody. */
+function copyAudience(audience: Audience, event: string): Required<Audience> {
+  const { teams = [], seats = [], ...others } = isRecord(audience) ? audience : { audience };
+  if (Object.keys(others).length > 0 || !isIdList(teams) || !isIdList(seats)) {
+    throw new Error(`The audience of the event "${event}" must be { teams?: number[], seats?: number[] }.`);
+  }
+  return { teams: [...teams], seats: [...seats] };
+}
+
+function isIdList(value: unknown): value is number[] {
+  return Array.isArray(value) && value.every(Number.isInteger);
 }
 
 function seedGenerator(seed: number): ReturnType<typeof xoroshiro128plus> {

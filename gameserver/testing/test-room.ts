@@ -1,9 +1,10 @@
 import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
-import type { EventMap, Game, Phase, Seat } from "../../protocol/game.js";
+import type { Audience, EventMap, Game, Phase, Seat } from "../../protocol/game.js";
 import type { Ended } from "../../protocol/messages.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
 import { runJob } from "../hosting/job-runner.js";
+import { entityFilterFor } from "../replication/visibility.js";
 import { readCheckpoint } from "../rooms/checkpoint.js";
 import { eventsAfter } from "../rooms/event-log.js";
 import { buildGame, type GameBuild } from "../rooms/game-build.js";
@@ -25,7 +26,7 @@ export interface TestRoomOptions {
 }
 
 type EventOf<Events> = {
-  [Name in keyof Events]: { tick: number; name: Name; data: Events[Name] };
+  [Name in keyof Events]: { tick: number; name: Name; data: Events[Name]; to?: Audience };
 }[keyof Events];
 
 /** The room that a host runs, with no sockets and no clock. Whatever the game throws is thrown on. */
@@ -34,7 +35,7 @@ export interface TestRoom<State, Input, View, Events> {
   readonly tick: number;
   readonly phase: Phase;
   readonly seats: ReadonlyMap<number, Seat>;
-  /** Every event so far. */
+  /** Every event so far, with `to` if it was not for everyone. */
   readonly events: readonly EventOf<Events>[];
   readonly result: Omit<Ended, "type"> | null;
   /** Arrives, or returns after `drop`. Gives the seat's id. */
@@ -44,8 +45,8 @@ export interface TestRoom<State, Input, View, Events> {
   /** Queues one input. Fields left out are neutral. */
   input(player: string, input: Partial<ValuesOf<Input>>): void;
   step(count?: number): void;
-  /** What players see, rounded as they receive it. */
-  view(): ViewOf<View>;
+  /** What this player sees, rounded as they receive it. With no player, what a spectator sees. */
+  view(player?: string): ViewOf<View>;
   /** Runs the jobs in flight, and hands their outcomes to the game. */
   runJobs(): Promise<void>;
   /** Saves the room and continues from the checkpoint, on `nextBuild` if given. */
@@ -145,9 +146,12 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     }
   }
 
-  view(): ViewOf<View> {
-    const { view } = this.build;
-    return view.toView(view.capture(this.state)) as ViewOf<View>;
+  view(name?: string): ViewOf<View> {
+    const { game, view } = this.build;
+    const seat = name === undefined ? null : this.player(name).seat;
+    if (name !== undefined && !seat) throw new Error(`"${name}" has no seat; join first.`);
+    const frame = view.createFrame(entityFilterFor(game, this.room.data, seat));
+    return view.toView(view.capture(this.state, frame)) as ViewOf<View>;
   }
 
   async runJobs(): Promise<void> {
@@ -173,8 +177,13 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
 
   private collect(): void {
     const { news, data } = this.room;
-    for (const { tick, name, data: payload } of eventsAfter(data.events, this.lastEvent)) {
-      this.events.push({ tick, name, data: payload } as EventOf<Events>);
+    for (const { event, to } of eventsAfter(data.events, this.lastEvent)) {
+      this.events.push({
+        tick: event.tick,
+        name: event.name,
+        data: event.data,
+        ...(to && { to }),
+      } as EventOf<Events>);
     }
     this.lastEvent = data.events.lastSeq;
     for (const player of data.players.values()) this.room.confirmEvents(player, this.lastEvent);

@@ -76,6 +76,9 @@ function checkRange(path: string, field: Readonly<Record<string, unknown>>): voi
   const precision = whole ? 1 : numberAt("precision");
   if (min > max) refuse(path, `has min ${min} above max ${max}`);
   if (precision <= 0) refuse(path, `needs a precision above 0, not ${precision}`);
+  for (const key of ["period", "snapAbove"]) {
+    if (key in field && numberAt(key) <= 0) refuse(path, `needs a ${key} above 0`);
+  }
   const { maxCode } = new Scalar(path, { kind: "fixed", min, max, precision });
   if (maxCode < 0) refuse(path, `has no multiple of ${precision} between ${min} and ${max}`);
   if (maxCode >= 2 ** 32)

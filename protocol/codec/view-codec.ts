@@ -6,11 +6,16 @@ import { describeValue, Scalar, type ScalarValue } from "./scalar.js";
 import { TableCodec } from "./table-codec.js";
 import { MAX_ENTITIES, MAX_ENTITY_ID, Table } from "./table.js";
 
+/** Whether an entity is part of somebody's view. */
+export type EntityFilter = (collection: string, id: number) => boolean;
+
 /** A view at one moment, as whole numbers. */
 export interface Frame {
   /** The fields outside any collection, as a table of one row. */
   readonly root: Table;
   readonly collections: readonly Table[];
+  /** What `capture` lets into this frame; by default everything. */
+  readonly shows?: EntityFilter;
 }
 
 type Row = Record<string, ScalarValue>;
@@ -38,8 +43,9 @@ export class ViewCodec<Schema extends ViewSchema = ViewSchema> {
   }
 
   /** A frame to pass as `into`. */
-  createFrame(): Frame {
+  createFrame(shows?: EntityFilter): Frame {
     return {
+      shows,
       root: new Table(this.root.columns.length),
       collections: this.collections.map(({ columns }) => new Table(columns.length)),
     };
@@ -57,7 +63,7 @@ export class ViewCodec<Schema extends ViewSchema = ViewSchema> {
     }
     for (let index = 0; index < this.collections.length; index++) {
       const collection = this.collections[index]!;
-      captureCollection(collection, state[collection.path], into.collections[index]!);
+      captureCollection(collection, state[collection.path], into.collections[index]!, into.shows);
     }
     return into;
   }
@@ -117,23 +123,30 @@ function rowOf(columns: readonly Scalar[], table: Table, row: number): Row {
   return values;
 }
 
-function captureCollection({ path, columns }: TableCodec, entities: unknown, table: Table): void {
+function captureCollection(
+  { path, columns }: TableCodec,
+  entities: unknown,
+  table: Table,
+  shows?: EntityFilter,
+): void {
   if (entities === undefined) refuse(`state.${path}`, "is missing");
   if (!(entities instanceof Map)) refuse(`state.${path}`, `must be a Map, not ${describeValue(entities)}`);
   if (entities.size > MAX_ENTITIES) {
     refuse(`state.${path}`, `has ${entities.size} entities; the limit is ${MAX_ENTITIES}`);
   }
   table.resize(entities.size);
-  const { ids, codes, count } = table;
-  let filled = 0;
+  const { ids, codes } = table;
+  let count = 0;
   let ascending = true;
   for (const id of entities.keys()) {
     if (!Number.isInteger(id) || id < 0 || id > MAX_ENTITY_ID) {
       refuse(`state.${path}`, `has the key ${describeValue(id)}; keys are whole numbers from 0 to 2^31-1`);
     }
-    if (filled > 0 && id < ids[filled - 1]!) ascending = false;
-    ids[filled++] = id;
+    if (shows && !shows(path, id)) continue;
+    if (count > 0 && id < ids[count - 1]!) ascending = false;
+    ids[count++] = id;
   }
+  table.count = count;
   if (!ascending) ids.subarray(0, count).sort();
   for (let row = 0, at = 0; row < count; row++) {
     const entity: unknown = entities.get(ids[row]);

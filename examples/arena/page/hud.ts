@@ -33,6 +33,7 @@ export function showHud(room: ArenaRoom): void {
   room.on("notice", ({ name, kind }) => addToFeed(`${name} ${NOTICES[kind]}`));
   room.on("event", ({ name, data }) => {
     if (name === "kill") addToFeed(nameTag(room, data.by), " shot down ", nameTag(room, data.seat));
+    if (name === "mined") addToFeed(nameTag(room, data.seat), " laid a mine");
   });
 }
 

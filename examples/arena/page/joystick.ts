@@ -6,6 +6,7 @@ const RIGHT = ["KeyD", "ArrowRight"];
 const UP = ["KeyW", "ArrowUp"];
 const DOWN = ["KeyS", "ArrowDown"];
 const DASH = "Space";
+const MINE = "KeyE";
 
 /** Reports the keyboard and mouse as they change, until `signal` aborts. */
 export class Joystick {
@@ -25,6 +26,7 @@ export class Joystick {
     listen("keydown", (event) => {
       if (event.repeat) return;
       if (event.code === DASH) send({ dash: true });
+      if (event.code === MINE) send({ mine: true });
       this.#keys.add(event.code);
       steer();
     });

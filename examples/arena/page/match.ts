@@ -4,7 +4,7 @@ import { Scene } from "./drawing/scene.js";
 import { showHost } from "./host-panel.js";
 import { pilotName, showHud } from "./hud.js";
 import { Joystick } from "./joystick.js";
-import { Playback } from "./playback.js";
+import { showOverlay } from "./overlay.js";
 import { showResultAtEnd } from "./result.js";
 import type { ArenaRoom } from "./types.js";
 
@@ -17,6 +17,7 @@ export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
   showHud(room);
   showHost(room);
   showResultAtEnd(room);
+  showOverlay(room, screen.signal);
   animate(room, screen.signal);
 
   const next = await new Promise<"again" | "menu">((resolve) => {
@@ -31,13 +32,12 @@ export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
 function animate(room: ArenaRoom, signal: AbortSignal): void {
   const canvas = element("field", HTMLCanvasElement);
   const scene = new Scene(canvas);
-  const playback = new Playback();
   const joystick = new Joystick(canvas, (change) => room.setInput(change), signal);
 
-  room.on("snapshot", () => playback.add(room.tick, room.view));
+  let view = room.smoothView();
   room.on("event", ({ name, data }) => {
-    const ship = room.view.ships.get(data.seat);
-    if (ship) scene.showDamage(ship, name === "kill");
+    const ship = view.ships.get(data.seat);
+    if (ship && name !== "mined") scene.showDamage(ship, name === "kill");
   });
 
   let lastFrameMs = performance.now();
@@ -46,14 +46,13 @@ function animate(room: ArenaRoom, signal: AbortSignal): void {
     requestAnimationFrame(frame);
     const seconds = Math.min(Math.max(0, nowMs - lastFrameMs) / 1000, MAX_FRAME_SECONDS);
     lastFrameMs = nowMs;
-    const view = playback.advance(seconds);
-    if (!view) return;
 
     const ship = view.ships.get(room.seat);
     const aim = ship && joystick.pointer ? bearing(ship, scene.toField(joystick.pointer)) : 0;
     room.setInput({ aim });
     // A press lasts for one step, so holding the button means pressing again.
     if (joystick.firing) room.setInput({ fire: true });
+    view = room.smoothView();
     scene.draw(view, { seat: room.seat, aim, nameOf: (seat) => pilotName(room, seat) }, seconds);
   };
   requestAnimationFrame(frame);

@@ -12,7 +12,7 @@ import {
 } from "./field.js";
 import type { Arena, ArenaEvents, Controls, Ship } from "./state.js";
 
-const IDLE: Controls = { x: 0, y: 0, aim: 0, fire: false, dash: false };
+const IDLE: Controls = { x: 0, y: 0, aim: 0, fire: false, dash: false, mine: false };
 const ORBIT_RADIUS = 260;
 const WALL_CLEARANCE = 90;
 const AIM_WOBBLE_DEGREES = 11;
@@ -45,6 +45,7 @@ export function bot(arena: Arena, seat: Seat, { phase, tick, random }: RoomConte
     aim: toHeading(bearing(ship, target) + Math.sin(rhythm * 3) * AIM_WOBBLE_DEGREES),
     fire: range < SHOT_RANGE * 0.85 && random() < 0.2,
     dash: random() < (ship.health <= 2 ? 0.03 : 0.004),
+    mine: random() < 0.005,
   };
 }
 

@@ -1,7 +1,7 @@
 import type { RoomContext } from "matchfleet/game";
 import { distance, isBlocked, STEPS_PER_SECOND, toHeading, toRadians } from "./field.js";
 import { isDashing, SHIP_RADIUS } from "./flight.js";
-import { FULL_HEALTH, type Arena, type ArenaEvents, type Ship, type Shot } from "./state.js";
+import { FULL_HEALTH, type Arena, type ArenaEvents, type Ship, type Weapon } from "./state.js";
 
 export const SHOT_SPEED = 720;
 export const SHOT_RANGE = 600;
@@ -17,6 +17,7 @@ type Context = RoomContext<ArenaEvents>;
 
 export function runTimers(ship: Ship): void {
   if (ship.reloadWait > 0) ship.reloadWait--;
+  if (ship.mineWait > 0) ship.mineWait--;
   if (ship.shieldSteps > 0) ship.shieldSteps--;
   if (ship.spreadSteps > 0) ship.spreadSteps--;
   ship.shielded = ship.shieldSteps > 0;
@@ -45,31 +46,32 @@ export function moveShots(arena: Arena, context: Context): void {
   for (const [id, shot] of arena.shots) {
     shot.x += shot.vx * context.dt;
     shot.y += shot.vy * context.dt;
-    if (shot.stepsLeft-- === 0 || isBlocked(shot) || strike(arena, shot, context)) arena.shots.delete(id);
+    if (shot.stepsLeft-- === 0 || isBlocked(shot) || strike(arena, shot, SHOT_RADIUS, context))
+      arena.shots.delete(id);
   }
 }
 
-/** Returns whether a ship stopped the shot. Shots pass through teammates and dashing ships. */
-function strike(arena: Arena, shot: Shot, context: Context): boolean {
+/** Returns whether it struck a ship. Teammates and dashing ships are passed through. */
+export function strike(arena: Arena, weapon: Weapon, radius: number, context: Context): boolean {
   for (const [seat, ship] of arena.ships) {
-    if (ship.team === shot.team || ship.health === 0 || isDashing(ship)) continue;
-    if (distance(ship, shot) > SHIP_RADIUS + SHOT_RADIUS) continue;
+    if (ship.team === weapon.team || ship.health === 0 || isDashing(ship)) continue;
+    if (distance(ship, weapon) > SHIP_RADIUS + radius) continue;
     if (ship.shielded) return true;
     ship.health--;
-    if (ship.health === 0) destroy(arena, ship, shot);
-    context.emit(ship.health === 0 ? "kill" : "hit", { seat, by: shot.seat });
+    if (ship.health === 0) destroy(arena, ship, weapon);
+    context.emit(ship.health === 0 ? "kill" : "hit", { seat, by: weapon.seat });
     return true;
   }
   return false;
 }
 
-function destroy(arena: Arena, ship: Ship, shot: Shot): void {
+function destroy(arena: Arena, ship: Ship, weapon: Weapon): void {
   ship.deaths++;
   ship.respawnWait = RESPAWN_STEPS;
-  if (shot.team === 0) arena.blueScore++;
+  if (weapon.team === 0) arena.blueScore++;
   else arena.orangeScore++;
   // The shooter may have left while the shot was in flight.
-  const shooter = arena.ships.get(shot.seat);
+  const shooter = arena.ships.get(weapon.seat);
   if (shooter) shooter.kills++;
 }
 

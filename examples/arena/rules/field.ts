@@ -9,6 +9,9 @@ export const STEPS_PER_SECOND = 30;
 export const HALF_WIDTH = 600;
 export const HALF_HEIGHT = 340;
 
+/** Players get positions rounded to this. */
+export const GRID = 0.25;
+
 /** Symmetric about the centre, so neither team has the better side. */
 export const ROCKS = [
   { x: -320, y: -130, radius: 54 },

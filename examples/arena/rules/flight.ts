@@ -1,4 +1,4 @@
-import { distance, HALF_HEIGHT, HALF_WIDTH, ROCKS, toRadians } from "./field.js";
+import { distance, GRID, HALF_HEIGHT, HALF_WIDTH, ROCKS, toRadians } from "./field.js";
 
 export const SHIP_RADIUS = 17;
 export const DASH_SPEED = 800;
@@ -44,7 +44,17 @@ export function fly(ship: Readonly<Motion>, helm: Helm, dt: number): Motion {
   const next = { x: ship.x + vx * dt, y: ship.y + vy * dt, vx, vy, heading, dashWait };
   bounceOffRocks(next);
   bounceOffWalls(next);
-  return next;
+  // Rounded as in the view, so that a client starts from the very same numbers and predicts exactly.
+  return { ...next, x: toGrid(next.x), y: toGrid(next.y), vx: toWhole(next.vx), vy: toWhole(next.vy) };
+}
+
+function toGrid(position: number): number {
+  return Math.round(position / GRID) * GRID || 0;
+}
+
+/** Toward zero, or drag would never quite stop a ship. */
+function toWhole(speed: number): number {
+  return Math.trunc(speed) || 0;
 }
 
 export function isDashing(ship: Readonly<Motion>): boolean {

@@ -7,6 +7,7 @@ const SHIELD_STEPS = 1.5 * STEPS_PER_SECOND;
 
 export interface Controls extends Helm {
   readonly fire: boolean;
+  readonly mine: boolean;
 }
 
 export interface Ship extends Motion {
@@ -20,16 +21,24 @@ export interface Ship extends Motion {
   shieldSteps: number;
   spreadSteps: number;
   reloadWait: number;
+  mineWait: number;
   respawnWait: number;
 }
 
-export interface Shot extends Point {
+export interface Weapon extends Point {
   team: number;
-  heading: number;
   seat: number;
+}
+
+export interface Shot extends Weapon {
+  heading: number;
   vx: number;
   vy: number;
   stepsLeft: number;
+}
+
+export interface Mine extends Weapon {
+  armWait: number;
 }
 
 export interface Pickup extends Point {
@@ -43,6 +52,8 @@ export interface Arena {
   /** By seat id. */
   ships: Map<number, Ship>;
   shots: Map<number, Shot>;
+  /** By the seat that laid it. Counted ids would tell the enemy how many it has not seen. */
+  mines: Map<number, Mine>;
   pickups: Map<number, Pickup>;
   blueScore: number;
   orangeScore: number;
@@ -54,12 +65,15 @@ export interface Arena {
 export type ArenaEvents = {
   hit: { seat: number; by: number };
   kill: { seat: number; by: number };
+  /** Only for that seat's team. */
+  mined: { seat: number };
 };
 
 export function createArena(): Arena {
   return {
     ships: new Map(),
     shots: new Map(),
+    mines: new Map(),
     pickups: new Map([
       [0, { kind: "spread", x: 0, y: 0, ready: true, returnWait: 0 }],
       [1, { kind: "repair", x: 0, y: -275, ready: true, returnWait: 0 }],
@@ -91,6 +105,7 @@ export function launchShip(team: number, lane: number, kills = 0, deaths = 0): S
     shieldSteps: SHIELD_STEPS,
     spreadSteps: 0,
     reloadWait: 0,
+    mineWait: 0,
     respawnWait: 0,
   };
 }

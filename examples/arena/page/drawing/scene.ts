@@ -3,13 +3,13 @@ import type { ShipView, View } from "../types.js";
 import { drawBackdrop } from "./backdrop.js";
 import { teamColour, type Pen } from "./pen.js";
 import { Sparks } from "./sparks.js";
-import { drawPickup, drawShip, drawShot } from "./sprites.js";
+import { drawMine, drawPickup, drawShip, drawShot } from "./sprites.js";
 
 const MARGIN = 6;
 
 export interface Viewer {
   readonly seat: number;
-  /** The player's own ship turns at once, without waiting for the host. Zero if they have not aimed. */
+  /** The player's own ship follows the mouse without easing. Zero if they have not aimed. */
   readonly aim: number;
   nameOf(seat: number): string;
 }
@@ -47,6 +47,7 @@ export class Scene {
 
     for (const pickup of view.pickups.values())
       this.#at(pickup, () => drawPickup(pen, pickup, this.#seconds));
+    for (const mine of view.mines.values()) this.#at(mine, () => drawMine(pen, mine.team, this.#seconds));
     for (const shot of view.shots.values()) if (!isBlocked(shot)) this.#at(shot, () => drawShot(pen, shot));
     for (const [seat, ship] of view.ships) {
       if (ship.health === 0) continue;

@@ -1,5 +1,6 @@
 import { HALF_HEIGHT, toRadians } from "../../rules/field.js";
 import { DASH_RECHARGE_STEPS, isDashing, SHIP_RADIUS } from "../../rules/flight.js";
+import { MINE_RADIUS } from "../../rules/mines.js";
 import { FULL_HEALTH } from "../../rules/state.js";
 import type { PickupView, ShipView, ShotView } from "../types.js";
 import { circle, fill, FULL_TURN, glow, polygon, stroke, teamColour, type Pen } from "./pen.js";
@@ -78,6 +79,20 @@ export function drawShot(pen: Pen, shot: ShotView): void {
   stroke(pen, `${teamColour(shot.team)}40`, 10);
   stroke(pen, teamColour(shot.team), 4.5);
   stroke(pen, "#ffffffd0", 1.5);
+}
+
+export function drawMine(pen: Pen, team: number, seconds: number): void {
+  const colour = teamColour(team);
+  circle(pen, 0, 0, MINE_RADIUS);
+  stroke(pen, `${colour}60`, 1.5);
+  pen.rotate(seconds);
+  polygon(pen, [
+    [7, 0],
+    [0, 7],
+    [-7, 0],
+    [0, -7],
+  ]);
+  fill(pen, colour);
 }
 
 export function drawPickup(pen: Pen, pickup: PickupView, seconds: number): void {

@@ -1,0 +1,36 @@
+import type { GameContract } from "../../protocol/game.js";
+import { blend, type Values } from "./blend.js";
+
+const MAX_SNAPSHOTS = 32;
+/** With this many snapshots waiting, playback runs at twice its speed; with two, 1% fast. */
+const DOUBLE_SPEED_BACKLOG = 20;
+
+/**
+ * Plays snapshots back as one smooth motion. It waits whenever it runs out of them and otherwise
+ * runs a little fast, so its delay settles at the least that the network allows.
+ */
+export class Interpolator {
+  private snapshots: { tick: number; view: Values }[] = [];
+  private tick = 0;
+
+  constructor(private readonly game: GameContract) {}
+
+  add(tick: number, view: Values): void {
+    // A tick repeats after a move, and goes back when a room is restored.
+    this.snapshots = [...this.snapshots.filter((old) => old.tick < tick), { tick, view }].slice(
+      -MAX_SNAPSHOTS,
+    );
+  }
+
+  /** Gives a view that is the caller's to change. */
+  advance(durationMs: number): Values {
+    const { snapshots, game } = this;
+    const speed = 1 + ((snapshots.length - 1) / DOUBLE_SPEED_BACKLOG) ** 2;
+    const due = this.tick + (durationMs / 1000) * game.tickRate * speed;
+    this.tick = Math.max(snapshots[0]!.tick, Math.min(due, snapshots.at(-1)!.tick));
+    while (snapshots[1] && snapshots[1].tick <= this.tick) snapshots.shift();
+    const from = snapshots[0]!;
+    const to = snapshots[1] ?? from;
+    return blend(game.view, from.view, to.view, (this.tick - from.tick) / (to.tick - from.tick || 1));
+  }
+}
