@@ -4,17 +4,8 @@ import type { Context } from "../context.js";
 import { cancelDrain, requestDrain } from "../drains/drain-requests.js";
 import { listQueues } from "../matchmaking/queues.js";
 import type { Api } from "./api.js";
-import { listHosts, listRooms, readHost, readResult, readRollout } from "./listings.js";
-import {
-  HostListing,
-  IdParams,
-  pageOf,
-  PageQuery,
-  problems,
-  Result,
-  Rollout,
-  RoomListing,
-} from "./schemas.js";
+import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
+import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing } from "./schemas.js";
 
 const DRAIN_ANSWER_POLLS = 20;
 const DRAIN_ANSWER_POLL_MS = 25;
@@ -104,19 +95,6 @@ export function addAdminRoutes(api: Api, context: Context): void {
   );
 
   api.get(
-    "/v1/admin/rooms/:id/result",
-    {
-      schema: {
-        ...common,
-        summary: "Read a room's result",
-        params: IdParams,
-        response: { 200: Result, ...refusals("result_not_found") },
-      },
-    },
-    (request) => readResult(context, request.params.id),
-  );
-
-  api.get(
     "/v1/admin/rollout",
     {
       schema: {
@@ -134,7 +112,7 @@ export function addAdminRoutes(api: Api, context: Context): void {
     {
       schema: {
         ...common,
-        summary: "Count waiting tickets",
+        summary: "Count waiting players",
         response: { 200: pageOf(Queue), ...refusals() },
       },
     },

@@ -1,65 +1,74 @@
-import { afterEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { LINK_PATH, LINK_SUBPROTOCOL } from "../../runtime/link/messages.js";
-import { createLogger } from "../../runtime/logger.js";
-import { withDefaults } from "../../runtime/settings.js";
-import { startControlPlane } from "../index.js";
-import { ControlPlaneSettings } from "../settings.js";
+import { operationsOf } from "../../test/support/rest.js";
+import { ADMIN_KEY, BACKEND_KEY, HOST_KEY, startApi } from "./api.fixture.js";
 
-const ADMIN_KEY = "the-operator-key";
-const HOST_KEY = "the-key-of-the-hosts";
-
-let running;
-afterEach(() => running.stop());
-
-async function start({ settings = {}, guests = true } = {}) {
-  running = await startControlPlane({
-    settings: withDefaults(ControlPlaneSettings, settings),
-    port: 0,
-    internalPort: 0,
-    bind: "127.0.0.1",
-    adminKey: ADMIN_KEY,
-    hostKey: HOST_KEY,
-    signingSecrets: () => ["a secret that is long enough to sign with"],
-    guests,
-    logger: createLogger("test", "silent"),
-  });
-}
-
-async function call(method, path, { token, body, text = JSON.stringify(body), headers } = {}) {
-  const response = await fetch(running.url + path, {
-    method,
-    body: text,
-    headers: {
-      ...(text !== undefined && { "content-type": "application/json" }),
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...headers,
-    },
-  });
-  const answer = await response.text();
-  return { status: response.status, headers: response.headers, body: answer && JSON.parse(answer) };
-}
-
-const signIn = async (name = "ann") => (await call("POST", "/v1/guests", { body: { name } })).body.token;
-
-test("every route in the OpenAPI document refuses missing and wrong credentials", async () => {
-  await start();
-  const player = await signIn();
-  const { paths } = (await call("GET", "/openapi.json")).body;
-  const open = [];
-  for (const [path, operations] of Object.entries(paths)) {
-    for (const [method, { security }] of Object.entries(operations)) {
-      if (!security) open.push(path);
-      const otherRole = security?.[0].player ? ADMIN_KEY : player;
-      for (const token of security ? [undefined, "wrong", HOST_KEY, otherRole] : []) {
-        const { status, body } = await call(method.toUpperCase(), path.replaceAll(/\{\w+\}/g, "x"), {
-          token,
-        });
-        expect([method, path, status, body.code]).toEqual([method, path, 401, "unauthorized"]);
-      }
-    }
+describe("every route in the OpenAPI document", () => {
+  async function open(options) {
+    const api = await startApi(options);
+    const { token: player } = await api.signIn();
+    const operations = operationsOf((await api.call("GET", "/openapi.json")).body);
+    const admitted = { player: [player], backend: [BACKEND_KEY, ADMIN_KEY], operator: [ADMIN_KEY] };
+    const send = ({ method, path }, request) => api.call(method, path.replaceAll(/\{\w+\}/g, "x"), request);
+    return { player, operations, admitted, send };
   }
-  expect(open.toSorted()).toEqual(["/healthz", "/metrics", "/readyz", "/v1/guests"]);
+
+  test("refuses missing and wrong credentials, and takes the right ones", async () => {
+    const { player, operations, admitted, send } = await open();
+    const stranger = await startApi({ signingSecrets: () => ["the signing secret of another fleet"] });
+    const tokens = [
+      undefined,
+      "wrong",
+      HOST_KEY,
+      (await stranger.signIn()).token,
+      player,
+      BACKEND_KEY,
+      ADMIN_KEY,
+    ];
+    for (const operation of operations.filter(({ role }) => role)) {
+      const passed = [];
+      for (const token of tokens) if ((await send(operation, { token })).status !== 401) passed.push(token);
+      expect(passed, `${operation.method} ${operation.path}`).toEqual(admitted[operation.role]);
+    }
+    const unguarded = operations.filter(({ role }) => !role).map(({ path }) => path);
+    expect(unguarded.toSorted()).toEqual(["/healthz", "/metrics", "/readyz", "/v1/guests"]);
+  });
+
+  test("takes the key that its path names", async () => {
+    const { operations } = await open();
+    for (const [prefix, role] of [
+      ["/v1/admin/", "operator"],
+      ["/v1/backend/", "backend"],
+    ]) {
+      const named = operations.filter(({ path }) => path.startsWith(prefix));
+      expect(operations.filter((operation) => operation.role === role)).toEqual(named);
+      expect(named).not.toEqual([]);
+    }
+  });
+
+  test("that a player may call has no place for a rating, and refuses fields that it does not know", async () => {
+    const { player, operations, send } = await open();
+    for (const operation of operations.filter(({ role }) => role === "player")) {
+      const { requestBody, parameters, path } = operation;
+      expect(JSON.stringify([requestBody, parameters]), path).not.toMatch(/"(?:ratings?|mu|sigma|skill)"/);
+      if (!requestBody) continue;
+      expect(requestBody.content["application/json"].schema.additionalProperties, path).toBe(false);
+      expect((await send(operation, { token: player, body: { rating: 9000 } })).status, path).toBe(400);
+    }
+  });
+
+  test("that creates something takes an Idempotency-Key", async () => {
+    const { operations } = await open();
+    const without = operations.filter(
+      ({ method, parameters = [] }) =>
+        method === "POST" && !parameters.some(({ name }) => name === "Idempotency-Key"),
+    );
+    expect(without.map(({ path }) => path).toSorted()).toEqual([
+      "/v1/backend/players/{id}/assignment",
+      "/v1/me/rejoin",
+    ]);
+  });
 });
 
 describe("bad input gets a problem that names the cause", () => {
@@ -82,7 +91,7 @@ describe("bad input gets a problem that names the cause", () => {
     ],
     [{ body: { name: "a".repeat(20_000) } }, 413, "body_too_large", /16384 bytes/],
   ])("guest %#", async (request, status, code, detail) => {
-    await start();
+    const { call } = await startApi();
     const answer = await call("POST", "/v1/guests", request);
     expect(answer.headers.get("content-type")).toMatch(/^application\/problem\+json/);
     expect(answer).toMatchObject({ status, body: { status, code, detail: expect.stringMatching(detail) } });
@@ -99,15 +108,15 @@ describe("bad input gets a problem that names the cause", () => {
     ["POST", "/v1/me/rejoin", { silent: "yes" }, "invalid_request", /body\.silent/],
     ["GET", "/v2/tickets", undefined, "not_found", /openapi/],
   ])("%s %s", async (method, path, body, code, detail) => {
-    await start();
-    const answer = await call(method, path, { token: await signIn(), body });
+    const { call, signIn } = await startApi();
+    const answer = await call(method, path, { token: (await signIn()).token, body });
     expect(answer.body).toMatchObject({ code, detail: expect.stringMatching(detail) });
   });
 });
 
 test("a ticket is its owner's alone, and a long poll ends when it is cancelled", async () => {
-  await start();
-  const [ann, bob] = [await signIn("ann"), await signIn("<b>bob</b>")];
+  const { call, signIn } = await startApi();
+  const [ann, bob] = [(await signIn("ann")).token, (await signIn("<b>bob</b>")).token];
   const created = await call("POST", "/v1/tickets", { token: ann, body: { playlist: "duel" } });
   const repeated = await call("POST", "/v1/tickets", { token: ann, body: { playlist: "duel" } });
   expect([created.status, repeated.status, repeated.body.id]).toEqual([201, 200, created.body.id]);
@@ -120,13 +129,15 @@ test("a ticket is its owner's alone, and a long poll ends when it is cancelled",
 });
 
 test("guests can be turned off", async () => {
-  await start({ guests: false });
+  const { call } = await startApi({ guests: false });
   expect((await call("POST", "/v1/guests", { body: { name: "ann" } })).body.code).toBe("guests_disabled");
 });
 
 test("rates are limited per address and per player, and a forged address counts for nothing", async () => {
-  await start({ settings: { api: { guestsPerMinute: 2, requestsPerMinute: 2 } } });
-  const [ann, bob] = [await signIn(), await signIn()];
+  const { call, signIn } = await startApi({
+    settings: { api: { guestsPerMinute: 2, requestsPerMinute: 2 } },
+  });
+  const [ann, bob] = [(await signIn()).token, (await signIn()).token];
   const third = await call("POST", "/v1/guests", {
     body: { name: "cy" },
     headers: { "x-forwarded-for": "192.0.2.1" },
@@ -140,25 +151,26 @@ test("rates are limited per address and per player, and a forged address counts 
   expect(statuses).toEqual([404, 404, 429, 404]);
 });
 
-test("pages of other origins may call the players' routes, and not the operator's", async () => {
-  await start();
+test("pages of other origins may call the players' routes, and none that takes a key", async () => {
+  const { call } = await startApi();
   const headers = { origin: "https://game.example", "access-control-request-method": "POST" };
   const allowed = async (path) =>
     (await call("OPTIONS", path, { headers })).headers.get("access-control-allow-origin");
-  expect([await allowed("/v1/tickets"), await allowed("/v1/admin/hosts/x/drain")]).toEqual(["*", null]);
+  const paths = ["/v1/tickets", "/v1/admin/hosts/x/drain", "/v1/%61dmin/hosts", "/v1/backend/rooms"];
+  expect(await Promise.all(paths.map(allowed))).toEqual(["*", null, null, null]);
 });
 
 test("the internal port refuses any key but the hosts', and closes a link that talks nonsense", async () => {
-  await start();
+  const { call, signIn, internalUrl } = await startApi();
   const dial = (key) =>
     new Promise((resolve) => {
       const headers = { authorization: `Bearer ${key}` };
-      const socket = new WebSocket(running.internalUrl + LINK_PATH, LINK_SUBPROTOCOL, { headers });
+      const socket = new WebSocket(internalUrl + LINK_PATH, LINK_SUBPROTOCOL, { headers });
       socket.on("error", (error) => resolve(error.message));
       socket.on("open", () => socket.send(Buffer.from([0x91, 0x01])));
       socket.on("close", () => resolve("closed"));
     });
-  expect([await dial(ADMIN_KEY), await dial(await signIn()), await dial(HOST_KEY)]).toEqual([
+  expect([await dial(ADMIN_KEY), await dial((await signIn()).token), await dial(HOST_KEY)]).toEqual([
     "Unexpected server response: 401",
     "Unexpected server response: 401",
     "closed",

@@ -13,6 +13,8 @@ import {
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
+import { addBackendPlayerRoutes } from "./backend-player-routes.js";
+import { addBackendTicketRoutes } from "./backend-ticket-routes.js";
 import { guardRoutes, SECURITY_SCHEMES, type ApiKeys } from "./callers.js";
 import { addConsoleRoutes } from "./console-routes.js";
 import { addDocsRoutes } from "./docs-routes.js";
@@ -108,6 +110,8 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
   addProbeRoutes(api, replica);
   addGuestRoute(api, replica.context, options.guests);
   addPlayerRoutes(api, replica);
+  addBackendTicketRoutes(api, replica);
+  addBackendPlayerRoutes(api, replica.context);
   addResultRoutes(api, replica.context);
   addAdminRoutes(api, replica.context);
   addDocsRoutes(api);

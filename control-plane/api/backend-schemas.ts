@@ -1,5 +1,25 @@
 import { Type, type Static } from "@sinclair/typebox";
-import { nullable, PlayerStatus } from "../../runtime/link/room-status.js";
+import { Id, nullable, PlayerStatus } from "../../runtime/link/room-status.js";
+import { MAX_NAME_LENGTH } from "../auth/player-name.js";
+import { MAX_RATING } from "../matchmaking/ratings.js";
+import { Rating, strict } from "./schemas.js";
+
+export const BACKEND_ROUTE = { tags: ["backend"], security: [{ backend: [] }] };
+
+export const NamedPlayer = Type.Object(
+  {
+    playerId: Id,
+    name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }),
+    rating: Type.Optional(
+      Type.Number({
+        minimum: 0,
+        maximum: MAX_RATING,
+        description: "Used in place of the stored rating, which the match then leaves alone.",
+      }),
+    ),
+  },
+  strict,
+);
 
 const Seat = Type.Object({
   name: Type.String(),
@@ -30,6 +50,6 @@ export const PlayerReport = Type.Object({
     ),
   ),
   lobby: nullable(Type.Object({ id: Type.String(), code: Type.String(), state: Type.String() })),
-  ratings: Type.Array(Type.Object({ playlist: Type.String(), rating: Type.Number() })),
+  ratings: Type.Array(Rating, { description: "One for each rated playlist." }),
 });
 export type PlayerReport = Static<typeof PlayerReport>;

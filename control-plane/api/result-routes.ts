@@ -2,11 +2,11 @@ import { Type } from "@sinclair/typebox";
 import type { Context } from "../context.js";
 import { listResults, MAX_RESULTS_PER_PAGE, readResult } from "../results/read-results.js";
 import type { Api } from "./api.js";
+import { BACKEND_ROUTE } from "./backend-schemas.js";
 import { playerOf } from "./callers.js";
 import { IdParams, pageOf, problems, Result, strict } from "./schemas.js";
 
 export function addResultRoutes(api: Api, context: Context): void {
-  const backend = { tags: ["backend"], security: [{ backend: [] }] };
   const description = `Results are kept for ${context.settings.matchmaking.resultRetentionHours} hours.`;
 
   api.get(
@@ -28,7 +28,7 @@ export function addResultRoutes(api: Api, context: Context): void {
     "/v1/backend/rooms/:id/result",
     {
       schema: {
-        ...backend,
+        ...BACKEND_ROUTE,
         summary: "Read a room's result",
         description,
         params: IdParams,
@@ -54,7 +54,7 @@ export function addResultRoutes(api: Api, context: Context): void {
     "/v1/backend/results",
     {
       schema: {
-        ...backend,
+        ...BACKEND_ROUTE,
         summary: "List results, oldest first",
         description,
         querystring: ResultQuery,

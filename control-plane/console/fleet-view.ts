@@ -37,7 +37,7 @@ function totals({ hosts, queues }: Fleet): HTMLElement[] {
   return [
     fact("Players", count(sum(hosts, (host) => host.players))),
     fact("Rooms", count(sum(hosts, (host) => host.rooms))),
-    fact("Tickets waiting", count(sum(queues, (queue) => queue.waiting))),
+    fact("In queues", count(sum(queues, (queue) => queue.waiting))),
     fact("Hosts serving", `${count(serving.length)} of ${count(hosts.length)}`),
     fact("Capacity in use", capacity === 0 ? "no capacity" : `${Math.round((100 * load) / capacity)}%`),
   ];
