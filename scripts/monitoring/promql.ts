@@ -14,5 +14,5 @@ export function aggregate(operator: "sum" | "max", vector: string, labels: reado
 }
 
 export const PLAYER_ROUTES = ['route=~"/v1/.*"', 'route!~"/v1/(admin|backend)/.*"'];
-/** Starts, moves and restores that were given up for a reason other than a change of plan. */
-export const GIVEN_UP = 'outcome!~"committed|cancelled"';
+/** Starts, moves and restores that were given up for a fault: not for a change of plan, or a ready check. */
+export const GIVEN_UP = 'outcome!~"committed|cancelled|unready"';

@@ -50,7 +50,7 @@ groups:
           summary: Players are waiting, and no host can take a room.
           runbook_url: docs/runbook.md#matchfleetfleetfull
       - alert: MatchfleetRoomsNotStarting
-        expr: sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="start", outcome!~"committed|cancelled"}[5m])) / sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="start"}[5m])) > 0.2
+        expr: sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="start", outcome!~"committed|cancelled|unready"}[5m])) / sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="start"}[5m])) > 0.2
         for: 5m
         labels:
           severity: critical
@@ -112,7 +112,7 @@ groups:
           summary: No host of the new build has become ready. The old hosts still serve.
           runbook_url: docs/runbook.md#matchfleetdeploystuck
       - alert: MatchfleetMovesFailing
-        expr: sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="move", outcome!~"committed|cancelled"}[5m])) / sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="move"}[5m])) > 0.2 and sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="move", outcome!~"committed|cancelled"}[5m])) >= 5
+        expr: sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="move", outcome!~"committed|cancelled|unready"}[5m])) / sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="move"}[5m])) > 0.2 and sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="move", outcome!~"committed|cancelled|unready"}[5m])) >= 5
         labels:
           severity: warning
         annotations:

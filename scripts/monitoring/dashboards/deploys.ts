@@ -104,7 +104,7 @@ export const DEPLOYS: Dashboard = {
       ],
     },
     {
-      title: "Moves",
+      title: "Planned moves",
       graphs: [
         {
           title: "Moves",

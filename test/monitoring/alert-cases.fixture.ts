@@ -1,0 +1,140 @@
+/** Series with a sample a minute, in promtool's notation. The verdict is read at minute 40. */
+type Input = Record<string, string>;
+
+const steady = (value: number) => `${value}x40`;
+const rising = (perMinute: number) => `0+${perMinute}x40`;
+/** From `before` to `after`, this many minutes before the verdict. */
+const changed = (minutesAgo: number, before: number, after: number) =>
+  `${before}x${39 - minutesAgo} ${after}x${minutesAgo}`;
+
+export const UP = 'up{job="matchfleet-control-plane",instance="a"}';
+const SECOND_UP = 'up{job="matchfleet-control-plane",instance="b"}';
+
+/** Beneath every case. */
+export const HEALTHY: Input = { [UP]: steady(1) };
+
+const lost = (cause, values) => ({ [`matches_lost_total{cause="${cause}"}`]: values });
+const requests = (route, failed) => ({
+  'http_request_seconds_count{route="/v1/tickets",status="200"}': rising(100),
+  [`http_request_seconds_count{route="${route}",status="503"}`]: rising(failed),
+});
+const queue = (ready, waiting) => ({
+  'fleet_hosts{state="ready"}': steady(ready),
+  'fleet_hosts{state="full"}': steady(3),
+  'tickets_waiting{playlist="duel"}': steady(waiting),
+});
+const arrivals = (kind, committed, outcome, count) => ({
+  [`arrivals_total{kind="${kind}",outcome="committed"}`]: rising(committed),
+  [`arrivals_total{kind="${kind}",outcome="${outcome}"}`]: rising(count),
+});
+const lateSteps = (percent) => ({
+  'host_step_lateness_seconds_bucket{instance="h",le="0.033"}': rising(100 - percent),
+  'host_step_lateness_seconds_bucket{instance="h",le="0.066"}': rising(100),
+  'host_step_lateness_seconds_bucket{instance="h",le="+Inf"}': rising(100),
+});
+const waits = (quick, all) => ({
+  'ticket_wait_seconds_bucket{playlist="ranked",le="40"}': rising(quick),
+  'ticket_wait_seconds_bucket{playlist="ranked",le="80"}': rising(quick),
+  'ticket_wait_seconds_bucket{playlist="ranked",le="160"}': rising(all),
+  'ticket_wait_seconds_bucket{playlist="ranked",le="+Inf"}': rising(all),
+  'ticket_wait_seconds_count{playlist="ranked"}': rising(all),
+});
+const rollout = (outdated, current) => ({
+  'rollout_hosts{template="outdated"}': outdated,
+  'rollout_hosts{template="current"}': current,
+});
+const outcomes = (name, good, bad, badPerMinute) => ({
+  [`${name}{instance="h",outcome="${good}"}`]: rising(10),
+  [`${name}{instance="h",outcome="${bad}"}`]: rising(badPerMinute),
+});
+
+/** For each alert, what fires it and no other, and near misses that fire none. */
+export const CASES: Record<string, { fires: Input[]; quiet: Input[] }> = {
+  MatchesLost: {
+    fires: [lost("unrestored", changed(1, 0, 1)), lost("forced", changed(1, 4, 5))],
+    quiet: [
+      lost("forced", changed(10, 0, 1)),
+      // A replica restarted.
+      lost("forced", changed(1, 7, 0)),
+      // Players did not turn up for rated matches.
+      { 'results_total{playlist="ranked",outcome="voided"}': rising(5) },
+    ],
+  },
+  RoomsWithoutHost: {
+    fires: [{ fleet_parked_rooms: changed(1, 0, 3) }],
+    quiet: [{ fleet_parked_rooms: changed(0, 0, 3) }],
+  },
+  ControlPlaneDown: {
+    fires: [{ [UP]: changed(3, 1, 0) }],
+    quiet: [{ [SECOND_UP]: steady(0) }, { [UP]: changed(1, 1, 0) }],
+  },
+  NoLeader: {
+    fires: [{ leader: changed(2, 1, 0) }],
+    quiet: [{ 'leader{instance="a"}': changed(5, 1, 0), 'leader{instance="b"}': changed(5, 0, 1) }],
+  },
+  RequestsFailing: {
+    fires: [requests("/v1/tickets", 10)],
+    quiet: [requests("/v1/tickets", 2), requests("/readyz", 50), requests("/v1/admin/hosts", 50)],
+  },
+  FleetFull: { fires: [queue(0, 8)], quiet: [queue(1, 8), queue(0, 0)] },
+  RoomsNotStarting: {
+    fires: [arrivals("start", 10, "failed", 5), arrivals("start", 0, "expired", 1)],
+    quiet: [
+      arrivals("start", 10, "failed", 1),
+      arrivals("start", 10, "cancelled", 9),
+      arrivals("start", 10, "unready", 9),
+    ],
+  },
+  MatchesRewound: {
+    fires: [{ rewinds_total: changed(1, 0, 20) }],
+    quiet: [arrivals("restore", 20, "host_gone", 0), { rewinds_total: changed(10, 0, 20) }],
+  },
+  GameThrowing: { fires: [lost("failed", changed(1, 0, 1))], quiet: [lost("failed", steady(3))] },
+  StepsLate: { fires: [lateSteps(10)], quiet: [lateSteps(2)] },
+  LongWaits: { fires: [waits(2, 10)], quiet: [waits(8, 10), waits(0, 1)] },
+  HostShortage: {
+    fires: [{ fleet_shortage: changed(6, 0, 1) }],
+    quiet: [{ fleet_shortage: changed(2, 0, 1) }],
+  },
+  DrainBlocked: {
+    fires: [{ fleet_blocked_drains: changed(31, 0, 1) }],
+    quiet: [{ fleet_blocked_drains: changed(20, 0, 1) }],
+  },
+  DeployStuck: {
+    fires: [rollout(changed(11, 0, 4), changed(11, 4, 0))],
+    quiet: [rollout(steady(1), steady(4)), rollout(changed(2, 0, 4), changed(2, 4, 0))],
+  },
+  MovesFailing: {
+    fires: [arrivals("move", 10, "timeout", 5)],
+    quiet: [
+      arrivals("move", 100, "timeout", 5),
+      { 'arrivals_total{kind="move",outcome="timeout"}': changed(1, 0, 1) },
+    ],
+  },
+  Unlinked: {
+    fires: [
+      { 'host_linked{job="matchfleet-host"}': changed(3, 1, 0) },
+      {
+        'host_linked{job="matchfleet-host"}': steady(1),
+        'gateway_linked{job="matchfleet-gateway"}': steady(0),
+      },
+    ],
+    quiet: [{ 'host_linked{job="matchfleet-host"}': changed(1, 1, 0) }],
+  },
+  KubernetesStale: {
+    fires: [{ 'kubernetes_cache_age_seconds{kind="Node"}': rising(60) }],
+    quiet: [{ 'kubernetes_cache_age_seconds{kind="Node"}': steady(29) }],
+  },
+  AgonesFailing: {
+    fires: [outcomes("host_agones_calls_total", "ok", "failed", 30)],
+    quiet: [outcomes("host_agones_calls_total", "ok", "failed", 1)],
+  },
+  WebhookFailing: {
+    fires: [outcomes("webhook_attempts_total", "delivered", "timeout", 30)],
+    quiet: [outcomes("webhook_attempts_total", "delivered", "refused", 1)],
+  },
+  WebhookDropped: {
+    fires: [{ webhook_dropped_total: changed(1, 0, 1) }],
+    quiet: [{ webhook_dropped_total: steady(1) }],
+  },
+};
