@@ -27,7 +27,9 @@ async function forward(namespace: string, { component, name }: ScrapedPod): Prom
     `:${PORTS[component]}`,
     ...flags,
   ]);
-  onTestFinished(async () => void (await child.stop()));
+  onTestFinished(async () => {
+    await child.stop();
+  });
   const [, port] = await child.waitForOutput(/Forwarding from 127\.0\.0\.1:(\d+)/);
   return { component, name, port: Number(port) };
 }

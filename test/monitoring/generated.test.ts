@@ -10,7 +10,7 @@ test("the dashboards and alerts are current; if not, run npm run generate", asyn
   const present = ["dashboards", "helm/matchfleet/monitoring"].flatMap((folder) =>
     readdirSync(folder).map((name) => `${folder}/${name}`),
   );
-  expect(present.sort()).toEqual([...files.keys()].sort());
+  expect(new Set(present)).toEqual(new Set(files.keys()));
 });
 
 test.each(DASHBOARDS)("the panels of $name fill the grid, with no gap and no overlap", (dashboard) => {

@@ -51,7 +51,9 @@ export class Prometheus {
       `--config.file=${join(folder, "prometheus.yaml")}`,
       `--storage.tsdb.path=${join(folder, "data")}`,
     ]);
-    onTestFinished(async () => void (await child.stop("SIGKILL")));
+    onTestFinished(async () => {
+      await child.stop("SIGKILL");
+    });
     await child.waitForOutput(/Server is ready to receive web requests/);
     const starting = new Prometheus(`http://${address}`);
     await eventually(
