@@ -7,11 +7,23 @@ import { backoffMs, pause } from "./waiting.js";
 const TIMEOUT_MS = 5000;
 const RETRY_FOR_MS = 15_000;
 const RESTORING_POLL_MS = 250;
-const PASSING: readonly ErrorCode[] = ["network", "rate_limited", "unavailable", "room_restoring"];
+const PASSING: readonly ErrorCode[] = [
+  "network",
+  "rate_limited",
+  "unavailable",
+  "room_restoring",
+  "request_in_progress",
+];
+/** The control plane learns that a match is over a moment after its players do. */
+const LAG_MS = 3000;
 
 interface CallOptions {
   readonly body?: object;
   readonly anonymous?: boolean;
+  /** Makes a retry harmless where the route itself does not. */
+  readonly idempotencyKey?: string;
+  /** A refusal that is retried briefly, since it may only mean that the control plane is behind. */
+  readonly lagging?: ErrorCode | false;
   /** How long the server may hold the request, on top of the usual timeout. */
   readonly waitMs?: number;
   readonly signal?: AbortSignal;
@@ -60,15 +72,20 @@ export class Api {
   /** Retries for a while if the failure may pass. */
   async call<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
     const { clock, random } = this.environment;
-    let deadline: number | undefined;
+    let firstFailedAt: number | undefined;
     for (let failures = 0; ; failures++) {
       try {
         return await this.callOnce<Reply>(method, path, options);
       } catch (thrown) {
         const error = asMatchfleetError(thrown);
         const delayMs = retryDelayMs(error, failures, random);
-        deadline ??= clock.elapsed() + RETRY_FOR_MS;
-        if (!PASSING.includes(error.code) || clock.elapsed() + delayMs > deadline) throw error;
+        const limitMs = PASSING.includes(error.code)
+          ? RETRY_FOR_MS
+          : error.code === options.lagging
+            ? LAG_MS
+            : 0;
+        firstFailedAt ??= clock.elapsed();
+        if (clock.elapsed() + delayMs > firstFailedAt + limitMs) throw error;
         await pause(clock, delayMs, options.signal);
         if (options.signal?.aborted) throw error;
       }
@@ -91,6 +108,7 @@ export class Api {
     const exchange = async (): Promise<[HttpResponse, unknown]> => {
       const headers: Record<string, string> = {};
       if (token !== undefined) headers.authorization = `Bearer ${token}`;
+      if (options.idempotencyKey) headers["idempotency-key"] = options.idempotencyKey;
       if (options.body) headers["content-type"] = "application/json";
       const body = options.body && JSON.stringify(options.body);
       const { fetch } = this.environment;
@@ -108,7 +126,15 @@ export class Api {
         finish();
       });
     if (response.status === 204 || (response.status < 300 && isRecord(reply))) return reply as Reply;
-    throw errorOf(response, reply, call);
+    const error = errorOf(response, reply, call);
+    // So that `signedIn` tells the truth.
+    if (token !== undefined && error.code === "unauthorized") this.session.forgetGuest(token);
+    throw error;
+  }
+
+  /** A POST that takes effect once, however often it has to be sent. */
+  create<Reply>(path: string, body: object): Promise<Reply> {
+    return this.call("POST", path, { body, idempotencyKey: `${this.environment.random()}` });
   }
 
   async giveUpSeat(): Promise<void> {

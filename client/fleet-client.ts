@@ -1,10 +1,15 @@
+import { LOBBY_CHANNEL_PREFIX, SHARED_CHANNEL } from "../protocol/chat.js";
 import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
-import type { Guest, RejoinableRoom, Ticket } from "../protocol/rest.js";
+import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
+import type { Guest, Page, PublicRoom, Rating, RejoinableRoom } from "../protocol/rest.js";
 import { Api, hasCode } from "./api.js";
+import { Chat, type ChatSetup } from "./chat.js";
 import type { Environment } from "./environment.js";
 import { Feed } from "./feed.js";
+import { Lobby, LOBBY_PATH } from "./lobby.js";
 import { cancelled, findMatch } from "./matchmaking.js";
+import type { MatchResult, QueueOptions, RoomOptions, RoomQuery, SearchOptions } from "./requests.js";
 import { LiveRoom, type RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
 import { SavedSession, type SessionStorage } from "./saved-session.js";
@@ -19,16 +24,10 @@ export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   readonly storage?: SessionStorage;
 }
 
-export interface QueueOptions {
-  /** Withdraws the ticket, or gives up the seat; `queue` then rejects with `ticket_cancelled`. */
-  readonly signal?: AbortSignal;
-  /** Called about once a second. */
-  readonly onProgress?: (ticket: Ticket) => void;
-}
-
 /** One player's client, in any environment. */
 export class FleetClient<Game extends GameContract = GameContract> {
-  private readonly setup: RoomSetup<Game>;
+  private readonly setup: RoomSetup<Game> & ChatSetup;
+  private lobby: Lobby<Game> | undefined;
   private room: Room<Game> | undefined;
   private rejoining: Promise<Room<Game> | null> | undefined;
 
@@ -42,7 +41,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
     const session = new SavedSession(storage, `matchfleet:${game.name}:${url}`, token);
     const api = new Api(environment, url, session);
     const feed = new Feed(environment, url, session);
-    this.setup = { environment, api, feed, session, game, viewVersion: viewVersionOf(game) };
+    this.setup = { environment, url, api, feed, session, game, viewVersion: viewVersionOf(game) };
   }
 
   get signedIn(): boolean {
@@ -60,18 +59,91 @@ export class FleetClient<Game extends GameContract = GameContract> {
   }
 
   /** Finds a match, and resolves after its first snapshot. */
-  async queue(playlist: string, { signal, onProgress }: QueueOptions = {}): Promise<Room<Game>> {
+  queue(playlist: string, options: QueueOptions = {}): Promise<Room<Game>> {
+    const { attributes, latencies } = options;
+    return this.enter("/v1/tickets", { playlist, attributes, latencies }, options);
+  }
+
+  /** Opens a room that anybody can find in the room list, and enters it. */
+  createRoom(playlist: string, options: RoomOptions = {}): Promise<Room<Game>> {
+    const { attributes, latencies, title, bots } = options;
+    return this.enter("/v1/rooms", { playlist, attributes, latencies, title, bots }, options);
+  }
+
+  joinRoom(roomId: string, options: SearchOptions = {}): Promise<Room<Game>> {
+    return this.enter(`/v1/rooms/${encodeURIComponent(roomId)}/join`, {}, options);
+  }
+
+  listRooms(query: RoomQuery = {}): Promise<Page<PublicRoom>> {
+    const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+    return this.setup.api.call("GET", `/v1/rooms?${new URLSearchParams(given).toString()}`);
+  }
+
+  /** The room in which this player still has a seat, as after a page refresh; else null. */
+  async rejoin(): Promise<Room<Game> | null> {
+    if (!this.signedIn) return null;
+    if (this.liveRoom) return this.liveRoom;
+    return (this.rejoining ??= this.findSeat().finally(() => (this.rejoining = undefined)));
+  }
+
+  async createLobby(rules: LobbyRules): Promise<Lobby<Game>> {
+    return this.follow(await this.setup.api.create("/v1/lobbies", rules));
+  }
+
+  async joinLobby(code: string): Promise<Lobby<Game>> {
+    return this.follow(await this.setup.api.create("/v1/lobbies/join", { code }));
+  }
+
+  /** The lobby of which this player is still a member, as after a page refresh; else null. */
+  async currentLobby(): Promise<Lobby<Game> | null> {
+    try {
+      return this.follow(await this.setup.api.call("GET", LOBBY_PATH));
+    } catch (error) {
+      if (!this.signedIn || hasCode(error, "no_lobby")) return null;
+      throw error;
+    }
+  }
+
+  /** Joins a lobby's channel under this name, or without a lobby the shared channel. */
+  chat(name: string, lobby?: Lobby<Game>): Chat {
+    return new Chat(this.setup, lobby ? LOBBY_CHANNEL_PREFIX + lobby.view.id : SHARED_CHANNEL, name);
+  }
+
+  async ratings(): Promise<readonly Rating[]> {
+    return (await this.setup.api.call<Page<Rating>>("GET", "/v1/me/ratings")).items;
+  }
+
+  /** The stored result of a room that this player was in. It can be asked for as soon as the room ends. */
+  result(roomId: string): Promise<MatchResult> {
+    const path = `/v1/rooms/${encodeURIComponent(roomId)}/result`;
+    return this.setup.api.call("GET", path, { lagging: "result_not_found" });
+  }
+
+  private follow(view: LobbyView): Lobby<Game> {
+    if (this.lobby?.view.id === view.id && !this.lobby.closed) return this.lobby;
+    return (this.lobby = new Lobby(this.setup, view, () => this.rejoin()));
+  }
+
+  private async enter(path: string, request: object, options: QueueOptions): Promise<Room<Game>> {
     const { api, environment, viewVersion } = this.setup;
-    const report = (ticket: Ticket): void => {
-      try {
-        onProgress?.(ticket);
-      } catch (error) {
-        environment.reportError(error);
-      }
-    };
-    const justLeftRoom = this.room !== undefined && !this.liveRoom;
-    const search = { playlist, viewVersion, justLeftRoom, signal, onProgress: onProgress && report };
-    const { assignment } = await this.asPlayer(() => findMatch(api, environment.clock, search));
+    const { signal, onProgress, onReadyCheck = (_, accept) => accept() } = options;
+    const guarded =
+      <Values extends unknown[]>(listener: (...values: Values) => void) =>
+      (...values: Values): void => {
+        try {
+          listener(...values);
+        } catch (error) {
+          environment.reportError(error);
+        }
+      };
+    const { assignment } = await findMatch(api, environment.clock, {
+      path,
+      body: { ...request, viewVersion },
+      justLeftRoom: this.room !== undefined && !this.liveRoom,
+      signal,
+      onProgress: onProgress && guarded(onProgress),
+      onReadyCheck: guarded(onReadyCheck),
+    });
     const { roomId } = assignment ?? (await api.call<RejoinableRoom>("GET", "/v1/me/room"));
 
     const room = new LiveRoom(this.setup, roomId);
@@ -93,13 +165,6 @@ export class FleetClient<Game extends GameContract = GameContract> {
     throw cancelled();
   }
 
-  /** The room in which this player still has a seat, as after a page refresh; else null. */
-  async rejoin(): Promise<Room<Game> | null> {
-    if (!this.signedIn) return null;
-    if (this.liveRoom) return this.liveRoom;
-    return (this.rejoining ??= this.findSeat().finally(() => (this.rejoining = undefined)));
-  }
-
   private get liveRoom(): Room<Game> | undefined {
     return this.room?.status === "closed" || this.room?.result ? undefined : this.room;
   }
@@ -108,28 +173,15 @@ export class FleetClient<Game extends GameContract = GameContract> {
     const { api, session } = this.setup;
     const saved = session.room;
     try {
-      return await this.asPlayer(async () => {
-        const { roomId } = saved ?? (await api.call<RejoinableRoom>("GET", "/v1/me/room"));
-        const room = new LiveRoom(this.setup, roomId);
-        await room.join(saved && { url: saved.url, resume: saved.resume });
-        return (this.room = room);
-      });
+      const { roomId } = saved ?? (await api.call<RejoinableRoom>("GET", "/v1/me/room"));
+      const room = new LiveRoom(this.setup, roomId);
+      await room.join(saved && { url: saved.url, resume: saved.resume });
+      return (this.room = room);
     } catch (error) {
       if (!this.signedIn || hasCode(error, "no_room", "rejoin_refused")) return null;
       if (!hasCode(error, "seat_gone", "room_closed")) throw error;
       // The saved room is forgotten by now, but the player may have a seat in a newer one.
       return saved && !session.room ? this.findSeat() : null;
-    }
-  }
-
-  /** Forgets a guest whom the control plane no longer knows, so that `signedIn` tells the truth. */
-  private async asPlayer<Result>(action: () => Promise<Result>): Promise<Result> {
-    const { token } = this.setup.session;
-    try {
-      return await action();
-    } catch (error) {
-      if (token !== undefined && hasCode(error, "unauthorized")) this.setup.session.forgetGuest(token);
-      throw error;
     }
   }
 }

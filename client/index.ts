@@ -1,6 +1,11 @@
+export type { ChatLine } from "../protocol/chat.js";
 export { MatchfleetError, type ErrorCode } from "../protocol/errors.js";
+export type { LobbyMember, LobbyView } from "../protocol/lobby.js";
 export type { Ended, Notice, Roster } from "../protocol/messages.js";
-export type { Ticket } from "../protocol/rest.js";
+export type { PublicRoom, Rating, ReadyCheck, Ticket } from "../protocol/rest.js";
+export type { Chat } from "./chat.js";
 export type { MatchfleetOptions } from "./fleet-client.js";
+export type { Lobby } from "./lobby.js";
 export { Matchfleet } from "./matchfleet.js";
+export type { MatchResult, QueueOptions } from "./requests.js";
 export type { Room, RoomEvent } from "./room/room.js";

@@ -1,21 +1,21 @@
 import type { Clock } from "../protocol/clock.js";
 import { MatchfleetError } from "../protocol/errors.js";
-import type { Ticket } from "../protocol/rest.js";
+import type { ReadyCheck, Ticket } from "../protocol/rest.js";
 import { hasCode, type Api } from "./api.js";
 import { pause } from "./waiting.js";
 
 const WAIT_SECONDS = 10;
 const WAIT_SECONDS_WITH_PROGRESS = 1;
 const MIN_POLL_MS = 250;
-/** The control plane learns that a seat is free a moment after its player does. */
-const SEAT_RELEASE_MS = 3000;
 
 export interface Search {
-  readonly playlist: string;
-  readonly viewVersion: string;
+  /** The route that gives the ticket. */
+  readonly path: string;
+  readonly body: object;
   readonly justLeftRoom: boolean;
   readonly signal: AbortSignal | undefined;
   readonly onProgress: ((ticket: Ticket) => void) | undefined;
+  readonly onReadyCheck: (check: ReadyCheck, accept: () => void) => void;
 }
 
 export function cancelled(): MatchfleetError {
@@ -24,10 +24,17 @@ export function cancelled(): MatchfleetError {
 
 /** Resolves with a matched ticket. After an abort, it leaves neither a ticket nor a seat behind. */
 export async function findMatch(api: Api, clock: Clock, search: Search): Promise<Ticket> {
-  const { signal, onProgress } = search;
+  const { signal, onProgress, onReadyCheck, body, justLeftRoom } = search;
   if (signal?.aborted) throw cancelled();
-  let ticket = await createTicket(api, clock, search);
+  // An abort does not cut this short: a ticket whose id never arrived could not be withdrawn.
+  let ticket = await api.call<Ticket>("POST", search.path, {
+    body,
+    lagging: justLeftRoom && "already_in_room",
+  });
   const path = `/v1/tickets/${encodeURIComponent(ticket.id)}`;
+  let isAsked = false;
+  // If it fails, the player is asked again after the next poll.
+  const accept = (): void => void api.call("POST", `${path}/accept`).catch(() => (isAsked = false));
   const waitSeconds = onProgress ? WAIT_SECONDS_WITH_PROGRESS : WAIT_SECONDS;
   try {
     onProgress?.(ticket);
@@ -35,6 +42,9 @@ export async function findMatch(api: Api, clock: Clock, search: Search): Promise
       const askedAt = clock.elapsed();
       ticket = await api.call("GET", `${path}?wait=${waitSeconds}`, { waitMs: waitSeconds * 1000, signal });
       onProgress?.(ticket);
+      const check = ticket.readyCheck?.accepted === false && ticket.readyCheck;
+      if (check && !isAsked) onReadyCheck(check, accept);
+      isAsked = !!check;
       const earlyMs = askedAt + MIN_POLL_MS - clock.elapsed();
       if (ticket.status === "searching" && earlyMs > 0) await pause(clock, earlyMs, signal);
     }
@@ -45,21 +55,6 @@ export async function findMatch(api: Api, clock: Clock, search: Search): Promise
   if (signal?.aborted || ticket.status === "cancelled") throw cancelled();
   if (ticket.status !== "matched") throw new MatchfleetError("ticket_expired", "The ticket expired");
   return ticket;
-}
-
-/** An abort does not cut this short: a ticket whose id never arrived could not be withdrawn. */
-async function createTicket(api: Api, clock: Clock, search: Search): Promise<Ticket> {
-  const { playlist, viewVersion, justLeftRoom, signal } = search;
-  const deadline = clock.elapsed() + (justLeftRoom ? SEAT_RELEASE_MS : 0);
-  for (;;) {
-    try {
-      return await api.call("POST", "/v1/tickets", { body: { playlist, viewVersion } });
-    } catch (error) {
-      if (!hasCode(error, "already_in_room") || clock.elapsed() >= deadline) throw error;
-      await pause(clock, MIN_POLL_MS, signal);
-      if (signal?.aborted) throw cancelled();
-    }
-  }
 }
 
 async function withdraw(api: Api, path: string): Promise<void> {

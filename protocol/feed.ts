@@ -17,6 +17,8 @@ export type FeedMessage =
   | { readonly type: "ping" }
   /** After `ready` if there is one, and whenever more than its time waited has changed. */
   | { readonly type: "ticket"; readonly ticket: Ticket }
+  /** In place of a ticket that no host can serve any more, since all run another version of the game. */
+  | { readonly type: "outdated"; readonly message: string }
   /** After `ready`, and with every change. Null for a player who is in no lobby. */
   | { readonly type: "lobby"; readonly lobby: LobbyView | null }
   /** Another player says that this room is silent. Unless somebody hears it, it is restored elsewhere. */

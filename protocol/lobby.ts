@@ -1,3 +1,5 @@
+import type { TicketRequest } from "./rest.js";
+
 export interface LobbyMember {
   readonly playerId: string;
   readonly name: string;
@@ -38,4 +40,4 @@ export interface LobbyRules {
 }
 
 /** What a member chooses. */
-export type MemberChoices = Partial<Pick<LobbyMember, "team" | "ready">>;
+export type MemberChoices = Partial<Pick<LobbyMember, "team" | "ready">> & Pick<TicketRequest, "latencies">;

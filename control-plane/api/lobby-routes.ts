@@ -3,12 +3,13 @@ import type { LobbyView } from "../../protocol/lobby.js";
 import { nullable } from "../../runtime/link/room-status.js";
 import { oneOf } from "../../runtime/settings.js";
 import { changeChoices, changeRules } from "../lobbies/choices.js";
+import { cancelSearch, queueParty, startOwnRoom } from "../lobbies/launch.js";
 import { createLobby, joinLobby, kickMember, leaveLobby } from "../lobbies/membership.js";
 import { awaitLobby } from "../lobbies/own-lobby.js";
 import type { Replica } from "../replica.js";
 import type { Api } from "./api.js";
 import { playerOf } from "./callers.js";
-import { IdParams, NoContent, problems, strict } from "./schemas.js";
+import { IdParams, NoContent, problems, strict, TicketFields } from "./schemas.js";
 
 const MAX_WAIT_SECONDS = 30;
 
@@ -40,12 +41,12 @@ const Lobby = Type.Unsafe<LobbyView>(
 );
 const Rules = Type.Object(
   {
-    playlist: Type.String({ maxLength: 64 }),
+    playlist: TicketFields.playlist,
     bots: Type.Optional(Type.Boolean({ description: "Whether bots fill a room of the lobby's own." })),
   },
   strict,
 );
-const ViewVersion = Type.Optional(Type.String({ maxLength: 64 }));
+const Launch = Type.Omit(Type.Object(TicketFields, strict), ["playlist"]);
 
 const common = { tags: ["lobbies"], security: [{ player: [] }] };
 const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
@@ -53,6 +54,7 @@ const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized
 export function addLobbyRoutes(api: Api, replica: Replica): void {
   addMembershipRoutes(api, replica);
   addChoiceRoutes(api, replica);
+  addLaunchRoutes(api, replica);
 }
 
 function addMembershipRoutes(api: Api, { context, notices }: Replica): void {
@@ -160,12 +162,62 @@ function addChoiceRoutes(api: Api, { context }: Replica): void {
         ...common,
         summary: "Choose your team, or say whether you are ready",
         body: Type.Object(
-          { team: Type.Optional(Team), ready: Type.Optional(Type.Boolean()), viewVersion: ViewVersion },
+          {
+            team: Type.Optional(Team),
+            ready: Type.Optional(Type.Boolean()),
+            viewVersion: TicketFields.viewVersion,
+            latencies: TicketFields.latencies,
+          },
           strict,
         ),
         response: { 200: Lobby, ...refusals("no_lobby", "team_full", "lobby_unavailable") },
       },
     },
     (request) => changeChoices(context, playerOf(request).id, request.body),
+  );
+}
+
+function addLaunchRoutes(api: Api, { context }: Replica): void {
+  const launching = {
+    ...common,
+    description: "Each member then reads the lobby's `ticketId` as their own, and gets their own assignment.",
+    body: Launch,
+    response: {
+      200: Lobby,
+      ...refusals(
+        "no_lobby",
+        "not_leader",
+        "not_ready",
+        "lobby_unavailable",
+        "party_too_large",
+        "already_queued",
+        "already_in_room",
+        "outdated_client",
+      ),
+    },
+  };
+
+  api.post(
+    "/v1/me/lobby/start",
+    { schema: { ...launching, summary: "Start a private room for the lobby" } },
+    (request) => startOwnRoom(context, playerOf(request).id, request.body),
+  );
+
+  api.post(
+    "/v1/me/lobby/queue",
+    { schema: { ...launching, summary: "Queue the lobby as a party" } },
+    (request) => queueParty(context, playerOf(request).id, request.body),
+  );
+
+  api.delete(
+    "/v1/me/lobby/ticket",
+    {
+      schema: {
+        ...common,
+        summary: "End the lobby's search, if it has one",
+        response: { 200: Lobby, ...refusals("no_lobby", "already_matched") },
+      },
+    },
+    (request) => cancelSearch(context, playerOf(request).id),
   );
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { PlainSocket } from "../../test/support/plain-socket.js";
 import { startRedis } from "../../test/support/redis.js";
-import { call, PlainSocket, signIn, startReplica } from "../../test/support/social.js";
+import { startApi } from "../api/api.fixture.js";
 
 let redis;
 beforeAll(async () => {
@@ -11,20 +12,20 @@ afterAll(() => redis.stop());
 
 async function twoReplicas(settings = {}) {
   const options = { settings, redis: { url: redis.url, prefix: randomUUID() } };
-  const urls = await Promise.all([startReplica(options), startReplica(options)]);
-  for (const url of urls) await expect.poll(() => readiness(url), { timeout: 20_000 }).toBe(200);
-  return urls;
+  const apis = await Promise.all([startApi(options), startApi(options)]);
+  for (const api of apis) await expect.poll(() => readiness(api), { timeout: 20_000 }).toBe(200);
+  return apis;
 }
 
-const readiness = async (url) => (await call(url, "GET /readyz")).status;
+const readiness = async (api) => (await api.call("GET", "/readyz")).status;
 
-const connect = (url, { token, channel, ...headers } = {}) =>
-  PlainSocket.open(`${url}/v1/chat${channel ? `?channel=${channel}` : ""}`, {
+const connect = (api, { token, channel, ...headers } = {}) =>
+  PlainSocket.open(`${api.url}/v1/chat${channel ? `?channel=${channel}` : ""}`, {
     headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
   });
 
-async function join(url, name, handshake) {
-  const socket = await connect(url, handshake);
+async function join(api, name, handshake) {
+  const socket = await connect(api, handshake);
   expect(await socket.ask({ type: "JoinReq", name })).toMatchObject({ type: "JoinRes" });
   return socket;
 }
@@ -33,7 +34,7 @@ const say = (socket, text) => socket.send({ type: "ChatMsg", text });
 const linesOf = ({ received }) => received.flatMap(({ type, text }) => (type === "ChatNotify" ? [text] : []));
 
 test("L5: two plain clients on different replicas ping, join and get the same notification", async () => {
-  const [ann, bob] = await Promise.all((await twoReplicas()).map((url) => connect(url)));
+  const [ann, bob] = await Promise.all((await twoReplicas()).map((api) => connect(api)));
   const ping = { type: "PingReq", sentAtUnixMs: "9007199254740993" };
   expect(await ann.ask(ping)).toEqual({ ...ping, type: "PingRes" });
 
@@ -60,7 +61,7 @@ test("L5: requests sent without waiting are handled in order, and each line come
 });
 
 test("L5: a malformed request is told why, and the socket goes on", async () => {
-  const ann = await join(await startReplica(), "Ann");
+  const ann = await join(await startApi(), "Ann");
   for (const [request, cause] of [
     [null, /JSON object/],
     [{ type: "pingreq", sentAtUnixMs: "1" }, /^type:/],
@@ -79,22 +80,22 @@ test("L5: a malformed request is told why, and the socket goes on", async () => 
 });
 
 test("L5: the handshake refuses wrong credentials, and missing ones where there are no guests", async () => {
-  const url = await startReplica({ settings: { api: { allowedOrigins: ["https://game.example"] } } });
-  await expect(connect(url, { token: "wrong" })).rejects.toThrow("401");
-  await expect(connect(url, { authorization: "Basic eDp5" })).rejects.toThrow("401");
-  await expect(PlainSocket.open(`${url}/v1/chat`, {}, ["bearer.wrong"])).rejects.toThrow("401");
-  await expect(connect(url, { channel: "lobby:x" })).rejects.toThrow("401");
-  await expect(connect(url, { channel: "other" })).rejects.toThrow("400");
-  await expect(connect(url, { origin: "https://other.example" })).rejects.toThrow("403");
-  for (const origin of ["https://game.example", url]) await join(url, "Ann", { origin });
-  expect((await call(url, "GET /v1/chat")).body.detail).toBe("/v1/chat is a WebSocket.");
+  const api = await startApi({ settings: { api: { allowedOrigins: ["https://game.example"] } } });
+  await expect(connect(api, { token: "wrong" })).rejects.toThrow("401");
+  await expect(connect(api, { authorization: "Basic eDp5" })).rejects.toThrow("401");
+  await expect(PlainSocket.open(`${api.url}/v1/chat`, {}, ["bearer.wrong"])).rejects.toThrow("401");
+  await expect(connect(api, { channel: "lobby:x" })).rejects.toThrow("401");
+  await expect(connect(api, { channel: "other" })).rejects.toThrow("400");
+  await expect(connect(api, { origin: "https://other.example" })).rejects.toThrow("403");
+  for (const origin of ["https://game.example", api.url]) await join(api, "Ann", { origin });
+  expect((await api.call("GET", "/v1/chat")).body.detail).toBe("/v1/chat is a WebSocket.");
 
-  await expect(connect(await startReplica({ guests: false }))).rejects.toThrow("401");
+  await expect(connect(await startApi({ guests: false }))).rejects.toThrow("401");
 });
 
 test("L6: chat before joining reaches nobody, and there is no history", async () => {
-  const url = await startReplica();
-  const [ann, bob] = [await join(url, "Ann"), await connect(url)];
+  const api = await startApi();
+  const [ann, bob] = [await join(api, "Ann"), await connect(api)];
   expect(await bob.ask({ type: "ChatMsg", text: "too soon" })).toMatchObject({ code: "not_joined" });
   await ann.ask({ type: "ChatMsg", text: "before" });
   await bob.ask({ type: "JoinReq", name: "Bob" });
@@ -105,22 +106,24 @@ test("L6: chat before joining reaches nobody, and there is no history", async ()
 
 test("L6: a lobby's channel is its members' alone, until they are kicked", async () => {
   const [one, other] = await twoReplicas({ playlists: { squad: { teamSize: 4 } } });
-  const [ann, bob, eve] = await Promise.all(["Ann", "Bob", "Eve"].map((name) => signIn(one, name)));
-  const { id, code } = (await call(one, "POST /v1/lobbies", ann.token, { playlist: "squad" })).body;
-  await call(other, "POST /v1/lobbies/join", bob.token, { code });
+  const [ann, bob, eve] = await Promise.all(["Ann", "Bob", "Eve"].map((name) => one.signIn(name)));
+  const { id, code } = (
+    await one.call("POST", "/v1/lobbies", { token: ann.token, body: { playlist: "squad" } })
+  ).body;
+  await other.call("POST", "/v1/lobbies/join", { token: bob.token, body: { code } });
   const channel = `lobby:${String(id)}`;
   await expect(connect(other, { token: eve.token, channel })).rejects.toThrow("403");
 
   const outside = await join(one, "Eve", { token: eve.token });
   const leader = await join(one, "Ann", { token: ann.token, channel });
   const offers = ["matchfleet.chat.v1", `bearer.${bob.token}`];
-  const member = await PlainSocket.open(`${other}/v1/chat?channel=${channel}`, {}, offers);
+  const member = await PlainSocket.open(`${other.url}/v1/chat?channel=${channel}`, {}, offers);
   expect(member.socket.protocol).toBe(offers[0]);
   await member.ask({ type: "JoinReq", name: "Bob" });
   say(leader, "ours");
   await Promise.all([leader.next(), member.next()]);
 
-  await call(one, `DELETE /v1/me/lobby/members/${bob.playerId}`, ann.token);
+  await one.call("DELETE", `/v1/me/lobby/members/${bob.playerId}`, { token: ann.token });
   await leader.ask({ type: "ChatMsg", text: "mine" });
   await member.closed;
   await outside.ask({ type: "ChatMsg", text: "shared" });
@@ -130,9 +133,9 @@ test("L6: a lobby's channel is its members' alone, until they are kicked", async
 });
 
 test("L6: a player's rate holds across replicas", async () => {
-  const urls = await twoReplicas({ chat: { burst: 3, messagesPerMinute: 1 } });
-  const { token } = await signIn(urls[0], "Ann");
-  const sockets = await Promise.all(urls.map((url) => join(url, "Ann", { token })));
+  const apis = await twoReplicas({ chat: { burst: 3, messagesPerMinute: 1 } });
+  const { token } = await apis[0].signIn("Ann");
+  const sockets = await Promise.all(apis.map((api) => join(api, "Ann", { token })));
   for (const socket of sockets) for (let count = 0; count < 4; count++) say(socket, "hello");
   const refusals = () =>
     sockets.flatMap(({ received }) => received.filter(({ code }) => code === "rate_limited"));
@@ -142,15 +145,15 @@ test("L6: a player's rate holds across replicas", async () => {
 });
 
 test("L6: a reader that stops is cut, and the others miss nothing", async () => {
-  const url = await startReplica({ settings: { chat: { maxTextLength: 2000, burst: 200 } } });
-  const [slow, quick] = [await join(url, "Slow"), await join(url, "Quick")];
+  const api = await startApi({ settings: { chat: { maxTextLength: 2000, burst: 200 } } });
+  const [slow, quick] = [await join(api, "Slow"), await join(api, "Quick")];
   const openSockets = async () =>
-    /^\w+_chat_sockets (\d+)/m.exec(await (await fetch(`${url}/metrics`)).text())[1];
+    /^\w+_chat_sockets (\d+)/m.exec(await (await fetch(`${api.url}/metrics`)).text())[1];
   slow.socket.pause();
   // Each round is 1.2 MB. The kernel's buffers take several before the control plane holds any.
   let sent = 0;
   for (let round = 0; round < 15 && (await openSockets()) !== "1"; round++) {
-    const sender = await join(url, "Sender");
+    const sender = await join(api, "Sender");
     for (let count = 0; count < 200; count++, sent++) say(sender, "你".repeat(2000));
     await expect.poll(() => linesOf(quick).length, { timeout: 20_000 }).toBe(sent);
     sender.socket.close();
@@ -165,15 +168,15 @@ test("L7: without its Redis a replica is not ready, says why, and does not chat 
   const own = await startRedis();
   onTestFinished(() => own.stop());
   await own.stop();
-  const url = await startReplica({ redis: { url: own.url, prefix: "test" } });
+  const api = await startApi({ redis: { url: own.url, prefix: "test" } });
   await expect
-    .poll(() => call(url, "GET /readyz"), { timeout: 20_000 })
+    .poll(() => api.call("GET", "/readyz"), { timeout: 20_000 })
     .toMatchObject({ status: 503, body: { detail: expect.stringContaining("ECONNREFUSED") } });
-  const ann = await connect(url);
+  const ann = await connect(api);
   expect(await ann.ask({ type: "JoinReq", name: "Ann" })).toMatchObject({ code: "unavailable" });
 
   await own.restart();
-  await expect.poll(() => readiness(url), { timeout: 20_000 }).toBe(200);
+  await expect.poll(() => readiness(api), { timeout: 20_000 }).toBe(200);
   await expect
     .poll(() => ann.ask({ type: "JoinReq", name: "Ann" }), { timeout: 20_000 })
     .toMatchObject({ type: "JoinRes" });

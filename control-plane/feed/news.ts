@@ -1,17 +1,23 @@
 import type { CancelTimer } from "../../protocol/clock.js";
+import { MatchfleetError } from "../../protocol/errors.js";
 import type { FeedMessage } from "../../protocol/feed.js";
+import type { Ticket } from "../../protocol/rest.js";
 import type { Context } from "../context.js";
 import { reportFailure } from "../leader/loop.js";
 import { findLobby, noteDeparture } from "../lobbies/own-lobby.js";
 import { renewalMs } from "../lobbies/presence.js";
+import { currentTicket } from "../matchmaking/tickets.js";
 import { askedAbout } from "../recovery/silence.js";
 
 const RETRY_MS = 500;
+/** No notice says that more players were found. */
+const SEARCH_REREAD_MS = 2000;
 
 /** Tells one socket what has changed. It reads the store each time, so a missed notice loses nothing. */
 export class News {
   /** Of the lobby last sent: its id and revision, or null for none. */
   private toldLobby: string | null | undefined;
+  private toldTicket: string | undefined;
   private cancelTimer: CancelTimer = () => {};
   private isReading = false;
   private isStale = false;
@@ -53,13 +59,32 @@ export class News {
     const roomId = await askedAbout(this.context, this.playerId);
     if (roomId) this.send({ type: "probe", roomId });
     const isInLobby = await this.tellLobby();
+    if (await this.tellTicket()) return Math.min(SEARCH_REREAD_MS, renewalMs(this.context));
     return isInLobby ? renewalMs(this.context) : null;
+  }
+
+  private async tellTicket(): Promise<boolean> {
+    const news = await currentTicket(this.context, this.playerId).then(
+      (ticket) => ticket && ({ type: "ticket", ticket } as const),
+      (error: unknown) => {
+        if (!(error instanceof MatchfleetError) || error.code !== "outdated_client") throw error;
+        return { type: "outdated", message: error.message } as const;
+      },
+    );
+    const gist = news?.type === "ticket" ? gistOf(news.ticket) : news?.type;
+    if (news && gist !== this.toldTicket) this.send(news);
+    this.toldTicket = gist;
+    return news?.type === "ticket" && news.ticket.status === "searching";
   }
 
   private async tellLobby(): Promise<boolean> {
     const lobby = await findLobby(this.context, this.playerId);
     const gist = lobby && `${lobby.id} ${lobby.revision}`;
-    if (gist !== this.toldLobby) this.send({ type: "lobby", lobby });
+    if (gist !== this.toldLobby) {
+      this.send({ type: "lobby", lobby });
+      // Its ticket may have been read, and sent, before the lobby that names it.
+      if (lobby?.ticketId) this.toldTicket = undefined;
+    }
     this.toldLobby = gist;
     return lobby !== null;
   }
@@ -70,4 +95,10 @@ export class News {
       reportFailure(this.context, "feed", error),
     );
   }
+}
+
+/** Without what differs at every reading. */
+function gistOf({ id, status, playersFound, readyCheck }: Ticket): string {
+  const found = status === "searching" ? playersFound : null;
+  return JSON.stringify([id, status, found, readyCheck?.accepted, readyCheck?.playersAccepted]);
 }

@@ -1,16 +1,17 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.js";
 import type { Context } from "../context.js";
+import { playlistNamed } from "../matchmaking/ticket-order.js";
 import type { LobbyRecord } from "../records/lobby.js";
 import type { Playlist } from "../settings.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
 
 /** A lobby holds as many members as a room of its playlist has seats. */
-export function checkSeats({ settings: { playlists } }: Context, name: string, members: number): Playlist {
-  const playlist = Object.hasOwn(playlists, name) ? playlists[name] : undefined;
+export function checkSeats(context: Context, name: string, members: number): Playlist {
+  const playlist = playlistNamed(context, name);
   if (!playlist) {
-    const known = Object.keys(playlists).join(", ");
+    const known = Object.keys(context.settings.playlists).join(", ");
     throw new MatchfleetError("unknown_playlist", `There is no such playlist. The playlists are: ${known}.`);
   }
   const seats = playlist.teams * playlist.teamSize;
@@ -44,9 +45,8 @@ export function changeChoices(
   return changeLobby(context, playerId, (lobby, tx) => {
     const members = lobby.members.map((member) => {
       if (member.playerId !== playerId) return member;
-      const { team = member.team, ready = member.ready, viewVersion = member.viewVersion } = choices;
-      if (team !== member.team) checkTeam(context, lobby, team);
-      return { ...member, team, ready, viewVersion };
+      if (choices.team !== undefined && choices.team !== member.team) checkTeam(context, lobby, choices.team);
+      return { ...member, ...choices };
     });
     const changed = { ...lobby, members };
     return choices.ready === false ? stopSearching(context, tx, changed) : changed;

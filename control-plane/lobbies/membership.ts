@@ -106,6 +106,7 @@ function admit(tx: Transaction, lobby: LobbyRecord, { id, name }: Player): Lobby
     ready: false,
     connected: true,
     viewVersion: null,
+    latencies: {},
     awaySince: null,
     isOnlyPlaying: false,
   };

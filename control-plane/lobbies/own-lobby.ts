@@ -2,7 +2,9 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyView } from "../../protocol/lobby.js";
 import type { Context } from "../context.js";
 import type { PlayerNotices } from "../feed/player-notices.js";
+import { renewed } from "../matchmaking/ticket-views.js";
 import { lobbies, memberships, type LobbyRecord } from "../records/lobby.js";
+import { tickets } from "../records/ticket.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { renewalMs, renewPresence, shortenPresence } from "./presence.js";
 import { reconcileLobby, saveLobby, viewOf } from "./reconcile-lobby.js";
@@ -15,7 +17,7 @@ export async function lobbyOf(tx: Transaction, playerId: string): Promise<LobbyR
   return lobbyId === undefined ? undefined : tx.get(lobbies, lobbyId);
 }
 
-/** Shows that the player is connected, and applies the change to the lobby as it is now. */
+/** Keeps the player's place and the lobby's ticket alive, and applies the change to the lobby as it is now. */
 export async function visitLobby(
   context: Context,
   tx: Transaction,
@@ -25,6 +27,8 @@ export async function visitLobby(
   await renewPresence(context, tx, playerId);
   let lobby = await reconcileLobby(context, tx, stored);
   if (change) lobby = await reconcileLobby(context, tx, await change(lobby, tx));
+  const ticket = lobby.ticketId === null ? undefined : await tx.peek(tickets, lobby.ticketId);
+  if (ticket) renewed(context, tx, ticket);
   return viewOf(context, saveLobby(context, tx, stored, lobby), playerId);
 }
 

@@ -4,6 +4,7 @@ import { Table } from "../store/table.js";
 export interface LobbyMemberRecord extends LobbyMember {
   /** Of the client that marked them ready, if it said. */
   readonly viewVersion: string | null;
+  readonly latencies: Readonly<Record<string, number>>;
   /** When they were first found neither connected nor in a seat. */
   readonly awaySince: number | null;
   /** Their game socket is all that shows them to be connected. */

@@ -3,6 +3,8 @@ import { chromium, type Browser, type Page } from "playwright-core";
 import { findProgram } from "./programs.js";
 
 const WAIT_MS = 30_000;
+/** Chromium logs every 404 as an error, though from the API it only means "no room" or "no lobby". */
+const API_SAYS_NONE = /status of 404 .* at http:\/\/[^/]+\/v1\//;
 
 /** Left alone, Chromium calls its maker's servers. With these it can resolve nothing but this machine. */
 const OFFLINE_FLAGS = [
@@ -33,7 +35,8 @@ export async function openTab(browser: Browser, url: string): Promise<Tab> {
   page.setDefaultTimeout(WAIT_MS);
   page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
   page.on("console", (message) => {
-    if (message.type() === "error") problems.push(`${message.text()} at ${message.location().url}`);
+    const line = `${message.text()} at ${message.location().url}`;
+    if (message.type() === "error" && !API_SAYS_NONE.test(line)) problems.push(line);
   });
   page.on("dialog", (dialog) => {
     problems.push(`A dialog opened: ${dialog.message()}`);

@@ -1,5 +1,7 @@
 import type { Browser, Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
+import { Matchfleet } from "../../client/index.js";
+import game from "../../examples/arena/game.js";
 import type { ArenaRoom } from "../../examples/arena/page/types.js";
 import { launchBrowser, openTab, saveScreenshot, type Tab } from "../support/browser.js";
 import { Processes, type DevProcess } from "../support/processes.js";
@@ -39,7 +41,7 @@ async function arrive(name: string) {
 }
 
 function press(page: Page, button: string) {
-  return page.getByRole("button", { name: button }).click();
+  return page.getByRole("button", { name: new RegExp(`^${button}`) }).click();
 }
 
 async function placeOf(page: Page) {
@@ -139,4 +141,96 @@ test("a search shows its progress and can be cancelled; bots fill a squad, which
   await press(ada, "Leave");
   await ada.getByLabel("Your name").waitFor();
   expect(await ada.locator("#problem").textContent()).toBe("");
+});
+
+async function say(page: Page, text: string) {
+  await page.getByLabel("Message").fill(text);
+  await press(page, "Send");
+}
+
+async function queueFromNode(name: string, playlist: string) {
+  const fleet = new Matchfleet({ url: dev.url, game });
+  const search = new AbortController();
+  onTestFinished(() => search.abort());
+  await fleet.signInAsGuest(name);
+  const joined = await fleet.queue(playlist, { signal: search.signal });
+  onTestFinished(() => joined.leave());
+  return joined;
+}
+
+test("a party forms by code, chats, wins ranked across a drain, and is back in its lobby with new ratings", async () => {
+  const both = [await arrive("Ada"), await arrive(MARKUP)] as const;
+  const [ada, bo] = both;
+  await press(ada, "Create a lobby");
+  await ada.getByLabel("Playlist").selectOption("ranked");
+  const code = await ada.locator("#lobby-code").innerText();
+  await bo.getByLabel("Lobby code").fill("00000");
+  await press(bo, "Join");
+  await bo.getByText("No lobby has this code.").waitFor();
+  await bo.getByLabel("Lobby code").fill(` ${code.toLowerCase()}`);
+  await press(bo, "Join");
+
+  await say(bo, "<script>alert(1)</script> ready?");
+  await ada.getByRole("log").getByText("ready?").waitFor();
+  await say(ada, "Go");
+  await press(bo, "Ready");
+  await ada.getByText("Everyone is ready").waitFor();
+  for (const page of both) {
+    await expect
+      .poll(() => page.locator("#chat-lines li").allTextContents(), DEADLINE)
+      .toEqual([`${MARKUP}<script>alert(1)</script> ready?`, "AdaGo"]);
+    expect(await page.locator("#members b").allTextContents()).toEqual(["Ada", MARKUP]);
+    expect(await page.locator("#lobby img, #lobby script").count()).toBe(0);
+  }
+  await saveScreenshot(ada, "lobby");
+
+  await press(ada, "Find a match");
+  await bo.getByText("Found 2 of 8 players").waitFor();
+  await saveScreenshot(bo, "lobby-search");
+  const others = await Promise.all(
+    ["Cy", "Di", "Ed", "Flo", "Gus", "Hal"].map((name) => queueFromNode(name, "ranked")),
+  );
+  const { roomId, team, hostId } = await placeOf(ada);
+  expect(await placeOf(bo)).toMatchObject({ roomId, team });
+  await ada.waitForFunction(() => room.roster.phase === "playing");
+  await press(ada, "Drain this host");
+  for (const page of both) await page.getByText(`The match moved from ${hostId}`).waitFor();
+
+  await Promise.all(others.filter((other) => other.team !== team).map((other) => other.leave()));
+  const ratings = [];
+  for (const page of both) {
+    await page.getByText("You won").waitFor();
+    const [before, after] = (await page.getByText(/^Rating \d+ →/).innerText()).match(/\d+/g)!.map(Number);
+    expect(after).toBeGreaterThan(before!);
+    ratings.push(after);
+  }
+  await saveScreenshot(ada, "ranked-result");
+
+  for (const [position, page] of both.entries()) {
+    await press(page, "Back to the lobby");
+    await page.getByText(`Your rating ${ratings[position]}`).waitFor();
+    await page.getByText("Waiting for everyone to be ready").waitFor();
+  }
+  await bo.reload();
+  await say(bo, "Again?");
+  await ada.getByRole("log").getByText("Again?").waitFor();
+  expect(await bo.locator("#lobby-code").innerText()).toBe(code);
+  await saveScreenshot(ada, "lobby-after");
+
+  await press(ada, "Kick");
+  await bo.getByText("You are no longer in the lobby.").waitFor();
+});
+
+test("a public room is listed under its title, as text, and can be joined", async () => {
+  const [mallory, ada] = [await arrive(MARKUP), await arrive("Ada")];
+  await press(mallory, "Public rooms");
+  await press(mallory, "Open a squad room");
+  const { roomId } = await placeOf(mallory);
+
+  await press(ada, "Public rooms");
+  const row = ada.getByRole("row").filter({ hasText: MARKUP });
+  await row.getByText("1 of 8").waitFor();
+  await saveScreenshot(ada, "room-list");
+  await row.getByRole("button", { name: "Join" }).click();
+  expect(await placeOf(ada)).toMatchObject({ roomId });
 });

@@ -1,28 +1,28 @@
 import { Matchfleet } from "matchfleet/client";
 import game from "../game.js";
-import { describeError } from "./dom.js";
+import { element, setText, showProblem } from "./dom.js";
 import { play } from "./match.js";
 import { Menu } from "./menu.js";
+import { showRatingChangeAtEnd } from "./rating.js";
 
 const fleet = new Matchfleet({ url: location.origin, game });
 const menu = new Menu(fleet);
 
 async function run(): Promise<never> {
-  // After a refresh, the seat is still ours.
-  let room = await fleet.rejoin().catch(report);
+  // After a refresh, the seat and the place in a lobby are still ours.
+  let room = await fleet.rejoin().catch(showProblem);
+  await menu.restoreLobby();
   for (;;) {
     room ??= await menu.findRoom();
     // Try `room.view` in the browser's console.
     Object.assign(window, { room });
+    element("again").hidden = !menu.canSearchAgain;
+    setText("to-menu", menu.hasLobby ? "Back to the lobby" : "Menu");
+    showRatingChangeAtEnd(fleet, room);
     const next = await play(room);
-    await room.leave().catch(report);
+    await room.leave().catch(showProblem);
     room = next === "again" ? await menu.searchAgain() : null;
   }
-}
-
-function report(error: unknown): null {
-  menu.showProblem(describeError(error));
-  return null;
 }
 
 void run();

@@ -1,8 +1,9 @@
-import type { Matchfleet, Room } from "matchfleet/client";
+import type { Lobby, Matchfleet, Room } from "matchfleet/client";
 import type { ViewOf } from "matchfleet/game";
 import type game from "../game.js";
 
 export type Fleet = Matchfleet<typeof game>;
+export type ArenaLobby = Lobby<typeof game>;
 export type ArenaRoom = Room<typeof game>;
 
 export type View = ViewOf<typeof game.view>;

@@ -1,0 +1,133 @@
+import { MatchfleetError } from "../protocol/errors.js";
+import type { GameContract } from "../protocol/game.js";
+import type { LobbyRules, LobbyView, MemberChoices } from "../protocol/lobby.js";
+import type { Ticket } from "../protocol/rest.js";
+import { asMatchfleetError, hasCode } from "./api.js";
+import type { Preferences } from "./requests.js";
+import { Emitter } from "./room/emitter.js";
+import type { RoomSetup } from "./room/live-room.js";
+import type { Room } from "./room/room.js";
+
+export const LOBBY_PATH = "/v1/me/lobby";
+
+export interface LobbyEvents<Game extends GameContract> {
+  change: LobbyView;
+  /** The search's progress and its ready check. */
+  ticket: Ticket;
+  /** The lobby's match, after its first snapshot. */
+  room: Room<Game>;
+  /** The player has left, was kicked, or was away for too long. */
+  closed: undefined;
+  /** The match could not be entered. */
+  error: MatchfleetError;
+}
+
+/** Follows the player's lobby, keeps their place in it, and takes them into each of its matches. */
+export class Lobby<Game extends GameContract = GameContract> {
+  closed = false;
+  private readonly events: Emitter<LobbyEvents<Game>>;
+  private readonly stopListening: () => void;
+  private enteredRoomId: string | undefined;
+
+  constructor(
+    private readonly setup: RoomSetup<Game>,
+    public view: LobbyView,
+    private readonly takeSeat: () => Promise<Room<Game> | null>,
+  ) {
+    this.events = new Emitter(setup.environment.reportError);
+    this.events.release();
+    this.stopListening = setup.feed.listen((message) => {
+      if (message.type === "ticket" && message.ticket.id === this.view.ticketId)
+        this.events.emit("ticket", message.ticket);
+      if (message.type === "outdated")
+        this.events.emit("error", new MatchfleetError("outdated_client", message.message));
+      if (message.type !== "lobby") return;
+      // Word of another lobby, or of none, may be older than this one.
+      if (message.lobby?.id === view.id) this.update(message.lobby);
+      else this.refresh();
+    });
+    // A socket that was already open may have brought a change before anything listened.
+    this.refresh();
+  }
+
+  /** Returns a function that unsubscribes. */
+  on<Name extends keyof LobbyEvents<Game>>(
+    name: Name,
+    listener: (value: LobbyEvents<Game>[Name]) => void,
+  ): () => void {
+    return this.events.on(name, listener);
+  }
+
+  choose(choices: MemberChoices): Promise<void> {
+    return this.ask("PATCH", "/member", { ...choices, viewVersion: this.setup.viewVersion });
+  }
+
+  configure(rules: Partial<LobbyRules>): Promise<void> {
+    return this.ask("PATCH", "", rules);
+  }
+
+  kick(playerId: string): Promise<void> {
+    return this.ask("DELETE", `/members/${encodeURIComponent(playerId)}`);
+  }
+
+  /** A private room of the lobby's own. */
+  start(preferences?: Preferences): Promise<void> {
+    return this.launch("/start", preferences);
+  }
+
+  /** As a party, against others. */
+  queue(preferences?: Preferences): Promise<void> {
+    return this.launch("/queue", preferences);
+  }
+
+  /** Answers a ready check for this player. */
+  async accept(): Promise<void> {
+    await this.setup.api.call("POST", `/v1/tickets/${this.view.ticketId}/accept`);
+  }
+
+  cancel(): Promise<void> {
+    return this.ask("DELETE", "/ticket");
+  }
+
+  async leave(): Promise<void> {
+    if (!this.closed) await this.setup.api.call("DELETE", LOBBY_PATH);
+    this.close();
+  }
+
+  private async launch(path: string, preferences?: Preferences): Promise<void> {
+    const { api, viewVersion } = this.setup;
+    this.update(await api.create(LOBBY_PATH + path, { ...preferences, viewVersion }));
+  }
+
+  private async ask(method: string, path: string, body?: object): Promise<void> {
+    this.update(await this.setup.api.call(method, LOBBY_PATH + path, { body }));
+  }
+
+  /** After any other failure, the next socket brings the lobby. */
+  private refresh(): void {
+    this.ask("GET", "").catch((error) => hasCode(error, "no_lobby", "unauthorized") && this.close());
+  }
+
+  private update(view: LobbyView): void {
+    if (this.closed || view.id !== this.view.id) return this.close();
+    if (view.revision > this.view.revision) this.events.emit("change", (this.view = view));
+    const { roomId } = this.view;
+    if (roomId === null || roomId === this.enteredRoomId) return;
+    this.enteredRoomId = roomId;
+    this.takeSeat().then(
+      (room) => {
+        if (!room) return;
+        room.on("closed", () => this.refresh());
+        this.events.emit("room", room);
+      },
+      (error) => this.events.emit("error", asMatchfleetError(error)),
+    );
+  }
+
+  private close(): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.stopListening();
+    this.events.emit("closed", undefined);
+  }
+}
