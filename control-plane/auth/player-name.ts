@@ -5,15 +5,17 @@ export const MAX_NAME_LENGTH = 32;
 const NOT_IN_A_NAME = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
 
 /** The name as other players will see it. `where` says, in a refusal, where the name came from. */
-export function checkedName(
-  text: unknown,
-  where: string,
-  code: "invalid_request" | "unauthorized" = "invalid_request",
-): string {
+export function checkedName(text: unknown, where: string): string {
   const name = typeof text === "string" ? text.trim() : "";
   if (name !== "" && name.length <= MAX_NAME_LENGTH && !NOT_IN_A_NAME.test(name)) return name;
   throw new MatchfleetError(
-    code,
+    "invalid_request",
     `${where}: must be visible text of at most ${MAX_NAME_LENGTH} characters, with no control characters.`,
   );
+}
+
+/** For a name that the player did not type here, and so must not be locked out by. Empty if nothing is left. */
+export function fittedName(text: string): string {
+  // Cutting first, since that can break a surrogate pair.
+  return text.trim().slice(0, MAX_NAME_LENGTH).split(NOT_IN_A_NAME).join(" ").trim();
 }

@@ -32,7 +32,16 @@ describe("with a shared secret", () => {
 
   test("a token names its player", async () => {
     expect(await verify(await signed())).toEqual(ANN);
-    expect(await verify(await signed({ name: undefined }))).toEqual({ ...ANN, name: "Player" });
+  });
+
+  test.each([
+    [undefined, "Player"],
+    [7, "Player"],
+    ["\u202e", "Player"],
+    ["Ann\nLee", "Ann Lee"],
+    [`${"a".repeat(31)}😀`, "a".repeat(31)],
+  ])("the name %j locks nobody out, and is shown as %j", async (name, shown) => {
+    expect(await verify(await signed({ name }))).toEqual({ ...ANN, name: shown });
   });
 
   test.each([
@@ -46,7 +55,6 @@ describe("with a shared secret", () => {
     ["a future start", () => signed({ nbf: NOW + 60 }), /nbf/],
     ["no subject", () => signed({ sub: undefined }), /sub/],
     ["a number for a subject", () => signed({ sub: 42 }), /sub/],
-    ["a line break in its name", () => signed({ name: "a\nb" }), /"name" claim/],
     ["no structure", () => "token", /not valid/],
   ])("a token with %s is refused", async (_what, make, message) => {
     await expect(verify(await make())).rejects.toMatchObject({

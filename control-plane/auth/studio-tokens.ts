@@ -4,7 +4,7 @@ import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Logger } from "../../runtime/logger.js";
 import { idOfSubject } from "./player-id.js";
-import { checkedName } from "./player-name.js";
+import { fittedName } from "./player-name.js";
 import { RemoteKeys, type LoadKeys } from "./remote-keys.js";
 import type { Authenticate } from "./signer.js";
 
@@ -44,11 +44,8 @@ export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Log
 
   return async (token) => {
     const claims = await claimsOf(token);
-    const name = (Object.hasOwn(claims, nameClaim) ? claims[nameClaim] : undefined) ?? NAMELESS;
-    return {
-      id: idOfSubject(claims.sub),
-      name: checkedName(name, `The token's "${nameClaim}" claim`, "unauthorized"),
-    };
+    const name = claims[nameClaim];
+    return { id: idOfSubject(claims.sub), name: (typeof name === "string" && fittedName(name)) || NAMELESS };
   };
 }
 
