@@ -11,6 +11,10 @@ fleet: {}
 kubernetes:
   # The fewest hosts that are kept allocated.
   minHosts: 2
+# Private lobbies.
+lobbies: {}
+# Chat.
+chat: {}
 # The REST API. `trustedProxies` defaults to 1 when the Ingress is the only way in.
 api: {}
 # How a host runs its rooms. A change here replaces every host; their rooms move.
@@ -24,6 +28,31 @@ host:
 
 # Whether anyone can sign in as a guest.
 guests: true
+
+# Your own services. Each secret is `{ name: SECRET, key: KEY }`, a key of an existing Secret.
+studio:
+  # The key of your backend. It opens /v1/backend only.
+  backendKey: {}
+  # Your players' JWTs. Give `jwksUrl` or `secret`, with `issuer` and `audience`.
+  jwt:
+    # Where the public keys are published.
+    jwksUrl: ""
+    # A shared secret of 32 characters or more.
+    secret: {}
+    # The `iss` that a JWT must have.
+    issuer: ""
+    # The `aud` that a JWT must have.
+    audience: ""
+    # If empty: RS256, ES256 and EdDSA or, with a secret, HS256.
+    algorithms: []
+    # The claim that holds a player's name; `name` if empty.
+    nameClaim: ""
+  # Posts each room's result.
+  webhook:
+    # Where to; nowhere if empty.
+    url: ""
+    # Signs it: whsec_ and base64. Several are separated by commas.
+    secret: {}
 
 # A Secret with the keys admin-key, signing-secrets and redis-password. If empty, one is generated
 # at the first install and never changed. Required with `helm template` and the tools built on it.
@@ -76,6 +105,38 @@ controlPlane:
   # Taints that it tolerates.
   tolerations: []
 
+# One TLS name in front of all hosts; see docs/gateway.md. It runs the control plane's image, and also
+# takes the keys of `gateway` in matchfleet.yaml.
+gateway:
+  # Whether to run gateways, and send every player through them.
+  enabled: false
+  # Where players reach them. If empty, /play on `ingress.hostname`.
+  url: ""
+  # A TLS Secret. With it the gateways end TLS themselves, on port 443 of their Service, and need `url`.
+  tlsSecret: ""
+  # Their Service.
+  service:
+    # ClusterIP, NodePort or LoadBalancer.
+    type: ClusterIP
+    # Annotations for a cloud's load balancer.
+    annotations: {}
+  # How many replicas run. With one, its players have nowhere to go when it is evicted.
+  replicas: 2
+  # How long a stopping gateway goes on taking sockets.
+  unreadySeconds: 5
+  # It then hands its players to other gateways over this long.
+  handoverSeconds: 10
+  # More environment variables, as in a container's `env`.
+  env: []
+  # Per replica, with memory in Mi or Gi. A CPU limit would delay every player's messages.
+  resources:
+    requests: { cpu: 250m, memory: 192Mi }
+    limits: { memory: 1Gi }
+  # Labels of the nodes that may run it.
+  nodeSelector: {}
+  # Taints that it tolerates.
+  tolerations: []
+
 # The Service of the REST API, on port 7700.
 service:
   # ClusterIP, NodePort or LoadBalancer. The last two also publish /metrics, and have no TLS.
@@ -83,7 +144,7 @@ service:
   # Annotations for a cloud's load balancer.
   annotations: {}
 
-# Publishes /v1 and /openapi.json.
+# Publishes /v1 and /openapi.json, and the gateways at /play.
 ingress:
   # Whether to make an Ingress.
   enabled: false

@@ -12,11 +12,13 @@ metadata:
 data:
   matchfleet.yaml: |
     api: {}
+    chat: {}
     fleet: {}
     host:
       capacity: 250
     kubernetes:
       minHosts: 2
+    lobbies: {}
     matchmaking: {}
     playlists:
       duel:
@@ -67,7 +69,7 @@ spec:
         app.kubernetes.io/instance: "matchfleet"
         app.kubernetes.io/component: control-plane
       annotations:
-        matchfleet/settings-checksum: "5ad6f0f0a5b4eeba5756d25f1f84b5d09d2953a8d2a4031342f1fdae2d5a9ba6"
+        matchfleet/settings-checksum: "29fa0e8536134a4bff9b9733b62336066d3bc9f016cce33a2bd537b12f686e23"
     spec:
       serviceAccountName: matchfleet-control-plane
       terminationGracePeriodSeconds: 20

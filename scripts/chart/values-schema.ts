@@ -37,15 +37,43 @@ const TOLERATION = {
   effect: choice("", "NoSchedule", "PreferNoSchedule", "NoExecute"),
   tolerationSeconds: { type: "integer" },
 };
-const POD = {
-  image: IMAGE,
+const PLACEMENT = {
   resources: section({ requests: AMOUNTS, limits: AMOUNTS }, []),
   nodeSelector: TEXT_MAP,
   tolerations: listOf(section(TOLERATION, [])),
 };
+const POD = { image: IMAGE, ...PLACEMENT };
+const SERVICE = section({ type: choice("ClusterIP", "NodePort", "LoadBalancer"), annotations: TEXT_MAP });
+const OPTIONAL_URL = text("^(https?://\\S+)?$");
+/** Both keys, or neither. */
+const OPTIONAL_SECRET = {
+  ...section({ name: text("."), key: text(".") }, []),
+  dependencies: { name: ["key"], key: ["name"] },
+};
+const GATEWAY = {
+  enabled: FLAG,
+  url: text("^(wss?://[^\\s?#@]+)?$"),
+  tlsSecret: OPTIONAL_NAME,
+  service: SERVICE,
+  replicas: count(1),
+  env: ENV,
+  ...PLACEMENT,
+};
 
 const CHART_VALUES = {
   guests: FLAG,
+  studio: section({
+    backendKey: OPTIONAL_SECRET,
+    jwt: section({
+      jwksUrl: OPTIONAL_URL,
+      secret: OPTIONAL_SECRET,
+      issuer: text(),
+      audience: text(),
+      algorithms: listOf(text("^\\w+$")),
+      nameClaim: text(),
+    }),
+    webhook: section({ url: OPTIONAL_URL, secret: OPTIONAL_SECRET }),
+  }),
   existingSecret: OPTIONAL_NAME,
   imagePullSecrets: listOf(text(".")),
   game: section({
@@ -56,7 +84,12 @@ const CHART_VALUES = {
   }),
   autoscaler: section({ spareHosts: count(1), maxHosts: count(1) }),
   controlPlane: section({ ...POD, env: ENV, replicas: count(1) }),
-  service: section({ type: choice("ClusterIP", "NodePort", "LoadBalancer"), annotations: TEXT_MAP }),
+  gateway: section({ ...settingsIn(ConfigFile.properties.gateway.properties, ["gateway"]), ...GATEWAY }, [
+    ...Object.keys(GATEWAY),
+    "unreadySeconds",
+    "handoverSeconds",
+  ]),
+  service: SERVICE,
   ingress: section({
     enabled: FLAG,
     className: OPTIONAL_NAME,

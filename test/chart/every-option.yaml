@@ -43,3 +43,21 @@ redis:
   persistence: { size: 10Gi, storageClass: fast }
   nodeSelector: { pool: redis }
   tolerations: [{ key: redis, operator: Exists }]
+gateway:
+  enabled: true
+  maxSockets: 500
+  handoverSeconds: 30.5
+  env: [{ name: MATCHFLEET_LOG_LEVEL, value: debug }]
+  service:
+    annotations: { example.com/internal: "true" }
+  nodeSelector: { pool: gateway }
+  tolerations: [{ key: gateway, operator: Exists }]
+studio:
+  backendKey: { name: studio, key: backend }
+  jwt:
+    jwksUrl: https://example.com/keys
+    issuer: https://example.com
+    audience: game
+    algorithms: [RS256, ES256]
+    nameClaim: nickname
+  webhook: { url: "https://example.com/results", secret: { name: studio, key: webhook } }

@@ -21,7 +21,8 @@ export async function render(values: object = {}, rendering: Rendering = {}) {
   };
   const pods = {
     host: one("Fleet").spec.template.spec.template,
-    controlPlane: one("Deployment").spec.template,
+    controlPlane: one("Deployment", "control-plane").spec.template,
+    gateway: all("Deployment", "gateway")[0]?.spec.template,
     redis: all("StatefulSet")[0]?.spec.template,
     test: one("Pod"),
   };

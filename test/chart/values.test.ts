@@ -53,6 +53,12 @@ test("the product reads back the settings that the values give", async () => {
   expect(read(pods.host.metadata.annotations["matchfleet/settings"]).host).toMatchObject(host);
 });
 
+test("every section of matchfleet.yaml reaches the control plane or the gateways", async () => {
+  const sections = Object.keys(ConfigFile.properties).filter((name) => name !== "gateway");
+  const { one } = await render();
+  expect(Object.keys(parse(one("ConfigMap").data["matchfleet.yaml"]))).toEqual(sections.sort());
+});
+
 test("the arena's playlists are the default, and a user's replace them", async () => {
   expect((await controlPlaneConfig()).playlists).toEqual(
     readConfig("examples/arena/matchfleet.yaml").controlPlane.playlists,

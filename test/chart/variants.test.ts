@@ -24,7 +24,13 @@ test("the control plane and the sidecar may do only what they need", async () =>
 
 test("every pod is restricted, has resources, and goes where it is told", async () => {
   const { pods, one } = await render(EVERY_OPTION);
-  const pools = { host: "game", controlPlane: "control-plane", redis: "redis", test: "game" };
+  const pools = {
+    host: "game",
+    controlPlane: "control-plane",
+    gateway: "gateway",
+    redis: "redis",
+    test: "game",
+  };
   for (const [part, pool] of Object.entries(pools)) {
     expect(pods[part].spec, part).toMatchObject({
       nodeSelector: { pool },
@@ -47,7 +53,7 @@ test("every pod is restricted, has resources, and goes where it is told", async 
   }
 });
 
-test("only /v1 and /openapi.json are public, and only hosts reach the internal port", async () => {
+test("only /v1, /openapi.json and /play are public, and only hosts and gateways reach the internal port", async () => {
   const { one, pods } = await render(EVERY_OPTION);
   const service = one("Service", "control-plane");
   const [rule] = one("Ingress").spec.rules;
@@ -55,16 +61,17 @@ test("only /v1 and /openapi.json are public, and only hosts reach the internal p
   expect(rule.http.paths.map(({ path, backend }) => [path, backend.service.name])).toEqual([
     ["/openapi.json", service.metadata.name],
     ["/v1", service.metadata.name],
+    ["/play", one("Service", "gateway").metadata.name],
   ]);
   expect(service.spec.ports.map(({ port }) => port)).toEqual([7700]);
   const internal = one("Service", "control-plane-internal");
   expect(envOf(pods.host).MATCHFLEET_CONTROL_PLANE).toBe(`ws://${internal.metadata.name}:7701`);
 
-  const only = (port, pod) => ({
+  const only = (port, ...callers) => ({
     ports: [{ port }],
-    from: [{ podSelector: { matchLabels: pod.metadata.labels } }],
+    from: callers.map((pod) => ({ podSelector: { matchLabels: pod.metadata.labels } })),
   });
-  expect(one("NetworkPolicy", "control-plane").spec.ingress[1]).toEqual(only(7701, pods.host));
+  expect(one("NetworkPolicy", "control-plane").spec.ingress[1]).toEqual(only(7701, pods.host, pods.gateway));
   expect(one("NetworkPolicy", "redis").spec.ingress).toEqual([only(6379, pods.controlPlane)]);
 });
 

@@ -83,3 +83,20 @@ imagePullSecrets:
   - name: {{ . | quote }}
 {{- end }}
 {{- end -}}
+
+{{/* Spreads a Deployment's pods over nodes and zones. Takes their selector. */}}
+{{- define "matchfleet.spread" -}}
+# Not topologySpreadConstraints, which would stop spreading altogether on nodes without a zone.
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
+      - weight: {{ $weight }}
+        podAffinityTerm:
+          topologyKey: {{ $key }}
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- $ | nindent 14 }}
+      {{- end }}
+{{- end -}}

@@ -37,19 +37,7 @@ spec:
       {{- with .Values.imagePullSecrets }}
       {{- include "matchfleet.pullSecrets" . | nindent 6 }}
       {{- end }}
-      # Not topologySpreadConstraints, which would stop spreading altogether on nodes without a zone.
-      affinity:
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
-            - weight: {{ $weight }}
-              podAffinityTerm:
-                topologyKey: {{ $key }}
-                matchLabelKeys: [pod-template-hash]
-                labelSelector:
-                  matchLabels:
-                    {{- $selector | nindent 20 }}
-            {{- end }}
+      {{- include "matchfleet.spread" $selector | nindent 6 }}
       containers:
         - name: control-plane
           {{- include "matchfleet.containerBasics" .Values.controlPlane | nindent 10 }}
@@ -84,6 +72,13 @@ spec:
                 secretKeyRef:
                   name: {{ $secret | quote }}
                   key: admin-key
+            {{- if .Values.gateway.enabled }}
+            - name: MATCHFLEET_GATEWAY_URL
+              value: {{ include "matchfleet.gatewayUrl" . | quote }}
+            {{- end }}
+            {{- with include "matchfleet.studioEnv" .Values.studio | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
             - name: MATCHFLEET_REDIS
               value: {{ .Values.redis.url | default (printf "redis://%s-redis:6379" $name) | quote }}
             - name: MATCHFLEET_REDIS_PREFIX

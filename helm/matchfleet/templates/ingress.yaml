@@ -29,6 +29,15 @@ spec:
                 port:
                   name: http
           {{- end }}
+          {{- if include "matchfleet.gatewayOnIngress" . }}
+          - path: /play
+            pathType: Prefix
+            backend:
+              service:
+                name: {{ include "matchfleet.name" . }}-gateway
+                port:
+                  name: play
+          {{- end }}
       {{- with .Values.ingress.hostname }}
       host: {{ . | quote }}
       {{- end }}

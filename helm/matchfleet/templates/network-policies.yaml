@@ -17,6 +17,11 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "matchfleet.selector" (list . "host") | nindent 14 }}
+        {{- if .Values.gateway.enabled }}
+        - podSelector:
+            matchLabels:
+              {{- include "matchfleet.selector" (list . "gateway") | nindent 14 }}
+        {{- end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
