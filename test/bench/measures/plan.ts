@@ -1,0 +1,98 @@
+// What is run, and what is derived from it. A new variant is one entry in each of the two tables.
+import type { Figures } from "../harness/spread.js";
+import { measurePlay, type Play, type Timing } from "./play.js";
+import { colyseusDesk, matchfleetDesk, type OpenDesk } from "./seat-desks.js";
+import { measureSeats } from "./seats.js";
+import { colyseus, floor, matchfleet, type Side } from "./sides.js";
+
+export interface Scale extends Timing {
+  readonly players: number;
+}
+
+export interface Trial {
+  run(scale: Scale): Promise<Figures>;
+  readonly play?: (scale: Scale) => Play;
+}
+
+/** Fewer players, because the clients' own decoding would fill a core. */
+const HEAVY_SHARE = 0.4;
+const HOSTS_FOR_SEATS = 10;
+
+function playing(play: (scale: Scale) => Play): Trial {
+  return { play, run: (scale) => measurePlay(play(scale), scale) };
+}
+const standard = (side: Side, players?: number): Trial =>
+  playing((scale) => ({ side, shape: "standard", players: players ?? scale.players }));
+const heavy = (side: Side): Trial =>
+  playing((scale) => ({ side, shape: "heavy", players: scale.players * HEAVY_SHARE }));
+const seating = (desk: OpenDesk, runningRooms: number): Trial => ({
+  run: (scale) => measureSeats(desk, runningRooms, scale),
+});
+
+export const TRIALS = {
+  colyseus: standard(colyseus),
+  matchfleet: standard(matchfleet()),
+  floor: standard(floor),
+  batched: standard(matchfleet({ inputsPerPacket: 2 })),
+  behindGateway: standard(matchfleet({ behindGateway: true })),
+  colyseusHeavy: heavy(colyseus),
+  matchfleetHeavy: heavy(matchfleet()),
+  players100: standard(matchfleet(), 100),
+  players1000: standard(matchfleet(), 1000),
+  colyseusRooms100: seating(colyseusDesk, 100),
+  matchfleetRooms100: seating(matchfleetDesk(HOSTS_FOR_SEATS), 100),
+  colyseusRooms2000: seating(colyseusDesk, 2000),
+  matchfleetRooms2000: seating(matchfleetDesk(HOSTS_FOR_SEATS), 2000),
+  hosts20: seating(matchfleetDesk(20), 0),
+  hosts200: seating(matchfleetDesk(200), 0),
+} satisfies Record<string, Trial>;
+export type TrialName = keyof typeof TRIALS;
+
+/** One trial's figure, divided by the same figure of `per` if there is one. */
+export interface Key {
+  /** For `--only`, which also takes the key's own name. */
+  readonly group: string;
+  readonly figure: string;
+  readonly of: TrialName;
+  readonly per?: TrialName;
+  readonly atLeast?: number;
+  readonly atMost?: number;
+}
+
+const versus = { group: "play", of: "colyseus", per: "matchfleet" } as const;
+const versusHeavy = { group: "heavy", of: "colyseusHeavy", per: "matchfleetHeavy" } as const;
+const seats = { group: "seats", figure: "seatsPerSecond" } as const;
+const growth = { group: "scaling", atMost: 1.2 } as const;
+
+const KEYS: Readonly<Record<string, Key>> = {
+  cpu: { ...versus, figure: "cpuMicros", atLeast: 1.6 },
+  cpuOverFloor: { group: "play", figure: "cpuMicros", of: "matchfleet", per: "floor", atMost: 1.2 },
+  cpuBatched: { ...versus, figure: "cpuMicros", per: "batched", atLeast: 2 },
+  cpuBehindGateway: { ...versus, figure: "cpuMicros", per: "behindGateway", atLeast: 4 },
+  bytes: { ...versus, figure: "bytesDown", atLeast: 2.3 },
+  memory: { ...versus, figure: "rssKib", atLeast: 3 },
+  lateness: { ...versus, figure: "latenessP99Ms", atLeast: 5 },
+  seats100: { ...seats, of: "matchfleetRooms100", per: "colyseusRooms100", atLeast: 1.5 },
+  seats2000: { ...seats, of: "matchfleetRooms2000", per: "colyseusRooms2000", atLeast: 10 },
+  cpuHeavy: { ...versusHeavy, figure: "cpuMicros" },
+  bytesHeavy: { ...versusHeavy, figure: "bytesDown" },
+  checkpointPercent: { group: "checkpoints", figure: "checkpointPercent", of: "matchfleet", atMost: 5 },
+  playerGrowth: { ...growth, figure: "cpuMicros", of: "players1000", per: "players100" },
+  placementGrowth: { ...growth, figure: "cpuMsPerRoom", of: "hosts200", per: "hosts20" },
+};
+
+/** Throws for a name that is neither a key nor a group. */
+export function selectKeys(only: readonly string[] | undefined): Record<string, Key> {
+  const all = Object.entries(KEYS);
+  const known = new Set([...all.map(([, { group }]) => group), ...Object.keys(KEYS)]);
+  const unknown = only?.find((name) => !known.has(name));
+  if (unknown !== undefined) throw new Error(`--only takes ${[...known].join(", ")}; not "${unknown}"`);
+  return Object.fromEntries(
+    all.filter(([name, { group }]) => !only || only.includes(name) || only.includes(group)),
+  );
+}
+
+export function trialsFor(keys: Readonly<Record<string, Key>>): TrialName[] {
+  const needed = new Set(Object.values(keys).flatMap(({ of, per }) => [of, per]));
+  return (Object.keys(TRIALS) as TrialName[]).filter((name) => needed.has(name));
+}

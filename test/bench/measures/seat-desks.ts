@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { Agent, request } from "node:http";
+import { json } from "node:stream/consumers";
+import { SignJWT } from "jose";
+import type { Ticket } from "../../../protocol/rest.js";
+import { freePort, HOST_KEY, type Child } from "../../support/processes.js";
+import { eventually } from "../../support/redis-fleet.js";
+import { inParallel } from "../harness/in-parallel.js";
+import { ask, type Rig } from "../harness/rig.js";
+import type { IdleHostsOptions } from "../programs/idle-hosts.js";
+import { IDLE_ROOM } from "../workload.js";
+
+const JWT = { secret: "a-secret-that-only-the-benchmark-uses", issuer: "bench", audience: "bench" };
+const UNTIMED_AT_ONCE = 256;
+
+/** Where seats are handed out, with its rooms already running. */
+export interface Desk {
+  readonly server: Child;
+  /** Readies this many players. Only `seat` is timed; `clear` closes the rooms that it made. */
+  prepare(players: number): Promise<{ seat(index: number): Promise<void>; clear(): Promise<unknown> }>;
+  rooms(): Promise<number>;
+}
+
+export type OpenDesk = (rig: Rig, runningRooms: number) => Promise<Desk>;
+
+// Not `fetch`, which costs as much as the servers that it would measure.
+const agent = new Agent({ keepAlive: true, timeout: 4000 });
+
+function call<Reply>(method: string, url: string, token?: string, body?: object): Promise<Reply> {
+  const headers = {
+    ...(token && { authorization: `Bearer ${token}` }),
+    ...(body && { "content-type": "application/json" }),
+  };
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, { method, agent, headers }, (response) => {
+      const status = response.statusCode!;
+      if (status === 204) return resolve(void response.resume() as Reply);
+      json(response).then((reply) => {
+        if (status < 300) resolve(reply as Reply);
+        else reject(new Error(`${method} ${url}: ${status} ${JSON.stringify(reply)}`));
+      }, reject);
+    });
+    outgoing.on("error", reject).end(body && JSON.stringify(body));
+  });
+}
+
+export const colyseusDesk: OpenDesk = async (rig, runningRooms) => {
+  const port = await freePort();
+  const server = await rig.startServer("colyseus-server.mjs", {
+    port,
+    runningRooms,
+    redisUrl: await rig.redisUrl(),
+  });
+  const seat = async (): Promise<void> => {
+    const url = `http://127.0.0.1:${port}/matchmake/joinOrCreate/idle`;
+    const reply = await call<{ sessionId?: string }>("POST", url, undefined, {});
+    if (!reply.sessionId) throw new Error(`Colyseus gave no seat: ${JSON.stringify(reply)}`);
+  };
+  return {
+    server,
+    prepare: async () => ({ seat, clear: () => ask(server, "colyseus", "closeNewRooms") }),
+    rooms: () => ask(server, "colyseus", "rooms"),
+  };
+};
+
+export function matchfleetDesk(hosts: number): OpenDesk {
+  return async (rig, runningRooms) => {
+    const jwtFlags = Object.entries(JWT).flatMap(([name, value]) => [`--jwt-${name}`, value]);
+    const { child, url, internalUrl, admin } = await rig.startControlPlane(jwtFlags);
+    const options: IdleHostsOptions = { controlPlaneUrl: internalUrl, credential: HOST_KEY, hosts };
+    rig.startProgram("idle-hosts.ts", options);
+    await eventually(`${hosts} hosts are ready`, async () => {
+      return (await admin.hosts()).filter(({ state }) => state === "ready").length === hosts;
+    });
+
+    const prepare: Desk["prepare"] = async (players) => {
+      const tokens = await inParallel(players, UNTIMED_AT_ONCE, newPlayerToken);
+      const leave = (index: number): Promise<void> => call("DELETE", `${url}/v1/me/room`, tokens[index]);
+      return {
+        seat: (index) => takeSeat(url, tokens[index]!),
+        clear: () => inParallel(players, IDLE_ROOM.seats * 4, leave),
+      };
+    };
+    const residents = runningRooms * IDLE_ROOM.seats;
+    const filling = await prepare(residents);
+    await inParallel(residents, UNTIMED_AT_ONCE, (index) => filling.seat(index));
+    const rooms = async (): Promise<number> =>
+      (await admin.hosts()).reduce((sum, host) => sum + host.rooms, 0);
+    return { server: child, prepare, rooms };
+  };
+}
+
+function newPlayerToken(): Promise<string> {
+  return new SignJWT({ name: "Bench", sub: randomUUID(), iss: JWT.issuer, aud: JWT.audience })
+    .setProtectedHeader({ alg: "HS256" })
+    .setExpirationTime("1h")
+    .sign(Buffer.from(JWT.secret));
+}
+
+async function takeSeat(url: string, token: string): Promise<void> {
+  let ticket = await call<Ticket>("POST", `${url}/v1/tickets`, token, { playlist: "idle" });
+  if (ticket.status === "searching")
+    ticket = await call("GET", `${url}/v1/tickets/${ticket.id}?wait=25`, token);
+  if (!ticket.assignment) throw new Error(`Matchfleet gave no seat: ${JSON.stringify(ticket)}`);
+}
