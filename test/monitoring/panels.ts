@@ -2,8 +2,8 @@ import { DASHBOARDS } from "../../scripts/monitoring/files.js";
 import { ON_KUBERNETES } from "../../scripts/monitoring/grafana.js";
 import { NAMESPACE, type Prometheus, type Series } from "./prometheus.js";
 
-/** Grafana's rule is four scrapes. One more allows for a busy machine. */
-const RATE_INTERVAL = "5s";
+/** Long enough to span the scrapes that time out on a busy machine. */
+const RATE_INTERVAL = "15s";
 
 export interface PanelQuery {
   /** The dashboard's name and the panel's title. */

@@ -101,13 +101,20 @@ export const FLEET: Dashboard = {
         },
         {
           title: "Request time, p99",
-          description: "Players' requests other than GET, which may be a long poll.",
+          description: "Players' requests, apart from GETs and rejoins, which may be long polls.",
           unit: "seconds",
           queries: [
             {
               expr: quantile(
                 0.99,
-                rate(metric("http_request_seconds_bucket", ...PLAYER_ROUTES, 'method!~"GET|OPTIONS"')),
+                rate(
+                  metric(
+                    "http_request_seconds_bucket",
+                    ...PLAYER_ROUTES,
+                    'method!~"GET|OPTIONS"',
+                    'route!="/v1/me/rejoin"',
+                  ),
+                ),
                 "method",
                 "route",
               ),
