@@ -113,8 +113,7 @@ export class InputSender {
     this.timed = undefined;
     this.maxUnapplied = maxQueuedInputs;
     this.stepMs = 1000 / tickRate;
-    this.stepsToShift = this.judgeFromSeq = 0;
-    this.restartJudging();
+    this.judgeAfresh();
   }
 
   onSnapshot({ ack, depth, lost }: SnapshotHeader): void {
@@ -161,6 +160,13 @@ export class InputSender {
     this.restartJudging();
   }
 
+  /** A gap in sending drains the host's queue, so depths reported until it has passed mislead. */
+  private judgeAfresh(): void {
+    this.stepsToShift = 0;
+    this.judgeFromSeq = this.lastSeq + 1;
+    this.restartJudging();
+  }
+
   private restartJudging(): void {
     this.deepSnapshots = 0;
     this.leastDepth = Infinity;
@@ -190,7 +196,7 @@ export class InputSender {
       this.lastSeq++;
       this.lastInputAt = this.clock.elapsed();
       this.listener.onInput(input);
-    }
+    } else this.judgeAfresh();
     if (++this.stepsSincePacket >= this.batch) this.flush();
   }
 
