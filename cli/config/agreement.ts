@@ -10,11 +10,21 @@ export function findDisagreements(config: ConfigFile, earlier: readonly Mistake[
     earlier.some((mistake) => mistake.path.join() === path.join());
   const { capacity } = config.host;
 
-  for (const [name, { teams, teamSize, load }] of Object.entries(config.playlists)) {
+  for (const [name, { teams, teamSize, load, ratingWindow, latencyLimit }] of Object.entries(
+    config.playlists,
+  )) {
     const at = (key: string): KeyPath => ["playlists", name, key];
     if (teams * teamSize > MAX_SEATS && !wasRefused(at("teams"))) {
       const cause = `${teams} teams of ${teamSize} make ${teams * teamSize} seats; a room has at most ${MAX_SEATS}`;
       mistakes.push({ path: at("teamSize"), cause });
+    }
+    if (ratingWindow.max > 0 && ratingWindow.start > ratingWindow.max) {
+      const cause = `${ratingWindow.start} exceeds max (${ratingWindow.max}), so the window would never be that wide`;
+      mistakes.push({ path: [...at("ratingWindow"), "start"], cause });
+    }
+    if (latencyLimit.startMs > latencyLimit.maxMs) {
+      const cause = `${latencyLimit.startMs} exceeds maxMs (${latencyLimit.maxMs}), and the limit only widens`;
+      mistakes.push({ path: [...at("latencyLimit"), "startMs"], cause });
     }
     if (load > capacity && !wasRefused(["host", "capacity"])) {
       mistakes.push({

@@ -1,4 +1,4 @@
-import type { ControlPlaneSettings } from "../../control-plane/settings.js";
+import { DEFAULT_PLAYLISTS, type ControlPlaneSettings } from "../../control-plane/settings.js";
 import type { HostSettings } from "../../gameserver/settings.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Failure } from "../failure.js";
@@ -34,12 +34,9 @@ export function readConfig(
 
   const interpreter = new Interpreter(ConfigFile);
   const given = interpreter.read(source.tree) as Overrides<ConfigFile>;
+  const playlists = given.playlists ?? DEFAULT_PLAYLISTS;
   const api = { ...given.api, guestsPerMinute: given.api?.guestsPerMinute ?? guestsPerMinute };
-  const { host, ...controlPlane } = withDefaults(ConfigFile, { ...given, api });
-  // Filling in defaults also adds the default playlist to those that the file names.
-  for (const name of Object.keys(controlPlane.playlists)) {
-    if (given.playlists && !Object.hasOwn(given.playlists, name)) delete controlPlane.playlists[name];
-  }
+  const { host, ...controlPlane } = withDefaults(ConfigFile, { ...given, api, playlists });
 
   // One small host is no mistake in the file: others may take the heavy rooms.
   const largestHost = { ...host, capacity: Math.max(host.capacity, capacity ?? 0) };

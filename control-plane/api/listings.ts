@@ -1,13 +1,15 @@
 import type { Static } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { HostListing, Rollout } from "../../protocol/rest.js";
+import type { HostListing, PublicRoom, Rollout } from "../../protocol/rest.js";
 import type { Context } from "../context.js";
 import { unknownHost } from "../drains/drain-requests.js";
+import { regionOf } from "../matchmaking/venues.js";
 import { listingOf, readHosts } from "../placement/fleet.js";
 import { ALL_HOSTS, pulses, rollouts, THE_FLEET } from "../records/host.js";
-import { ALL_ROOMS, results, rooms, type RoomRecord } from "../records/room.js";
+import { ALL_ROOMS, PUBLIC_ROOMS, rooms, type RoomRecord } from "../records/room.js";
+import { vacanciesOf } from "../rooms/vacancies.js";
 import { transact, type Transaction } from "../store/transaction.js";
-import type { PageQuery, Result, RoomListing } from "./schemas.js";
+import type { PageQuery, RoomListing } from "./schemas.js";
 
 type Query = Static<typeof PageQuery>;
 type RoomListing = Static<typeof RoomListing>;
@@ -49,9 +51,7 @@ export async function readHost(context: Context, hostId: string): Promise<HostLi
 export function listRooms(context: Context, query: Query): Promise<Listed<RoomListing>> {
   return list(context, ALL_ROOMS, query, async (tx, ids) => {
     const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);
-    const hostIds = [...new Set(found.flatMap((room) => room.owner?.hostId ?? []))];
-    const beats = await tx.peekMany(pulses, hostIds);
-    const alive = new Set(hostIds.filter((_id, position) => beats[position]));
+    const alive = await aliveOwners(tx, found);
     return found.map((room) => ({
       id: room.spec.id,
       hostId: (room.owner ?? room.arrival)?.hostId ?? null,
@@ -63,18 +63,41 @@ export function listRooms(context: Context, query: Query): Promise<Listed<RoomLi
   });
 }
 
+/** A room on a lost host is left out, so a page can be short. */
+export function listPublicRooms(context: Context, query: Query): Promise<Listed<PublicRoom>> {
+  return list(context, PUBLIC_ROOMS, query, async (tx, ids) => {
+    const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);
+    const alive = await aliveOwners(tx, found);
+    return found.flatMap((room) => {
+      const { spec, owner, seating, members, build } = room;
+      if (!owner || !alive.has(owner.hostId)) return [];
+      return {
+        id: spec.id,
+        title: spec.title ?? "",
+        playlist: spec.playlist,
+        state: seating?.phase ?? "waiting",
+        players: members.filter((member) => member.presence !== "gone").length,
+        capacity: spec.teams * spec.teamSize,
+        joinable: vacanciesOf(room).some(({ free }) => free > 0),
+        viewVersion: build.viewVersion,
+        region: regionOf(context.settings.matchmaking.regions, owner.hostId),
+        attributes: spec.attributes ?? {},
+      };
+    });
+  });
+}
+
+async function aliveOwners(tx: Transaction, found: readonly RoomRecord[]): Promise<Set<string>> {
+  const hostIds = [...new Set(found.flatMap((room) => room.owner?.hostId ?? []))];
+  const beats = await tx.peekMany(pulses, hostIds);
+  return new Set(hostIds.filter((_id, position) => beats[position]));
+}
+
 function roomState(room: RoomRecord, aliveHosts: ReadonlySet<string>): RoomListing["state"] {
   if (room.finished) return "finished";
   if (!room.owner) return room.parked ? "restoring" : "starting";
   if (!aliveHosts.has(room.owner.hostId)) return "unreachable";
   return room.arrival ? "moving" : "running";
-}
-
-export async function readResult(context: Context, roomId: string): Promise<Static<typeof Result>> {
-  const result = await transact(context.store, (tx) => tx.peek(results, roomId));
-  if (!result)
-    throw new MatchfleetError("result_not_found", `Room ${roomId} has no result, or it is no longer kept.`);
-  return { ...result, recordedAt: new Date(result.recordedAt).toISOString() };
 }
 
 export async function readRollout(context: Context): Promise<Rollout> {

@@ -1,12 +1,24 @@
 import { Type } from "@sinclair/typebox";
 import { nullable } from "../../runtime/link/room-status.js";
-import { awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
+import { listRatings } from "../matchmaking/ratings.js";
+import { acceptMatch, awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
 import { reportSilence } from "../recovery/silence.js";
 import type { Replica } from "../replica.js";
 import { findRoom, leaveRoom, rejoin } from "../rooms/seats.js";
 import type { Api } from "./api.js";
 import { playerOf } from "./callers.js";
-import { Assignment, IdParams, NoContent, problems, strict, Ticket } from "./schemas.js";
+import { addRoomListRoutes } from "./room-list-routes.js";
+import {
+  Assignment,
+  IdParams,
+  NoContent,
+  pageOf,
+  problems,
+  Rating,
+  strict,
+  Ticket,
+  TicketFields,
+} from "./schemas.js";
 
 const MAX_WAIT_SECONDS = 30;
 
@@ -14,6 +26,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
   const { context } = replica;
   const common = { tags: ["players"], security: [{ player: [] }] };
   const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
+  addRoomListRoutes(api, context);
 
   api.post(
     "/v1/tickets",
@@ -22,13 +35,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
         ...common,
         summary: "Queue for a playlist",
         description: "Asking again for the same playlist returns the same ticket, with status 200.",
-        body: Type.Object(
-          {
-            playlist: Type.String({ maxLength: 64 }),
-            viewVersion: Type.Optional(Type.String({ maxLength: 64 })),
-          },
-          strict,
-        ),
+        body: Type.Object(TicketFields, strict),
         response: {
           200: Ticket,
           201: Ticket,
@@ -48,7 +55,8 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
       schema: {
         ...common,
         summary: "Read a ticket, and keep it alive",
-        description: "With `wait`, the answer comes when the search ends or that many seconds have passed.",
+        description:
+          "With `wait`, the answer comes when the search ends, a ready check needs you, or that many seconds have passed.",
         params: IdParams,
         querystring: Type.Object({
           wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
@@ -65,6 +73,32 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
         () => request.socket.destroyed,
       );
     },
+  );
+
+  api.post(
+    "/v1/tickets/:id/accept",
+    {
+      schema: {
+        ...common,
+        summary: "Accept the match of a ready check",
+        description: "To decline, cancel the ticket.",
+        params: IdParams,
+        response: { 200: Ticket, ...refusals("ticket_not_found", "no_ready_check") },
+      },
+    },
+    (request) => acceptMatch(context, playerOf(request).id, request.params.id),
+  );
+
+  api.get(
+    "/v1/me/ratings",
+    {
+      schema: {
+        ...common,
+        summary: "Read your rating in each rated playlist",
+        response: { 200: pageOf(Rating), ...refusals() },
+      },
+    },
+    async (request) => ({ items: await listRatings(context, playerOf(request).id), next: null }),
   );
 
   api.delete(

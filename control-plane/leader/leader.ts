@@ -2,7 +2,7 @@ import type { Context } from "../context.js";
 import { advanceDrains } from "../drains/advance-drains.js";
 import { sweepHosts } from "../hosts/sweep-hosts.js";
 import { sweepLobbies } from "../lobbies/reconcile-lobby.js";
-import { matchTickets } from "../matchmaking/match.js";
+import { Matcher } from "../matchmaking/matcher.js";
 import { expireTickets } from "../matchmaking/tickets.js";
 import { channels } from "../records/channels.js";
 import { restoreParkedRooms } from "../recovery/restore-rooms.js";
@@ -24,16 +24,34 @@ const RETENTION_MS = 10_000;
 export class Leader {
   readonly leadership: Leadership;
   private readonly loops: Loop[] = [];
+  /** Only while this replica leads, since it holds a copy of the queue. */
+  private matcher: Matcher | undefined;
   private readonly outbox: Outbox | undefined;
   private readonly unsubscribes: (() => void)[];
 
   constructor(private readonly context: Context) {
-    const leadership = new Leadership(context, () => this.loops.forEach((loop) => loop.wake()));
+    const leadership = new Leadership(context, () => {
+      this.matcher?.recheckAll();
+      for (const loop of this.loops) loop.wake();
+    });
     this.leadership = leadership;
     const whenSettled = (work: () => Promise<boolean | void>) => async (): Promise<boolean | void> =>
       leadership.isSettled && work();
 
-    const matching = this.repeat("matching", PASS_MS, () => matchTickets(context));
+    const matching = new Loop(context, "matching", PASS_MS, async () => {
+      this.matcher = leadership.isLeader ? (this.matcher ?? new Matcher(context)) : undefined;
+      return this.matcher?.pass();
+    });
+    this.loops.push(matching);
+    const follow = (channel: string, note: (id: string) => void): (() => void) =>
+      context.store.subscribe(
+        channel,
+        (id) => {
+          note(id);
+          matching.wake();
+        },
+        () => this.matcher?.recheckAll(),
+      );
     const drains = this.repeat("drains", PASS_MS, () => advanceDrains(context, leadership.isSettled));
     const restores = this.repeat(
       "restores",
@@ -68,7 +86,8 @@ export class Leader {
 
     this.unsubscribes = [
       context.store.subscribe(channels.matching, () => matching.wake()),
-      context.store.subscribe(channels.queue, () => matching.wake()),
+      follow(channels.queue, (ticketId) => this.matcher?.ticketChanged(ticketId)),
+      follow(channels.vacancies, (roomId) => this.matcher?.roomChanged(roomId)),
       context.store.subscribe(channels.doubts, () => doubts.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();

@@ -1,4 +1,5 @@
 import { MatchfleetError } from "../../protocol/errors.js";
+import type { Player } from "../auth/signer.js";
 import type { Context } from "../context.js";
 import type { Attributes, Goal, TicketMember } from "../records/ticket.js";
 import { MAX_RATING } from "./ratings.js";
@@ -16,6 +17,10 @@ export interface TicketOrder {
   /** For a party, the worst of its members' in each region. */
   readonly latencies?: Readonly<Record<string, number>>;
   readonly goal: Goal;
+}
+
+export function alone({ id, name }: Player): Pick<TicketOrder, "ownerId" | "members"> {
+  return { ownerId: id, members: [{ playerId: id, name }] };
 }
 
 export function playlistNamed({ settings }: Context, name: string): Playlist | undefined {

@@ -17,10 +17,9 @@ import { withdrawInvitations } from "../rooms/latecomers.js";
 import { markReady } from "../rooms/ready-check.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { openTicket, type Opened } from "./open-ticket.js";
+import { alone } from "./ticket-order.js";
 import { describeTicket, renewed } from "./ticket-views.js";
 import { closeTicket } from "./ticket-writes.js";
-
-export { openTicket };
 
 /** Bounds what a lost notice costs a long poll. */
 const MAX_REREAD_MS = 2000;
@@ -28,9 +27,8 @@ const EXPIRIES_PER_COMMIT = 256;
 
 /** Queues one player. */
 export function createTicket(context: Context, player: Player, request: TicketRequest): Promise<Opened> {
-  const members = [{ playerId: player.id, name: player.name }];
   return transact(context.store, (tx) =>
-    openTicket(context, tx, { ...request, ownerId: player.id, members, goal: { kind: "match" } }),
+    openTicket(context, tx, { ...request, ...alone(player), goal: { kind: "match" } }),
   );
 }
 

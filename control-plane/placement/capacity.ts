@@ -17,6 +17,11 @@ export class Capacity {
     this.loads.delete(host);
   }
 
+  has(load: number, suits: (host: HostView) => boolean): boolean {
+    for (const [host, taken] of this.loads) if (taken + load <= host.capacity && suits(host)) return true;
+    return false;
+  }
+
   /** Takes `load` from the least-loaded host that fits and suits. One that is due to drain comes last. */
   take(load: number, suits: (host: HostView) => boolean): HostView | undefined {
     let best: { host: HostView; taken: number; rank: number } | undefined;

@@ -1,8 +1,9 @@
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
-import type { Arrival, Member, Place, RoomRecord } from "../records/room.js";
+import type { Arrival, Member, Place, RoomRecord, Seating } from "../records/room.js";
 import type { AbortCause } from "./arrivals.js";
 import { withReportedPresence } from "./members.js";
+import { memberOrders, newlySeated, withReportedSeating } from "./plan-members.js";
 
 export interface RoomFacts {
   readonly now: number;
@@ -24,7 +25,8 @@ export type RoomChange =
   | { change: "park"; room: RoomRecord; checkpoint: Uint8Array }
   | { change: "lose"; room: RoomRecord }
   | { change: "result"; room: RoomRecord; result: RoomResult }
-  | { change: "members"; room: RoomRecord; members: readonly Member[] };
+  | { change: "confirm"; room: RoomRecord; seated: readonly Member[] }
+  | { change: "members"; room: RoomRecord; members: readonly Member[]; seating: Seating | null };
 
 /** An order, or one that still needs a checkpoint or a signature. */
 export type PlannedOrder =
@@ -76,7 +78,11 @@ function planForTarget(room: RoomRecord, arrival: Arrival, copy: RoomStatus | un
 
 function planForOwner(now: number, room: RoomRecord, copy: RoomStatus): RoomPlan {
   const members = withReportedPresence(room.members, copy.players, now);
-  if (members !== room.members) return { change: "members", room, members };
+  const seating = withReportedSeating(room, copy, now);
+  if (members !== room.members || seating !== room.seating)
+    return { change: "members", room, members, seating };
+  const seated = newlySeated(room, copy);
+  if (seated.length > 0) return { change: "confirm", room, seated };
 
   const { departure, checkpoint, result } = copy;
   const settled = now >= room.holdUntil;
@@ -98,14 +104,7 @@ function planForOwner(now: number, room: RoomRecord, copy: RoomStatus): RoomPlan
     orders.push({ type: "move", roomId, epoch, moveId: arrival.arrivalId, url: arrival.url });
   }
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
-
-  const gone = new Set(
-    members.filter((member) => member.presence === "gone").map((member) => member.playerId),
-  );
-  const playerIds = copy.players
-    .filter((player) => gone.has(player.playerId) && (player.attached || player.presence !== "gone"))
-    .map((player) => player.playerId);
-  if (playerIds.length > 0) orders.push({ type: "release", roomId, playerIds });
+  orders.push(...memberOrders(room, copy));
   return orders;
 }
 

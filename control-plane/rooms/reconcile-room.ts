@@ -5,12 +5,13 @@ import { checkpoints, results, rooms, type Place, type RoomRecord } from "../rec
 import type { Transaction } from "../store/transaction.js";
 import { abortArrival, commitArrival, storeExport } from "./arrivals.js";
 import { joinToken } from "./assignments.js";
+import { confirmInvitations } from "./latecomers.js";
 import { adoptRoom, loseRoom, parkRoom } from "./ownership.js";
 import { planRoom, type PlannedOrder, type RoomChange } from "./plan-room.js";
 import { recordResult } from "./results.js";
 import { saveRoom } from "./room-writes.js";
 
-const MAX_CHANGES = 8;
+const MAX_CHANGES = 10;
 
 export type Reporter = Omit<Place, "arrivalId">;
 
@@ -75,8 +76,10 @@ async function apply(
       );
     case "result":
       return recordResult(context, tx, plan.room, plan.result);
+    case "confirm":
+      return confirmInvitations(context, tx, plan.room, plan.seated);
     case "members":
-      saveRoom(tx, plan.room, { members: plan.members });
+      saveRoom(tx, plan.room, { members: plan.members, seating: plan.seating });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { RoomResult } from "../../runtime/link/room-status.js";
+import { takesPart } from "./latecomers.js";
 import type { RoomData } from "./room-data.js";
 
 const MAX_REASON_LENGTH = 500;
@@ -12,7 +13,9 @@ export function resultOf({ tick, players }: RoomData, ending: Ending): RoomResul
     winner: ending.winner ?? null,
     data: ending.data ?? null,
     ticks: tick,
-    players: Array.from(players.values(), ({ id, team, abandoned }) => ({ playerId: id, team, abandoned })),
+    players: [...players.values()]
+      .filter(takesPart)
+      .map(({ id, team, abandoned }) => ({ playerId: id, team, abandoned })),
   };
 }
 
@@ -39,8 +42,8 @@ export function endingByAbsence(data: RoomData): Ending | null {
 /** A team that began with only bots has nobody to lose, so it stands. */
 function endingByForfeit({ spec, players }: RoomData): Ending | null {
   let emptied: Set<number> | undefined;
-  for (const { presence, team } of players.values())
-    if (presence === "gone") (emptied ??= new Set()).add(team);
+  for (const player of players.values())
+    if (player.presence === "gone" && takesPart(player)) (emptied ??= new Set()).add(player.team);
   if (!emptied) return null;
   for (const { presence, team } of players.values()) if (presence !== "gone") emptied.delete(team);
   if (emptied.size === 0 || spec.teams - emptied.size > 1) return null;

@@ -5,7 +5,7 @@ import { createInputQueue, type InputQueue } from "./input-queue.js";
 
 /*
  * Everything in this file is plain data and is stored in checkpoints as it stands.
- * A change to these shapes needs a new format in checkpoint.ts.
+ * A change to these shapes, other than a new optional field, needs a new format in checkpoint.ts.
  */
 
 export type SeatData = { -readonly [Key in keyof Seat]: Seat[Key] };
@@ -35,6 +35,8 @@ export interface Player {
   botAtTick: number | null;
   confirmedEvent: number;
   readonly inputs: InputQueue;
+  /** Of one who was invited after the room began. `seatId` is the bot's seat that they are to take. */
+  late?: { readonly generation: number; readonly seatId: number | null; noticeEndsAtTick: number | null };
 }
 
 export interface JobRequest {
@@ -50,6 +52,7 @@ export interface RoomData {
   tick: number;
   phase: Phase;
   phaseEndsAtTick: number | null;
+  playBeganAtTick?: number;
   timeline: number;
   state: unknown;
   /** Each module's own state, by its name. */
@@ -74,30 +77,38 @@ export function ticksIn(seconds: number, tickRate: number): number {
   return Math.round(seconds * tickRate);
 }
 
+export function createPlayer(
+  { playerId, name, team }: RoomSpec["players"][number],
+  limits: RoomLimits,
+  neutralInput: Int32Array,
+): Player {
+  return {
+    id: playerId,
+    name,
+    team,
+    presence: "expected",
+    seat: null,
+    arrived: false,
+    abandoned: false,
+    generation: 0,
+    resumeSecret: null,
+    rewound: false,
+    graceEndsAtTick: null,
+    botAtTick: null,
+    confirmedEvent: 0,
+    inputs: createInputQueue(limits.maxQueuedInputs, neutralInput),
+  };
+}
+
 export function createRoomData(
   spec: RoomSpec,
   limits: RoomLimits,
   tickRate: number,
   neutralInput: Int32Array,
 ): RoomData {
-  const players = spec.players.map(({ playerId, name, team }): [string, Player] => [
-    playerId,
-    {
-      id: playerId,
-      name,
-      team,
-      presence: "expected",
-      seat: null,
-      arrived: false,
-      abandoned: false,
-      generation: 0,
-      resumeSecret: null,
-      rewound: false,
-      graceEndsAtTick: null,
-      botAtTick: null,
-      confirmedEvent: 0,
-      inputs: createInputQueue(limits.maxQueuedInputs, neutralInput),
-    },
+  const players = spec.players.map((each): [string, Player] => [
+    each.playerId,
+    createPlayer(each, limits, neutralInput),
   ]);
   return {
     spec,

@@ -2,14 +2,27 @@ import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
 import type { Json, Phase } from "../../protocol/game.js";
-import type { RoomSpec } from "../../runtime/link/room-status.js";
+import {
+  MAX_PLAYERS_PER_ROOM,
+  type Latecomer,
+  type RoomSpec,
+  type SeatingStatus,
+} from "../../runtime/link/room-status.js";
 import { writeCheckpoint } from "./checkpoint.js";
 import { endingByAbsence, isDeserted, resultOf, type Ending } from "./endings.js";
 import { forgetEventsUpTo } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook, GameRunner, HookError } from "./game-runner.js";
 import { consumeInput, pushInput } from "./input-queue.js";
-import { createRoomData, ticksIn, type Player, type RoomData, type RoomLimits } from "./room-data.js";
+import { seatingStatusOf } from "./latecomers.js";
+import {
+  createPlayer,
+  createRoomData,
+  ticksIn,
+  type Player,
+  type RoomData,
+  type RoomLimits,
+} from "./room-data.js";
 import { RoomNews } from "./room-news.js";
 import { Seating } from "./seating.js";
 
@@ -69,6 +82,24 @@ export class Room {
     return this.data.disposed
       ? new MatchfleetError("room_closed", "The room has closed.")
       : (refusal ?? null);
+  }
+
+  /** Expects more players, or a player who had gone once more. Safe to repeat. */
+  invite(latecomers: readonly Latecomer[]): void {
+    const { data } = this;
+    for (const latecomer of data.result ? [] : latecomers) {
+      const earlier = data.players.get(latecomer.playerId);
+      const isNew = earlier
+        ? earlier.presence === "gone" && earlier.generation < latecomer.generation
+        : data.players.size < MAX_PLAYERS_PER_ROOM;
+      if (!isNew) continue;
+      const player = createPlayer(latecomer, data.limits, this.build.input.neutral);
+      this.guard(() => this.seating.invite(player, latecomer.generation));
+    }
+  }
+
+  seatingStatus(): SeatingStatus {
+    return seatingStatusOf(this.data);
   }
 
   drop(player: Player): void {
@@ -208,6 +239,7 @@ export class Room {
   private enter(phase: Phase, forSeconds: number | null): void {
     const { data, runner } = this;
     data.phase = phase;
+    if (phase === "playing") data.playBeganAtTick = data.tick;
     data.phaseEndsAtTick = forSeconds === null ? null : data.tick + ticksIn(forSeconds, data.tickRate);
     this.news.changed = true;
     runner.callModules("onPhase", (module, own) => module.onPhase?.(own, data.state, phase, runner.context));

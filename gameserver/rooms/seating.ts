@@ -4,6 +4,7 @@ import type { Notice } from "../../protocol/messages.js";
 import type { RoomRules } from "../../runtime/room-rules.js";
 import { callHook, type GameRunner } from "./game-runner.js";
 import { releaseControls } from "./input-queue.js";
+import { botSeatToTake, seatsOf } from "./latecomers.js";
 import type { RoomNews } from "./room-news.js";
 import { ticksIn, type Player, type RoomData, type SeatData } from "./room-data.js";
 
@@ -18,8 +19,8 @@ export class Seating {
 
   /** Fills the seats for which nobody is expected. */
   addUnclaimedSeats(): void {
-    const { rated, teams, teamSize, players } = this.data.spec;
-    if (rated) return;
+    const { teams, teamSize, players } = this.data.spec;
+    if (!this.allowsBots) return;
     for (let team = 0; team < teams; team++) {
       const claimed = players.filter((player) => player.team === team).length;
       for (let count = claimed; count < teamSize; count++) this.addBotSeat(team);
@@ -29,12 +30,29 @@ export class Seating {
   /** Gives bots the seats of the players who have not come. */
   startWithoutMissing(): void {
     for (const player of this.data.players.values()) {
-      if (player.arrived) continue;
-      this.addBotSeat(player.team);
+      if (player.arrived || player.late) continue;
+      const isSeatless = seatsOf(this.data, player.team).length < this.data.spec.teamSize;
+      if (isSeatless && this.allowsBots) this.addBotSeat(player.team);
       if (player.presence !== "expected") continue;
       if (this.rules.joinInProgress) player.graceEndsAtTick = this.tickAfter(this.rules.graceSeconds);
       else this.markGone(player);
     }
+  }
+
+  /** If the player is to take a bot's seat, the room hears of it first. */
+  invite(player: Player, generation: number): void {
+    const { data, rules } = this;
+    // A seat that the same player has just left must not pass to them, still to be vacated.
+    this.applyLeaves();
+    const seat = botSeatToTake(data, player.team);
+    const noticeSeconds = seat ? rules.botNoticeSeconds : 0;
+    const noticeEndsAtTick = seat ? this.tickAfter(noticeSeconds) : null;
+    player.late = { generation, seatId: seat?.id ?? null, noticeEndsAtTick };
+    player.generation = generation;
+    player.graceEndsAtTick = this.tickAfter(noticeSeconds + rules.arrivalSeconds);
+    data.players.set(player.id, player);
+    if (seat) this.announce("joining", { ...seat, name: player.name });
+    this.news.changed = true;
   }
 
   /** Returns the refusal, if there is one. A player who counts as connected passes unnoticed. */
@@ -79,9 +97,13 @@ export class Seating {
 
   /** Applies leaves, and the timers that have run out. */
   beginStep(): void {
-    const { leaving, players, tick } = this.data;
-    while (leaving.length > 0) this.vacate(leaving.shift()!, this.rules.onLeave);
+    const { players, tick } = this.data;
+    this.applyLeaves();
     for (const player of players.values()) {
+      if (player.late && tick >= (player.late.noticeEndsAtTick ?? Infinity)) {
+        player.late.noticeEndsAtTick = null;
+        this.news.changed = true;
+      }
       if (player.graceEndsAtTick !== null && tick >= player.graceEndsAtTick) {
         this.markGone(player);
         player.abandoned = this.rules.onGraceExpiry === "abandon" && !this.data.result;
@@ -104,11 +126,21 @@ export class Seating {
     return this.data.spec.rules;
   }
 
+  private get allowsBots(): boolean {
+    return !this.data.spec.rated && this.data.spec.bots !== false;
+  }
+
+  private applyLeaves(): void {
+    const { leaving } = this.data;
+    while (leaving.length > 0) this.vacate(leaving.shift()!, this.rules.onLeave);
+  }
+
   private arrive(player: Player): boolean {
-    const mates = [...this.data.seats.values()].filter((seat) => seat.team === player.team);
-    const hasVacancy = this.data.phase === "waiting" || mates.length < this.data.spec.teamSize;
+    const mates = seatsOf(this.data, player.team);
+    const hasVacancy = mates.length < this.data.spec.teamSize;
     const unowned = hasVacancy ? [] : mates.filter((seat) => seat.playerId === null);
-    const taken = unowned.find((seat) => seat.driver === "nobody") ?? unowned[0];
+    const announced = unowned.find((seat) => seat.id === player.late?.seatId);
+    const taken = announced ?? unowned.find((seat) => seat.driver === "nobody") ?? unowned[0];
     if (!hasVacancy && !taken) return false;
 
     player.arrived = true;
@@ -118,7 +150,7 @@ export class Seating {
     if (taken?.driver === "bot") this.announce("bot_out", taken);
     const seat = taken ? Object.assign(taken, holder) : this.addSeat({ team: player.team, ...holder });
     player.seat = seat;
-    this.announce("joining", seat);
+    if (!announced) this.announce("joining", seat);
     const { runner, data } = this;
     runner.callModules("onJoin", (module, own) => module.onJoin?.(own, data.state, seat, runner.context));
     return true;
@@ -155,7 +187,7 @@ export class Seating {
     if (rule === "remove") {
       callHook("removeSeat", () => game.removeSeat(data.state, seat, runner.context));
       data.seats.delete(seat.id);
-      if (this.rules.botRefill && !data.spec.rated) this.addBotSeat(seat.team);
+      if (this.rules.botRefill && this.allowsBots) this.addBotSeat(seat.team);
       return;
     }
     seat.playerId = null;

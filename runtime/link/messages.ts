@@ -1,6 +1,15 @@
 import { Type, type Static } from "@sinclair/typebox";
 import type { JWK } from "jose";
-import { Checkpoint, Count, Id, nullable, RoomStatus, Text, type RoomSpec } from "./room-status.js";
+import {
+  Checkpoint,
+  Count,
+  Id,
+  nullable,
+  RoomStatus,
+  Text,
+  type Latecomer,
+  type RoomSpec,
+} from "./room-status.js";
 
 export const LINK_SUBPROTOCOL = "matchfleet.link.v1";
 export const LINK_PATH = "/v1/link";
@@ -69,7 +78,7 @@ export const HostMessage = Type.Union([
   Type.Object({ type: Type.Literal("heartbeat"), status: HostStatus }),
   /** Every copy that the host has, every REPORT_MS. */
   Type.Object({ type: Type.Literal("report"), rooms: Rooms }),
-  /** Whenever anything in a status changes, apart from `graceMsLeft` running down. */
+  /** Whenever anything in a status changes, apart from `graceMsLeft` and `playedMs`. */
   Type.Object({ type: Type.Literal("room"), room: RoomStatus }),
   Type.Object({ type: Type.Literal("gone"), roomId: Id }),
   /** Each owned room, every CHECKPOINT_MS. */
@@ -107,6 +116,8 @@ export type RoomOrder =
   | { type: "close"; roomId: string; epoch: number }
   /** These players have left, as far as the fleet knows: treat them so, and close their sockets. */
   | { type: "release"; roomId: string; playerIds: string[] }
+  /** Expect these players too. One whom the room has, at this generation or still playing, is ignored. */
+  | { type: "invite"; roomId: string; epoch: number; players: Latecomer[] }
   | { type: "recorded"; roomId: string };
 
 /** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */

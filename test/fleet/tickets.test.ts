@@ -160,12 +160,14 @@ describe("a seat", () => {
 });
 
 test("a finished match leaves nothing in the store but its result", async () => {
-  const { fleet } = open();
+  const { fleet } = open({ replicas: 1 });
   fleet.addHost();
   await fleet.settled();
   const before = fleet.store.data.keyCount();
   const [ann] = await fleet.play(2);
   ann.room.setInput({ act: "win" });
   await fleet.time.advance(320_000);
-  expect(fleet.store.data.keyCount()).toBe(before + 1);
+  // The result, the time of its recording, and the index of those.
+  expect(fleet.store.data.keyCount()).toBe(before + 3);
+  expect(await fleet.result(ann.room.id)).toBeDefined();
 });

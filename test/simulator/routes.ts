@@ -1,6 +1,14 @@
 import type { HttpRequest, HttpResponse } from "../../client/environment.js";
+import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { problemOf } from "../../control-plane/api/problems.js";
-import { awaitTicket, cancelTicket, createTicket } from "../../control-plane/matchmaking/tickets.js";
+import { createPublicRoom, joinPublicRoom } from "../../control-plane/matchmaking/public-rooms.js";
+import { listRatings } from "../../control-plane/matchmaking/ratings.js";
+import {
+  acceptMatch,
+  awaitTicket,
+  cancelTicket,
+  createTicket,
+} from "../../control-plane/matchmaking/tickets.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
 import { findRoom, leaveRoom, rejoin } from "../../control-plane/rooms/seats.js";
@@ -31,19 +39,29 @@ async function route(
     };
   }
   const player = await context.authenticate(request.headers.authorization!.slice("Bearer ".length));
-  const [, ticketId = ""] = /^\/v1\/tickets\/(.+)$/.exec(pathname) ?? [];
-  switch (`${request.method} ${ticketId ? "/v1/tickets/:id" : pathname}`) {
+  const [, id = ""] = /^\/v1\/(?:tickets|rooms)\/([^/]+)/.exec(pathname) ?? [];
+  switch (`${request.method} ${id ? pathname.replace(id, ":id") : pathname}`) {
     case "POST /v1/tickets":
       return (await createTicket(context, player, body)).ticket;
     case "GET /v1/tickets/:id":
       return awaitTicket(
         context,
         replica.notices,
-        { playerId: player.id, ticketId, waitMs: 1000 * Number(searchParams.get("wait")) },
+        { playerId: player.id, ticketId: id, waitMs: 1000 * Number(searchParams.get("wait")) },
         () => request.signal.aborted,
       );
     case "DELETE /v1/tickets/:id":
-      return cancelTicket(context, player.id, ticketId);
+      return cancelTicket(context, player.id, id);
+    case "POST /v1/tickets/:id/accept":
+      return acceptMatch(context, player.id, id);
+    case "GET /v1/rooms":
+      return listPublicRooms(context, { after: searchParams.get("after") ?? undefined });
+    case "POST /v1/rooms":
+      return (await createPublicRoom(context, player, body)).ticket;
+    case "POST /v1/rooms/:id/join":
+      return (await joinPublicRoom(context, player, id, body.viewVersion)).ticket;
+    case "GET /v1/me/ratings":
+      return { items: await listRatings(context, player.id), next: null };
     case "GET /v1/me/room":
       return findRoom(context, player.id);
     case "DELETE /v1/me/room":

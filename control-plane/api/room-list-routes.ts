@@ -1,0 +1,101 @@
+import { Type } from "@sinclair/typebox";
+import { nullable, SeatingStatus } from "../../runtime/link/room-status.js";
+import type { Context } from "../context.js";
+import { createPublicRoom, joinPublicRoom } from "../matchmaking/public-rooms.js";
+import type { Api } from "./api.js";
+import { playerOf } from "./callers.js";
+import { listPublicRooms } from "./listings.js";
+import {
+  IdParams,
+  pageOf,
+  PageQuery,
+  problems,
+  strict,
+  Ticket,
+  TicketFields,
+  ViewVersion,
+} from "./schemas.js";
+
+const PublicRoom = Type.Object({
+  id: Type.String(),
+  title: Type.String(),
+  playlist: Type.String(),
+  state: SeatingStatus.properties.phase,
+  players: Type.Integer(),
+  capacity: Type.Integer(),
+  joinable: Type.Boolean(),
+  viewVersion: Type.String(),
+  region: nullable(Type.String()),
+  attributes: Type.Record(Type.String(), Type.String()),
+});
+
+export function addRoomListRoutes(api: Api, context: Context): void {
+  const common = { tags: ["rooms"], security: [{ player: [] }] };
+  const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
+  const claimed = ["already_queued", "already_in_room", "outdated_client"] as const;
+
+  api.get(
+    "/v1/rooms",
+    {
+      schema: {
+        ...common,
+        summary: "List the public rooms",
+        querystring: PageQuery,
+        response: { 200: pageOf(PublicRoom), ...refusals() },
+      },
+    },
+    (request) => listPublicRooms(context, request.query),
+  );
+
+  api.post(
+    "/v1/rooms",
+    {
+      schema: {
+        ...common,
+        summary: "Create a public room, with a seat for you",
+        description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
+        body: Type.Object(
+          {
+            ...TicketFields,
+            title: Type.Optional(Type.String({ description: "By default, your name." })),
+            bots: Type.Optional(Type.Boolean({ description: "False leaves the free seats empty." })),
+          },
+          strict,
+        ),
+        response: { 200: Ticket, 201: Ticket, ...refusals(...claimed, "unknown_playlist", "too_many_rooms") },
+      },
+    },
+    async (request, reply) => {
+      const { ticket, created } = await createPublicRoom(context, playerOf(request), request.body);
+      return reply.status(created ? 201 : 200).send(ticket);
+    },
+  );
+
+  api.post(
+    "/v1/rooms/:id/join",
+    {
+      schema: {
+        ...common,
+        summary: "Take a seat in a public room",
+        description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
+        params: IdParams,
+        body: Type.Object({ viewVersion: ViewVersion }, strict),
+        response: {
+          200: Ticket,
+          201: Ticket,
+          ...refusals(...claimed, "room_not_found", "room_full", "forbidden"),
+        },
+      },
+    },
+    async (request, reply) => {
+      const { params, body } = request;
+      const { ticket, created } = await joinPublicRoom(
+        context,
+        playerOf(request),
+        params.id,
+        body.viewVersion,
+      );
+      return reply.status(created ? 201 : 200).send(ticket);
+    },
+  );
+}
