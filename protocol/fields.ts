@@ -53,6 +53,18 @@ export type ViewOf<Schema> = {
     : ValueOf<Schema[Key]>;
 };
 
+/**
+ * The same shape, as a bound on a game's state. Bound by `number` or `boolean` themselves, a state
+ * created as `{ lives: 3 }` would be inferred to hold 3 for ever.
+ */
+export type StateWith<Schema> = {
+  readonly [Key in keyof Schema]: Schema[Key] extends CollectionField<infer Entity>
+    ? ReadonlyMap<number, Readonly<ValuesOf<Entity>>>
+    : Schema[Key] extends ChoiceField<infer Option>
+      ? Option
+      : { valueOf(): ValueOf<Schema[Key]> };
+};
+
 /** New values for some fields of some entities, by collection and id. */
 export type ChangesOf<Schema> = {
   readonly [Key in keyof Schema]?: Schema[Key] extends CollectionField<infer Entity>

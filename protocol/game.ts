@@ -1,4 +1,4 @@
-import type { ChangesOf, InputSchema, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
+import type { ChangesOf, InputSchema, StateWith, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
 
@@ -145,7 +145,7 @@ export interface Game<
 export function defineGame<
   Input extends InputSchema,
   View extends ViewSchema,
-  State extends ViewOf<View>,
+  State extends StateWith<View>,
   Events extends EventMap = EventMap,
 >(game: Game<State, Input, View, Events>): Game<State, Input, View, Events> {
   return game;
