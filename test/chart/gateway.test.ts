@@ -26,11 +26,12 @@ test("gateways share the API's host name, and prove themselves with a pod-bound 
   const { one, pods } = await render(EVERY_OPTION);
   const { MATCHFLEET_GATEWAY_URL, MATCHFLEET_FLEET } = envOf(pods.controlPlane);
   expect(MATCHFLEET_GATEWAY_URL).toBe("wss://play.example.com/play");
+  const account = `${MATCHFLEET_FLEET as string}-gateway`;
   expect(one("ServiceAccount", "gateway")).toMatchObject({
-    metadata: { name: `${MATCHFLEET_FLEET}-gateway` },
+    metadata: { name: account },
     automountServiceAccountToken: false,
   });
-  expect(pods.gateway.spec.serviceAccountName).toBe(`${MATCHFLEET_FLEET}-gateway`);
+  expect(pods.gateway.spec.serviceAccountName).toBe(account);
   expect(pods.gateway.spec.volumes[0].projected.sources[0].serviceAccountToken.audience).toBe(
     "matchfleet-gateway",
   );

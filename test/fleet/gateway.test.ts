@@ -31,7 +31,7 @@ async function shoot(fleet, { room }, presses) {
 }
 
 /** A bare socket to a gateway. Gives the code of its refusal. */
-async function refusalOf(fleet, { gateway }, ...messages) {
+async function refusalOf(fleet, { gateway }, messages = []) {
   const heard = [];
   const listener = gateway.accept({
     format: "json",
@@ -135,7 +135,7 @@ test("the gateway refuses by name, and dials nothing without a token that holds 
     [[{ type: "hello", token: token({}) }, ...Array(600).fill({ type: "leave" })], "rate_limited"],
     [[], "hello_timeout"],
   ];
-  for (const [messages, code] of refusals) expect(await refusalOf(fleet, second, ...messages)).toBe(code);
+  for (const [messages, code] of refusals) expect(await refusalOf(fleet, second, messages)).toBe(code);
   expect(second.gateway.status()).toMatchObject({ sockets: 0, hosts: 0 });
   expect(await refusalOf(fleet, fleet.addGateway())).toBe("gateway_unavailable");
 });

@@ -25,7 +25,7 @@ async function startGateway(controlPlaneUrl: string, args: string[]) {
   const { port, metricsPort } = await child.waitFor("it started", () =>
     logEntries(child).find(({ event }) => event === "started"),
   );
-  const get = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
+  const get = (path: string) => fetch(`http://127.0.0.1:${Number(metricsPort)}${path}`);
   return {
     child,
     port,
