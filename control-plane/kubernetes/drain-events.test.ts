@@ -27,12 +27,14 @@ test("says each stage and each cause once, however the drain wavers", async () =
   await see(9, requested("cordon"));
   await see(9, requested("cordon", { blockedBy: "no capacity for 9 rooms" }));
   await see(9, requested("cordon", { blockedBy: "no capacity for 9 rooms: the ceiling" }));
+  await see(9, requested("cordon", { blockedBy: "servers are not Ready (Starting)" }));
+  await see(9, requested("cordon", { blockedBy: "servers are not Ready (Scheduled, Starting)" }));
   for (let rooms = 9; rooms > 0; rooms--) {
     await see(rooms, started("cordon"));
     await see(rooms, started("cordon", { blockedBy: `no capacity for ${rooms} rooms` }));
   }
   await see(0, started("cordon"));
-  expect(api.posted).toEqual(["DrainWaiting", "DrainWaiting", "Draining", "DrainBlocked", "Drained"]);
+  expect(api.posted).toEqual([...Array(3).fill("DrainWaiting"), "Draining", "DrainBlocked", "Drained"]);
 });
 
 test("tells of each of a host's drains, and of a cancellation once", async () => {

@@ -44,8 +44,8 @@ export class DrainEvents {
 
   private say(server: GameServer, { dueAt }: Story, remark: Remark): void {
     const { clock } = this.context;
-    // A count of rooms changes all the time, and is no news.
-    const gist = remark.reason + remark.message.replaceAll(/\d+ rooms?/g, "");
+    // Counts of rooms, and the states of starting servers, change all the time and are no news.
+    const gist = remark.reason + remark.message.replaceAll(/\d+ rooms?|not Ready \(.*\)/g, "");
     if (clock.elapsed() < (dueAt.get(gist) ?? -Infinity)) return;
     dueAt.set(gist, clock.elapsed() + REPEAT_MS);
     this.api.postEvent(server, remark, new Date(clock.now())).catch((error: unknown) => {

@@ -73,8 +73,10 @@ test("helm upgrade with the same values, then to a build that never becomes read
   const hang = "process.on('SIGTERM',process.exit);await(new(Promise)(()=>setInterval(()=>{},1e6)))";
   const env = [{ name: "NODE_OPTIONS", value: `--import=data:text/javascript,${hang}` }];
   const { moves } = await unnoticed(async () => {
-    const before = await serverNames();
+    const replicas = async () => (await release.namespace.get("fleet", release.name)).spec.replicas;
+    const [before, scaledTo] = [await serverNames(), await replicas()];
     await release.upgrade();
+    expect(await replicas()).toBe(scaledTo);
     await release.plugin("rollout");
     expect([await serverNames(), await drains()]).toEqual([before, []]);
 
