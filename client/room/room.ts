@@ -73,7 +73,7 @@ export interface Room<Game extends GameContract = GameContract> {
   readonly stats: RoomStats;
   /** The view to draw at this moment: the player's own entities predicted, and the rest interpolated. */
   smoothView(): ViewOf<Game["view"]>;
-  /** Sends `count` inputs per packet, from 1 to 8. Each beyond the first adds a step of delay on the host. */
+  /** Sends `count` inputs per packet, from 1 to 8. Each beyond the first adds up to a step of delay. */
   batchInputs(count: number): void;
   /** Held controls persist. A press is kept until it has been sent, once. */
   setInput(input: Partial<ValuesOf<Game["input"]>>): void;

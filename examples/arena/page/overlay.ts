@@ -9,8 +9,8 @@ export function showOverlay(room: ArenaRoom, signal: AbortSignal): void {
   overlay.id = "network";
   Object.assign(overlay.style, {
     position: "absolute",
-    left: "16px",
-    bottom: "12px",
+    left: "28px",
+    bottom: "20px",
     margin: "0",
     fontSize: "12px",
     pointerEvents: "none",
