@@ -9,11 +9,12 @@ import { numberFrom, runToExit } from "./harness/command-line.js";
 import { formatReport, reportOf } from "./harness/report.js";
 import { toRoundedJson, type Figures } from "./harness/spread.js";
 import { bundlePrograms, findNode, installPeer, PEER_PACKAGES } from "./harness/toolchain.js";
-import { selectKeys, TRIALS, trialsFor, type Scale, type Trial, type TrialName } from "./measures/plan.js";
+import { DEFAULT_GROUPS, selectKeys, TRIALS, trialsFor } from "./measures/plan.js";
+import type { Scale, Trial, TrialName } from "./measures/plan.js";
 import { profileHost } from "./measures/profile.js";
 
 interface Flags extends Scale {
-  readonly only?: string[];
+  readonly only: string[];
   readonly repeats: number;
   readonly json?: boolean;
   readonly chart?: string;
@@ -24,9 +25,9 @@ const PROFILES = "test-output";
 
 const flags = new Command("npm run bench --")
   .description("Measures Matchfleet, Colyseus and a server with no game. See docs/performance.md.")
-  .option("--only <names>", "keys or groups, separated by commas", (text) => text.split(","))
-  .option("--seconds <seconds>", "how long each run is measured", numberFrom(1, 600), 5)
-  .option("--warm-up-seconds <seconds>", "how long each run plays before that", numberFrom(0, 600), 3)
+  .option("--only <names>", "keys or groups, separated by commas", (text) => text.split(","), DEFAULT_GROUPS)
+  .option("--seconds <seconds>", "how long each run is measured", numberFrom(1, 600), 6)
+  .option("--warm-up-seconds <seconds>", "how long each run plays before that", numberFrom(0, 600), 4)
   .option("--repeats <count>", "rounds of runs", numberFrom(1, 99, { whole: true }), 3)
   .option("--players <count>", "players on the host", numberFrom(8, 2000, { whole: true }), 400)
   .option("--json", "print the report as JSON")

@@ -30,6 +30,7 @@ const CONFIG = {
     standard: playlist("standard", SHAPES.standard.seats),
     heavy: playlist("heavy", SHAPES.heavy.seats),
     idle: playlist("idle", IDLE_ROOM.seats),
+    resident: { ...playlist("idle", IDLE_ROOM.seats), teams: 1, teamSize: 1 },
   },
   api: { guestsPerMinute: 1_000_000 },
 };

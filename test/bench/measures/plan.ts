@@ -81,15 +81,16 @@ const KEYS: Readonly<Record<string, Key>> = {
   placementGrowth: { ...growth, figure: "cpuMsPerRoom", of: "hosts200", per: "hosts20" },
 };
 
+/** These fit in ten minutes on two cores. */
+export const DEFAULT_GROUPS = ["play", "seats", "checkpoints"];
+
 /** Throws for a name that is neither a key nor a group. */
-export function selectKeys(only: readonly string[] | undefined): Record<string, Key> {
+export function selectKeys(only: readonly string[]): Record<string, Key> {
   const all = Object.entries(KEYS);
   const known = new Set([...all.map(([, { group }]) => group), ...Object.keys(KEYS)]);
-  const unknown = only?.find((name) => !known.has(name));
+  const unknown = only.find((name) => !known.has(name));
   if (unknown !== undefined) throw new Error(`--only takes ${[...known].join(", ")}; not "${unknown}"`);
-  return Object.fromEntries(
-    all.filter(([name, { group }]) => !only || only.includes(name) || only.includes(group)),
-  );
+  return Object.fromEntries(all.filter(([name, { group }]) => only.includes(name) || only.includes(group)));
 }
 
 export function trialsFor(keys: Readonly<Record<string, Key>>): TrialName[] {

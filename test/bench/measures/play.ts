@@ -81,6 +81,7 @@ export function measurePlay(play: Play, timing: Timing): Promise<Figures> {
       cpuMicros: microsPerPlayer(hostCores),
       bytesDown: rate("bytesDown"),
       rssKib: (after.host.rssBytes - idle.rssBytes) / 1024 / players,
+      rssMib: after.host.rssBytes / 1024 ** 2,
       idleRssMib: idle.rssBytes / 1024 ** 2,
       latenessP99Ms,
       inputs: rate("inputs"),

@@ -8,10 +8,9 @@ import { eventually } from "../../support/redis-fleet.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { ask, type Rig } from "../harness/rig.js";
 import type { IdleHostsOptions } from "../programs/idle-hosts.js";
-import { IDLE_ROOM } from "../workload.js";
 
 const JWT = { secret: "a-secret-that-only-the-benchmark-uses", issuer: "bench", audience: "bench" };
-const UNTIMED_AT_ONCE = 256;
+const UNTIMED_AT_ONCE = 64;
 
 /** Where seats are handed out, with its rooms already running. */
 export interface Desk {
@@ -77,13 +76,14 @@ export function matchfleetDesk(hosts: number): OpenDesk {
       const tokens = await inParallel(players, UNTIMED_AT_ONCE, newPlayerToken);
       const leave = (index: number): Promise<void> => call("DELETE", `${url}/v1/me/room`, tokens[index]);
       return {
-        seat: (index) => takeSeat(url, tokens[index]!),
-        clear: () => inParallel(players, IDLE_ROOM.seats * 4, leave),
+        seat: (index) => takeSeat(url, "idle", tokens[index]!),
+        clear: () => inParallel(players, UNTIMED_AT_ONCE, leave),
       };
     };
-    const residents = runningRooms * IDLE_ROOM.seats;
-    const filling = await prepare(residents);
-    await inParallel(residents, UNTIMED_AT_ONCE, (index) => filling.seat(index));
+    // One ticket makes each running room, since filling them all would take longer than the measurement.
+    await inParallel(runningRooms, UNTIMED_AT_ONCE, async () =>
+      takeSeat(url, "resident", await newPlayerToken()),
+    );
     const rooms = async (): Promise<number> =>
       (await admin.hosts()).reduce((sum, host) => sum + host.rooms, 0);
     return { server: child, prepare, rooms };
@@ -97,8 +97,8 @@ function newPlayerToken(): Promise<string> {
     .sign(Buffer.from(JWT.secret));
 }
 
-async function takeSeat(url: string, token: string): Promise<void> {
-  let ticket = await call<Ticket>("POST", `${url}/v1/tickets`, token, { playlist: "idle" });
+async function takeSeat(url: string, playlist: string, token: string): Promise<void> {
+  let ticket = await call<Ticket>("POST", `${url}/v1/tickets`, token, { playlist });
   if (ticket.status === "searching")
     ticket = await call("GET", `${url}/v1/tickets/${ticket.id}?wait=25`, token);
   if (!ticket.assignment) throw new Error(`Matchfleet gave no seat: ${JSON.stringify(ticket)}`);

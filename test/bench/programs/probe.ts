@@ -1,5 +1,6 @@
 // Loaded ahead of every measured process, with --import.
 import type { Session } from "node:inspector/promises";
+import { setTimeout as pause } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { isMainThread } from "node:worker_threads";
@@ -7,6 +8,7 @@ import { serveCommands } from "./commands.js";
 import { shared, StepLog } from "./step-log.js";
 
 const PROFILE_INTERVAL_MICROSECONDS = 250;
+const UNMAP_MS = 200;
 
 export interface Usage {
   readonly atSeconds: number;
@@ -33,9 +35,11 @@ if (isMainThread) {
   let profiler: Session;
   serveCommands("probe", {
     usage,
-    usageAfterCollection() {
+    async usageAfterCollection() {
       setFlagsFromString("--expose-gc");
-      runInNewContext("gc")();
+      // This kind gives pages back. Those that start-up left would otherwise hide what players take.
+      runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
+      await pause(UNMAP_MS);
       return usage();
     },
     clearSteps: () => steps.clear(),
