@@ -18,7 +18,6 @@ export interface QueueOptions extends SearchOptions, Preferences {
 export type RoomOptions = SearchOptions & Omit<RoomRequest, "playlist" | "viewVersion">;
 
 export interface RoomQuery {
-  readonly playlist?: string;
   /** The `next` of the page before. */
   readonly after?: string | null;
   readonly limit?: number;

@@ -1,11 +1,13 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { News } from "../../control-plane/feed/news.js";
 import { changeChoices, changeRules } from "../../control-plane/lobbies/choices.js";
 import { cancelSearch, queueParty, startOwnRoom } from "../../control-plane/lobbies/launch.js";
 import { createLobby, joinLobby, kickMember, leaveLobby } from "../../control-plane/lobbies/membership.js";
 import { findLobby } from "../../control-plane/lobbies/own-lobby.js";
 import { readTicket } from "../../control-plane/matchmaking/tickets.js";
 import { lobbies, lobbyCodes, memberships, presences } from "../../control-plane/records/lobby.js";
+import { tickets } from "../../control-plane/records/ticket.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
@@ -178,6 +180,27 @@ describe("L2: in a lobby", () => {
     }
     const [ann, bob] = await takeSeats(2);
     expect(ann.room.team).toBe(bob.room.team);
+  });
+
+  test("a party's latency is its worst, in the regions that all measured", async () => {
+    await open("ranked", ["ann", "bob"], { matchmaking: { regions: ["eu", "us", "asia"] } });
+    await choose("bob", { ready: true, latencies: { eu: 20, us: 140 } });
+    expect(await refusal(queueParty(fleet.context, "ann", { latencies: { asia: 9 } }))).toBe(
+      "invalid_request",
+    );
+    const { ticketId } = await queueParty(fleet.context, "ann", { latencies: { eu: 90, us: 30, asia: 9 } });
+    expect((await stored(tickets, ticketId)).latencies).toEqual({ eu: 90, us: 140 });
+  });
+
+  test("an event socket keeps a search alive, and says when no host can serve it", async () => {
+    await open("ranked", ["ann"]);
+    await queueParty(fleet.context, "ann", { viewVersion: "old" });
+    const sent = [];
+    new News(fleet.context, "ann", ({ type }) => sent.push(type)).refresh();
+    await pass(60);
+    fleet.addHost();
+    await pass(10);
+    expect(sent).toEqual(["lobby", "ticket", "outdated"]);
   });
 
   test.each([

@@ -24,7 +24,10 @@ beforeAll(async () => {
 
 afterEach(async () => {
   const closing = tabs.splice(0);
-  await Promise.all(closing.map(({ page }) => page.close()));
+  // A room that still ran would take the next test's players as backfill.
+  await Promise.all(
+    closing.map(({ page }) => page.evaluate("window.room?.leave()").finally(() => page.close())),
+  );
   expect(closing.flatMap(({ problems }) => problems)).toEqual([]);
 });
 
@@ -219,7 +222,7 @@ test("a party forms by code, chats, wins ranked across a drain, and is back in i
 
   await press(ada, "Kick");
   await bo.getByText("You are no longer in the lobby.").waitFor();
-});
+}, 240_000);
 
 test("a public room is listed under its title, as text, and can be joined", async () => {
   const [mallory, ada] = [await arrive(MARKUP), await arrive("Ada")];

@@ -1,0 +1,101 @@
+import { beforeEach, describe, expect, test } from "vitest";
+import { NEVER, problem, ScriptedFleet } from "./scripted-fleet.fixture.js";
+
+let fleet;
+let sockets;
+beforeEach(() => {
+  fleet = new ScriptedFleet();
+  sockets = [];
+  fleet.environment.openTextSocket = (url, listener, subprotocols) => {
+    const sent = [];
+    const socket = {
+      url,
+      subprotocols,
+      sent,
+      listener,
+      send: (text) => sent.push(JSON.parse(text)),
+      close: () => (socket.closed = true),
+      say: (message) => listener.onMessage(JSON.stringify(message)),
+    };
+    sockets.push(socket);
+    return socket;
+  };
+});
+
+const viewAt = (revision, fields = {}) => ({ id: "l1", revision, ticketId: null, roomId: null, ...fields });
+
+describe("a lobby", () => {
+  async function opened() {
+    fleet.routes["POST /v1/lobbies"] = fleet.routes["GET /v1/me/lobby"] = () => ({ body: viewAt(1) });
+    const lobby = await (await fleet.signedIn()).createLobby({ playlist: "duel" });
+    await fleet.clock.advance(0);
+    return lobby;
+  }
+
+  test("whose creation is retried is asked for under one key", async () => {
+    const answers = [NEVER, () => problem(409, "request_in_progress"), () => ({ body: viewAt(1) })];
+    fleet.routes["POST /v1/lobbies"] = () => answers.shift()();
+    const creating = (await fleet.signedIn()).createLobby({ playlist: "duel" });
+    await fleet.clock.advance(6000);
+    expect((await creating).view.id).toBe("l1");
+    const [key, ...repeats] = fleet
+      .callsTo("POST /v1/lobbies")
+      .map(({ headers }) => headers["idempotency-key"]);
+    expect([typeof key, repeats]).toEqual(["string", [key, key]]);
+  });
+
+  test("never goes back to an older revision", async () => {
+    const lobby = await opened();
+    const seen = [];
+    lobby.on("change", ({ revision }) => seen.push(revision));
+    fleet.routes["PATCH /v1/me/lobby/member"] = () => ({ body: viewAt(2) });
+    const choosing = lobby.choose({ ready: true });
+    sockets[0].say({ type: "lobby", lobby: viewAt(3) });
+    await choosing;
+    expect([seen, lobby.view.revision]).toEqual([[3], 3]);
+  });
+
+  test("closes only once the control plane confirms that the player is out", async () => {
+    const lobby = await opened();
+    sockets[0].say({ type: "lobby", lobby: null });
+    await fleet.clock.advance(0);
+    expect(lobby.closed).toBe(false);
+    fleet.routes["GET /v1/me/lobby"] = () => problem(404, "no_lobby");
+    sockets[0].say({ type: "lobby", lobby: null });
+    await fleet.clock.advance(0);
+    expect([lobby.closed, sockets[0].closed]).toEqual([true, true]);
+  });
+});
+
+describe("chat", () => {
+  test("joins again after a drop, and sends no line twice or late", async () => {
+    const chat = (await fleet.signedIn()).chat("Ada");
+    const join = { type: "JoinReq", name: "Ada" };
+    expect(sockets[0]).toMatchObject({
+      url: "ws://fleet/v1/chat?channel=shared",
+      subprotocols: ["matchfleet.chat.v1", "bearer.guest"],
+    });
+    sockets[0].listener.onOpen();
+    sockets[0].say({ type: "JoinRes", actorId: "a1", name: "Ada" });
+    expect(chat.send("first")).toBe(true);
+    sockets[0].listener.onClose();
+    expect([chat.actorId, chat.send("lost")]).toEqual([null, false]);
+
+    await fleet.clock.advance(200);
+    sockets[1].listener.onOpen();
+    sockets[1].say({ type: "JoinRes", actorId: "a2", name: "Ada" });
+    expect(chat.actorId).toBe("a2");
+    expect(sockets.map(({ sent }) => sent)).toEqual([[join, { type: "ChatMsg", text: "first" }], [join]]);
+  });
+
+  test.each(["forbidden", "invalid_request"])("gives up on a join that is refused with %s", async (code) => {
+    const codes = [];
+    fleet
+      .client()
+      .chat("")
+      .on("error", (error) => codes.push(error.code));
+    sockets[0].say({ type: "ErrorRes", code, message: code });
+    await fleet.clock.advance(60_000);
+    expect([codes, sockets.length, sockets[0].closed]).toEqual([[code], 1, true]);
+  });
+});
