@@ -35,7 +35,7 @@ async function enter({ url, token }) {
   const socket = new WebSocket(url, "matchfleet.v1.json");
   const messages = [];
   onTestFinished(() => socket.terminate());
-  socket.on("message", (data) => messages.push(JSON.parse(String(data))));
+  socket.on("message", (data: Buffer) => messages.push(JSON.parse(data.toString())));
   await once(socket, "open");
   socket.send(JSON.stringify({ type: "hello", token }));
   return messages;
