@@ -154,3 +154,12 @@ test("gives settings or a refusal for any edit, never a crash", () => {
   });
   fc.assert(property, { seed: 3, numRuns: 500 });
 });
+
+test("refuses a rating window or a latency limit that starts above its end", () => {
+  const playlist = (keys) => `playlists:\n  ranked: { ${keys} }\n`;
+  expect(mistakes(playlist("ratingWindow: { start: 600 }, latencyLimit: { maxMs: 40 }"))).toEqual([
+    expect.stringContaining("ratingWindow.start: 600 exceeds max (500)"),
+    expect.stringContaining("latencyLimit.startMs: 50 exceeds maxMs (40)"),
+  ]);
+  expect(mistakes(playlist("ratingWindow: { start: 600, max: 0 }"))).toEqual([]);
+});

@@ -3,10 +3,12 @@ duel:
   teams: 2
   teamSize: 1
   botFillSeconds: 10
+  matchSeconds: 150
 squad:
   teams: 2
   teamSize: 4
   load: 4
+  matchSeconds: 150
 ranked:
   teams: 2
   teamSize: 4

@@ -23,6 +23,7 @@ data:
     playlists:
       duel:
         botFillSeconds: 10
+        matchSeconds: 150
         teamSize: 1
         teams: 2
       ranked:
@@ -38,6 +39,7 @@ data:
         teams: 2
       squad:
         load: 4
+        matchSeconds: 150
         teamSize: 4
         teams: 2
 ---
@@ -69,7 +71,7 @@ spec:
         app.kubernetes.io/instance: "matchfleet"
         app.kubernetes.io/component: control-plane
       annotations:
-        matchfleet/settings-checksum: "29fa0e8536134a4bff9b9733b62336066d3bc9f016cce33a2bd537b12f686e23"
+        matchfleet/settings-checksum: "5bc46c8a5fad8a87669a8cea1034720b69c058be38876d614650a8a68cefaf1f"
     spec:
       serviceAccountName: matchfleet-control-plane
       terminationGracePeriodSeconds: 20

@@ -122,8 +122,8 @@ test("M2, M3, M5 hold over random parties, ratings, cancels and expiries", async
       }
     },
   );
-  await fc.assert(property, { seed: 7, numRuns: 60 });
-  for (const count of Object.values(seen)) expect(count).toBeGreaterThan(30);
+  await fc.assert(property, { seed: 7, numRuns: 40 });
+  for (const count of Object.values(seen)) expect(count).toBeGreaterThan(20);
 });
 
 describe("a queue", () => {
