@@ -32,13 +32,15 @@ function usage(): Usage {
 
 if (isMainThread) {
   const steps = (shared.benchmarkSteps = new StepLog());
+  setFlagsFromString("--expose-gc");
+  const collect: (options?: object) => void = runInNewContext("gc");
   let profiler: Session;
   serveCommands("probe", {
     usage,
     async usageAfterCollection() {
-      setFlagsFromString("--expose-gc");
-      // This kind gives pages back. Those that start-up left would otherwise hide what players take.
-      runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
+      collect();
+      // From Node 22 this kind also gives back the pages of start-up, which would hide what players take.
+      collect({ type: "major", execution: "sync", flavor: "last-resort" });
       await pause(UNMAP_MS);
       return usage();
     },
