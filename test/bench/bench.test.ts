@@ -32,8 +32,8 @@ describe("the report", () => {
   test("is drawn to scale, with only what was measured", () => {
     const svg = drawChart(reportOf({}, { colyseus: cpu(1000), floor: cpu(500) }).rows);
     expect(Array.from(svg.matchAll(/<rect x=.* width="(\d+)"/g), ([, width]) => width)).toEqual([
-      "370",
-      "185",
+      "300",
+      "150",
     ]);
   });
 });

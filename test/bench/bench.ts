@@ -7,7 +7,7 @@ import { Command } from "commander";
 import { drawChart } from "./harness/chart.js";
 import { numberFrom, runToExit } from "./harness/command-line.js";
 import { formatReport, reportOf } from "./harness/report.js";
-import { toRoundedJson, type Figures } from "./harness/spread.js";
+import { formatNumber, toRoundedJson, type Figures } from "./harness/spread.js";
 import { bundlePrograms, findNode, installPeer, PEER_PACKAGES } from "./harness/toolchain.js";
 import { DEFAULT_GROUPS, selectKeys, TRIALS, trialsFor } from "./measures/plan.js";
 import type { Scale, Trial, TrialName } from "./measures/plan.js";
@@ -57,9 +57,12 @@ async function alternate(trials: readonly TrialName[]): Promise<Record<string, F
   for (let round = 1; round <= flags.repeats; round++) {
     for (const name of round % 2 === 1 ? trials : trials.toReversed()) {
       const startMs = performance.now();
-      runs[name]!.push(await TRIALS[name].run(flags));
+      const figures = await TRIALS[name].run(flags);
+      runs[name]!.push(figures);
       const seconds = Math.round((performance.now() - startMs) / 1000);
-      console.error(`Round ${round} of ${flags.repeats}: ${name} took ${seconds} s`);
+      // With its figures, so that a later failure does not lose them.
+      const listed = Object.entries(figures).map(([figure, value]) => `${figure} ${formatNumber(value)}`);
+      console.error(`Round ${round} of ${flags.repeats}, ${name}, ${seconds} s: ${listed.join("; ")}`);
     }
   }
   return runs;

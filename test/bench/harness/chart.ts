@@ -33,7 +33,7 @@ const PANELS: readonly { title: string; figure: string; bars: Bars }[] = [
 const WIDTH = 760;
 const MARGIN = 16;
 const BARS_AT = 240;
-const BARS_WIDTH = 370;
+const BARS_WIDTH = 300;
 const LINE = 24;
 const COLOURS = { ours: "#2a6fdb", others: "#a3abb5", ink: "#1f2328" };
 
