@@ -98,6 +98,8 @@ export class AgonesStandIn {
   async addNode(suffix: string, spec: object = {}): Promise<string> {
     const name = `${this.namespace}-${suffix}`;
     await this.api.create({ apiVersion: "v1", kind: "Node", metadata: { name }, spec });
+    // The API server taints a new node as not ready, until its kubelet reports.
+    await this.patchNode(name, { taints: null });
     return name;
   }
 
