@@ -11,6 +11,8 @@ import type { IdleHostsOptions } from "../programs/idle-hosts.js";
 
 const JWT = { secret: "a-secret-that-only-the-benchmark-uses", issuer: "bench", audience: "bench" };
 const UNTIMED_AT_ONCE = 64;
+const RETRIES = 5;
+const RETRY_MS = 1000;
 
 /** Where seats are handed out, with its rooms already running. */
 export interface Desk {
@@ -25,7 +27,14 @@ export type OpenDesk = (rig: Rig, runningRooms: number) => Promise<Desk>;
 // Not `fetch`, which costs as much as the servers that it would measure.
 const agent = new Agent({ keepAlive: true, timeout: 4000 });
 
-function call<Reply>(method: string, url: string, token?: string, body?: object): Promise<Reply> {
+/** Like the SDK, it asks again after a 503. The wait counts against the server. */
+function call<Reply>(
+  method: string,
+  url: string,
+  token?: string,
+  body?: object,
+  retries = RETRIES,
+): Promise<Reply> {
   const headers = {
     ...(token && { authorization: `Bearer ${token}` }),
     ...(body && { "content-type": "application/json" }),
@@ -36,6 +45,8 @@ function call<Reply>(method: string, url: string, token?: string, body?: object)
       if (status === 204) return resolve(void response.resume() as Reply);
       json(response).then((reply) => {
         if (status < 300) resolve(reply as Reply);
+        else if (status === 503 && retries > 0)
+          setTimeout(() => resolve(call(method, url, token, body, retries - 1)), RETRY_MS);
         else reject(new Error(`${method} ${url}: ${status} ${JSON.stringify(reply)}`));
       }, reject);
     });
