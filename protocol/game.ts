@@ -1,4 +1,5 @@
 import type { ChangesOf, InputSchema, StateWith, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
+import type { FrameMode } from "./frames/frame-mode.js";
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
 
@@ -98,6 +99,8 @@ export interface GameContract<
   readonly view: View;
   /** Types only: `events: {} as { hit: { seat: number } }`. */
   readonly events?: Events;
+  /** From `frameMode`, for a deterministic game. Its clients need the whole game, not only this part. */
+  readonly frames?: FrameMode;
   /** Runs in the client: what one step with this input does to the player's own entities. It must be pure. */
   predict?(
     view: ViewOf<NoInfer<View>>,

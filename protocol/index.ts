@@ -1,4 +1,5 @@
 export { t, type ChangesOf, type ValuesOf, type ViewOf } from "./fields.js";
+export { frameMode } from "./frames/frame-mode.js";
 export {
   defineGame,
   type Audience,

@@ -8,7 +8,8 @@ import {
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type { GameContract } from "../../protocol/game.js";
+import type { Follower } from "../../protocol/frames/follower.js";
+import type { Game as WholeGame, GameContract } from "../../protocol/game.js";
 import type { Ended, GameEvent, Roster, Welcome } from "../../protocol/messages.js";
 import type { Api } from "../api.js";
 import { Connection, type RoomStatus } from "../connection/connection.js";
@@ -24,7 +25,7 @@ import { Interpolator } from "./interpolator.js";
 import type { LossyLink } from "./lossy-link.js";
 import { MoveMeter } from "./move-meter.js";
 import { Predictor, type Changes } from "./predictor.js";
-import type { Room, RoomEvent, RoomEvents, RoomStats } from "./room.js";
+import type { Room, RoomEvent, RoomEvents, RoomStats, StateOf } from "./room.js";
 import { Witness } from "./witness.js";
 
 /** With the heartbeat's period on top, still under the promised second. */
@@ -49,6 +50,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   tick = 0;
   roster: Roster = { type: "roster", phase: "waiting", phaseEndsAtTick: null, seats: [] };
   result: Ended | null = null;
+  state = undefined as StateOf<Game>;
 
   private readonly connection: Connection;
   private readonly emitter: Emitter<RoomEvents<Game>>;
@@ -60,6 +62,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   /** Undefined until the first `smoothView`, so that a client which draws nothing pays for nothing. */
   private drawnAt: number | undefined;
   private lossy: LossyLink | undefined;
+  private follower: Follower | undefined;
   private readonly witness: Witness;
   private readonly moveMeter = new MoveMeter((move) => this.emitter.emit("moved", move));
   private readonly viewCodec: ViewCodec<Game["view"]>;
@@ -74,6 +77,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private ackedAt = 0;
   private moves = 0;
   private rewinds = 0;
+  private resyncs = 0;
+  private desyncs = 0;
   private joining: { resolve(): void; reject(error: MatchfleetError): void } | undefined;
 
   constructor(
@@ -121,12 +126,14 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   get stats(): RoomStats {
-    const { moves, rewinds, inputs } = this;
+    const { moves, rewinds, resyncs, desyncs, inputs } = this;
     const { disconnects, bytesReceived } = this.connection;
     return {
       moves,
       disconnects,
       rewinds,
+      resyncs,
+      desyncs,
       bytesReceived,
       inputsSent: inputs.sent,
       inputsPending: inputs.pending,
@@ -192,6 +199,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.lossy = this.setup.lossyLinkTo?.(url);
     this.inputs.isRedundant = this.lossy !== undefined;
     this.inputs.onWelcome(welcome);
+    this.follower = this.followFrames();
     this.witness.start();
     if (from === "") return;
     if (rewound) this.rewinds++;
@@ -199,6 +207,20 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
       this.moves++;
       this.moveMeter.begin(from, welcome.hostId, welcome.tick);
     }
+  }
+
+  private followFrames(): Follower | undefined {
+    const { game, environment } = this.setup;
+    return game.frames?.follow(game as GameContract as WholeGame, {
+      needsState: () => {
+        this.resyncs++;
+        this.connection.send(this.messages.resync());
+      },
+      desynced: (error) => {
+        this.desyncs++;
+        environment.reportError(error);
+      },
+    });
   }
 
   private onRecord(record: RoomRecord): void {
@@ -225,9 +247,10 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     }
   }
 
-  private onSnapshot(snapshot: BinarySnapshot): void {
-    const frame = this.decode(snapshot);
-    if (!frame) return;
+  private onSnapshot(record: BinarySnapshot): void {
+    const snapshot = this.follower ? this.follower.take(record) : record;
+    const frame = snapshot && this.decode(record);
+    if (!snapshot || !frame) return;
     this.nextFrame = this.frame;
     this.frame = frame;
     this.currentView = undefined;
@@ -251,6 +274,10 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   private decode({ whole, view }: BinarySnapshot): Frame | null {
+    if (this.follower) {
+      this.state = this.follower.state as StateOf<Game>;
+      return this.viewCodec.capture(this.state, this.nextFrame);
+    }
     if (this.lossy) return this.lossy.decode(this.viewCodec, view);
     if (!whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");
     return this.viewCodec.decode(view, whole ? undefined : this.frame, this.nextFrame);

@@ -6,6 +6,11 @@ import type { RoomStatus } from "../connection/connection.js";
 
 type EventsOf<Game extends GameContract> = NonNullable<Game["events"]>;
 
+/** Only a game in frame mode has its state on the client. */
+export type StateOf<Game> = Game extends { create(...rest: never[]): infer State }
+  ? Awaited<State> | undefined
+  : undefined;
+
 /** One of the game's events. Checking `name` narrows `data`. */
 export type RoomEvent<Game extends GameContract = GameContract> = {
   [Name in keyof EventsOf<Game> & string]: {
@@ -56,6 +61,10 @@ export interface RoomStats {
   readonly queueDepth: number;
   /** Snapshots that showed a prediction to be wrong. */
   readonly corrections: number;
+  /** In frame mode: how often this client asked for the exact state. */
+  readonly resyncs: number;
+  /** In frame mode: how often its copy of the state went wrong. Above 0, the game is not deterministic. */
+  readonly desyncs: number;
 }
 
 /** A player's seat in a match, whichever host runs it. */
@@ -67,6 +76,8 @@ export interface Room<Game extends GameContract = GameContract> {
   readonly tick: number;
   /** A new object for each snapshot, so an earlier one can be kept. */
   readonly view: ViewOf<Game["view"]>;
+  /** In frame mode, the whole state at `tick`. Read it, and neither change nor keep it. */
+  readonly state: StateOf<Game>;
   readonly roster: Roster;
   readonly result: Ended | null;
   readonly status: RoomStatus;

@@ -196,6 +196,7 @@ export class LiveRoom {
         if (!this.deferred) this.room.confirmEvents(player, Math.min(event, viewer.sentEvent));
       },
       leave: () => this.onLeave(viewer),
+      resync: () => (viewer.wantsState = true),
       ended: (_, parting) => {
         if (this.broadcaster.viewers.get(player.id) !== viewer) return;
         this.detach(player);

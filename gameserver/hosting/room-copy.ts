@@ -122,6 +122,8 @@ export class RoomCopy {
     if (this.stage !== "running" || this.isHeld()) return false;
     const live = this.live!;
     for (let step = 0; step < steps; step++) live.step();
+    // In frame mode every step goes out.
+    isSnapshotDue ||= steps > 0 && live.room.journal !== null;
     if (isSnapshotDue && !live.room.data.disposed) live.sendSnapshots();
     return isSnapshotDue && !live.room.data.disposed;
   }

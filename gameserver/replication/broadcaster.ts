@@ -1,15 +1,19 @@
 import type { Frame } from "../../protocol/codec/index.js";
 import type { Seat } from "../../protocol/game.js";
-import type { ControlMessage, Ended, Roster } from "../../protocol/messages.js";
+import type { ControlMessage, Ended, Roster, SnapshotHeader } from "../../protocol/messages.js";
 import type { HostContext } from "../hosting/context.js";
 import { eventsAfter, forgottenSeq, type LoggedEvent } from "../rooms/event-log.js";
 import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { Outgoing } from "../sessions/wire.js";
+import { FrameFeed } from "./frame-feed.js";
 import type { LossyFeed } from "./lossy-feed.js";
 import { Sight } from "./sight.js";
 import { entityFilterFor, isInAudience, sightKeyOf } from "./visibility.js";
+
+/** A client that keeps asking for the exact state gets it no more often than this. */
+const RESYNC_PERIOD_MS = 1000;
 
 /** A session, with what it has been sent. */
 interface Recipient {
@@ -23,6 +27,9 @@ interface Recipient {
   ownEvent?: number;
   /** Takes the snapshots of a binary session whose path is lossy. All else goes by the session. */
   readonly lossy?: LossyFeed;
+  /** In frame mode: the client has asked for the exact state, and when it last got one by asking. */
+  wantsState?: boolean;
+  resyncedAtMs?: number;
 }
 
 export interface Viewer extends Recipient {
@@ -46,6 +53,7 @@ export class Broadcaster {
   readonly viewers = new Map<string, Viewer>();
   readonly spectators = new Set<Spectator>();
   private readonly sights = new Map<number, Sight>();
+  private readonly frames: FrameFeed | null;
   private round = 0;
   private rosterChanged = false;
   private endAnnounced: boolean;
@@ -56,6 +64,7 @@ export class Broadcaster {
     private readonly room: Room,
   ) {
     this.endAnnounced = room.data.result !== null;
+    this.frames = room.journal && new FrameFeed(room, room.journal, context.build.game.frames!.repeat);
   }
 
   noteChange(): void {
@@ -82,6 +91,7 @@ export class Broadcaster {
     const { room } = this;
     const recipients: Recipient[] = [...this.viewers.values(), ...this.spectators];
     const isCaptured = withSnapshot && this.captureFor(recipients);
+    if (withSnapshot) this.frames?.advance();
     const messages = room.news.notices.splice(0).map((notice) => new Outgoing(notice));
     if (this.rosterChanged) messages.push(new Outgoing(this.roster()));
     this.rosterChanged = false;
@@ -94,8 +104,9 @@ export class Broadcaster {
     const forgotten = forgottenSeq(room.data.events);
     let laggards: Session[] | undefined;
     for (const recipient of recipients) {
-      const { session, sentEvent } = recipient;
-      if (sentEvent < forgotten || session.isOverfull) (laggards ??= []).push(session);
+      const { session, player, sentEvent } = recipient;
+      // The log does not wait for spectators, so a gap in their events is no fault of theirs.
+      if ((player && sentEvent < forgotten) || session.isOverfull) (laggards ??= []).push(session);
       else this.write(recipient, bulletin, isCaptured ? this.sightOf(recipient) : null);
     }
     // Last, because closing a session changes the room. A reconnect's welcome shows any gap in events.
@@ -136,7 +147,8 @@ export class Broadcaster {
     wire.begin();
     for (const message of messages) wire.control(session.format, message);
     this.addEvents(recipient, events);
-    if (sight && !mayBeLost) this.addSnapshot(recipient, sight);
+    if (sight && this.isStateDue(recipient, mayBeLost)) this.addState(recipient, sight);
+    else if (sight && !mayBeLost) this.addSnapshot(recipient, sight);
     if (ended) wire.control(session.format, ended);
     session.write();
     if (!sight || !mayBeLost) return;
@@ -163,16 +175,42 @@ export class Broadcaster {
     }
   }
 
-  private addSnapshot(recipient: Recipient, sight: Sight): void {
-    const { wire, metrics } = this.context;
+  private isStateDue(recipient: Recipient, mayBeLost: boolean): boolean {
+    const { session, base, lossy, wantsState, resyncedAtMs = -Infinity } = recipient;
+    if (!this.frames || session.format === "json") return false;
+    if (base === null || (lossy && !mayBeLost)) return true;
+    return wantsState === true && this.context.clock.elapsed() - resyncedAtMs >= RESYNC_PERIOD_MS;
+  }
+
+  private addState(recipient: Recipient, sight: Sight): void {
+    const { wire, clock } = this.context;
+    // In a message of its own, so that a newcomer has its welcome, and keeps frames, while this travels.
+    recipient.session.write();
+    wire.begin();
+    const state = this.frames!.state;
+    if (state) wire.binarySnapshot(this.headerFor(recipient), true, state);
+    if (recipient.wantsState) recipient.resyncedAtMs = clock.elapsed();
+    recipient.wantsState = false;
+    recipient.base = sight.frame;
+  }
+
+  private headerFor({ player }: Recipient): SnapshotHeader {
     const { header } = this;
-    const { session, player, base, lossy } = recipient;
     header.tick = this.room.data.tick;
     header.ack = player?.inputs.applied ?? 0;
     header.depth = player?.inputs.depth ?? 0;
     header.lost = player?.inputs.lost ?? 0;
+    return header;
+  }
+
+  private addSnapshot(recipient: Recipient, sight: Sight): void {
+    const { wire, metrics } = this.context;
+    const { frames } = this;
+    const { session, player, base, lossy } = recipient;
+    const header = this.headerFor(recipient);
     if (player) metrics.sampleInputDepth(header.depth);
     if (session.format === "json") wire.jsonSnapshot(header, sight.json);
+    else if (frames) wire.binarySnapshot(header, false, lossy ? frames.recent : frames.newest);
     else if (lossy) {
       const { whole, view } = lossy.next(sight);
       wire.binarySnapshot(header, whole, view);

@@ -5,6 +5,7 @@ import type { Game } from "../../protocol/game.js";
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
 const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade"] as const;
 const MODULE_HOOKS = ["create", "onJoin", "onLeave", "allowRejoin", "onPhase", "afterStep"] as const;
+const FRAME_OPTIONS = { rulesVersion: [0, 2 ** 31], repeat: [1, 32], hashEvery: [1, 10_000] } as const;
 
 /** A checked game, with the codecs that all its rooms share. */
 export interface GameBuild {
@@ -20,6 +21,7 @@ export function buildGame(game: Game): GameBuild {
   checkHooks(game);
   checkModules(game);
   checkVisibility(game);
+  checkFrames(game);
   return {
     game,
     input: new InputCodec(game.input),
@@ -60,6 +62,24 @@ function checkVisibility(game: Game): void {
       demand(typeof rule === "function", `${key}.${name} must be a function`);
     }
   }
+}
+
+function checkFrames(game: Game): void {
+  const { frames } = game;
+  if (frames === undefined) return;
+  demand(typeof frames?.follow === "function", "frames must be made by frameMode()");
+  for (const [key, [min, max]] of Object.entries(FRAME_OPTIONS)) {
+    const value = frames[key as keyof typeof FRAME_OPTIONS];
+    const isInRange = Number.isInteger(value) && value >= min && value <= max;
+    demand(isInRange, `frames.${key} must be a whole number from ${min} to ${max}`);
+  }
+  for (const key of ["visibleToTeam", "visibleToSeat"] as const) {
+    demand(!game[key], `frame mode hides nothing, so it cannot have ${key}`);
+  }
+  for (const key of ["jobs", "modules"] as const) {
+    demand(!game[key], `frame mode cannot have ${key}, since clients do not run them`);
+  }
+  demand(game.missingInput !== "repeat", "in frame mode a missing input is neutral, and cannot repeat");
 }
 
 function checkModules({ modules = [] }: Game): void {

@@ -1,7 +1,7 @@
 import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
-import type { Json, Phase } from "../../protocol/game.js";
+import type { Game, Json, Phase } from "../../protocol/game.js";
 import {
   MAX_PLAYERS_PER_ROOM,
   type Latecomer,
@@ -14,6 +14,7 @@ import { forgetEventsUpTo } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook, GameRunner, HookError } from "./game-runner.js";
 import { consumeInput, pushInput } from "./input-queue.js";
+import { Journal } from "./journal.js";
 import { seatingStatusOf } from "./latecomers.js";
 import {
   createPlayer,
@@ -35,6 +36,9 @@ export type JobResult =
  */
 export class Room {
   readonly news = new RoomNews();
+  /** Null unless the game is in frame mode. */
+  readonly journal: Journal | null;
+  private readonly game: Game;
   private readonly runner: GameRunner;
   private readonly seating: Seating;
   private readonly stepInputs = new Map<number, ValuesOf<InputSchema>>();
@@ -70,9 +74,11 @@ export class Room {
     readonly data: RoomData,
   ) {
     this.runner = new GameRunner(build.game, data, this.news);
-    this.seating = new Seating(build.game, data, this.runner, this.news);
+    this.journal = build.game.frames ? new Journal(build, data, this.runner.context.room) : null;
+    this.game = this.journal?.game ?? build.game;
+    this.seating = new Seating(this.game, data, this.runner, this.news);
     this.botSlots = new Int32Array(build.input.size);
-    const repeats = build.game.missingInput !== "neutral";
+    const repeats = build.game.missingInput !== "neutral" && !this.journal;
     this.maxRepeats = repeats ? ticksIn(data.limits.inputRepeatSeconds, data.tickRate) : 0;
   }
 
@@ -179,6 +185,16 @@ export class Room {
     }
   }
 
+  /** For frame mode. A state that cannot be sent fails the room, and gives null. */
+  exactState(journal: Journal): Uint8Array | null {
+    try {
+      return journal.exactState();
+    } catch (error) {
+      this.fail(new HookError("state", error));
+      return null;
+    }
+  }
+
   /** Throws, naming the path, if the state cannot be saved. The room is unharmed either way. */
   save(parked = false): Uint8Array {
     this.data.random = this.runner.randomState();
@@ -255,8 +271,8 @@ export class Room {
   }
 
   private stepGame(): void {
-    const { data, runner, stepInputs, botSlots } = this;
-    const { game, input } = this.build;
+    const { data, game, runner, stepInputs, botSlots } = this;
+    const { input } = this.build;
     for (const seat of data.seats.values()) {
       let slots = input.neutral;
       if (seat.driver === "bot") {

@@ -35,6 +35,7 @@ export interface SessionOwner {
   input?(seq: number, slots: Int32Array, offset: number): void;
   ack?(event: number): void;
   leave?(): void;
+  resync?(): void;
   /** Comes once, when the host closes the session or the peer has. Nothing comes after it. */
   ended(session: Session, parting: Parting): void;
 }
@@ -187,6 +188,8 @@ export class Session implements ConnectionListener {
       }
     } else if (kind === "ack") {
       owner.ack?.(incoming.event);
+    } else if (kind === "resync") {
+      owner.resync?.();
     } else {
       this.left = true;
       owner.leave?.();

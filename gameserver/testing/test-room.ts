@@ -1,4 +1,6 @@
 import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
+import type { Follower } from "../../protocol/frames/follower.js";
+import { writeFrames } from "../../protocol/frames/records.js";
 import type { Audience, EventMap, Game, Phase, Seat } from "../../protocol/game.js";
 import type { Ended } from "../../protocol/messages.js";
 import { RoomRules } from "../../runtime/room-rules.js";
@@ -86,6 +88,7 @@ export async function createTestRoom<
 class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, View, Events> {
   readonly events: EventOf<Events>[] = [];
   private lastEvent = 0;
+  private follower: Follower | undefined;
 
   constructor(
     private build: GameBuild,
@@ -167,6 +170,7 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     const build = nextBuild ? buildGame(nextBuild) : this.build;
     this.room = Room.resume(build, readCheckpoint(build, this.room.save()).data);
     this.build = build;
+    this.follower = undefined;
   }
 
   private player(name: string): Player {
@@ -189,5 +193,23 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     for (const player of data.players.values()) this.room.confirmEvents(player, this.lastEvent);
     news.notices.length = 0;
     if (news.failure) throw news.failure;
+    this.followFrames();
+  }
+
+  /** In frame mode, does what a client does, and throws if that gives another state. */
+  private followFrames(): void {
+    const { journal, data } = this.room;
+    const { game } = this.build;
+    if (!journal) return;
+    const { first, entries } = journal.take();
+    const whole = !this.follower;
+    this.follower ??= game.frames!.follow(game, {
+      needsState() {},
+      desynced(error) {
+        throw error;
+      },
+    });
+    const view = whole ? journal.exactState() : writeFrames(first, entries);
+    this.follower.take({ type: "snapshot", tick: data.tick, ack: 0, depth: 0, lost: 0, whole, view });
   }
 }

@@ -98,7 +98,8 @@ function outline(schema: Readonly<Record<string, Field>>): unknown[] {
 
 /** Equal for builds that understand each other's bytes. 64-bit FNV-1a: a fingerprint, not a safeguard. */
 export function viewVersionOf(game: GameContract): string {
-  const text = JSON.stringify([game.name, game.tickRate, outline(game.input), outline(game.view)]);
+  const rules = game.frames ? [game.frames.rulesVersion] : [];
+  const text = JSON.stringify([game.name, game.tickRate, outline(game.input), outline(game.view), ...rules]);
   let hash = 0xcbf29ce484222325n;
   for (const byte of new TextEncoder().encode(text)) {
     hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);

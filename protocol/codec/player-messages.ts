@@ -8,6 +8,7 @@ const HELLO = 1;
 const INPUTS = 2;
 const ACK = 3;
 const LEAVE = 4;
+const RESYNC = 5;
 
 export const MAX_INPUTS_PER_MESSAGE = 16;
 export const MAX_INPUT_SEQ = 2 ** 31 - 1;
@@ -41,7 +42,7 @@ export function checkHello(message: unknown): Hello {
 export function readBinaryHello(bytes: Uint8Array): Hello | null {
   const kind = new BitReader(bytes).read(8);
   if (kind === HELLO) return checkHello(decodeJsonBody(bytes.subarray(1)));
-  if (kind === INPUTS || kind === ACK || kind === LEAVE) return null;
+  if (kind === INPUTS || kind === ACK || kind === LEAVE || kind === RESYNC) return null;
   throw malformed(`${kind} is not a kind of message`);
 }
 
@@ -75,6 +76,11 @@ export class PlayerMessageWriter {
   leave(): Uint8Array<ArrayBuffer> {
     return Uint8Array.of(LEAVE);
   }
+
+  /** In frame mode, asks for the exact state. */
+  resync(): Uint8Array<ArrayBuffer> {
+    return Uint8Array.of(RESYNC);
+  }
 }
 
 /**
@@ -97,7 +103,7 @@ export class PlayerMessageReader {
   }
 
   /** Checks the whole message before it returns. Throws `malformed_message`. */
-  read(bytes: Uint8Array): "hello" | "inputs" | "ack" | "leave" {
+  read(bytes: Uint8Array): "hello" | "inputs" | "ack" | "leave" | "resync" {
     const { reader } = this;
     reader.reset(bytes);
     const kind = reader.read(8);
@@ -114,8 +120,9 @@ export class PlayerMessageReader {
         this.hello = checkHello(decodeJsonBody(reader.readBytes()));
         return "hello";
       case LEAVE:
+      case RESYNC:
         reader.expectEnd();
-        return "leave";
+        return kind === LEAVE ? "leave" : "resync";
       default:
         throw malformed(`${kind} is not a kind of message`);
     }

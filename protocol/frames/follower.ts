@@ -1,0 +1,133 @@
+import { BitReader } from "../codec/bits.js";
+import type { BinarySnapshot } from "../codec/host-messages.js";
+import { InputCodec } from "../codec/input-codec.js";
+import type { Game, RoomContext } from "../game.js";
+import type { SnapshotHeader } from "../messages.js";
+import { hashOf } from "./exact-state.js";
+import { randomFrom, readFrames, readSeat, readWorld, type Entry, type World } from "./records.js";
+
+/** Entries kept while a state is on its way. Beyond it the oldest go. */
+const MAX_WAITING = 1024;
+
+export interface FollowerListener {
+  /** Comes once, and not again until a state has arrived. */
+  needsState(): void;
+  /** This copy is no longer the host's: a hash differs, or a hook threw. */
+  desynced(error: unknown): void;
+}
+
+/** A client's copy of the world, stepped by the frames of one connection. */
+export class Follower {
+  state: unknown;
+  /** Null before the first state, and after a desync. */
+  private world: World | null = null;
+  private next = 0;
+  private awaitsState = true;
+  private readonly waiting = new Map<number, Entry>();
+  /** The newest snapshot, and the entry that comes after it. */
+  private newest: { header: SnapshotHeader; next: number; isShown: boolean } | undefined;
+  private readonly codec: InputCodec;
+
+  constructor(
+    private readonly game: Game,
+    private readonly listener: FollowerListener,
+  ) {
+    this.codec = new InputCodec(game.input);
+  }
+
+  /** Gives the header that fits `state`, if there is something new to show. Throws `malformed_message`. */
+  take(snapshot: BinarySnapshot): SnapshotHeader | null {
+    const next = snapshot.whole ? this.load(snapshot.view) : this.queue(snapshot.view);
+    const { newest } = this;
+    if (!newest || next > newest.next || snapshot.tick > newest.header.tick) {
+      this.newest = { header: snapshot, next, isShown: false };
+    }
+    this.catchUp();
+    const target = this.newest!;
+    if (!this.world || this.next < target.next) {
+      if (!this.awaitsState) this.listener.needsState();
+      this.awaitsState = true;
+      return null;
+    }
+    if (target.isShown) return null;
+    target.isShown = true;
+    return target.header;
+  }
+
+  private load(bytes: Uint8Array): number {
+    const world = readWorld(bytes);
+    this.awaitsState = false;
+    // Frames may have overtaken it.
+    if (this.world && world.next <= this.next) return world.next;
+    this.state = this.game.load ? this.game.load(world.state) : world.state;
+    this.world = world;
+    this.next = world.next;
+    for (const number of this.waiting.keys()) if (number < this.next) this.waiting.delete(number);
+    return world.next;
+  }
+
+  private queue(bytes: Uint8Array): number {
+    const { first, entries } = readFrames(bytes);
+    for (const [index, entry] of entries.entries()) {
+      if (first + index < this.next) continue;
+      // Copied, since a transport may use its buffer again.
+      this.waiting.set(first + index, { ...entry, body: Uint8Array.from(entry.body) });
+      if (this.waiting.size > MAX_WAITING) this.waiting.delete(this.waiting.keys().next().value!);
+    }
+    return first + entries.length;
+  }
+
+  private catchUp(): void {
+    for (let entry; this.world && (entry = this.waiting.get(this.next));) {
+      this.waiting.delete(this.next++);
+      try {
+        this.apply(entry, this.world);
+      } catch (error) {
+        this.world = null;
+        this.listener.desynced(error);
+      }
+    }
+  }
+
+  private apply({ kind, phase, tick, seed = 0, hash, body }: Entry, { room, seats }: World): void {
+    const { game, state, codec } = this;
+    const context: RoomContext = {
+      room,
+      phase,
+      tick,
+      dt: 1 / game.tickRate,
+      seats,
+      random: randomFrom(seed),
+      // Events and the result come from the host.
+      emit() {},
+      end() {},
+      startJob: () => "",
+    };
+    if (kind === "step") {
+      const reader = new BitReader(body);
+      const slots = new Int32Array(codec.size);
+      const inputs = Array.from(seats.keys(), (id) => {
+        codec.read(reader, slots);
+        return [id, codec.unpack(slots, 0, {})] as const;
+      });
+      game.step(state, new Map(inputs), context);
+    } else {
+      const fields = readSeat(body);
+      // In place, as on the host: the state may refer to it.
+      const seat = Object.assign(seats.get(fields.id) ?? {}, fields);
+      seats.set(seat.id, seat);
+      if (kind === "join") game.addSeat(state, seat, context);
+      if (kind === "leave") {
+        game.removeSeat(state, seat, context);
+        seats.delete(seat.id);
+      }
+    }
+    if (hash !== undefined && hash !== hashOf(savedState(game, state))) {
+      throw new Error(`The state differs from the host's at tick ${tick}: the game is not deterministic.`);
+    }
+  }
+}
+
+export function savedState(game: Game, state: unknown): unknown {
+  return game.save ? game.save(state) : state;
+}
