@@ -40,6 +40,9 @@ export class HostMetrics {
   private snapshots = 0;
 
   constructor() {
+    // Prometheus misses the first event of a series that does not start at zero.
+    for (const code of ["silent", "too_slow", "rate_limited"]) this.socketErrors.inc({ code }, 0);
+    for (const side of ["source", "target"]) this.movePause.zero({ side });
     const bytes: Counter<"direction"> = new Counter({
       name: "matchfleet_host_bytes_total",
       help: "Bytes of messages to and from players.",

@@ -189,3 +189,34 @@ redis:
   nodeSelector: {}
   # Taints that it tolerates.
   tolerations: []
+
+# Dashboards, scraping and alerts; see docs/monitoring.md.
+monitoring:
+  # The Grafana dashboards, as ConfigMaps for Grafana's sidecar. One release's serve every namespace.
+  dashboards:
+    # Whether to make them.
+    enabled: false
+    # The label that the sidecar looks for.
+    labels: { grafana_dashboard: "1" }
+    # Such as the one that names a Grafana folder.
+    annotations: {}
+  # PodMonitors for the control plane, hosts and gateways. They need the Prometheus Operator.
+  podMonitors:
+    # Whether to make them.
+    enabled: false
+    # What your Prometheus selects monitors by, such as `release: kube-prometheus-stack`.
+    labels: {}
+    # The time between scrapes. Give Grafana's data source the same scrape interval.
+    intervalSeconds: 15
+  # The alerts, for this namespace, as a PrometheusRule. It needs the Prometheus Operator.
+  rules:
+    # Whether to make it.
+    enabled: false
+    # What your Prometheus selects rules by.
+    labels: {}
+    # Added to every alert, for routing.
+    alertLabels: {}
+    # Names of alerts to leave out.
+    without: []
+    # Where you publish docs/runbook.md. Each alert links to its entry there.
+    runbookUrl: docs/runbook.md

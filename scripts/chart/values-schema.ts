@@ -1,7 +1,5 @@
-import { KindGuard, type TSchema } from "@sinclair/typebox";
-import { choicesOf, ConfigFile } from "../../cli/config/schema.js";
-
-type Schema = Record<string, unknown>;
+import { ConfigFile } from "../../cli/config/schema.js";
+import { settingsIn, type Schema } from "../config-schema.js";
 
 const text = (pattern?: string): Schema => ({ type: "string", pattern });
 const count = (minimum: number): Schema => ({ type: "integer", minimum, maximum: 100_000 });
@@ -84,7 +82,7 @@ const CHART_VALUES = {
   }),
   autoscaler: section({ spareHosts: count(1), maxHosts: count(1) }),
   controlPlane: section({ ...POD, env: ENV, replicas: count(1) }),
-  gateway: section({ ...settingsIn(ConfigFile.properties.gateway.properties, ["gateway"]), ...GATEWAY }, [
+  gateway: section({ ...settingsIn(ConfigFile.properties.gateway), ...GATEWAY }, [
     ...Object.keys(GATEWAY),
     "unreadySeconds",
     "handoverSeconds",
@@ -105,6 +103,17 @@ const CHART_VALUES = {
     ...POD,
     persistence: section({ enabled: FLAG, size: BYTES, storageClass: OPTIONAL_NAME }),
   }),
+  monitoring: section({
+    dashboards: section({ enabled: FLAG, labels: TEXT_MAP, annotations: TEXT_MAP }),
+    podMonitors: section({ enabled: FLAG, labels: TEXT_MAP, intervalSeconds: { ...count(1), maximum: 60 } }),
+    rules: section({
+      enabled: FLAG,
+      labels: TEXT_MAP,
+      alertLabels: TEXT_MAP,
+      without: listOf(text(".")),
+      runbookUrl: text("^[^\\s#]+$"),
+    }),
+  }),
 };
 
 /** The keys of matchfleet.yaml that the templates read, and that values.yaml therefore sets. */
@@ -117,7 +126,7 @@ const REQUIRED_SETTINGS: Readonly<Record<string, string[]>> = {
 export function valuesSchema(): Schema {
   // Helm adds `global` when this chart is another's dependency.
   const properties = {
-    ...settingsIn(ConfigFile.properties, []),
+    ...settingsIn(ConfigFile, REQUIRED_SETTINGS),
     ...CHART_VALUES,
     global: { type: "object" },
   };
@@ -126,25 +135,4 @@ export function valuesSchema(): Schema {
     $comment: "Written by `npm run generate` from scripts/chart/values-schema.ts.",
     ...section(properties, ["kubernetes", "host", ...Object.keys(CHART_VALUES)]),
   };
-}
-
-function settingsIn(schemas: Record<string, TSchema>, path: readonly string[]): Record<string, Schema> {
-  return Object.fromEntries(
-    Object.entries(schemas).map(([key, schema]) => [key, asValue(schema, [...path, key])]),
-  );
-}
-
-/** A setting as a Helm value: it may be left out, and the product then supplies its default. */
-function asValue(schema: TSchema, path: readonly string[]): Schema {
-  const { description } = schema;
-  if (KindGuard.IsObject(schema)) {
-    const required = REQUIRED_SETTINGS[path.join(".")] ?? [];
-    return { description, ...section(settingsIn(schema.properties, path), required) };
-  }
-  if (KindGuard.IsRecord(schema)) {
-    const patternProperties = settingsIn(schema.patternProperties, path);
-    return { ...schema, default: undefined, minProperties: undefined, patternProperties };
-  }
-  const options = choicesOf(schema);
-  return options ? { description, default: schema.default, enum: options } : { ...schema };
 }

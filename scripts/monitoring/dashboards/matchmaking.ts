@@ -24,8 +24,8 @@ export const MATCHMAKING: Dashboard = {
       warnAt: 60,
     },
     {
-      title: "Tickets waiting",
-      description: "In all queues now. A party has one ticket.",
+      title: "Players waiting",
+      description: "In all queues now.",
       unit: "count",
       expr: sum(metric("tickets_waiting")),
     },
@@ -57,7 +57,7 @@ export const MATCHMAKING: Dashboard = {
         },
         {
           title: "Queue length",
-          description: "Tickets that are searching.",
+          description: "Players who are searching.",
           unit: "count",
           stacked: true,
           queries: [{ expr: sum(metric("tickets_waiting"), "playlist"), legend: "{{playlist}}" }],
