@@ -101,6 +101,7 @@ async function complete(
           spec,
           checkpoint: saved.bytes,
           rewound: parked?.rewound ?? false,
+          rehearse: !parked && order.arrival.build.version !== order.room.build.version,
         }
       );
     }

@@ -1,6 +1,7 @@
 import { messageOf } from "../../protocol/errors.js";
 import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
+import { rehearse } from "../rooms/rehearse.js";
 import { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { roomLimitsOf } from "../settings.js";
@@ -141,7 +142,7 @@ export class RoomTable {
     this.copies.set(spec.id, copy);
     this.owner.roomChanged(spec.id);
     if (!this.checkRoom(copy)) return;
-    if (checkpoint) this.restore(copy, checkpoint, order.rewound === true);
+    if (checkpoint) this.restore(copy, checkpoint, order);
     else void this.create(copy);
   }
 
@@ -153,12 +154,13 @@ export class RoomTable {
     return reason === null;
   }
 
-  private restore(copy: RoomCopy, checkpoint: Uint8Array, rewound: boolean): void {
+  private restore(copy: RoomCopy, checkpoint: Uint8Array, order: Order<"prepare">): void {
     const { build } = this.context;
     try {
       const { data, parked } = readCheckpoint(build, checkpoint);
       if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
-      this.install(copy, Room.resume(build, data), rewound ? "rewound" : parked ? "unparked" : "moved");
+      if (order.rehearse) rehearse(build, checkpoint);
+      this.install(copy, Room.resume(build, data), order.rewound ? "rewound" : parked ? "unparked" : "moved");
     } catch (error) {
       if (error instanceof IncompatibleError) copy.refuse("incompatible", error.message);
       else this.failToPrepare(copy, error);

@@ -94,8 +94,16 @@ export type RoomOrder =
   /**
    * Create the room, or load it from `checkpoint`. Replaces an unowned copy from another arrival.
    * If the host owns a copy, ignore it. `rewound`: the checkpoint is older than what players saw.
+   * `rehearse`: the room runs on another build, where it can stay if this one cannot step it.
    */
-  | { type: "prepare"; arrivalId: string; spec: RoomSpec; checkpoint?: Uint8Array; rewound?: boolean }
+  | {
+      type: "prepare";
+      arrivalId: string;
+      spec: RoomSpec;
+      checkpoint?: Uint8Array;
+      rewound?: boolean;
+      rehearse?: boolean;
+    }
   /** Start stepping: at once for a new room, else when its players are attached or after a short wait. */
   | { type: "own"; roomId: string; arrivalId: string; epoch: number; grant: string }
   /** When it is this room's turn: tell its players `moving`, freeze right after a snapshot, and export. */

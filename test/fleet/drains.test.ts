@@ -131,6 +131,7 @@ describe("a new build", () => {
 
   test.each([
     ["has another state version and no hook", { stateVersion: 2 }],
+    ["throws in its step", { step: () => JSON.parse("{") }],
     ["declines in its hook", { stateVersion: 2, upgrade: () => undefined }],
     ["throws in its hook", { stateVersion: 2, upgrade: () => JSON.parse("{") }],
     ["has another view", { view: { ...walkers.view, steps: t.int(0, 9) } }],
