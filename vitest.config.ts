@@ -22,7 +22,8 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["**/*.test.ts"],
-          exclude: ["**/node_modules", "dist", ".tools", "test/cluster", "test/system"],
+          // The starter's test runs where a user runs it, in test/system/package.test.ts.
+          exclude: ["**/node_modules", "dist", ".tools", "test/cluster", "test/system", "examples/starter"],
         },
       },
       {

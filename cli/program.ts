@@ -3,6 +3,7 @@ import type { ControlPlaneFlags } from "./commands/control-plane.js";
 import type { DevFlags } from "./commands/dev.js";
 import type { GatewayFlags } from "./commands/gateway.js";
 import type { HostFlags } from "./commands/host.js";
+import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
 import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
 import { flag, listOf, port, tidyEnvironment, url, wholeNumber } from "./flags.js";
@@ -25,8 +26,8 @@ export const SUMMARIES = {
 export function createProgram(): Command {
   const program = baseProgram(new Command("matchfleet"))
     .description("Run session-based multiplayer games on a fleet where a match outlives its pod.")
-    .addHelpText("after", examples(["dev ./my-game", "status", "drain host-1 --wait", "help dev"]));
-  for (const add of [addDev, addHost, addControlPlane, addGateway, addOperatorCommands, addLoad])
+    .addHelpText("after", examples(["init", "dev", "status", "drain host-1 --wait", "help dev"]));
+  for (const add of [addInit, addDev, addHost, addControlPlane, addGateway, addOperatorCommands, addLoad])
     add(program);
   return program;
 }
@@ -38,6 +39,13 @@ export function baseProgram(program: Command): Command {
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll("\n", " ")}\n`) })
     .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env));
+}
+
+function addInit(program: Command): void {
+  define(program, "init", "Write a small working game into the current folder. Overwrites nothing.", {
+    flags: [jsonFlag()],
+    examples: ["init", "init --json"],
+  }).action(async (flags: InitFlags) => (await import("./commands/init.js")).init(flags));
 }
 
 function addDev(program: Command): void {

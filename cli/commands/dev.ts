@@ -3,13 +3,13 @@ import { startControlPlane } from "../../control-plane/index.js";
 import { systemClock } from "../../protocol/clock.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
-import { gatewaySettings } from "../config/gateway-settings.js";
 import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
 import { signingSecrets } from "../config/signing-secrets.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
 import { DevGateway } from "../dev/dev-gateway.js";
 import { addDrainRoute } from "../dev/drain-route.js";
+import { followGame } from "../dev/game-builds.js";
 import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
 import { addPageRoutes } from "../dev/page-routes.js";
@@ -48,6 +48,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
       print("dev", `No ${name} room will start: its load of ${load} exceeds --capacity`);
   }
 
+  const build = await followGame(files.entry, (line) => print("dev", line));
   const gateway = flags.gateway ? new DevGateway() : undefined;
   const controlPlane = await startControlPlane({
     settings: config.controlPlane,
@@ -70,13 +71,12 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
 
   await gateway?.start({
     controlPlaneUrls: [controlPlane.internalUrl],
-    settings: gatewaySettings(config),
+    settings: config.gateway,
     logger: createLogger("gateway", flags.logLevel, { write: (line) => print("gateway", line) }),
   });
 
   const admin = new AdminClient(httpRequest(controlPlane.url, adminKey));
   const launch = {
-    entry: files.entry,
     configFile,
     capacity: flags.capacity,
     controlPlaneUrl: controlPlane.internalUrl,
@@ -87,7 +87,9 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     count: flags.hosts,
     clock: systemClock,
     listHosts: () => admin.hosts(),
-    spawn: (id) => spawnHost(id, launch, (line) => print(id, line)),
+    spawn: (id) => spawnHost(id, { ...launch, build: build() }, (line) => print(id, line)),
+    version: () => build().version,
+    drain: (id) => admin.drain(id),
     report: (line) => print("dev", line),
   });
   process.once("exit", () => void supervisor.stop());

@@ -1,7 +1,6 @@
 import { startGateway } from "../../gateway/start-gateway.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
-import { gatewaySettings } from "../config/gateway-settings.js";
 import { hostCredential } from "../config/host-credential.js";
 import { readConfig } from "../config/read-config.js";
 import { Failure } from "../failure.js";
@@ -38,7 +37,7 @@ export async function gateway(flags: GatewayFlags): Promise<void> {
     bind: flags.bind,
     metricsPort: flags.metricsPort,
     tls: certFile === undefined || keyFile === undefined ? undefined : { certFile, keyFile },
-    settings: gatewaySettings(readConfig(flags.config)),
+    settings: readConfig(flags.config).gateway,
     logger,
   });
   stopOnSignals(() => running.shutdown(), logger);

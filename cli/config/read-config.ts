@@ -1,5 +1,6 @@
 import { DEFAULT_PLAYLISTS, type ControlPlaneSettings } from "../../control-plane/settings.js";
 import type { HostSettings } from "../../gameserver/settings.js";
+import type { GatewayContext } from "../../gateway/context.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Failure } from "../failure.js";
 import { findDisagreements } from "./agreement.js";
@@ -11,6 +12,8 @@ import { parseYaml, type LineMistake } from "./yaml-source.js";
 export interface Config {
   readonly controlPlane: ControlPlaneSettings;
   readonly host: HostSettings;
+  /** Its own section, and the hosts' limits on sockets. */
+  readonly gateway: GatewayContext["settings"];
 }
 
 export interface Adjustments {
@@ -36,17 +39,24 @@ export function readConfig(
   const given = interpreter.read(source.tree) as Overrides<ConfigFile>;
   const playlists = given.playlists ?? DEFAULT_PLAYLISTS;
   const api = { ...given.api, guestsPerMinute: given.api?.guestsPerMinute ?? guestsPerMinute };
-  const { host, ...controlPlane } = withDefaults(ConfigFile, { ...given, api, playlists });
+  const { host, gateway, ...controlPlane } = withDefaults(ConfigFile, { ...given, api, playlists });
 
   // One small host is no mistake in the file: others may take the heavy rooms.
   const largestHost = { ...host, capacity: Math.max(host.capacity, capacity ?? 0) };
-  const disagreements = findDisagreements({ ...controlPlane, host: largestHost }, interpreter.mistakes);
+  const disagreements = findDisagreements(
+    { ...controlPlane, gateway, host: largestHost },
+    interpreter.mistakes,
+  );
   const mistakes = [...interpreter.mistakes, ...disagreements].map(({ path, cause }) => ({
     line: source.lineOf(path),
     cause: path.length > 0 ? `${path.join(".")}: ${cause}` : cause,
   }));
   if (mistakes.length + source.mistakes.length > 0) throw refusal(file, [...source.mistakes, ...mistakes]);
-  return { controlPlane, host: { ...host, capacity: capacity ?? host.capacity } };
+  return {
+    controlPlane,
+    host: { ...host, capacity: capacity ?? host.capacity },
+    gateway: { ...gateway, sockets: host.sockets },
+  };
 }
 
 function refusal(file: string | undefined, mistakes: readonly LineMistake[]): Failure {

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { installedPath } from "../installation.js";
+import type { Build } from "./game-builds.js";
 import type { HostProcess } from "./host-supervisor.js";
 
 export interface HostLaunch {
-  readonly entry: string;
+  readonly build: Build;
   readonly configFile: string | undefined;
   readonly capacity: number | undefined;
   readonly controlPlaneUrl: string;
@@ -14,7 +15,8 @@ export interface HostLaunch {
 
 /** Runs `matchfleet host`, which exits when its channel to this process closes. */
 export function spawnHost(id: string, launch: HostLaunch, print: (line: string) => void): HostProcess {
-  const args = [installedPath("dist", "cli", "main.js"), "host", launch.entry, "--id", id];
+  const args = [installedPath("dist", "cli", "main.js"), "host", launch.build.file, "--id", id];
+  args.push("--build-version", launch.build.version);
   args.push("--control-plane", launch.controlPlaneUrl, "--log-level", launch.logLevel);
   if (launch.configFile !== undefined) args.push("--config", launch.configFile);
   if (launch.capacity !== undefined) args.push("--capacity", String(launch.capacity));

@@ -15,13 +15,15 @@ function supervise(count, listings = new Map()) {
     count,
     clock: world.clock,
     report: () => {},
+    version: () => world.version,
+    drain: async (id) => listings.set(id, { ...listings.get(id), drain: { started: false } }),
     listHosts: async () => (world.down ? Promise.reject(new Error("Redis is down")) : [...listings.values()]),
     spawn(id) {
       const exited = new Promise((resolve) => world.exits.set(id, resolve)).finally(() =>
         world.exits.delete(id),
       );
       if (world.crashing) world.exits.get(id)(2);
-      else listings.set(id, { id, state: "ready", drain: null });
+      else listings.set(id, { id, state: "ready", drain: null, version: world.version });
       return { pid: ++world.spawned, exited, kill: (signal) => world.exits.get(id)?.(signal) };
     },
   });
@@ -79,4 +81,12 @@ test.each([
 test("does not reuse the name of a host from an earlier run", async () => {
   const world = supervise(1, new Map([["host-1", { id: "host-1", state: "ready", drain: null }]]));
   expect(await world.alive(500)).toEqual(["host-2"]);
+});
+
+test("drains and replaces the hosts of an earlier build, once", async () => {
+  const world = supervise(2);
+  await world.alive(500);
+  world.version = "saved";
+  expect(await world.alive(5000)).toEqual(["host-1", "host-2", "host-3", "host-4"]);
+  expect([...world.listings.values()].map(({ drain }) => drain !== null)).toEqual([true, true, false, false]);
 });

@@ -14,6 +14,9 @@ export interface SupervisorOptions {
   readonly clock: Clock;
   listHosts(): Promise<readonly HostListing[]>;
   spawn(id: string): HostProcess;
+  /** The build that new hosts get. Hosts on any other are drained. */
+  version(): string;
+  drain(id: string): Promise<unknown>;
   report(line: string): void;
 }
 
@@ -96,7 +99,12 @@ export class HostSupervisor {
         const host = this.hosts.get(listing.id);
         if (!host) continue;
         if (listing.drain && !host.listing?.drain) this.announce(`${listing.id} is draining`);
+        const blockedBy = listing.drain?.started && listing.drain.blockedBy;
+        if (blockedBy && blockedBy !== host.listing?.drain?.blockedBy)
+          this.announce(`${listing.id}: ${blockedBy}`);
         host.listing = listing;
+        const isServing = !listing.drain && /^(?:ready|full)$/.test(listing.state);
+        if (isServing && listing.version !== this.options.version()) await this.options.drain(listing.id);
       }
       return undefined;
     } catch (error) {

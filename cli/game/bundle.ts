@@ -2,32 +2,63 @@ import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { build, stop, transform, type BuildFailure, type Plugin } from "esbuild";
+import { build, context, stop, transform } from "esbuild";
+import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from "esbuild";
 import { Failure } from "../failure.js";
 import { PUBLIC_MODULE, publicModuleFile } from "../installation.js";
+
+export interface Bundle {
+  readonly code: Uint8Array;
+  readonly sources: readonly string[];
+}
 
 /** Bundles a game's own files for Node, and returns their paths. */
 export async function bundleGame(entry: string, outfile: string): Promise<string[]> {
   try {
-    const { metafile } = await build({
-      entryPoints: [entry],
-      outfile,
-      bundle: true,
-      platform: "node",
-      // Drops the "module" condition, whose files are meant for bundlers and may not run in Node.
-      conditions: [],
-      format: "esm",
-      target: `node${process.versions.node}`,
-      sourcemap: "inline",
-      metafile: true,
-      logLevel: "silent",
-      plugins: [thisInstallation("external"), packagesInPlace(), ownLocation()],
-    }).catch(explain);
-    return Object.keys(metafile.inputs).map((input) => resolve(input));
+    return sourcesOf(await build(gameOptions(entry, outfile)).catch(explain));
   } finally {
     // esbuild's helper process would otherwise stay for the life of the host.
     await stop();
   }
+}
+
+/** Bundles now and after each save, one at a time. Writes nothing: `outfile` only anchors the source map. */
+export async function watchGame(
+  entry: string,
+  outfile: string,
+  onBundle: (bundle: Bundle | Failure) => Promise<void>,
+): Promise<void> {
+  const options = gameOptions(entry, outfile);
+  const listener: Plugin = {
+    name: "listener",
+    setup: (bundler) =>
+      bundler.onEnd((result) => {
+        const code = result.outputFiles?.[0]?.contents;
+        return onBundle(code ? { code, sources: sourcesOf(result) } : failureOf(result.errors));
+      }),
+  };
+  await (await context({ ...options, write: false, plugins: [...options.plugins, listener] })).watch();
+}
+
+function gameOptions(entry: string, outfile: string): BuildOptions & { plugins: Plugin[] } {
+  return {
+    entryPoints: [entry],
+    outfile,
+    bundle: true,
+    platform: "node",
+    // Drops the "module" condition, whose files are meant for bundlers and may not run in Node.
+    conditions: [],
+    format: "esm",
+    target: `node${process.versions.node}`,
+    sourcemap: "inline",
+    metafile: true,
+    logLevel: "silent",
+    plugins: [thisInstallation("external"), packagesInPlace(), ownLocation()],
+  };
+}
+
+function sourcesOf({ metafile }: BuildResult): string[] {
+  return Object.keys(metafile?.inputs ?? {}).map((input) => resolve(input));
 }
 
 export async function bundlePage(entry: string): Promise<string> {
@@ -95,9 +126,12 @@ function ownLocation(): Plugin {
 }
 
 function explain(failure: BuildFailure): never {
-  if (!failure.errors?.length) throw failure;
-  const lines = failure.errors.map(({ location, text }) =>
+  throw failure.errors?.length ? failureOf(failure.errors) : failure;
+}
+
+function failureOf(errors: readonly Message[]): Failure {
+  const lines = errors.map(({ location, text }) =>
     location ? `${location.file}:${location.line}:${location.column + 1}: ${text}` : text,
   );
-  throw new Failure(lines.join("\n"));
+  return new Failure(lines.join("\n"));
 }

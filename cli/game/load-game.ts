@@ -40,7 +40,8 @@ function seesThisInstallation(entry: string): boolean {
   }
 }
 
-async function importGame(file: string, entry: string): Promise<Game> {
+/** Imports `file`, which is `entry` or its bundle. */
+export async function importGame(file: string, entry: string): Promise<Game> {
   let game: Partial<Game> | undefined;
   try {
     ({ default: game } = (await import(pathToFileURL(file).href)) as { default?: Partial<Game> });

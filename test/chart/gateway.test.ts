@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { gatewaySettings } from "../../cli/config/gateway-settings.js";
 import { readConfig } from "../../cli/config/read-config.js";
 import { createProgram } from "../../cli/program.js";
 import { studioFlags } from "../../cli/studio-flags.js";
@@ -44,7 +43,7 @@ test("gateways share the API's host name, and prove themselves with a pod-bound 
 test("a gateway reads back its settings, and has the time to hand its players over", async () => {
   const { gateway } = (await render(EVERY_OPTION)).pods;
   const folder = scratchFolder({ "settings.yaml": gateway.metadata.annotations["matchfleet/settings"] });
-  expect(gatewaySettings(readConfig(join(folder, "settings.yaml")))).toMatchObject({
+  expect(readConfig(join(folder, "settings.yaml")).gateway).toMatchObject({
     maxSockets: 500,
     handoverSeconds: 30.5,
     sockets: EVERY_OPTION.host.sockets,
