@@ -37,7 +37,7 @@ test("the chart's version, images and settings are the package's", () => {
   const { game, controlPlane, host, kubernetes } = parse(VALUES);
   expect(parse(readFileSync(`${CHART}/Chart.yaml`, "utf8"))).toMatchObject({ version, appVersion: version });
   expect([game.image, controlPlane.image]).toEqual([`matchfleet:${version}`, `matchfleet:${version}`]);
-  expect(withDefaults(ConfigFile)).toMatchObject({ host, kubernetes });
+  expect(withDefaults(ConfigFile, { playlists: { duel: {} } })).toMatchObject({ host, kubernetes });
 });
 
 test("the product reads back the settings that the values give", async () => {
