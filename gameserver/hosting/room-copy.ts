@@ -76,6 +76,7 @@ export class RoomCopy {
       grant,
       players: live?.playerStatuses() ?? [],
     };
+    if (live) status.seating = live.room.seatingStatus();
     if (refusal) status.refusal = refusal;
     if (departure && stage !== "closed") {
       status.departure = { moveId: departure.moveId, ...(departure.abort && { abort: departure.abort }) };

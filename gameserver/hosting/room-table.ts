@@ -83,6 +83,9 @@ export class RoomTable {
       case "release":
         for (const playerId of order.playerIds) copy.live?.release(playerId);
         return;
+      case "invite":
+        if (order.epoch === copy.epoch) copy.live?.apply(() => copy.live?.room.invite(order.players));
+        return;
       case "recorded":
         return copy.markRecorded();
     }
