@@ -20,6 +20,8 @@ export interface RoomInfo {
   readonly id: string;
   readonly playlist: string;
   readonly mode: string;
+  /** What its tickets have in common, such as a map. Players choose these, so check them. */
+  readonly attributes: Readonly<Record<string, string>>;
   readonly teams: number;
   readonly teamSize: number;
 }

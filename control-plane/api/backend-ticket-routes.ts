@@ -6,9 +6,8 @@ import { cancelTicket } from "../matchmaking/tickets.js";
 import type { Replica } from "../replica.js";
 import type { Api } from "./api.js";
 import { BACKEND_ROUTE, NamedPlayer } from "./backend-schemas.js";
-import { IdParams, NoContent, problems, strict, Ticket, TicketFields } from "./schemas.js";
+import { IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
 
-const MAX_WAIT_SECONDS = 30;
 /** Enough to name every player of the largest room. */
 const MAX_ROOM_BODY_BYTES = 128 * 1024;
 
@@ -96,7 +95,7 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Replica):
         description: "With `wait`, the answer comes when the search ends or that many seconds have passed.",
         params: IdParams,
         querystring: Type.Object({
-          wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
+          wait: WaitSeconds,
         }),
         response: { 200: Ticket, ...problems("unauthorized", "ticket_not_found", "outdated_client") },
       },

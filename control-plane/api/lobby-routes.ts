@@ -9,9 +9,7 @@ import { awaitLobby } from "../lobbies/own-lobby.js";
 import type { Replica } from "../replica.js";
 import type { Api } from "./api.js";
 import { playerOf } from "./callers.js";
-import { IdParams, NoContent, problems, strict, TicketFields } from "./schemas.js";
-
-const MAX_WAIT_SECONDS = 30;
+import { IdParams, NoContent, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
 
 const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));
 const Lobby = Type.Unsafe<LobbyView>(
@@ -96,7 +94,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Replica): void {
         summary: "Read your lobby, and stay connected to it",
         description: "With `wait` and `revision`, the answer comes at a change or after that many seconds.",
         querystring: Type.Object({
-          wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
+          wait: WaitSeconds,
           revision: Type.Optional(Type.Integer()),
         }),
         response: { 200: Lobby, ...refusals("no_lobby") },

@@ -18,9 +18,8 @@ import {
   strict,
   Ticket,
   TicketFields,
+  WaitSeconds,
 } from "./schemas.js";
-
-const MAX_WAIT_SECONDS = 30;
 
 export function addPlayerRoutes(api: Api, replica: Replica): void {
   const { context } = replica;
@@ -59,7 +58,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
           "With `wait`, the answer comes when the search ends, a ready check needs you, or that many seconds have passed.",
         params: IdParams,
         querystring: Type.Object({
-          wait: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_SECONDS })),
+          wait: WaitSeconds,
         }),
         response: { 200: Ticket, ...refusals("ticket_not_found", "outdated_client") },
       },

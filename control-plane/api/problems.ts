@@ -47,8 +47,11 @@ export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
 };
 
 /** Any error as an RFC 9457 problem. */
-export function problemOf(error: Error): { problem: Problem; retryAfterSeconds: number | undefined } {
-  const { code, message: detail, retryAfterSeconds } = refusalOf(error);
+export function problemOf(
+  error: Error,
+  maxBodyBytes = MAX_BODY_BYTES,
+): { problem: Problem; retryAfterSeconds: number | undefined } {
+  const { code, message: detail, retryAfterSeconds } = refusalOf(error, maxBodyBytes);
   const status = STATUS_OF[code];
   return {
     problem: { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail, code },
@@ -57,14 +60,14 @@ export function problemOf(error: Error): { problem: Problem; retryAfterSeconds: 
 }
 
 export function sendProblem(error: Error, request: FastifyRequest, reply: FastifyReply): void {
-  const { problem, retryAfterSeconds } = problemOf(error);
+  const { problem, retryAfterSeconds } = problemOf(error, request.routeOptions.bodyLimit);
   if (problem.code === "internal") request.log.error({ err: error }, "request failed");
   if (retryAfterSeconds !== undefined) reply.header("retry-after", retryAfterSeconds);
   if (problem.status === 401) reply.header("www-authenticate", "Bearer");
   reply.status(problem.status).type("application/problem+json").send(JSON.stringify(problem));
 }
 
-function refusalOf(error: Error): MatchfleetError<ApiErrorCode> {
+function refusalOf(error: Error, maxBodyBytes: number): MatchfleetError<ApiErrorCode> {
   if (error instanceof MatchfleetError && error.code in STATUS_OF)
     return error as MatchfleetError<ApiErrorCode>;
   if (error instanceof StoreUnavailableError) {
@@ -76,7 +79,7 @@ function refusalOf(error: Error): MatchfleetError<ApiErrorCode> {
   }
   const { statusCode = 500 } = error as FastifyError;
   if (statusCode === 413)
-    return new MatchfleetError("body_too_large", `A body may have ${MAX_BODY_BYTES} bytes.`);
+    return new MatchfleetError("body_too_large", `A body may have ${maxBodyBytes} bytes.`);
   if (statusCode === 415) return new MatchfleetError("invalid_request", "The body must be application/json.");
   if (statusCode === 404) return new MatchfleetError("not_found", error.message);
   if (statusCode < 500) return new MatchfleetError("invalid_request", error.message);

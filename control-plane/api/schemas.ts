@@ -15,6 +15,9 @@ import { REGION_PATTERN } from "../matchmaking/settings.js";
 import { STATUS_OF } from "./problems.js";
 
 export const strict = { additionalProperties: false } as const;
+/** How long a long poll may be held. */
+export const WaitSeconds = Type.Optional(Type.Number({ minimum: 0, maximum: 30 }));
+
 export const IdParams = Type.Object({ id: Id });
 export const NoContent = Type.Null({ description: "Done." });
 

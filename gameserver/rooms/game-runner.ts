@@ -50,9 +50,9 @@ export class GameRunner {
     private readonly news: RoomNews,
   ) {
     this.generator = data.random ? xoroshiro128plusFromState(data.random) : seedGenerator(data.spec.seed);
-    const { id, playlist, mode, teams, teamSize } = data.spec;
+    const { id, playlist, mode, attributes = {}, teams, teamSize } = data.spec;
     this.context = {
-      room: { id, playlist, mode, teams, teamSize },
+      room: { id, playlist, mode, attributes: { ...attributes }, teams, teamSize },
       get phase() {
         return data.phase;
       },
