@@ -18,6 +18,7 @@ export type SocketErrorCode =
   | "gateway_unavailable"
   | "room_not_found"
   | "room_closed"
+  | "room_full"
   | "room_restoring"
   | "seat_gone"
   | "rejoin_refused"

@@ -3,6 +3,8 @@ import type { Driver, Json, Phase } from "./game.js";
 
 export const BINARY_SUBPROTOCOL = "matchfleet.v1";
 export const JSON_SUBPROTOCOL = "matchfleet.v1.json";
+/** A spectator's seat and team. */
+export const NO_SEAT = -1;
 
 /** The first message on a socket. It carries exactly one of `token` and `resume`. */
 export interface Hello {
@@ -16,6 +18,8 @@ export interface Hello {
   readonly acks?: boolean;
   /** The last event that the client has, and the `timeline` of the welcome under which it came. */
   readonly cursor?: { readonly event: number; readonly timeline: number };
+  /** The last input made, if the client will resend those above the welcome's `ack`. A moved room waits for them. */
+  readonly lastSeq?: number;
 }
 
 export interface InputMessage {

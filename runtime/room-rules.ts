@@ -28,6 +28,7 @@ export const RoomRules = setting.section(
       60,
     ),
     botRefill: setting.flag(false, "Whether a removed seat is replaced by a new bot seat."),
+    maxSpectators: setting.count(16, "How many may watch a room. One more gets `room_full`.", 0, 1000),
     lingerSeconds: setting.seconds(6, "How long a finished room stays open."),
     stepWhileLingering: setting.flag(true, "Whether the game still steps once it has finished."),
   },

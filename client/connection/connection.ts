@@ -18,6 +18,7 @@ const STEADY_MS = 1000;
 export type RoomStatus = "connected" | "moving" | "reconnecting" | "closed";
 
 export interface ConnectionListener {
+  readonly isSpectator?: boolean;
   hello(route: Route): Uint8Array<ArrayBuffer>;
   onWelcome(welcome: Welcome, url: string): void;
   onRecord(record: RoomRecord): void;
@@ -92,7 +93,7 @@ export class Connection {
     link?.send(message);
     try {
       const hostAgreed = link && status === "connected" && (await this.closedByHost(link));
-      if (!hostAgreed && !this.matchEnded) await this.api.giveUpSeat();
+      if (!hostAgreed && !this.matchEnded && !this.listener.isSpectator) await this.api.giveUpSeat();
     } finally {
       link?.close();
       this.close(null);
@@ -132,7 +133,7 @@ export class Connection {
   }
 
   private acceptWelcome({ url }: Link, welcome: Welcome): void {
-    this.resume = { url, resume: welcome.resume };
+    this.resume = this.listener.isSpectator ? null : { url, resume: welcome.resume };
     this.listener.onWelcome(welcome, url);
   }
 
@@ -158,6 +159,11 @@ export class Connection {
       return this.setStatus("moving");
     }
     if (this.matchEnded) return this.close(null);
+    // A spectator gets no redirect, and asks where the room has gone.
+    if (this.listener.isSpectator && end.code === "room_not_found") {
+      this.connect(null);
+      return this.setStatus("moving");
+    }
     this.disconnects++;
     if (isFinal(end)) return this.close(end);
     this.shortLinks = clock.elapsed() - this.attachedAt < STEADY_MS ? this.shortLinks + 1 : 0;

@@ -20,6 +20,7 @@ export interface InputListener {
 /** Numbers one input per step, keeps it until a step has applied it, and paces itself by the host's queue. */
 export class InputSender {
   sent = 0;
+  lastSeq = 0;
   lost = 0;
   depth = 0;
   roundTripMs = 0;
@@ -38,7 +39,6 @@ export class InputSender {
   /** The one input whose round trip is being timed. */
   private timed: { seq: number; at: number } | undefined;
   private lastInputAt = 0;
-  private lastSeq = 0;
   /** Null from a welcome until its first snapshot. */
   private appliedSeq: number | null = null;
   private maxUnapplied = 0;

@@ -84,6 +84,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   constructor(
     private readonly setup: RoomSetup<Game>,
     readonly id: string,
+    readonly isSpectator = false,
   ) {
     const { environment, api, session, game, viewVersion } = setup;
     const inputCodec = (this.inputCodec = new InputCodec(game.input));
@@ -92,7 +93,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.viewCodec = new ViewCodec<Game["view"]>(game.view);
     this.frame = this.viewCodec.createFrame();
     this.nextFrame = this.viewCodec.createFrame();
-    this.cursor = session.room?.roomId === id ? session.room.cursor : undefined;
+    this.cursor = !isSpectator && session.room?.roomId === id ? session.room.cursor : undefined;
     this.witness = new Witness(setup.feed, id);
     this.emitter = new Emitter(environment.reportError);
     this.messages = new PlayerMessageWriter(inputCodec);
@@ -107,8 +108,20 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
       },
     });
     this.connection = new Connection(environment, api, id, {
-      hello: ({ token, resume }) =>
-        this.messages.hello({ type: "hello", token, resume, viewVersion, acks: true, cursor: this.cursor }),
+      isSpectator,
+      hello: ({ token, resume }) => {
+        const { cursor, inputs } = this;
+        const lastSeq = inputs.pending > 0 ? inputs.lastSeq : undefined;
+        return this.messages.hello({
+          type: "hello",
+          token,
+          resume,
+          viewVersion,
+          acks: true,
+          cursor,
+          lastSeq,
+        });
+      },
       onWelcome: (welcome, url) => this.onWelcome(welcome, url),
       onRecord: (record) => this.onRecord(record),
       onBeat: () => this.ackIfDue(),
@@ -200,7 +213,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.inputs.isRedundant = this.lossy !== undefined;
     this.inputs.onWelcome(welcome);
     this.follower = this.followFrames();
-    this.witness.start();
+    if (!this.isSpectator) this.witness.start();
     if (from === "") return;
     if (rewound) this.rewinds++;
     else if (from !== welcome.hostId) {
@@ -239,7 +252,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
         if (this.result) return;
         this.result = record;
         this.connection.matchEnded = true;
-        this.setup.session.forgetRoom(this.id);
+        this.forget();
         return this.emitter.emit("ended", record);
       default:
         // A newer host may send types that this build does not know.
@@ -258,6 +271,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.hasBase = true;
     this.tick = snapshot.tick;
     this.inputs.onSnapshot(snapshot);
+    // A player confirms snapshots with each input.
+    if (this.isSpectator) this.lossy?.send();
     if (this.drawnAt !== undefined) this.present();
     this.witness.heard();
     this.ackIfDue();
@@ -291,7 +306,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   /** The host is sure to step the game only while it is playing. */
   private predict(view: Values, input = this.inputs.current): Changes {
     const { game, environment } = this.setup;
-    if (!game.predict || this.roster.phase !== "playing") return {};
+    if (!game.predict || this.isSpectator || this.roster.phase !== "playing") return {};
     try {
       const values = this.inputCodec.unpack(input, 0, {});
       const context = { seat: this.seat, dt: 1 / game.tickRate };
@@ -312,7 +327,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   private onStatus(status: RoomStatus): void {
-    if (status === "connected") this.inputs.start();
+    if (status === "connected" && !this.isSpectator) this.inputs.start();
     // A client that draws goes on through a move, so that the player's own motion does not show it.
     else if (status !== "moving" || this.drawnAt === undefined) this.inputs.stop();
     if (!this.joining) this.emitter.emit("status", status);
@@ -321,7 +336,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private onClosed(error: MatchfleetError | null): void {
     if (error) this.inputs.discardPending();
     // The connection that replaced this one may share the storage.
-    if (error?.code !== "replaced") this.setup.session.forgetRoom(this.id);
+    if (error?.code !== "replaced") this.forget();
     this.joining?.reject(error ?? new MatchfleetError("room_closed", "The room closed before play began"));
     this.moveMeter.finish();
     this.witness.stop();
@@ -339,8 +354,13 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.connection.send(this.messages.ack(this.deliveredEvent));
   }
 
+  /** The saved room is one in which the player has a seat, even while they watch it as well. */
+  private forget(): void {
+    if (!this.isSpectator) this.setup.session.forgetRoom(this.id);
+  }
+
   private save(): void {
-    if (!this.resume || !this.cursor || this.result || this.status === "closed") return;
+    if (this.isSpectator || !this.resume || !this.cursor || this.result || this.status === "closed") return;
     this.setup.session.saveRoom({
       roomId: this.id,
       ...this.resume,

@@ -71,6 +71,8 @@ export interface RoomStats {
 export interface Room<Game extends GameContract = GameContract> {
   readonly id: string;
   readonly hostId: string;
+  /** A spectator has -1 as seat and team, and its input goes nowhere. */
+  readonly isSpectator: boolean;
   readonly seat: number;
   readonly team: number;
   readonly tick: number;

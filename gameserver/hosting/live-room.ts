@@ -9,11 +9,13 @@ import { REPLACED, resumeOf } from "../sessions/front-door.js";
 import type { Session } from "../sessions/session.js";
 import { grantTenure, orphan } from "../sessions/tenure.js";
 import type { HostContext } from "./context.js";
+import { Gallery, type RoomWelcome } from "./gallery.js";
 import { JobRunner } from "./job-runner.js";
 
 /** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
 export class LiveRoom {
   private readonly broadcaster: Broadcaster;
+  private readonly gallery: Gallery;
   private readonly jobs: JobRunner;
   /** What happened during a pause, in order. Null while the room runs. */
   private deferred: (() => void)[] | null = [];
@@ -24,6 +26,8 @@ export class LiveRoom {
   private readonly leavers = new Map<Player, { session: Session; cancelTimer: CancelTimer }>();
   /** Players who were connected on the last host or gateway, with how long they have been awaited here. */
   private readonly awaited = new Map<Player, number>();
+  /** Awaited players who are back, but whose resent inputs are not. A step without them would have to guess. */
+  private readonly resending = new Set<Player>();
   private isAbandoned = false;
 
   /** It begins paused. `changed` is called when its status may be different. */
@@ -33,6 +37,7 @@ export class LiveRoom {
     private readonly changed: () => void,
   ) {
     this.broadcaster = new Broadcaster(context, room);
+    this.gallery = new Gallery(room.data, this.broadcaster);
     this.jobs = new JobRunner(context, (key, result) => this.apply(() => room.finishJob(key, result)));
     for (const player of room.data.players.values()) {
       if (player.presence === "connected") this.awaited.set(player, 0);
@@ -48,7 +53,7 @@ export class LiveRoom {
   }
 
   get awaitsPlayers(): boolean {
-    return this.awaited.size > 0;
+    return this.awaited.size > 0 || this.resending.size > 0;
   }
 
   pause(): void {
@@ -85,7 +90,7 @@ export class LiveRoom {
   }
 
   announceMove(url: string): void {
-    for (const { session } of this.broadcaster.viewers.values()) session.announceMove(url);
+    for (const session of this.sessions) session.announceMove(url);
   }
 
   /** The caller has checked the player's credentials, and that the room runs. */
@@ -95,6 +100,7 @@ export class LiveRoom {
       session.refuse(refusal.code, refusal.message);
       return this.absorbNews();
     }
+    const wasAwaited = this.awaited.has(player);
     this.detach(player)?.refuse("replaced", REPLACED);
     if ((hello.token !== undefined && generation > player.generation) || player.resumeSecret === null) {
       player.resumeSecret = this.context.secret();
@@ -105,12 +111,19 @@ export class LiveRoom {
     this.broadcaster.flush(false);
 
     const welcome = this.welcome(session, player, hello, epoch);
+    if (wasAwaited && !welcome.rewound && (hello.lastSeq ?? 0) > welcome.ack) this.resending.add(player);
     const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };
     this.listenTo(viewer);
     this.broadcaster.add(viewer, welcome);
     this.absorbNews();
     this.changed();
     if (session.left && session.isOpen) this.onLeave(viewer);
+  }
+
+  /** The caller has checked the token, and that the room runs. */
+  admitSpectator(session: Session, playerId: string, hello: Hello, epoch: number): void {
+    this.gallery.admit(session, playerId, hello, this.roomWelcome(epoch));
+    this.absorbNews();
   }
 
   release(playerId: string): void {
@@ -123,7 +136,7 @@ export class LiveRoom {
 
   /** Counts silence. Call it only while the room runs. */
   watch(passedMs: number): void {
-    for (const { session } of this.broadcaster.viewers.values()) session.watch(passedMs);
+    for (const session of this.sessions) session.watch(passedMs);
     for (const [player, waitedMs] of this.awaited) {
       if (waitedMs + passedMs < this.context.settings.sockets.silenceSeconds * 1000) {
         this.awaited.set(player, waitedMs + passedMs);
@@ -134,12 +147,13 @@ export class LiveRoom {
     }
   }
 
-  /** Lets go of the room for good. `dismiss` must close each seated player's session. */
-  abandon(dismiss: (session: Session, playerId: string) => void): void {
+  /** Lets go of the room for good. `dismiss` must close each session; a spectator's has no player id. */
+  abandon(dismiss: (session: Session, playerId?: string) => void): void {
     this.isAbandoned = true;
     this.jobs.abortAll();
     for (const { session } of this.leavers.values()) session.close();
     for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
+    for (const session of this.gallery.sessions) dismiss(session);
   }
 
   playerStatuses(): PlayerStatus[] {
@@ -157,8 +171,22 @@ export class LiveRoom {
     });
   }
 
+  private get sessions(): Session[] {
+    return [
+      ...Array.from(this.broadcaster.viewers.values(), ({ session }) => session),
+      ...this.gallery.sessions,
+    ];
+  }
+
+  private roomWelcome(epoch: number): RoomWelcome {
+    const { spec, tick, tickRate, timeline, limits } = this.room.data;
+    const { hostId } = this.context;
+    const { maxQueuedInputs } = limits;
+    return { type: "welcome", roomId: spec.id, hostId, epoch, tick, tickRate, timeline, maxQueuedInputs };
+  }
+
   private welcome(session: Session, player: Player, { cursor }: Hello, epoch: number): Welcome {
-    const { spec, tick, tickRate, timeline, events, limits } = this.room.data;
+    const { spec, tickRate, timeline, events } = this.room.data;
     const rewound = player.rewound || (cursor !== undefined && cursor.timeline !== timeline);
     player.rewound = false;
     if (cursor && !rewound) this.room.confirmEvents(player, cursor.event);
@@ -168,20 +196,13 @@ export class LiveRoom {
       tickRate,
     });
     return {
-      type: "welcome",
-      roomId: spec.id,
-      hostId: this.context.hostId,
-      epoch,
+      ...this.roomWelcome(epoch),
       seat: player.seat!.id,
       team: player.team,
-      tick,
-      tickRate,
       ack: player.inputs.received,
       event: Math.max(player.confirmedEvent, forgottenSeq(events)),
-      timeline,
       rewound,
       resume,
-      maxQueuedInputs: limits.maxQueuedInputs,
     };
   }
 
@@ -189,6 +210,7 @@ export class LiveRoom {
     const { session, player } = viewer;
     session.handTo({
       input: (seq, slots, offset) => {
+        this.resending.delete(player);
         if (this.deferred) this.deferInput(player, seq, slots, offset);
         else this.room.input(player, seq, slots, offset);
       },
@@ -252,6 +274,7 @@ export class LiveRoom {
   private detach(player: Player): Session | undefined {
     const viewer = this.broadcaster.viewers.get(player.id);
     this.awaited.delete(player);
+    this.resending.delete(player);
     if (this.broadcaster.viewers.delete(player.id)) this.changed();
     return viewer?.session;
   }
@@ -280,5 +303,6 @@ export class LiveRoom {
     // A state that has just thrown may be half changed, so nobody is shown it.
     this.broadcaster.flush(this.room.news.failure === null);
     for (const { player } of this.broadcaster.viewers.values()) this.detach(player)?.close();
+    for (const session of this.gallery.sessions) session.close();
   }
 }

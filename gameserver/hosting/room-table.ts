@@ -106,8 +106,8 @@ export class RoomTable {
     const tokenOf = new Map(tokens);
     copy.noteMovedAway();
     this.remove(copy, (session, playerId) => {
-      const token = tokenOf.get(playerId);
-      if (token === undefined) {
+      const token = playerId && tokenOf.get(playerId);
+      if (!token) {
         return session.refuse("room_not_found", "The room has moved; ask the control plane where.");
       }
       this.handoffs++;
@@ -119,7 +119,7 @@ export class RoomTable {
     });
   }
 
-  private remove(copy: RoomCopy, dismiss: (session: Session, playerId: string) => void): void {
+  private remove(copy: RoomCopy, dismiss: (session: Session, playerId?: string) => void): void {
     this.copies.delete(copy.spec.id);
     this.pacer.remove(copy);
     copy.live?.abandon(dismiss);

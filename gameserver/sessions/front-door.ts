@@ -4,6 +4,7 @@ import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js"
 import type { Hello } from "../../protocol/messages.js";
 import type { JoinClaims } from "../../runtime/join-token.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
+import { WATCH_GENERATION } from "../../runtime/watch-token.js";
 import type { HostContext } from "../hosting/context.js";
 import type { RoomCopy } from "../hosting/room-copy.js";
 import type { Player } from "../rooms/room-data.js";
@@ -146,6 +147,12 @@ export class FrontDoor implements SessionOwner {
       return refuse("room_not_found", "This host does not have the room.");
     if (copy.stage === "closed") return refuse("room_closed", "The room has closed.");
     if (!copy.live) return false;
+    if (claims?.generation === WATCH_GENERATION) {
+      if (copy.stage !== "running") return false;
+      this.ended(session);
+      copy.live.admitSpectator(session, claims.sub, hello, copy.epoch);
+      return true;
+    }
 
     const { players } = copy.live.room.data;
     const player = claims ? players.get(claims.sub) : findResumer(roomId, players, hello.resume!);

@@ -29,13 +29,20 @@ export function checkHello(message: unknown): Hello {
   if ((hello.token === undefined) === (hello.resume === undefined)) {
     throw malformed("a hello carries exactly one of token and resume");
   }
-  const { acks, cursor } = message;
+  const { acks, cursor, lastSeq } = message;
+  if (lastSeq !== undefined && !isCount(lastSeq)) throw malformed("hello.lastSeq must be a whole number");
   if (acks !== undefined && typeof acks !== "boolean") throw malformed("hello.acks must be true or false");
-  if (cursor === undefined) return { type: "hello", ...hello, acks };
+  if (cursor === undefined) return { type: "hello", ...hello, acks, lastSeq };
   if (!isRecord(cursor) || !isCount(cursor.event) || !isCount(cursor.timeline)) {
     throw malformed("hello.cursor must have whole numbers as event and timeline");
   }
-  return { type: "hello", ...hello, acks, cursor: { event: cursor.event, timeline: cursor.timeline } };
+  return {
+    type: "hello",
+    ...hello,
+    acks,
+    lastSeq,
+    cursor: { event: cursor.event, timeline: cursor.timeline },
+  };
 }
 
 /** For a reader that does not know the game. Gives null for another message. Throws `malformed_message`. */

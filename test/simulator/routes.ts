@@ -12,6 +12,7 @@ import {
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
 import { findRoom, leaveRoom, rejoin } from "../../control-plane/rooms/seats.js";
+import { watchRoom } from "../../control-plane/rooms/spectate.js";
 
 /** Answers the SDK as the API would. Starting Fastify for each simulated replica would cost more than the run. */
 export async function serve(replica: Replica, url: string, request: HttpRequest): Promise<HttpResponse> {
@@ -60,6 +61,8 @@ async function route(
       return (await createPublicRoom(context, player, body)).ticket;
     case "POST /v1/rooms/:id/join":
       return (await joinPublicRoom(context, player, id, body.viewVersion)).ticket;
+    case "POST /v1/rooms/:id/watch":
+      return watchRoom(context, player.id, id);
     case "GET /v1/me/ratings":
       return { items: await listRatings(context, player.id), next: null };
     case "GET /v1/me/room":
