@@ -1,10 +1,21 @@
 import { onTestFinished, vi } from "vitest";
 import { LossyLink } from "../../client/room/lossy-link.js";
+import { requestDrain } from "../../control-plane/drains/drain-requests.js";
 import { Broadcaster } from "../../gameserver/replication/broadcaster.js";
 import { LossyFeed } from "../../gameserver/replication/lossy-feed.js";
 import type { SimFleet } from "../simulator/sim-fleet.js";
 
 export const isPlayer = (machine) => machine.name.startsWith("player");
+
+export const BAD = { roundTripMs: 150, jitterMs: 30, loss: 0.1, duplication: 0.05 };
+
+/** Adds a host, and drains the one before it. */
+export async function drain(fleet, hostOptions = {}) {
+  const target = fleet.addHost(hostOptions);
+  await fleet.settled();
+  await fleet.until("a target", async () => (await fleet.hostListing(target.id))?.state === "ready");
+  await requestDrain(fleet.context, fleet.hosts.at(-2).id);
+}
 
 export interface Weather {
   roundTripMs: number;
@@ -20,6 +31,8 @@ export interface Weather {
  */
 export class BadNetwork {
   readonly counts = { sent: 0, lost: 0, duplicated: 0, reordered: 0 };
+  /** Players to whom no datagram gets through. */
+  readonly unreachable = new Set();
   /** By player id, the newest socket at either end. */
   private readonly hostEnds = new Map();
   private readonly clientEnds = new Map();
@@ -55,7 +68,8 @@ export class BadNetwork {
     };
     setup.lossyLinkTo = (url) => {
       const viewer = this.hostEnds.get(playerId);
-      this.clientEnds.set(viewer, listeners.get(url));
+      const listener = listeners.get(url);
+      this.clientEnds.set(viewer, (message) => this.unreachable.has(player) || listener.onMessage(message));
       const post = this.path();
       return new LossyLink((snapshotId, inputs) =>
         post(() => {
@@ -70,7 +84,7 @@ export class BadNetwork {
   private attach(viewer): void {
     const post = this.path();
     // A datagram that overtakes the welcome finds nobody.
-    viewer.lossy = new LossyFeed((message) => post(() => this.clientEnds.get(viewer)?.onMessage(message)));
+    viewer.lossy = new LossyFeed((message) => post(() => this.clientEnds.get(viewer)?.(message)));
     this.hostEnds.set(viewer.player.id, viewer);
   }
 

@@ -1,13 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
 import arena from "../../examples/arena/game.js";
 import { buildGame } from "../../gameserver/rooms/game-build.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
-import { BadNetwork, isPlayer } from "./bad-network.fixture.js";
+import { BAD, BadNetwork, drain, isPlayer } from "./bad-network.fixture.js";
 
 const FRAME_MS = 1000 / 60;
 const STEP_MS = 1000 / arena.tickRate;
-const BAD = { roundTripMs: 150, jitterMs: 30, loss: 0.1, duplication: 0.05 };
 
 /** The arena, keeping what each team should see at each tick, and telling of each press of `fire`. */
 function watchedArena() {
@@ -75,13 +73,6 @@ async function fly(fleet, rooms, seconds, onFrame = (_frame) => {}) {
     }
     onFrame(frame);
   }
-}
-
-async function drain(fleet) {
-  const target = fleet.addHost();
-  await fleet.settled();
-  await fleet.until("a target", async () => (await fleet.hostListing(target.id))?.state === "ready");
-  await requestDrain(fleet.context, fleet.hosts.at(-2).id);
 }
 
 describe("with a 150 ms round trip, 30 ms of jitter, 10% loss, reordering and duplicates", () => {
@@ -159,15 +150,18 @@ describe("with a 150 ms round trip, 30 ms of jitter, 10% loss, reordering and du
 });
 
 describe("on a clean network", () => {
-  test.each([2, 20, 40])("N2: moves cause no correction, at a round trip of %i ms", async (roundTripMs) => {
-    const { fleet, rooms } = await cleanDuel(roundTripMs);
-    for (let move = 0; move < 3; move++) {
-      await fly(fleet, rooms, 1);
-      await drain(fleet);
-      await fly(fleet, rooms, 3);
-    }
-    for (const { stats } of rooms) expect(stats).toMatchObject({ moves: 3, corrections: 0, inputsLost: 0 });
-  });
+  test.each([2, 20, 40, 150])(
+    "N2: moves cause no correction, at a round trip of %i ms",
+    async (roundTripMs) => {
+      const { fleet, rooms } = await cleanDuel(roundTripMs);
+      for (let move = 0; move < 3; move++) {
+        await fly(fleet, rooms, 1);
+        await drain(fleet);
+        await fly(fleet, rooms, 3);
+      }
+      for (const { stats } of rooms) expect(stats).toMatchObject({ moves: 3, corrections: 0, inputsLost: 0 });
+    },
+  );
 
   test.each([1, 2, 4])("N1: batches of %i keep the queue small and never empty", async (batch) => {
     const { fleet, rooms } = await cleanDuel(150);
