@@ -106,7 +106,7 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
   guardRoutes(api, replica.context, options);
   honourIdempotencyKeys(api, replica.context);
 
-  addSocialRoutes(api, replica);
+  addSocialRoutes(api, replica, options.guests);
   addProbeRoutes(api, replica);
   addGuestRoute(api, replica.context, options.guests);
   addPlayerRoutes(api, replica);

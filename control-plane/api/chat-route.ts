@@ -13,7 +13,7 @@ import { jsonChannel } from "./json-channel.js";
 const ChatQuery = Type.Object({ channel: Type.Optional(Type.String({ pattern: "^[\\w:.-]{1,140}$" })) });
 
 /** A caller who may not use the channel is refused before the upgrade, with an ordinary problem. */
-export function addChatRoute(api: Api, { context, chat }: Replica): void {
+export function addChatRoute(api: Api, { context, chat }: Replica, guests: boolean): void {
   api.decorateRequest("chatPass", null);
   api.route({
     method: "GET",
@@ -22,7 +22,12 @@ export function addChatRoute(api: Api, { context, chat }: Replica): void {
     async preHandler(request) {
       checkOrigin(context, request);
       const token = tokenOf(request);
-      if (token === undefined) await checkGuestsAreAllowed(context);
+      if (token === undefined && !guests) {
+        throw new MatchfleetError(
+          "unauthorized",
+          "This fleet has no guests, so chat needs a player's token.",
+        );
+      }
       const playerId = token === undefined ? null : (await context.authenticate(token)).id;
       const pass = await chat.admit(playerId, networkOf(request.ip), request.query.channel);
       request.setDecorator("chatPass", pass);
@@ -42,11 +47,6 @@ function tokenOf({ headers }: FastifyRequest): string | undefined {
     ?.split(/\s*,\s*/)
     .find((offer) => offer.startsWith(TOKEN_SUBPROTOCOL_PREFIX))
     ?.slice(TOKEN_SUBPROTOCOL_PREFIX.length);
-}
-
-/** A stranger is admitted exactly where a guest would be. */
-async function checkGuestsAreAllowed({ signer, authenticate, clock }: Context): Promise<void> {
-  await authenticate(await signer.signGuest({ id: "stranger", name: "stranger" }, clock.now() + 60_000));
 }
 
 /** Browsers apply no CORS to WebSockets. */
