@@ -58,7 +58,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
   const gatewayGate = await gatewayGateFor(options);
   const signer = new Keyring(clock, options.signingSecrets());
   const store = options.redis ? new RedisStore({ ...options.redis, logger }) : new MemoryStore(clock);
-  const metrics = new Metrics();
+  const metrics = new Metrics(Object.keys(settings.playlists));
   collectDefaultMetrics({ register: metrics.registry });
   const replica = new Replica({
     store,

@@ -42,7 +42,7 @@ groups:
           summary: "{{ $value | humanizePercentage }} of players' requests fail."
           runbook_url: docs/runbook.md#matchfleetrequestsfailing
       - alert: MatchfleetFleetFull
-        expr: sum by (namespace) (matchfleet_fleet_hosts{state="ready"}) == 0 and sum by (namespace) (matchfleet_tickets_waiting) > 0
+        expr: sum by (namespace) (matchfleet_fleet_hosts{state="ready"}) == 0 and sum by (namespace) (matchfleet_players_waiting) > 0
         for: 2m
         labels:
           severity: critical

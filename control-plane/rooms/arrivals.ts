@@ -62,6 +62,10 @@ export async function commitArrival(
   tx.afterCommit(() => {
     const kind = kindOf(room);
     context.metrics.arrivals.inc({ kind, outcome: "committed" });
+    if (room.parked?.rewound) context.metrics.rewinds.inc();
+    const since = room.parked?.since ?? arrival.deadline - LOAD_WAIT_MS;
+    if (kind !== "start")
+      context.metrics.handover.observe({ kind }, Math.max(0, context.clock.now() - since) / 1000);
     context.logger.debug(
       { roomId: room.spec.id, kind, from: room.owner?.hostId, to: hostId, epoch },
       "room arrived",

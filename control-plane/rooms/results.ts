@@ -29,6 +29,7 @@ export async function recordResult(
   tx.afterCommit(() => {
     const { outcome, reason } = result;
     context.metrics.results.inc({ playlist, outcome });
+    if (outcome === "failed" || outcome === "forced") context.metrics.lost.inc({ cause: outcome });
     const lost = outcome === "voided" || outcome === "failed" || outcome === "forced";
     context.logger[lost ? "warn" : "debug"]({ roomId, playlist, outcome, reason }, "result recorded");
   });
@@ -42,6 +43,7 @@ export async function voidRoom(
   reason: string,
 ): Promise<void> {
   if (!room.finished) {
+    tx.afterCommit(() => context.metrics.lost.inc({ cause: "unrestored" }));
     const players = room.members
       .filter((member) => !member.late || (member.presence !== "gone" && !isInvited(member)))
       .map(({ playerId, team }) => ({ playerId, team, abandoned: false }));

@@ -43,6 +43,7 @@ export class HostMetrics {
     // Prometheus misses the first event of a series that does not start at zero.
     for (const code of ["silent", "too_slow", "rate_limited"]) this.socketErrors.inc({ code }, 0);
     for (const side of ["source", "target"]) this.movePause.zero({ side });
+    this.watchProcess();
     const bytes: Counter<"direction"> = new Counter({
       name: "matchfleet_host_bytes_total",
       help: "Bytes of messages to and from players.",
@@ -66,6 +67,27 @@ export class HostMetrics {
     this.gauge("load", "The total load of this host's rooms.", () => host.status().load);
     this.gauge("capacity", "The most load that this host takes.", () => capacity);
     this.gauge("linked", "1 while this host is linked to the control plane.", () => Number(host.isLinked));
+  }
+
+  /** Not prom-client's whole default set, whose event-loop monitor would wake the host 100 times a second. */
+  private watchProcess(): void {
+    const registers = [this.registry];
+    const cpu: Counter = new Counter({
+      name: "process_cpu_seconds_total",
+      help: "User and system CPU time.",
+      registers,
+      collect: () => {
+        const { user, system } = process.cpuUsage();
+        cpu.reset();
+        cpu.inc((user + system) / 1e6);
+      },
+    });
+    const memory: Gauge = new Gauge({
+      name: "process_resident_memory_bytes",
+      help: "Resident memory.",
+      registers,
+      collect: () => memory.set(process.memoryUsage.rss()),
+    });
   }
 
   private gauge(name: string, help: string, read: () => number): void {

@@ -71,7 +71,7 @@ export function alerts(...scope: string[]): Alert[] {
       name: "FleetFull",
       severity: "critical",
       // With `kubernetes.minHosts: 0`, an idle fleet has no ready host either.
-      expr: `${sum(metric("fleet_hosts", 'state="ready"'))} == 0 and ${sum(metric("tickets_waiting"))} > 0`,
+      expr: `${sum(metric("fleet_hosts", 'state="ready"'))} == 0 and ${sum(metric("players_waiting"))} > 0`,
       for: "2m",
       summary: "Players are waiting, and no host can take a room.",
     },

@@ -21,7 +21,7 @@ const requests = (route, failed) => ({
 const queue = (ready, waiting) => ({
   'fleet_hosts{state="ready"}': steady(ready),
   'fleet_hosts{state="full"}': steady(3),
-  'tickets_waiting{playlist="duel"}': steady(waiting),
+  'players_waiting{playlist="duel"}': steady(waiting),
 });
 const arrivals = (kind, committed, outcome, count) => ({
   [`arrivals_total{kind="${kind}",outcome="committed"}`]: rising(committed),

@@ -23,6 +23,10 @@ export interface Series {
 
 type Sample = [seconds: number, value: string];
 
+interface Answer {
+  readonly result: { metric: Series["labels"]; value: Sample; values?: Sample[] }[];
+}
+
 /** A real Prometheus with the alerts loaded. It labels targets as the chart's monitors do, and ends with the test. */
 export class Prometheus {
   /** In seconds: when every target had been scraped. */
@@ -66,13 +70,9 @@ export class Prometheus {
   /** The value now or, with `since`, at every second from then on. Rejects if the query is not valid. */
   async query(query: string, since?: number): Promise<Series[]> {
     const range = { start: String(since), end: String(Date.now() / 1000), step: "1" };
-    const { result } = await this.call<{
-      result: { metric: Series["labels"]; value: Sample; values?: Sample[] }[];
-    }>(
-      ...(since === undefined
-        ? (["query", { query }] as const)
-        : (["query_range", { query, ...range }] as const)),
-    );
+    const { result } = await (since === undefined
+      ? this.call<Answer>("query", { query })
+      : this.call<Answer>("query_range", { query, ...range }));
     return result.map(({ metric, value, values = [value] }) => ({
       labels: metric,
       values: values.map(([, text]) => Number(text)),

@@ -27,7 +27,7 @@ export const MATCHMAKING: Dashboard = {
       title: "Players waiting",
       description: "In all queues now.",
       unit: "count",
-      expr: sum(metric("tickets_waiting")),
+      expr: sum(metric("players_waiting")),
     },
     {
       title: "Gave up",
@@ -60,7 +60,7 @@ export const MATCHMAKING: Dashboard = {
           description: "Players who are searching.",
           unit: "count",
           stacked: true,
-          queries: [{ expr: sum(metric("tickets_waiting"), "playlist"), legend: "{{playlist}}" }],
+          queries: [{ expr: sum(metric("players_waiting"), "playlist"), legend: "{{playlist}}" }],
         },
         {
           title: "How tickets ended",
