@@ -1,0 +1,76 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { expect, test } from "vitest";
+
+const PAGES = [
+  "README.md",
+  "k8s/README.md",
+  ...readdirSync("docs")
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
+const GIVEN = "../../test/docs/given.fixture.js";
+
+const read = (page) => readFileSync(page, "utf8");
+const prose = (page) => read(page).replaceAll(/^```[^]*?^```/gm, "");
+
+/** A fragment that ends in a comma shows members of a game. */
+function asModule(code) {
+  if (!code.trimEnd().endsWith(",")) return `${code}\nexport {};`;
+  return `import { surroundings } from "${GIVEN}";\nexport default { ...surroundings, ${code} } satisfies typeof surroundings;`;
+}
+
+test("the code in the docs compiles", () => {
+  // Inside the checkout, so that it finds the packages.
+  const folder = "test-output/docs-code";
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  const write = (name, text) => writeFileSync(join(folder, name), text);
+  for (const page of PAGES) {
+    for (const { 1: language, 2: code, index } of read(page).matchAll(/^```(ts|js)\n([^]*?)^```/gm)) {
+      const line = read(page).slice(0, index).split("\n").length;
+      write(`${basename(page, ".md")}-${line}.${language}`, asModule(code));
+      if (code.includes('name: "race"')) write("race.ts", code);
+    }
+  }
+  write("game.ts", `export { default } from "${GIVEN}";`);
+  const compilerOptions = { allowJs: true, noUnusedLocals: false, noUnusedParameters: false };
+  write(
+    "tsconfig.json",
+    JSON.stringify({ extends: "../../tsconfig.json", compilerOptions, include: ["."], exclude: [] }),
+  );
+
+  const { status, stdout } = spawnSync("node_modules/.bin/tsc", ["-p", folder], { encoding: "utf8" });
+  expect({ status, stdout }).toEqual({ status: 0, stdout: "" });
+  expect(readdirSync(folder).length).toBeGreaterThan(10);
+});
+
+function anchorsOf(page) {
+  return Array.from(prose(page).matchAll(/^#+ (.+)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replaceAll(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+test("every link between pages leads somewhere", () => {
+  const broken = PAGES.flatMap((page) =>
+    Array.from(prose(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g))
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("the README lists every page, and the architecture page names files that exist", () => {
+  expect(
+    PAGES.filter((page) => page.startsWith("docs/") && !read("README.md").includes(`(${page})`)),
+  ).toEqual([]);
+  const files = Array.from(read("docs/architecture.md").matchAll(/`([\w/-]+\.ts)`/g), ([, file]) => file);
+  expect(files.filter((file) => !existsSync(file))).toEqual([]);
+});
