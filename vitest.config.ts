@@ -8,6 +8,7 @@ export default defineConfig({
     alias: {
       "matchfleet/game": source("protocol/index.ts"),
       "matchfleet/client": source("client/index.ts"),
+      "matchfleet/udp": source("client/udp/index.ts"),
       "matchfleet/server": source("gameserver/index.ts"),
       "matchfleet/testing": source("gameserver/testing/index.ts"),
     },

@@ -44,6 +44,11 @@ export function wholeNumber(minimum: number, maximum: number): (text: string) =>
   };
 }
 
+export function percentage(text: string): number {
+  if (/^\d+(?:\.\d+)?$/.test(text.trim()) && Number(text) <= 100) return Number(text);
+  throw new InvalidArgumentError("Expected a number from 0 to 100, such as 2.5.");
+}
+
 export function port(text: string): number {
   return wholeNumber(0, 65_535)(text);
 }

@@ -6,7 +6,7 @@ import type { HostFlags } from "./commands/host.js";
 import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
 import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
-import { flag, listOf, port, tidyEnvironment, url, wholeNumber } from "./flags.js";
+import { flag, listOf, percentage, port, tidyEnvironment, url, wholeNumber } from "./flags.js";
 import { installedVersion } from "./installation.js";
 import { LOOPBACK } from "./loopback.js";
 import { studioFlags } from "./studio-flags.js";
@@ -56,6 +56,13 @@ function addDev(program: Command): void {
       flag("--hosts <count>", "How many hosts to keep running", wholeNumber(1, 64), 2),
       capacityFlag(),
       flag("--gateway", "Send players through a gateway"),
+      flag("--latency <ms>", "Add this much to each round trip to a host", wholeNumber(0, 2000)),
+      flag("--jitter <ms>", "Make each packet up to this much early or late", wholeNumber(0, 1000)),
+      flag(
+        "--loss <percent>",
+        "Lose this share of packets each way; on WebSocket they come late",
+        percentage,
+      ),
       ...redisFlags(),
       flag("--admin-key <key>", "The operator's key; a fixed development key if absent"),
       ...studioFlags(),
@@ -208,6 +215,7 @@ function addLoad(program: Command): void {
       flag("--players <count>", "How many players", wholeNumber(1, 10_000), 100),
       flag("--seconds <seconds>", "How long they play, after the ramp-up", wholeNumber(1, 86_400), 30),
       flag("--playlist <name>", "The playlist that they queue for").default("duel"),
+      flag("--transport <name>", "How they reach hosts").choices(["ws", "udp"]).default("ws"),
       flag("--strict", "Exit 1 on any disconnect, lost input or lost match, or if a player never played"),
       jsonFlag(),
     ],

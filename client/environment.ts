@@ -34,8 +34,11 @@ export interface HttpResponse {
 export interface Environment {
   readonly clock: Clock;
   readonly fetch: (url: string, request: HttpRequest) => Promise<HttpResponse>;
-  /** Opens a `matchfleet.v1` socket. It must not call the listener before it returns. */
-  readonly openSocket: (url: string, listener: SocketListener) => GameSocket;
+  /**
+   * Opens a `matchfleet.v1` socket. It must not call the listener before it returns.
+   * `token` is the join token that the hello will carry, if that is known by now.
+   */
+  readonly openSocket: (url: string, listener: SocketListener, token?: string) => GameSocket;
   /** Likewise, for JSON text to the control plane. */
   readonly openTextSocket: (
     url: string,

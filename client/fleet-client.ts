@@ -13,6 +13,7 @@ import type { MatchResult, QueueOptions, RoomOptions, RoomQuery, SearchOptions }
 import { LiveRoom, type RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
 import { SavedSession, type SessionStorage } from "./saved-session.js";
+import type { Transport } from "./transport.js";
 
 export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   /** The control plane. */
@@ -22,6 +23,8 @@ export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   readonly token?: string;
   /** Where the guest and the seat outlive a page refresh. In a browser, `sessionStorage` by default. */
   readonly storage?: SessionStorage;
+  /** `udp()` from `matchfleet/udp`, in Node. By default, rooms are played over WebSocket. */
+  readonly transport?: Transport;
 }
 
 /** One player's client, in any environment. */
@@ -32,16 +35,31 @@ export class FleetClient<Game extends GameContract = GameContract> {
   private rejoining: Promise<Room<Game> | null> | undefined;
 
   constructor(options: MatchfleetOptions<Game>, environment: Environment) {
-    const { game, token, storage } = options;
+    const { game, token, storage, transport } = options;
     checkContract(game);
     if (!/^https?:\/\/[^/]/i.test(options.url)) {
       throw new TypeError(`url must start with http:// or https://, not "${options.url}"`);
     }
+    if (transport !== undefined && typeof transport !== "function") {
+      throw new TypeError(`transport must be udp() from "matchfleet/udp", not ${JSON.stringify(transport)}`);
+    }
+    const sockets = transport?.(environment);
+    if (sockets) environment = { ...environment, openSocket: (...target) => sockets.open(...target) };
     const url = options.url.replace(/\/+$/, "");
     const session = new SavedSession(storage, `matchfleet:${game.name}:${url}`, token);
     const api = new Api(environment, url, session);
     const feed = new Feed(environment, url, session);
-    this.setup = { environment, url, api, feed, session, game, viewVersion: viewVersionOf(game) };
+    const lossyLinkTo = sockets && (() => sockets.lossyLink());
+    this.setup = {
+      environment,
+      url,
+      api,
+      feed,
+      session,
+      game,
+      viewVersion: viewVersionOf(game),
+      lossyLinkTo,
+    };
   }
 
   get signedIn(): boolean {

@@ -1,4 +1,5 @@
 import type { Static } from "@sinclair/typebox";
+import { DATAGRAM_BYTES } from "../protocol/udp/datagrams.js";
 import { setting } from "../runtime/settings.js";
 import { SocketSettings } from "../runtime/sockets/settings.js";
 import type { RoomLimits } from "./rooms/room-data.js";
@@ -45,6 +46,17 @@ export const HostSettings = setting.section(
       "Limits of each room. A room that moves keeps those it began with, apart from the two timeouts.",
     ),
     sockets: SocketSettings,
+    udp: setting.section(
+      {
+        maxDatagramBytes: setting.count(
+          DATAGRAM_BYTES.usual,
+          "No datagram that a host sends is longer.",
+          DATAGRAM_BYTES.min,
+          DATAGRAM_BYTES.max,
+        ),
+      },
+      "Players who connect by UDP. The limits of `sockets` hold for them too.",
+    ),
     moves: setting.section(
       {
         maxFrozen: setting.count(8, "Rooms that are frozen for a move at one time.", 1, 10_000),

@@ -7,7 +7,7 @@ import type { Game } from "../protocol/game.js";
 import { createJoinTokenVerifier } from "../runtime/join-token.js";
 import { Build, HostHello } from "../runtime/link/messages.js";
 import { Id } from "../runtime/link/room-status.js";
-import { listen } from "../runtime/listen.js";
+import { listenOnBoth } from "../runtime/listen-on-both.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
 import { withDefaults, type Overrides } from "../runtime/settings.js";
@@ -19,6 +19,7 @@ import { HostMetrics } from "./hosting/metrics.js";
 import { buildGame } from "./rooms/game-build.js";
 import { HostSettings } from "./settings.js";
 import { divertRelays } from "./transports/relay.js";
+import { UdpTransport } from "./transports/udp/udp-transport.js";
 
 const MAX_HEALTHY_STALL_MS = 5000;
 
@@ -32,7 +33,7 @@ export interface StartHostOptions {
   readonly id?: string;
   /** Runs as an Agones GameServer, whose name is then the id. It takes rooms only while it is Allocated. */
   readonly agones?: boolean;
-  /** For players. By default 0: a free one. */
+  /** For players, on TCP and UDP. By default 0: a free one. */
   readonly port?: number;
   /** By default 127.0.0.1. */
   readonly bind?: string;
@@ -77,7 +78,8 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   const logger = (options.logger ?? createLogger("host", "info")).child({ hostId: id });
 
   const transport = new WebSocketTransport(settings.sockets);
-  const port = await listen(transport.server, options.port ?? 0, bind);
+  const udpSocket = await listenOnBoth(transport.server, options.port ?? 0, bind);
+  const { port } = udpSocket.address();
   transport.server.on("error", (error) => logger.error({ err: error }, "could not accept a connection"));
   const url = options.publicUrl ?? `ws://${reachableName(bind)}:${port}`;
   const metrics = new HostMetrics();
@@ -103,6 +105,16 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     (connection) => host.accept(connection),
     divertRelays(verifier, (channel, gateway) => host.acceptRelay(channel, gateway)),
   );
+  const udp = new UdpTransport(
+    udpSocket,
+    {
+      clock: systemClock,
+      limits: { ...settings.udp, maxMessageBytes: settings.sockets.maxMessageBytes },
+      secrets: verifier.udpSecrets,
+      accept: (connection) => host.accept(connection),
+    },
+    logger,
+  );
 
   let metricsServer: MetricsServer | undefined;
   try {
@@ -115,7 +127,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
       });
     }
   } catch (error) {
-    await Promise.all([host.halt(), transport.close()]);
+    await Promise.all([host.halt(), transport.close(), udp.close()]);
     throw error;
   }
   logger.info({ url, game: game.name, version }, "host listening");
@@ -124,7 +136,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   const stop = async (): Promise<void> => {
     agent?.leave();
     await host.shutdown();
-    await Promise.all([transport.close(), metricsServer?.close(), agent?.stop()]);
+    await Promise.all([transport.close(), udp.close(), metricsServer?.close(), agent?.stop()]);
   };
   let stopped: Promise<void> | undefined;
   return { id, url, port, metricsPort: metricsServer?.port, shutdown: () => (stopped ??= stop()) };

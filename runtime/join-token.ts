@@ -19,6 +19,8 @@ export interface JoinClaims {
   readonly generation: number;
   /** Where a gateway reaches the host. Only in a fleet that has gateways. */
   readonly address?: string;
+  /** The player's pass for UDP, with its key. Only in a fleet that has no gateways. */
+  readonly udp?: string;
 }
 
 export interface GatewayIdentity {
@@ -40,12 +42,20 @@ export interface JoinTokenVerifier {
   verifyPass(pass: string): Promise<PassClaims>;
 }
 
-export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier {
+export interface UdpSecrets {
+  /** The symmetric keys among those set: what the passes of this one host are made from. */
+  readonly udpSecrets: () => readonly string[];
+}
+
+export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier & UdpSecrets {
   let keySet = createLocalJWKSet({ keys: [] });
+  let udpSecrets: string[] = [];
   return {
     setKeys(keys) {
-      keySet = createLocalJWKSet({ keys });
+      keySet = createLocalJWKSet({ keys: keys.filter(({ k }) => k === undefined) });
+      udpSecrets = keys.flatMap(({ k }) => k ?? []);
     },
+    udpSecrets: () => udpSecrets,
     async verify(token, lateSeconds = 0) {
       try {
         const { payload } = await jwtVerify<JoinClaims>(token, keySet, {

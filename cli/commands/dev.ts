@@ -14,13 +14,14 @@ import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
 import { addPageRoutes } from "../dev/page-routes.js";
 import { readableLine } from "../dev/readable-log.js";
+import { describeWeather, weatherOf, type Weather } from "../dev/weather.js";
 import { requireKey } from "../flags.js";
 import { findGame } from "../game/find-game.js";
 import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../loopback.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { httpRequest } from "../operator/http-request.js";
 
-export interface DevFlags extends RedisFlags, StudioFlags {
+export interface DevFlags extends RedisFlags, StudioFlags, Partial<Weather> {
   readonly port: number;
   readonly hosts: number;
   readonly capacity?: number;
@@ -82,6 +83,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     controlPlaneUrl: controlPlane.internalUrl,
     hostKey,
     logLevel: flags.logLevel,
+    weather: weatherOf(flags),
   };
   const supervisor = new HostSupervisor({
     count: flags.hosts,
@@ -105,6 +107,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   console.log(`Matchfleet is running at ${controlPlane.url}`);
   console.log(`  Hosts:     ${hostIds.join(", ")}`);
   if (gateway) console.log(`  Gateway:   ${gateway.url}`);
+  if (launch.weather) console.log(`  Network:   ${describeWeather(launch.weather)}`);
   console.log(`  Playlists: ${Object.keys(config.controlPlane.playlists).join(", ")}`);
   console.log(
     files.page ? "Open it in two tabs to play. Ctrl-C stops everything." : "Ctrl-C stops everything.",

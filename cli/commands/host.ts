@@ -3,6 +3,8 @@ import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { hostCredential, type CredentialFlags } from "../config/host-credential.js";
 import { readConfig } from "../config/read-config.js";
+import { BadNetwork } from "../dev/bad-network.js";
+import { WEATHER_VARIABLE } from "../dev/weather.js";
 import { EXIT, Failure } from "../failure.js";
 import { findGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
@@ -43,6 +45,8 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
 
   const { game, hash } = await loadGame(files.entry);
   const version = flags.buildVersion ?? hash;
+  const weather = process.send && process.env[WEATHER_VARIABLE];
+  const badNetwork = weather ? await BadNetwork.start(JSON.parse(weather)) : undefined;
   const running = await startHost({
     game,
     controlPlaneUrls: flags.controlPlane,
@@ -51,12 +55,13 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     agones: flags.agones,
     port: flags.port,
     bind: flags.bind,
-    publicUrl: flags.publicUrl,
+    publicUrl: badNetwork?.url ?? flags.publicUrl,
     metricsPort: flags.metricsPort,
     version,
     settings: config.host,
     logger,
   });
+  if (badNetwork) badNetwork.targetPort = running.port;
 
   const stop = stopOnSignals(() => running.shutdown(), logger);
   process.off("SIGTERM", exitAtOnce);

@@ -12,6 +12,7 @@ export interface LoadFlags {
   readonly players: number;
   readonly seconds: number;
   readonly playlist: string;
+  readonly transport: "ws" | "udp";
   readonly json?: boolean;
   readonly strict?: boolean;
 }

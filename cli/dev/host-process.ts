@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { installedPath } from "../installation.js";
 import type { Build } from "./game-builds.js";
 import type { HostProcess } from "./host-supervisor.js";
+import { WEATHER_VARIABLE, type Weather } from "./weather.js";
 
 export interface HostLaunch {
   readonly build: Build;
@@ -11,6 +12,7 @@ export interface HostLaunch {
   readonly controlPlaneUrl: string;
   readonly hostKey: string;
   readonly logLevel: string;
+  readonly weather: Weather | undefined;
 }
 
 /** Runs `matchfleet host`, which exits when its channel to this process closes. */
@@ -22,7 +24,11 @@ export function spawnHost(id: string, launch: HostLaunch, print: (line: string) 
   if (launch.capacity !== undefined) args.push("--capacity", String(launch.capacity));
   // These variables were meant for dev: its port, its Redis, the operator's key.
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MATCHFLEET_"));
-  const env = { ...Object.fromEntries(inherited), MATCHFLEET_HOST_KEY: launch.hostKey };
+  const env = {
+    ...Object.fromEntries(inherited),
+    MATCHFLEET_HOST_KEY: launch.hostKey,
+    [WEATHER_VARIABLE]: launch.weather && JSON.stringify(launch.weather),
+  };
 
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "pipe", "ipc"] });
   for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on("line", print);

@@ -4,9 +4,10 @@ import type { Environment } from "../../client/environment.js";
 import { FleetClient } from "../../client/fleet-client.js";
 import type { Room } from "../../client/room/room.js";
 import { systemEnvironment } from "../../client/system-environment.js";
+import { udp } from "../../client/udp/index.js";
 import { backoffMs, pause } from "../../client/waiting.js";
 import { every } from "../../protocol/clock.js";
-import type { ErrorCode } from "../../protocol/errors.js";
+import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
 import type { GameContract } from "../../protocol/game.js";
 import { randomInput } from "./random-input.js";
 import type { LoadProgress, LoadReport } from "./report.js";
@@ -34,6 +35,7 @@ export interface LoadOptions {
   /** Counted from when all are playing, or from the end of the ramp-up if some never do. */
   readonly seconds: number;
   readonly playlist?: string;
+  readonly transport?: "ws" | "udp";
   /** Ends the run early; it still gives a report. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: LoadProgress) => void;
@@ -67,7 +69,9 @@ class LoadRun {
   ) {
     const { url, game, players } = options;
     this.tally = new Tally(environment.clock);
-    this.clients = Array.from({ length: players }, () => new FleetClient({ url, game }, environment));
+    const transport = options.transport === "udp" ? udp() : undefined;
+    const world = transport ? { ...environment, openSocket: () => this.refuseWebSocket() } : environment;
+    this.clients = Array.from({ length: players }, () => new FleetClient({ url, game, transport }, world));
     setMaxListeners(0, this.stop.signal);
   }
 
@@ -184,6 +188,16 @@ class LoadRun {
 
   private leave(room: Room): Promise<void> {
     return room.leave().catch((error: unknown) => this.tally.countError(error));
+  }
+
+  /** The SDK would fall back, and the report would then be about another transport than was asked for. */
+  private refuseWebSocket(): never {
+    const error = new MatchfleetError(
+      "invalid_request",
+      "This fleet sends players through a gateway, which has no UDP",
+    );
+    this.fail(error);
+    throw error;
   }
 
   private fail(error: unknown): void {

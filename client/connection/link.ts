@@ -25,17 +25,22 @@ export class Link {
   constructor(
     environment: Environment,
     readonly url: string,
+    token?: string,
   ) {
     try {
-      this.socket = environment.openSocket(url, {
-        onOpen: () => {
-          if (this.state !== "opening") return;
-          this.state = "open";
-          this.listener.onOpen?.();
+      this.socket = environment.openSocket(
+        url,
+        {
+          onOpen: () => {
+            if (this.state !== "opening") return;
+            this.state = "open";
+            this.listener.onOpen?.();
+          },
+          onMessage: (bytes) => this.receive(bytes),
+          onClose: () => this.end(new MatchfleetError("network", `The connection to ${url} closed`)),
         },
-        onMessage: (bytes) => this.receive(bytes),
-        onClose: () => this.end(new MatchfleetError("network", `The connection to ${url} closed`)),
-      });
+        token,
+      );
     } catch (error) {
       const failure = new MatchfleetError("network", `Cannot connect to ${url}: ${messageOf(error)}`);
       environment.clock.after(0, () => this.end(failure));

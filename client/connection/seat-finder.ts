@@ -141,7 +141,7 @@ export class SeatFinder {
 
   private sayHello(route: Route, timeoutMs: number, signal: AbortSignal): Promise<LinkEnd | null> {
     return new Promise((resolve) => {
-      const link = this.spare.take(route.url);
+      const link = this.spare.take(route.url, route.token);
       const finish = (end: LinkEnd | null): void => {
         cancelTimeout();
         signal.removeEventListener("abort", abandon);

@@ -21,11 +21,11 @@ export class SpareLink {
   }
 
   /** The spare if it leads to `url` and is still alive, else a new link. */
-  take(url: string): Link {
+  take(url: string, token?: string): Link {
     const usable = this.link?.url === url && this.link.state !== "closed" ? this.link : undefined;
     if (usable) this.link = undefined;
     this.discard();
-    return usable ?? new Link(this.environment, url);
+    return usable ?? new Link(this.environment, url, token);
   }
 
   discard(): void {

@@ -4,11 +4,14 @@ import {
   createPrivateKey,
   createSecretKey,
   hkdfSync,
+  randomBytes,
   type KeyObject,
 } from "node:crypto";
 import { errors, jwtVerify, SignJWT, type JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
+import { PASS_ID_BYTES } from "../../protocol/udp/datagrams.js";
+import { passFor, writePass } from "../../protocol/udp/pass.js";
 import {
   GATEWAY_PASS_AUDIENCE,
   JOIN_TOKEN_ALGORITHM,
@@ -29,6 +32,7 @@ interface Keys {
   readonly joinPublic: JWK;
   readonly guest: KeyObject;
   readonly grant: KeyObject;
+  readonly udp: KeyObject;
 }
 
 /** Derives every key from the signing secrets, so that replicas agree without storing any. */
@@ -62,8 +66,14 @@ export class Keyring implements Signer {
     return this.published;
   }
 
+  udpKeys(hostId: string): JWK[] {
+    return this.all.map((keys) => ({ kty: "oct", k: udpSecretOf(keys, hostId) }));
+  }
+
   signJoin(claims: JoinClaims): Promise<string> {
-    return new SignJWT({ ...claims, aud: JOIN_TOKEN_AUDIENCE })
+    // A player who is sent to a gateway cannot reach the host by UDP.
+    const udp = claims.address === undefined ? newPass(this.signing, claims.host) : undefined;
+    return new SignJWT({ ...claims, udp, aud: JOIN_TOKEN_AUDIENCE })
       .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM, kid: this.signing.kid })
       .sign(this.signing.join);
   }
@@ -119,6 +129,14 @@ function grantOf(keys: Keys, { roomId, hostId, epoch }: GrantClaims): string {
     .digest("base64url");
 }
 
+function udpSecretOf(keys: Keys, hostId: string): string {
+  return createHmac("sha256", keys.udp).update(hostId).digest("base64url");
+}
+
+function newPass(keys: Keys, hostId: string): string {
+  return writePass(passFor({ createHmac }, udpSecretOf(keys, hostId), randomBytes(PASS_ID_BYTES)));
+}
+
 function deriveKeys(secret: string): Keys {
   const derive = (purpose: string): Buffer =>
     Buffer.from(hkdfSync("sha256", secret, "matchfleet.v1", purpose, 32));
@@ -139,5 +157,6 @@ function deriveKeys(secret: string): Keys {
     joinPublic: { ...publicPart, kid, alg: JOIN_TOKEN_ALGORITHM },
     guest: createSecretKey(derive("guest")),
     grant: createSecretKey(derive("grant")),
+    udp: createSecretKey(derive("udp")),
   };
 }

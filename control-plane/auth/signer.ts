@@ -20,6 +20,8 @@ export interface GrantClaims {
 export interface Signer {
   /** The same array until the keys rotate. */
   publicKeys(): JWK[];
+  /** Symmetric keys for this host alone, with which it works out the key of any UDP pass made for it. */
+  udpKeys(hostId: string): JWK[];
   signJoin(claims: JoinClaims): Promise<string>;
   signPass(claims: PassClaims): Promise<string>;
   signGuest(player: Player, expiresAt: number): Promise<string>;

@@ -121,8 +121,11 @@ export class HostLink {
 
   /** Answers without the store, so that a store outage does not also break every link. */
   private answer(host: Greeted): void {
-    const keys = this.context.signer.publicKeys();
-    if (keys !== this.sentKeys) this.channel.send({ type: "keys", keys });
+    const { signer } = this.context;
+    const keys = signer.publicKeys();
+    if (keys !== this.sentKeys) {
+      this.channel.send({ type: "keys", keys: [...keys, ...signer.udpKeys(host.identity.hostId)] });
+    }
     this.sentKeys = keys;
     this.channel.send(this.standing);
     this.renew(host);

@@ -26,7 +26,7 @@ interface Recipient {
   /** The last event that was for this recipient. */
   ownEvent?: number;
   /** Takes the snapshots of a binary session whose path is lossy. All else goes by the session. */
-  readonly lossy?: LossyFeed;
+  lossy?: LossyFeed;
   /** In frame mode: the client has asked for the exact state, and when it last got one by asking. */
   wantsState?: boolean;
   resyncedAtMs?: number;
@@ -73,6 +73,7 @@ export class Broadcaster {
 
   /** Sends a newcomer the welcome, the roster, missed events and a whole snapshot. */
   add(recipient: Viewer | Spectator, welcome: ControlMessage): void {
+    recipient.lossy ??= recipient.session.lossy;
     if (recipient.player) this.viewers.set(recipient.player.id, recipient);
     else this.spectators.add(recipient);
     // Of its own, since the others' next delta rests on the frame that the shared sight holds.

@@ -11,6 +11,7 @@ import type {
 } from "../../runtime/sockets/connection.js";
 import { bytesOf, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../hosting/context.js";
+import { LossyFeed } from "../replication/lossy-feed.js";
 import { Outgoing, type MessageKind } from "./wire.js";
 
 /** How a session ended. After a `handover` the player is on the way back, through another gateway. */
@@ -43,6 +44,8 @@ export interface SessionOwner {
 /** One player's connection: its limits, and the order of its messages. */
 export class Session implements ConnectionListener {
   readonly format: WireFormat;
+  /** Set if the connection can send snapshots that may be lost. */
+  readonly lossy: LossyFeed | undefined;
   /** Set by the hello: the client confirms events, and shows by messages alone that it is alive. */
   acks = false;
   /** The player sent `leave`. */
@@ -60,6 +63,7 @@ export class Session implements ConnectionListener {
     readonly relayed?: Relayed,
   ) {
     this.format = connection.format;
+    this.lossy = connection.sendLossy && new LossyFeed(connection.sendLossy.bind(connection));
     this.guard = relayed ? null : new SocketGuard(context, connection, this);
     if (this.guard) this.guard.tickRate = context.build.game.tickRate;
   }
@@ -97,6 +101,12 @@ export class Session implements ConnectionListener {
       return;
     }
     this.dispatch(kind, this.owner);
+  }
+
+  lossyMessage(snapshotId: number, inputs?: Uint8Array): void {
+    this.lossy?.confirm(snapshotId);
+    if (inputs) this.message(inputs);
+    else if (this.owner) this.guard?.allowMessage();
   }
 
   echo(probe: Uint8Array): void {

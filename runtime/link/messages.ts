@@ -134,7 +134,7 @@ export type Duty = "pooled" | "allocated" | "shutdown";
 export type ControlOrder =
   /** Answers the hello and every heartbeat, and comes at once on a change. With no `duty`, stay as you are. */
   | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty }
-  /** The public keys of join tokens: after the hello, and when they rotate. */
+  /** The public keys of join tokens, and this host's secrets for UDP: after the hello, and when they rotate. */
   | { type: "keys"; keys: JWK[] }
   /** This replica is stopping. Freeze no more rooms on this link; it closes when none is frozen. */
   | { type: "goodbye" }

@@ -11,6 +11,8 @@ export interface PlayerConnection {
    * far. The array is reused after the call; what it holds is not.
    */
   send(packets: readonly Packet[], probe?: Uint8Array): void;
+  /** Only on a path that can lose a message without holding up others. It arrives once or never. */
+  sendLossy?(message: Uint8Array): void;
   /** Delivers what was sent, then closes. `closed` must follow in bounded time, in a later turn. */
   close(): void;
 }
@@ -18,6 +20,8 @@ export interface PlayerConnection {
 /** How a transport tells a host or a gateway what happens on a connection. */
 export interface ConnectionListener {
   message(packet: Packet): void;
+  /** From a connection that has `sendLossy`: the newest snapshot decoded, and any inputs. */
+  lossyMessage?(snapshotId: number, inputs?: Uint8Array): void;
   echo(probe: Uint8Array): void;
   /** Traffic that means nothing, but counts against the rate. */
   noise(): void;

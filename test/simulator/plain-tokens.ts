@@ -9,6 +9,7 @@ export function plainSigner(): Signer {
   const keys = [{ kid: "plain" }];
   return {
     publicKeys: () => keys,
+    udpKeys: () => [],
     signJoin: async (claims) => JSON.stringify(claims),
     signPass: async (claims) => JSON.stringify(claims),
     signGuest: async (player) => JSON.stringify(player),

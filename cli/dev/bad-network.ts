@@ -1,0 +1,81 @@
+import { createSocket, type Socket as UdpSocket } from "node:dgram";
+import { connect, createServer, type Socket } from "node:net";
+import { listenOnBoth } from "../../runtime/listen-on-both.js";
+import { LOOPBACK } from "../loopback.js";
+import { DelayLine, type Weather } from "./weather.js";
+
+const IDLE_FLOW_MS = 30_000;
+/** A stream is not read while this many of its writes are on their way. */
+const MAX_DELAYED_WRITES = 4096;
+
+/** Stands in front of one host's port, and delays and loses what passes, on TCP and UDP alike. */
+export class BadNetwork {
+  /** The host's own. Set it before players come. */
+  targetPort = 0;
+  private readonly datagrams: DelayLine;
+  private readonly flows = new Map<number, { readonly socket: UdpSocket; readonly idle: NodeJS.Timeout }>();
+
+  private constructor(
+    private readonly weather: Weather,
+    private readonly front: UdpSocket,
+  ) {
+    this.datagrams = new DelayLine(weather);
+  }
+
+  /** It lasts as long as the process. */
+  static async start(weather: Weather): Promise<BadNetwork> {
+    const server = createServer({ noDelay: true, allowHalfOpen: true });
+    const network = new BadNetwork(weather, await listenOnBoth(server, 0, LOOPBACK));
+    server.on("connection", (player) => network.joinStreams(player));
+    network.front.on("message", (datagram, { port }) => network.forward(datagram, port));
+    return network;
+  }
+
+  get url(): string {
+    return `ws://${LOOPBACK}:${this.front.address().port}`;
+  }
+
+  private joinStreams(player: Socket): void {
+    const host = connect({ port: this.targetPort, host: LOOPBACK, noDelay: true, allowHalfOpen: true });
+    this.pipe(player, host);
+    this.pipe(host, player);
+  }
+
+  private pipe(from: Socket, to: Socket): void {
+    const line = new DelayLine(this.weather);
+    const regulate = (): void => {
+      if (line.length >= MAX_DELAYED_WRITES || to.writableNeedDrain) from.pause();
+      else from.resume();
+    };
+    from.on("data", (bytes) => {
+      line.stream(() => {
+        to.write(bytes);
+        regulate();
+      });
+      regulate();
+    });
+    to.on("drain", regulate);
+    from.on("end", () => line.stream(() => to.end()));
+    from.on("error", () => line.stream(() => to.destroy()));
+  }
+
+  private forward(datagram: Buffer, playerPort: number): void {
+    const { socket, idle } = this.flows.get(playerPort) ?? this.openFlow(playerPort);
+    idle.refresh();
+    this.datagrams.datagram(() => socket.send(datagram, this.targetPort, LOOPBACK));
+  }
+
+  /** A socket for each of the players' ports, so that the host can tell them apart. */
+  private openFlow(playerPort: number): { socket: UdpSocket; idle: NodeJS.Timeout } {
+    const socket = createSocket("udp4").bind(0, LOOPBACK);
+    socket.on("message", (datagram) =>
+      this.datagrams.datagram(() => this.front.send(datagram, playerPort, LOOPBACK)),
+    );
+    const idle = setTimeout(() => {
+      this.flows.delete(playerPort);
+      socket.close();
+    }, IDLE_FLOW_MS);
+    this.flows.set(playerPort, { socket, idle });
+    return { socket, idle };
+  }
+}
