@@ -1,0 +1,45 @@
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
+import { Matchfleet } from "../../client/index.js";
+import game from "../../examples/turf/game.js";
+import type { TurfRoom } from "../../examples/turf/page/shared.js";
+import { launchBrowser, openTab, saveScreenshot } from "../support/browser.js";
+import { Processes } from "../support/processes.js";
+
+/** The page puts its room on `window`. */
+declare const room: TurfRoom;
+
+const TURF = fileURLToPath(new URL("../../examples/turf", import.meta.url));
+const DEADLINE = { timeout: 30_000 };
+
+test("N6: Chromium steps the same world as the host, while others come and go and the room moves", async () => {
+  const processes = new Processes();
+  onTestFinished(() => processes.stopAll());
+  const [dev, browser] = await Promise.all([processes.dev({ game: TURF }), launchBrowser()]);
+  onTestFinished(() => browser.close());
+  const { page, problems } = await openTab(browser, dev.url);
+  await page.getByLabel("Your name").fill("<b>Ann</b>");
+  await page.getByRole("button", { name: "Play" }).click();
+  await page.getByText("s left").waitFor();
+  await page.keyboard.down("Space");
+  await page.waitForFunction(() => room.state!.scores[room.team]! > 5);
+
+  const fleet = new Matchfleet({ url: dev.url, game });
+  await fleet.signInAsGuest("Bob");
+  const late = await fleet.queue("free-for-all");
+  await page.getByText("Bob").waitFor();
+  await fetch(`${dev.url}/dev/hosts/${late.hostId}/drain`, { method: "POST" });
+  await expect.poll(() => late.stats.moves, DEADLINE).toBe(1);
+  await page.waitForFunction((tick) => room.stats.moves === 1 && room.tick > tick + 70, late.tick);
+  await saveScreenshot(page, "turf");
+  expect(late.stats.desyncs).toBe(0);
+  await late.leave();
+  await page.waitForFunction((seat) => !room.view.painters.has(seat), late.seat);
+  await page.waitForFunction((tick) => room.tick > tick + 70, late.tick);
+
+  expect(await page.evaluate(() => room.stats)).toMatchObject({ desyncs: 0, resyncs: 0 });
+  expect(await page.locator("#scores li").count()).toBe(16);
+  expect(await page.locator("#scores .own span").innerText()).toBe("<b>Ann</b>");
+  expect(await page.locator("#network").innerText()).toMatch(/Round trip +\d+ ms/);
+  expect(problems).toEqual([]);
+});
