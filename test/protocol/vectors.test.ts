@@ -1,0 +1,136 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { Wire } from "../../gameserver/sessions/wire.js";
+import {
+  HostMessageWriter,
+  InputCodec,
+  PlayerMessageWriter,
+  readHostMessage,
+  ViewCodec,
+  viewVersionOf,
+  type Frame,
+} from "../../protocol/codec/index.js";
+import { t } from "../../protocol/index.js";
+
+const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
+const page = read("docs/protocol.md");
+const section = (heading: string) => page.split(`# ${heading}\n`)[1]!.split("\n#")[0]!;
+const bytesOf = (hex: string) => Buffer.from(hex.replaceAll(" ", ""), "hex");
+
+/** The rows of a section's table. A cell is its code spans, or else its text. */
+function rowsOf(heading: string): string[][][] {
+  const rows = section(heading)
+    .match(/^\|.*\|$/gm)!
+    .slice(2);
+  expect(rows.length).toBeGreaterThan(1);
+  return rows.map((row) =>
+    row
+      .split("|")
+      .slice(1, -1)
+      .map((cell) => cell.match(/`[^`]+`/g)?.map((span) => span.slice(1, -1)) ?? [cell.trim()]),
+  );
+}
+
+function schemaOf(outline: any[]): any {
+  const fieldOf = (kind: "int" | "choice" | "collection", details: [any, any]) => {
+    if (kind === "collection") return t.collection(schemaOf(details[0]));
+    return kind === "choice" ? t.choice(...details[0]) : t[kind](...details);
+  };
+  return Object.fromEntries(outline.map(([key, kind, ...details]) => [key, fieldOf(kind, details as never)]));
+}
+
+const [name, tickRate, input, view] = JSON.parse(/```text\n([^`]+)```/.exec(section("Test vectors"))![1]!);
+const game = { name, tickRate, input: schemaOf(input), view: schemaOf(view) };
+const inputs = new InputCodec(game.input);
+const views = new ViewCodec(game.view);
+
+function frameOf({ score, ships }: { score: number; ships: object }): Frame {
+  return views.capture({ score, ships: new Map(Object.entries(ships).map(([id, ship]) => [+id, ship])) });
+}
+
+/** What a host makes of one message. */
+function hear(packet: string | Uint8Array): any[] {
+  const wire = new Wire(inputs);
+  const kind = wire.read(typeof packet === "string" ? "json" : "binary", packet);
+  const { hello, event, firstSeq, count, slots } = wire.incoming;
+  if (kind !== "inputs") return [{ kind, hello, event }];
+  return Array.from({ length: count }, (_, at) => ({
+    kind,
+    seq: firstSeq + at,
+    slots: slots.slice(at * inputs.size, (at + 1) * inputs.size),
+  }));
+}
+
+test("the view version", () => {
+  expect(section("Test vectors")).toContain(`\`${viewVersionOf(game)}\``);
+});
+
+test("messages to the host mean the same in both subprotocols, and the SDK writes those bytes", () => {
+  const writer = new PlayerMessageWriter(inputs);
+  for (const [texts, [hex]] of rowsOf("Vectors to the host") as [string[], [string]][]) {
+    const heard = texts.flatMap(hear);
+    expect(hear(bytesOf(hex))).toEqual(heard);
+    const [{ kind, hello, event, seq }] = heard;
+    const slots = heard.map((each) => each.slots);
+    const write = {
+      hello: () => writer.hello(hello),
+      inputs: () => writer.inputs(seq, slots),
+      ack: () => writer.ack(event),
+      leave: () => writer.leave(),
+    }[kind as "hello"];
+    expect(Buffer.from(write())).toEqual(bytesOf(hex));
+  }
+});
+
+test("views and deltas, bit by bit", () => {
+  let previous: Frame | undefined;
+  for (const [kind, json, groups, hex] of rowsOf("Vectors of views")) {
+    const base = kind![0] === "Whole" ? undefined : previous;
+    const [state, bytes] = [JSON.parse(json![0]!), bytesOf(hex![0]!)];
+    previous = views.decode(bytes, base);
+    expect(views.toJson(previous)).toEqual(state);
+    expect(Buffer.from(views.encode(frameOf(state), base))).toEqual(bytes);
+    const bits = Array.from(bytes, (byte) =>
+      byte.toString(2).padStart(8, "0").split("").toReversed().join(""),
+    );
+    const listed = groups!.join("").replaceAll(" ", "");
+    expect(listed.padEnd(bytes.length * 8, "0")).toBe(bits.join(""));
+  }
+});
+
+test("messages to the player", () => {
+  let [sent, received]: (Frame | undefined)[] = [];
+  for (const [texts, [hex]] of rowsOf("Vectors to the player") as [string[], [string]][]) {
+    const messages = texts.map((text) => JSON.parse(text));
+    const writer = new HostMessageWriter();
+    for (const message of messages) {
+      if (message.type === "snapshot") {
+        writer.snapshot(message, !sent, views.encode(frameOf(message.state), sent));
+        sent = frameOf(message.state);
+      } else writer.control(message);
+    }
+    expect(Buffer.from(writer.take())).toEqual(bytesOf(hex));
+
+    const decoded = readHostMessage(bytesOf(hex)).map((record) => {
+      if (record.type !== "snapshot") return record;
+      const { whole, view: bytes, ...header } = record;
+      received = views.decode(bytes, whole ? undefined : received);
+      return { ...header, state: views.toJson(received) };
+    });
+    expect(decoded).toEqual(messages);
+  }
+});
+
+test("what the page calls malformed is refused as that", () => {
+  for (const [hex] of rowsOf("Vectors that a host refuses")) {
+    expect(() => hear(bytesOf(hex![0]!))).toThrow(expect.objectContaining({ code: "malformed_message" }));
+  }
+});
+
+test("the page names every error code, and every field of a message", () => {
+  const codes = read("protocol/errors.ts").match(/(?<=[|=] ")\w+_?\w*(?=")/g)!;
+  const fields = read("protocol/messages.ts").match(/(?<=^ {2}readonly )\w+/gm)!;
+  const words = [...codes.filter((code) => code !== "MatchfleetError"), ...fields];
+  expect(words.length).toBeGreaterThan(100);
+  expect(words.filter((word) => !new RegExp(`\`${word}\\??\``).test(page))).toEqual([]);
+});
