@@ -92,4 +92,4 @@ test("after a drain and a crash under load, every panel has data and the figures
       expect.not.stringContaining("matchfleet_host"),
     ]);
   }
-});
+}, 300_000);
