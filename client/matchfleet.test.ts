@@ -51,6 +51,7 @@ test("a browser bundle holds no library and is under 20 kB gzipped", async () =>
   });
   const sources = Object.entries(metafile.inputs).filter(([, { bytes }]) => bytes > 0);
   expect(sources.map(([path]) => path).filter((path) => !/^(client|protocol)\//.test(path))).toEqual([]);
+  expect(sources.map(([path]) => path).filter((path) => path.includes("udp"))).toEqual([]);
   expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(20_000);
 });
 

@@ -7,6 +7,8 @@ import type { GameSockets, Transport } from "../transport.js";
 import { openFlow } from "./flow.js";
 import { UdpSocket } from "./udp-socket.js";
 
+const MAX_PASSES = 32;
+
 export interface UdpOptions {
   /** Of what the client sends: from 508 to 1,472, and by default 1,200. */
   readonly maxDatagramBytes?: number;
@@ -23,14 +25,14 @@ export function udp({ maxDatagramBytes = DATAGRAM_BYTES.usual }: UdpOptions = {}
   return (environment) => new UdpSockets(environment, maxDatagramBytes);
 }
 
-/** One client's game sockets. */
+/** One client's game sockets. It may have several at once, as when it both plays and watches. */
 class UdpSockets implements GameSockets {
   /** Whether the last token held a pass. One for a gateway does not, and then WebSocket is the only way. */
   private isOffered = false;
-  /** The last to have said hello, and so the one that a welcome is for. */
-  private greeting: { readonly socket: UdpSocket; readonly pass: UdpPass } | undefined;
-  /** The pass under which the last welcome came serves again to resume. */
-  private welcomed: UdpPass | null = null;
+  /** The socket whose message is being handled, and so the one that a welcome is from. */
+  private speaker: UdpSocket | undefined;
+  /** By address, oldest first. A pass serves again to resume at its host. */
+  private readonly passes = new Map<string, UdpPass>();
 
   constructor(
     private readonly environment: Environment,
@@ -40,25 +42,38 @@ class UdpSockets implements GameSockets {
   open(url: string, listener: SocketListener, token?: string): GameSocket {
     const { environment, maxDatagramBytes } = this;
     if (token !== undefined) this.isOffered = readPass(token) !== null;
-    if (!this.isOffered) {
-      this.greeting = undefined;
-      return environment.openSocket(url, listener);
-    }
-    const passFor = (hello: Uint8Array): UdpPass | null => {
-      const shown = readBinaryHello(hello)?.token;
-      const pass = shown === undefined ? this.welcomed : readPass(shown);
-      if (pass) this.greeting = { socket, pass };
-      return pass;
-    };
-    const socket = new UdpSocket(
-      { clock: environment.clock, maxDatagramBytes, passFor, openFlow: (flow) => openFlow(url, flow) },
-      listener,
+    if (!this.isOffered) return environment.openSocket(url, listener);
+    const socket: UdpSocket = new UdpSocket(
+      {
+        clock: environment.clock,
+        maxDatagramBytes,
+        passFor: (hello) => this.passFor(url, readBinaryHello(hello)?.token),
+        openFlow: (flowListener) => openFlow(url, flowListener),
+      },
+      {
+        onOpen: () => listener.onOpen(),
+        onMessage: (bytes) => {
+          this.speaker = socket;
+          listener.onMessage(bytes);
+          this.speaker = undefined;
+        },
+        onClose: () => listener.onClose(),
+      },
     );
     return socket;
   }
 
   lossyLink(): LossyLink | undefined {
-    this.welcomed = this.greeting?.pass ?? null;
-    return this.greeting?.socket.lossyLink();
+    return this.speaker?.lossyLink();
+  }
+
+  private passFor(url: string, token: string | undefined): UdpPass | null {
+    const { passes } = this;
+    const pass = token === undefined ? passes.get(url) : readPass(token);
+    if (!pass) return null;
+    passes.delete(url);
+    passes.set(url, pass);
+    if (passes.size > MAX_PASSES) passes.delete(passes.keys().next().value!);
+    return pass;
   }
 }

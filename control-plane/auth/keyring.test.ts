@@ -1,4 +1,6 @@
+import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
+import { passFor, readPass } from "../../protocol/udp/pass.js";
 import { createJoinTokenVerifier } from "../../runtime/join-token.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { Keyring } from "./keyring.js";
@@ -40,6 +42,20 @@ test("what one secret signed is good for as long as that secret is listed", asyn
   await expect(verifier.verify(join)).rejects.toMatchObject({ code: "token_invalid" });
   await expect(keyring.verifyGuest(guest)).rejects.toMatchObject({ code: "unauthorized" });
   expect(keyring.verifyGrant(granted, grant)).toBe(false);
+});
+
+test("each join token has a UDP key of its own, which only its host can work out", async () => {
+  const clock = new VirtualClock();
+  const keyring = new Keyring(clock, [OLD]);
+  const sign = async (more) => readPass(await keyring.signJoin({ ...joinClaims(clock), ...more }));
+  const pass = await sign();
+  expect((await sign()).key).not.toEqual(pass.key);
+  expect(await sign({ address: "ws://behind-a-gateway" })).toBeNull();
+
+  keyring.use([NEW, OLD]);
+  const passesAt = (hostId) => keyring.udpKeys(hostId).map(({ k }) => passFor({ createHmac }, k, pass.id));
+  expect(passesAt("host")).toContainEqual(pass);
+  expect(passesAt("other")).not.toContainEqual(pass);
 });
 
 test("nothing signed serves another purpose, outlasts its time, or gives a host a private key", async () => {

@@ -32,7 +32,8 @@ spec:
         - name: game
           portPolicy: Dynamic
           containerPort: 7777
-          protocol: TCP
+          # Agones gives both the same port number on the node.
+          protocol: TCPUDP
       # 90 s outlasts a sidecar in restart back-off. The rooms of a hung host do not wait for this.
       health:
         initialDelaySeconds: 5

@@ -47,6 +47,8 @@ spec:
   ingress:
     - ports:
         - port: 7777
+        - port: 7777
+          protocol: UDP
     - ports:
         - port: 9464
       from:

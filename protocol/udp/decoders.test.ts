@@ -52,7 +52,9 @@ test("any bytes are a datagram or nothing, and none opens", () => {
 
 test("parts read back as written", () => {
   fc.assert(
-    fc.property(fc.array(part), (parts) => void expect(readParts(write(parts))).toEqual(parts)),
+    fc.property(fc.array(part), (parts) => {
+      expect(readParts(write(parts))).toEqual(parts);
+    }),
     { ...RUNS, numRuns: 200 },
   );
 });

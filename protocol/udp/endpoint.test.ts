@@ -87,7 +87,7 @@ test("a lossy message goes whole, in pieces, or when longer still in chunks and 
   await clock.advance(1000);
   a.endpoint.sendLossy(huge);
   await clock.advance(1000);
-  expect(b.lossy.toSorted()).toEqual([hex(short), hex(long)].toSorted());
+  expect(b.lossy.toSorted((one, other) => one.length - other.length)).toEqual([hex(short), hex(long)]);
   expect(b.messages).toEqual([hex(huge), hex(huge)]);
 });
 

@@ -42,7 +42,7 @@ const SEALED = [
     "client",
     [{ kind: "lossy", bytes: writeConfirmation({ snapshotId: 258 }) }, { kind: "ping" }],
   ],
-];
+] as const;
 
 test("the code writes and reads the manual's test vectors", () => {
   const pass = passFor(crypto, text.hostSecret, vector("passId"));

@@ -33,6 +33,13 @@ test.each([
   expect(replaced(await render(values, { flags: ["--is-upgrade"] }))).toEqual(parts);
 });
 
+test("hosts take TCP and UDP on one port, and their network policy lets both in", () => {
+  const [port] = standard.one("Fleet").spec.template.spec.ports;
+  expect(port).toMatchObject({ containerPort: 7777, protocol: "TCPUDP" });
+  const open = standard.all("NetworkPolicy").map(({ spec }) => spec.ingress[0]);
+  expect(open).toContainEqual({ ports: [{ port: 7777 }, { port: 7777, protocol: "UDP" }] });
+});
+
 test("a new version of the chart replaces nothing", async () => {
   const chart = scratchFolder();
   cpSync(CHART, chart, { recursive: true });
