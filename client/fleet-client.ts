@@ -2,9 +2,10 @@ import { LOBBY_CHANNEL_PREFIX, SHARED_CHANNEL } from "../protocol/chat.js";
 import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
-import type { Guest, Page, PublicRoom, Rating, RejoinableRoom } from "../protocol/rest.js";
+import type { Assignment, Guest, Page, PublicRoom, Rating, RejoinableRoom } from "../protocol/rest.js";
 import { Api, hasCode } from "./api.js";
 import { Chat, type ChatSetup } from "./chat.js";
+import { watchPath } from "./connection/seat-finder.js";
 import type { Environment } from "./environment.js";
 import { Feed } from "./feed.js";
 import { Lobby, LOBBY_PATH } from "./lobby.js";
@@ -90,6 +91,14 @@ export class FleetClient<Game extends GameContract = GameContract> {
 
   joinRoom(roomId: string, options: SearchOptions = {}): Promise<Room<Game>> {
     return this.enter(`/v1/rooms/${encodeURIComponent(roomId)}/join`, {}, options);
+  }
+
+  /** Watches a public room, or that of the player's lobby. Resolves after the first snapshot. */
+  async spectate(roomId: string): Promise<Room<Game>> {
+    const route = await this.setup.api.call<Assignment>("POST", watchPath(roomId));
+    const room = new LiveRoom(this.setup, roomId, true);
+    await room.join(route);
+    return room;
   }
 
   listRooms(query: RoomQuery = {}): Promise<Page<PublicRoom>> {

@@ -58,6 +58,7 @@ export class Connection {
     this.heartbeat = new Heartbeat(environment.clock, (silentMs) => this.onBeat(silentMs));
     this.finder = new SeatFinder(environment, api, this.spare, {
       roomId,
+      isSpectator: listener.isSpectator,
       hello: (route) => listener.hello(route),
       onBytes: (count) => (this.bytesReceived += count),
       onWelcome: (link, welcome) => this.attach(link, welcome),

@@ -22,6 +22,7 @@ const FINAL: readonly ErrorCode[] = [
   "outdated_client",
   "room_closed",
   "no_room",
+  "room_full",
 ];
 /** After these, the same token or resume secret cannot succeed. */
 const SPENT: readonly ErrorCode[] = [
@@ -54,8 +55,13 @@ export function isFinalFor(error: MatchfleetError, searchedMs: number): boolean 
   return isFinal(error) && (error.code !== "no_room" || searchedMs >= REFILL_MS);
 }
 
+export function watchPath(roomId: string): string {
+  return `/v1/rooms/${encodeURIComponent(roomId)}/watch`;
+}
+
 export interface SeatSeeker {
   readonly roomId: string;
+  readonly isSpectator?: boolean;
   hello(route: Route): Uint8Array<ArrayBuffer>;
   onBytes(count: number): void;
   /** Must take over the link's listener at once: the same message may hold further records. */
@@ -113,13 +119,17 @@ export class SeatFinder {
 
   /** Asks the control plane, once, where the room is. */
   async ask(silent: boolean, signal: AbortSignal): Promise<Assignment | MatchfleetError> {
+    const { roomId, isSpectator } = this.seeker;
     try {
+      if (isSpectator) return await this.api.callOnce<Assignment>("POST", watchPath(roomId), { signal });
       const body = silent ? { silent } : {};
       const assignment = await this.api.callOnce<Assignment>("POST", "/v1/me/rejoin", { body, signal });
-      if (assignment.roomId === this.seeker.roomId) return assignment;
+      if (assignment.roomId === roomId) return assignment;
       return new MatchfleetError("seat_gone", "The player has since been seated in another room");
     } catch (error) {
-      return asMatchfleetError(error);
+      const refusal = asMatchfleetError(error);
+      // From a host this code means "look elsewhere", but here there is nowhere else.
+      return refusal.code === "room_not_found" ? new MatchfleetError("no_room", refusal.message) : refusal;
     }
   }
 
