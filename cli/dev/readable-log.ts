@@ -5,8 +5,8 @@ const UNSHOWN_FIELDS = new Set(["time", "pid", "hostname", "name", "level", "msg
 
 interface LogEntry {
   readonly level: number;
-  readonly msg?: string;
-  readonly err?: { readonly stack?: string };
+  readonly msg?: unknown;
+  readonly err?: { readonly stack?: unknown };
 }
 
 /** One line for a person. Text that is no log entry, such as a game's console.log, is kept as it is. */
@@ -16,9 +16,22 @@ export function readableLine(source: string, line: string, now = new Date()): st
   if (!entry) return start + line.trimEnd();
   const fields = Object.entries(entry)
     .filter(([key]) => !UNSHOWN_FIELDS.has(key))
-    .map(([key, value]) => ` ${key}=${JSON.stringify(value)}`);
-  const error = entry.err === undefined ? "" : `\n  ${entry.err?.stack ?? inspect(entry.err)}`;
-  return `${start}${LEVEL_LABELS[entry.level] ?? ""}${entry.msg ?? ""}${fields.join("")}${error}`;
+    .map(([key, value]) => ` ${key}=${fieldOf(value)}`);
+  const error = entry.err === undefined ? "" : `\n  ${textOf(entry.err?.stack ?? entry.err)}`;
+  return `${start}${LEVEL_LABELS[entry.level] ?? ""}${textOf(entry.msg ?? "")}${fields.join("")}${error}`;
+}
+
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : inspect(value);
+}
+
+function fieldOf(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // JSON.parse takes a depth at which JSON.stringify runs out of stack.
+    return inspect(value);
+  }
 }
 
 function parseEntry(line: string): LogEntry | undefined {

@@ -1,3 +1,4 @@
+import { isRecord } from "../../protocol/codec/contract.js";
 import { messageOf } from "../../protocol/errors.js";
 import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
 import type { GameBuild } from "./game-build.js";
@@ -70,12 +71,24 @@ export function readCheckpoint(
   return { data, parked: origin.parked };
 }
 
+function isOrigin(origin: unknown): boolean {
+  return (
+    isRecord(origin) &&
+    typeof origin.game === "string" &&
+    typeof origin.viewVersion === "string" &&
+    typeof origin.stateVersion === "number"
+  );
+}
+
 function unpack(checkpoint: Uint8Array): Saved {
   if (checkpoint[0] !== FORMAT) {
     throw new IncompatibleError(`The checkpoint has format ${checkpoint[0]}; this host reads ${FORMAT}.`);
   }
   try {
-    return unpackPlainData(checkpoint.subarray(1)) as Saved;
+    const saved = unpackPlainData(checkpoint.subarray(1));
+    if (!isRecord(saved) || !isOrigin(saved.origin))
+      throw new Error("it does not name its game and versions");
+    return saved as unknown as Saved;
   } catch (error) {
     throw new IncompatibleError(`The checkpoint is damaged: ${messageOf(error)}`);
   }

@@ -41,8 +41,10 @@ export function packPlainData(value: unknown): Uint8Array {
   return new Uint8Array(new Packr({ useRecords: false }).pack(new Flattener().flatten(value)));
 }
 
+/** Throws for damaged bytes. */
 export function unpackPlainData(bytes: Uint8Array): unknown {
-  const [root, keys, nodes]: Table = new Packr({ useRecords: false }).unpack(bytes);
+  // With the library's own references, a few bytes could stand for a tree of any size.
+  const [root, keys, nodes]: Table = new Packr({ useRecords: false, structuredClone: false }).unpack(bytes);
   const objects: unknown[] = nodes.map(createShell);
   const read = (item: Item | undefined): unknown => {
     if (!Array.isArray(item)) return item;
@@ -50,17 +52,24 @@ export function unpackPlainData(bytes: Uint8Array): unknown {
     if (tag >= 0) return objects[tag];
     if (tag === SPECIAL.negativeZero) return -0;
     if (tag === SPECIAL.bigint) return BigInt(detail as string);
-    if (tag === SPECIAL.utf16) return Buffer.from(detail as Uint8Array).toString("utf16le");
+    if (tag === SPECIAL.utf16) return Buffer.from(checked(detail, Uint8Array)).toString("utf16le");
     return undefined;
   };
   for (const [index, [kind, type, buffer, byteOffset, length]] of nodes.entries()) {
     if (kind !== NODE.view) continue;
     const View = VIEW_TYPES[type as number] as ViewType;
-    objects[index] = new View(read(buffer) as ArrayBuffer, byteOffset as number, length as number);
+    objects[index] = new View(checked(read(buffer), ArrayBuffer), byteOffset as number, length as number);
   }
-  const names = keys.map(read) as string[];
+  const names = keys.map(read);
+  if (!names.every((name) => typeof name === "string")) throw new Error("a key is no string");
   nodes.forEach((node, index) => fill(objects[index], node, names, read));
   return read(root);
+}
+
+/** In place of bytes, a constructor would take a number, or an object's `length`, as a size to allocate. */
+function checked<Bytes>(value: unknown, type: new (length: number) => Bytes): Bytes {
+  if (value instanceof type) return value;
+  throw new Error(`expected an instance of ${type.name}`);
 }
 
 function createShell([kind, first]: Node): unknown {
@@ -76,7 +85,7 @@ function createShell([kind, first]: Node): unknown {
     case NODE.set:
       return new Set();
     case NODE.buffer:
-      return new Uint8Array(first as Uint8Array).buffer;
+      return new Uint8Array(checked(first, Uint8Array)).buffer;
     case NODE.date:
       return new Date(first as number);
     case NODE.view:

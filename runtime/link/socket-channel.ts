@@ -9,7 +9,13 @@ const CLOSE_WAIT_MS = 1000;
 
 /** Carries messages over an open WebSocket: each frame is a MessagePack array of one turn's messages. */
 export class SocketChannel<In, Out> implements Channel<In, Out> {
-  private readonly packr = new Packr({ useRecords: false, copyBuffers: true, int64AsType: "number" });
+  private readonly packr = new Packr({
+    useRecords: false,
+    copyBuffers: true,
+    int64AsType: "number",
+    // With the library's own references, a few bytes could stand for a tree of any size.
+    structuredClone: false,
+  });
   private outbox: Out[] = [];
   private failure: string | undefined;
 
