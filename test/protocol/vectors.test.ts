@@ -31,12 +31,13 @@ function rowsOf(heading: string): string[][][] {
   );
 }
 
-function schemaOf(outline: any[]): any {
-  const fieldOf = (kind: "int" | "choice" | "collection", details: [any, any]) => {
-    if (kind === "collection") return t.collection(schemaOf(details[0]));
-    return kind === "choice" ? t.choice(...details[0]) : t[kind](...details);
-  };
-  return Object.fromEntries(outline.map(([key, kind, ...details]) => [key, fieldOf(kind, details as never)]));
+function fieldOf(kind: string, details: [never, never]): object {
+  if (kind === "collection") return t.collection(schemaOf(details[0]));
+  return kind === "choice" ? t.choice(...(details[0] as string[])) : t[kind as "int"](...details);
+}
+
+function schemaOf(outline: [string, string, never, never][]): never {
+  return Object.fromEntries(outline.map(([key, kind, ...details]) => [key, fieldOf(kind, details)])) as never;
 }
 
 const [name, tickRate, input, view] = JSON.parse(/```text\n([^`]+)```/.exec(section("Test vectors"))![1]!);
@@ -49,13 +50,14 @@ function frameOf({ score, ships }: { score: number; ships: object }): Frame {
 }
 
 /** What a host makes of one message. */
-function hear(packet: string | Uint8Array): any[] {
+function hear(packet: string | Uint8Array) {
   const wire = new Wire(inputs);
   const kind = wire.read(typeof packet === "string" ? "json" : "binary", packet);
   const { hello, event, firstSeq, count, slots } = wire.incoming;
-  if (kind !== "inputs") return [{ kind, hello, event }];
-  return Array.from({ length: count }, (_, at) => ({
+  return Array.from({ length: Math.max(1, count) }, (_, at) => ({
     kind,
+    hello,
+    event,
     seq: firstSeq + at,
     slots: slots.slice(at * inputs.size, (at + 1) * inputs.size),
   }));
@@ -70,7 +72,7 @@ test("messages to the host mean the same in both subprotocols, and the SDK write
   for (const [texts, [hex]] of rowsOf("Vectors to the host") as [string[], [string]][]) {
     const heard = texts.flatMap(hear);
     expect(hear(bytesOf(hex))).toEqual(heard);
-    const [{ kind, hello, event, seq }] = heard;
+    const { kind, hello, event, seq } = heard[0]!;
     const slots = heard.map((each) => each.slots);
     const write = {
       hello: () => writer.hello(hello),

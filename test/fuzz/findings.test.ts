@@ -1,0 +1,44 @@
+import { Packr } from "msgpackr";
+import { expect, test } from "vitest";
+import { judge } from "./judge.js";
+import { targets } from "./targets/index.js";
+
+const verdictOf = (name: string, input: Buffer) =>
+  judge(
+    targets.find((target) => target.name === name)!,
+    input,
+  );
+const pack = (value: unknown) =>
+  Buffer.from(new Packr({ useRecords: false, structuredClone: true }).pack(value));
+const checkpointOf = (table: unknown) => Buffer.concat([Buffer.of(1), pack(table)]);
+const GIB = 2 ** 30;
+
+/** About 14 bytes a level, and twice the leaves. */
+function doubling(levels: number): unknown {
+  return Array.from({ length: levels }).reduce((inner) => [inner, inner], []);
+}
+
+test.each([
+  ["no room", [null, [], []], "does not name its game"],
+  ["no origin", [[0], [], [[0]]], "does not name its game"],
+  ["a size in place of a buffer", [null, [], [[5, GIB]]], "Uint8Array"],
+  ["a size in place of a view's buffer", [null, [], [[6, 2, GIB, 0, 0]]], "ArrayBuffer"],
+  ["a size in place of text", [[-5, { length: GIB }], [], []], "Uint8Array"],
+  ["a list as a key", [null, [[0]], [[2]]], "a key is no string"],
+  ["references in its MessagePack", [null, [], [[doubling(20)]]], "disabled"],
+])("a checkpoint with %s is refused as damaged", (_, table, cause) => {
+  expect(verdictOf("checkpoint", checkpointOf(table))).toMatch(new RegExp(`damaged: .*${cause}`));
+});
+
+test("a link's frame cannot stand for a tree of any size", () => {
+  const frame = Buffer.concat([pack(doubling(22)), Buffer.of(0)]);
+  expect(verdictOf("link", frame)).toBe("refused");
+});
+
+test.each([
+  '"err":{"stack":{"toString":1}}',
+  '"msg":{"toString":1}',
+  `"deep":${"[".repeat(8000)}${"]".repeat(8000)}`,
+])("a log line with odd values is still shown: %#", (field) => {
+  expect(verdictOf("log-line", Buffer.from(`{"level":50,"pid":1,${field}}`))).toBe("accepted");
+});

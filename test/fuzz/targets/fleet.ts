@@ -1,0 +1,122 @@
+import { EventEmitter } from "node:events";
+import { Type } from "@sinclair/typebox";
+import { TypeCompiler } from "@sinclair/typebox/compiler";
+import { Packr } from "msgpackr";
+import type { WebSocket } from "ws";
+import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gameserver/rooms/checkpoint.js";
+import { buildGame } from "../../../gameserver/rooms/game-build.js";
+import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
+import { packPlainData } from "../../../gameserver/rooms/plain-data.js";
+import { GatewayRelay } from "../../../gameserver/sessions/gateway-relay.js";
+import type { ChannelListener } from "../../../runtime/link/channel.js";
+import { GatewayMessage } from "../../../runtime/link/gateway-messages.js";
+import { HostMessage } from "../../../runtime/link/messages.js";
+import { SocketChannel } from "../../../runtime/link/socket-channel.js";
+import { BatchWriter, RecordKind, type RelayChannel } from "../../../runtime/relay/records.js";
+import type { Dice } from "../dice.js";
+import { toJson, tree } from "../mutate.js";
+import type { Sample, Target } from "../target.js";
+import { HELLO } from "./game-socket.js";
+
+const packr = new Packr({ useRecords: false });
+const pack = (value: unknown): Buffer => Buffer.from(packr.pack(value));
+
+const build = buildGame(walkers);
+const played = await openRoom();
+played.join("ann", "bob");
+played.step(3);
+const checkpoint = writeCheckpoint(build, played.data, false);
+const everyKind = [
+  -0,
+  undefined,
+  5n,
+  "\ud800",
+  new Date(5),
+  new Set([1]),
+  Uint16Array.of(1),
+  Object.create(null),
+];
+const origin = { game: walkers.name, viewVersion: build.viewVersion, stateVersion: 1, parked: false };
+
+/** Changes the table of nodes, below the MessagePack that carries it. */
+function checkpointLike(plainData: Uint8Array): Sample {
+  return tree(packr.unpack(plainData), (table) => Buffer.concat([checkpoint.subarray(0, 1), pack(table)]));
+}
+
+const status = { ready: true, terminating: false, rooms: 1, load: 1, players: 2, handoffs: 0 };
+const room = {
+  spec: specOf(),
+  stage: "frozen",
+  arrivalId: "a",
+  epoch: 2 ** 41,
+  grant: null,
+  players: [{ playerId: "ann", presence: "away", generation: 1, graceMsLeft: 5, attached: false }],
+  checkpoint: new Uint8Array(8),
+};
+const linkMessages = TypeCompiler.Compile(Type.Union([HostMessage, GatewayMessage]));
+
+/** The channel refuses by ending its socket. */
+function readLinkFrame(frame: Buffer): boolean {
+  let isOpen = true;
+  const socket = Object.assign(new EventEmitter(), { terminate: () => (isOpen = false) });
+  const channel = new SocketChannel(socket as unknown as WebSocket, (message) => {
+    if (!linkMessages.Check(message)) throw new Error("no message of a link");
+  });
+  channel.listen({ message() {}, closed() {} });
+  socket.emit("message", frame);
+  return isOpen;
+}
+
+const batch = new BatchWriter();
+
+function batchOf(claim: unknown, dice: Dice): Uint8Array {
+  batch.add(RecordKind.claim, 1, toJson(claim));
+  for (const kind of dice.list(6, () => dice.below(11)))
+    batch.add(kind, dice.below(3), dice.bytes(dice.edge(5)));
+  return batch.take();
+}
+
+/** A host's end of the relay, with sessions that do nothing. It refuses by closing the channel. */
+function readRelayFrame(frame: Buffer): boolean {
+  let isOpen = true;
+  let listener: ChannelListener<Uint8Array> | undefined;
+  const channel: RelayChannel = { send() {}, close() {}, listen: (given) => void (listener = given) };
+  const door = { accept: () => ({ greet() {}, message() {}, closed() {} }) };
+  const context = { logger: { warn() {} } };
+  const gateway = { gatewayId: "g", incarnation: "i" };
+  const relay = new GatewayRelay(context as never, door as never, channel, gateway, () => (isOpen = false));
+  listener!.message(frame);
+  const isAccepted = isOpen;
+  relay.close("done");
+  return isAccepted;
+}
+
+export const fleetTargets: Target[] = [
+  {
+    name: "checkpoint",
+    samples: [checkpoint.subarray(1), packPlainData({ origin, state: everyKind })].map(checkpointLike),
+    decode: (input) => readCheckpoint(build, input),
+    isRefusal: (error) => error instanceof IncompatibleError,
+  },
+  {
+    name: "link",
+    samples: [
+      tree(
+        [
+          { type: "heartbeat", status },
+          { type: "gone", roomId: "r" },
+        ],
+        pack,
+      ),
+      tree([{ type: "report", rooms: [room] }], pack),
+      tree([{ type: "checkpoints", rooms: [{ roomId: "r", epoch: 1, bytes: new Uint8Array(8) }] }], pack),
+      tree([{ type: "hello", gatewayId: "g", incarnation: "i" }], pack),
+    ],
+    decode: readLinkFrame,
+  },
+  {
+    name: "relay",
+    samples: [tree({ format: "binary", hello: HELLO, route: "a.b.c", continues: 2 }, batchOf)],
+    decode: readRelayFrame,
+  },
+];

@@ -1,0 +1,14 @@
+import type { Target } from "../target.js";
+import { fleetTargets } from "./fleet.js";
+import { frameTargets } from "./frames.js";
+import { socketTargets } from "./game-socket.js";
+import { textTargets } from "./text.js";
+import { udpTargets } from "./udp.js";
+
+export const targets: readonly Target[] = [
+  ...socketTargets,
+  ...frameTargets,
+  ...udpTargets,
+  ...fleetTargets,
+  ...textTargets,
+];
