@@ -224,7 +224,7 @@ test("a party forms by code, chats, wins ranked across a drain, and is back in i
   await bo.getByText("You are no longer in the lobby.").waitFor();
 }, 240_000);
 
-test("a public room is listed under its title, as text, and can be joined", async () => {
+test("a public room is listed under its title, as text, and can be watched and joined", async () => {
   const [mallory, ada] = [await arrive(MARKUP), await arrive("Ada")];
   await press(mallory, "Public rooms");
   await press(mallory, "Open a squad room");
@@ -234,6 +234,14 @@ test("a public room is listed under its title, as text, and can be joined", asyn
   const row = ada.getByRole("row").filter({ hasText: MARKUP });
   await row.getByText("1 of 8").waitFor();
   await saveScreenshot(ada, "room-list");
+  await row.getByRole("button", { name: "Watch" }).click();
+  expect(await placeOf(ada)).toMatchObject({ roomId, seat: -1 });
+  await ada.waitForFunction(() => room.view.shots.size > 0);
+  await saveScreenshot(ada, "watching");
+  await press(ada, "Leave");
+
+  await press(ada, "Public rooms");
   await row.getByRole("button", { name: "Join" }).click();
   expect(await placeOf(ada)).toMatchObject({ roomId });
+  expect(await ada.evaluate(() => room.isSpectator)).toBe(false);
 });

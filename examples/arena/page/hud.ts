@@ -21,13 +21,14 @@ export function showHud(room: ArenaRoom): void {
     setText("blue-score", blueScore);
     setText("orange-score", orangeScore);
     setText("clock", `${Math.floor(secondsLeft / 60)}:${String(secondsLeft % 60).padStart(2, "0")}`);
-    setText("seat", `Seat ${room.seat}`);
-    setText("own-name", pilotName(room, room.seat));
+    setText("seat", room.isSpectator ? "No seat" : `Seat ${room.seat}`);
+    setText("own-name", room.isSpectator ? "Watching" : pilotName(room, room.seat));
     element("own-name").className = `team-${room.team}`;
     setText("banner", banner(room));
   };
   update();
   element("feed").replaceChildren();
+  element("controls").hidden = room.isSpectator;
   room.on("snapshot", update);
   room.on("closed", update);
   room.on("notice", ({ name, kind }) => addToFeed(`${name} ${NOTICES[kind]}`));

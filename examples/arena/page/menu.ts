@@ -99,7 +99,9 @@ export class Menu {
     const chosen = await chooseRoom(this.#fleet);
     if (chosen === "back") return null;
     if (chosen === "create") return this.#fleet.createRoom("squad", this.#showSearch("Opening a room"));
-    return this.#fleet.joinRoom(chosen.id, this.#showSearch(`Joining ${chosen.title}`));
+    const { id, title } = chosen.room;
+    if (chosen.to === "watch") return this.#fleet.spectate(id);
+    return this.#fleet.joinRoom(id, this.#showSearch(`Joining ${title}`));
   }
 
   #showSearch(text: string): QueueOptions {

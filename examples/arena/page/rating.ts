@@ -18,6 +18,7 @@ export function showRatingChangeAtEnd(fleet: Fleet, room: ArenaRoom): void {
     setText("rating-change", `Rating ${before} → ${after} (${after < before ? "" : "+"}${after - before})`);
   };
   setText("rating-change", "");
+  if (room.isSpectator) return;
   if (room.result) void show();
   else room.on("ended", () => void show());
 }

@@ -16,8 +16,7 @@ export function showResultAtEnd(room: ArenaRoom): void {
     if (!room.result) return;
     const { outcome, winner } = room.result;
     const decided = outcome === "finished" || outcome === "forfeit";
-    const verdict = winner === null ? "Draw" : winner === room.team ? "You won" : "You lost";
-    show(room, decided ? verdict : "No result", REASONS[outcome]);
+    show(room, decided ? verdictOf(room, winner) : "No result", REASONS[outcome]);
   };
   element("result").hidden = true;
   showResult();
@@ -25,6 +24,12 @@ export function showResultAtEnd(room: ArenaRoom): void {
   room.on("closed", (error) => {
     if (!room.result && error) show(room, "Disconnected", error.message);
   });
+}
+
+function verdictOf(room: ArenaRoom, winner: number | null): string {
+  if (winner === null) return "Draw";
+  if (room.isSpectator) return winner === 0 ? "Blue won" : "Orange won";
+  return winner === room.team ? "You won" : "You lost";
 }
 
 function show(room: ArenaRoom, verdict: string, reason: string): void {

@@ -5,7 +5,7 @@ import type { Fleet } from "./types.js";
 const PAGE_SIZE = 6;
 const REFRESH_MS = 2000;
 
-type RoomChoice = PublicRoom | "create" | "back";
+type RoomChoice = { readonly room: PublicRoom; readonly to: "join" | "watch" } | "create" | "back";
 
 export function chooseRoom(fleet: Fleet): Promise<RoomChoice> {
   let timer: number | undefined;
@@ -14,8 +14,17 @@ export function chooseRoom(fleet: Fleet): Promise<RoomChoice> {
   return new Promise<RoomChoice>((resolve) => {
     const rowOf = (room: PublicRoom): HTMLElement => {
       const join = Object.assign(create("button", "", "Join"), { disabled: !room.joinable });
-      join.onclick = () => resolve(room);
-      const cells = [room.title, room.playlist, room.state, `${room.players} of ${room.capacity}`, join];
+      const watch = Object.assign(create("button", "", "Watch"), { disabled: room.state === "finished" });
+      join.onclick = () => resolve({ room, to: "join" });
+      watch.onclick = () => resolve({ room, to: "watch" });
+      const cells = [
+        room.title,
+        room.playlist,
+        room.state,
+        `${room.players} of ${room.capacity}`,
+        join,
+        watch,
+      ];
       return create("tr", "", ...cells.map((cell) => create("td", "", cell)));
     };
     const showPage = async (start: string | null): Promise<void> => {
