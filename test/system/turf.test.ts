@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { Matchfleet } from "../../client/index.js";
+import { udp } from "../../client/udp/index.js";
 import game from "../../examples/turf/game.js";
 import type { TurfRoom } from "../../examples/turf/page/shared.js";
 import { launchBrowser, openTab, saveScreenshot } from "../support/browser.js";
@@ -42,4 +43,30 @@ test("N6: Chromium steps the same world as the host, while others come and go an
   expect(await page.locator("#scores .own span").innerText()).toBe("<b>Ann</b>");
   expect(await page.locator("#network").innerText()).toMatch(/Round trip +\d+ ms/);
   expect(problems).toEqual([]);
+});
+
+test("N4, N6: over UDP that loses a tenth, a player and a spectator keep the host's state across a move", async () => {
+  const processes = new Processes();
+  onTestFinished(() => processes.stopAll());
+  const { url } = await processes.dev({
+    game: TURF,
+    args: ["--latency", "100", "--jitter", "30", "--loss", "10"],
+  });
+  const [ann, bob] = Array.from({ length: 2 }, () => new Matchfleet({ url, game, transport: udp() }));
+  await Promise.all([ann.signInAsGuest("Ann"), bob.signInAsGuest("Bob")]);
+  const played = await ann.createRoom("free-for-all");
+  played.setInput({ x: 1, y: 1 });
+  await expect(bob.spectate("unknown")).rejects.toMatchObject({ code: "room_not_found" });
+  const rooms = [played, await bob.spectate(played.id)];
+  await fetch(`${url}/dev/hosts/${played.hostId}/drain`, { method: "POST" });
+
+  for (const each of rooms) await expect.poll(() => each.stats.moves, DEADLINE).toBe(1);
+  // Far enough for several hashes.
+  const tick = played.tick + 140;
+  for (const each of rooms) await expect.poll(() => each.tick, DEADLINE).toBeGreaterThan(tick);
+  for (const each of rooms) {
+    expect(each.state.scores[played.team]).toBeGreaterThan(0);
+    expect(each.stats.desyncs).toBe(0);
+  }
+  await Promise.all(rooms.map((each) => each.leave()));
 });
