@@ -13,7 +13,6 @@ import { Session } from "../sessions/session.js";
 import { Wire } from "../sessions/wire.js";
 import { HostSettings } from "../settings.js";
 import { Broadcaster } from "./broadcaster.js";
-import { LossyFeed } from "./lossy-feed.js";
 
 /** Ann and cy (seats 0 and 2) against bob and di. A shot is told to `to`. */
 function secretive(rules, to?) {
@@ -40,11 +39,15 @@ function broadcast(game, room) {
   };
   const broadcaster = new Broadcaster(context, room);
   /** A name that is no player's is a spectator's. */
-  const watch = (name, format = "binary", more = {}) => {
+  const watch = (name, format = "binary", sendLossy?) => {
     const writes = [];
-    const session = new Session(context, { format, send: (packets) => writes.push([...packets]) }, {});
+    const session = new Session(
+      context,
+      { format, send: (packets) => writes.push([...packets]), sendLossy },
+      {},
+    );
     const player = room.data.players.get(name) ?? null;
-    broadcaster.add({ session, player, base: null, sentEvent: 0, ...more }, { type: "welcome" });
+    broadcaster.add({ session, player, base: null, sentEvent: 0 }, { type: "welcome" });
     const inbox = () => {
       const read = new Inbox();
       for (const packet of writes.flat()) read.take(packet);
@@ -197,12 +200,11 @@ test.each([
 test("N3: on a lossy path a delta rests on the confirmed snapshot, until that is too old", async () => {
   const { watch, play, build } = await open(walkers);
   const datagrams = [];
-  const lossy = new LossyFeed((message) => datagrams.push(message));
-  const { writes } = watch("ann", "binary", { lossy });
+  const { writes, session } = watch("ann", "binary", (message) => datagrams.push(message));
   const viewIn = (message) =>
     readNumberedView(readHostMessage(message).find(({ type }) => type === "snapshot").view);
   play({ x: 1 });
-  for (const id of [2, 1, 3, NaN]) lossy.confirm(id);
+  for (const id of [2, 1, 3, NaN]) session.lossyMessage(id);
   for (let step = 0; step < SNAPSHOT_WINDOW; step++) play({ x: 1 });
 
   const views = datagrams.map(viewIn);

@@ -8,7 +8,6 @@ import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { Outgoing } from "../sessions/wire.js";
 import { FrameFeed } from "./frame-feed.js";
-import type { LossyFeed } from "./lossy-feed.js";
 import { Sight } from "./sight.js";
 import { entityFilterFor, isInAudience, sightKeyOf } from "./visibility.js";
 
@@ -25,8 +24,6 @@ interface Recipient {
   sentEvent: number;
   /** The last event that was for this recipient. */
   ownEvent?: number;
-  /** Takes the snapshots of a binary session whose path is lossy. All else goes by the session. */
-  lossy?: LossyFeed;
   /** In frame mode: the client has asked for the exact state, and when it last got one by asking. */
   wantsState?: boolean;
   resyncedAtMs?: number;
@@ -73,7 +70,6 @@ export class Broadcaster {
 
   /** Sends a newcomer the welcome, the roster, missed events and a whole snapshot. */
   add(recipient: Viewer | Spectator, welcome: ControlMessage): void {
-    recipient.lossy ??= recipient.session.lossy;
     if (recipient.player) this.viewers.set(recipient.player.id, recipient);
     else this.spectators.add(recipient);
     // Of its own, since the others' next delta rests on the frame that the shared sight holds.
@@ -142,7 +138,8 @@ export class Broadcaster {
 
   private write(recipient: Recipient, { messages, events, ended }: Bulletin, sight: Sight | null): void {
     const { wire, metrics } = this.context;
-    const { session, lossy } = recipient;
+    const { session } = recipient;
+    const { lossy } = session;
     // The first snapshot and the one that shows the result must arrive.
     const mayBeLost = lossy !== undefined && recipient.base !== null && !ended;
     wire.begin();
@@ -177,9 +174,9 @@ export class Broadcaster {
   }
 
   private isStateDue(recipient: Recipient, mayBeLost: boolean): boolean {
-    const { session, base, lossy, wantsState, resyncedAtMs = -Infinity } = recipient;
+    const { session, base, wantsState, resyncedAtMs = -Infinity } = recipient;
     if (!this.frames || session.format === "json") return false;
-    if (base === null || (lossy && !mayBeLost)) return true;
+    if (base === null || (session.lossy && !mayBeLost)) return true;
     return wantsState === true && this.context.clock.elapsed() - resyncedAtMs >= RESYNC_PERIOD_MS;
   }
 
@@ -207,7 +204,8 @@ export class Broadcaster {
   private addSnapshot(recipient: Recipient, sight: Sight): void {
     const { wire, metrics } = this.context;
     const { frames } = this;
-    const { session, player, base, lossy } = recipient;
+    const { session, player, base } = recipient;
+    const { lossy } = session;
     const header = this.headerFor(recipient);
     if (player) metrics.sampleInputDepth(header.depth);
     if (session.format === "json") wire.jsonSnapshot(header, sight.json);

@@ -72,10 +72,7 @@ export class BadNetwork {
       this.clientEnds.set(viewer, (message) => this.unreachable.has(player) || listener.onMessage(message));
       const post = this.path();
       return new LossyLink((snapshotId, inputs) =>
-        post(() => {
-          viewer.lossy.confirm(snapshotId);
-          if (inputs) viewer.session.message(inputs);
-        }),
+        post(() => viewer.session.lossyMessage(snapshotId, inputs)),
       );
     };
     return player;
@@ -84,7 +81,7 @@ export class BadNetwork {
   private attach(viewer): void {
     const post = this.path();
     // A datagram that overtakes the welcome finds nobody.
-    viewer.lossy = new LossyFeed((message) => post(() => this.clientEnds.get(viewer)?.(message)));
+    viewer.session.lossy = new LossyFeed((message) => post(() => this.clientEnds.get(viewer)?.(message)));
     this.hostEnds.set(viewer.player.id, viewer);
   }
 
