@@ -5,6 +5,8 @@ import { MatchfleetError } from "../protocol/errors.js";
 export const JOIN_TOKEN_ALGORITHM = "ES256";
 export const JOIN_TOKEN_AUDIENCE = "matchfleet:join";
 export const GATEWAY_PASS_AUDIENCE = "matchfleet:gateway";
+/** A join token of this generation, which no seat has, lets its bearer watch and nothing more. */
+export const WATCH_GENERATION = -1;
 
 export interface JoinClaims {
   /** Unique, so that a host can refuse a second use. */

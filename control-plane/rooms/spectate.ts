@@ -1,6 +1,6 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment } from "../../protocol/rest.js";
-import { WATCH_GENERATION } from "../../runtime/watch-token.js";
+import { WATCH_GENERATION } from "../../runtime/join-token.js";
 import type { Context } from "../context.js";
 import { lobbies, memberships } from "../records/lobby.js";
 import { isStarting, rooms } from "../records/room.js";

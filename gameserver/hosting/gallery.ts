@@ -1,5 +1,5 @@
 import { NO_SEAT, type Hello, type Welcome } from "../../protocol/messages.js";
-import { WATCH_GENERATION } from "../../runtime/watch-token.js";
+import { WATCH_GENERATION } from "../../runtime/join-token.js";
 import type { Broadcaster, Spectator } from "../replication/broadcaster.js";
 import { forgottenSeq } from "../rooms/event-log.js";
 import type { RoomData } from "../rooms/room-data.js";

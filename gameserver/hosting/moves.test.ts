@@ -65,6 +65,28 @@ describe("a move", () => {
     expect(ann2.all("notice")).toMatchObject([{ kind: "disconnected", name: "bob" }]);
   });
 
+  test.each([
+    ["JSON", "json", {}, true],
+    ["promising acks, with no inputs", "binary", { acks: true }, true],
+    ["whose inputs the room has", "binary", { acks: true, lastSeq: 1 }, true],
+    ["with an input to resend", "binary", { acks: true, lastSeq: 2 }, false],
+  ] as const)(
+    "N2: the target holds only for inputs on their way: a client %s",
+    async (_, format, hello, steps) => {
+      const { target, ann, bob, freeze, commit, follow } = await twoHosts();
+      ann.input(1, { x: 1 });
+      await freeze();
+      await commit();
+      await follow(bob);
+      const ann2 = await target.greet({ token: ann.last("redirect")!.token, ...hello }, format);
+      await target.pass(100);
+      expect(ann2.all("snapshot").length > 1).toBe(steps);
+      ann2.input(2, { x: 1 });
+      await target.pass(100);
+      expect(ann2.last("snapshot")).toMatchObject({ ack: 2 });
+    },
+  );
+
   test("a frozen room asks for an abort, stays frozen, and applies what it missed on resume", async () => {
     const { source, ann, bob, freeze } = await twoHosts();
     await freeze();
