@@ -19,6 +19,7 @@ import { MemoryStore } from "./store/memory-store.js";
 import { RedisStore } from "./store/redis-store.js";
 import { webhookSender, type WebhookTarget } from "./webhooks/sender.js";
 
+const ANSWER_AT_STOP_MS = 3000;
 const SECRET_POLL_MS = 1000;
 
 export interface ControlPlaneOptions {
@@ -84,7 +85,9 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     stopRotating();
     platform.stop();
     linkServer.close();
-    await Promise.all([replica.stop(), api.close()]);
+    // Closing waits for every connection, even one that has sent no request.
+    const cancelCut = clock.after(ANSWER_AT_STOP_MS, () => api.server.closeAllConnections());
+    await Promise.all([replica.stop(), api.close()]).finally(cancelCut);
     await store.close();
   }
 

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { expectKubernetesPanels } from "../monitoring/cluster-panels.js";
 import { input } from "./inputs.js";
 import { installedRelease } from "./installed.fixture.js";
 import { PLAYERS, whilePlaying } from "./play.js";
@@ -163,3 +164,5 @@ test("a restart of the control plane", async () => {
   });
   expect(moves).toBe(0);
 });
+
+test("the dashboards' Kubernetes panels have data", () => expectKubernetesPanels(release.namespace));
