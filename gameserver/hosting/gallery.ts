@@ -44,7 +44,7 @@ export class Gallery {
       },
     });
     // With no secret in it: a gateway that tries to resume is refused, and the client asks for a new token.
-    session.seat({ generation: WATCH_GENERATION, resume: resumeOf(spec.id, ""), tickRate });
+    session.seat({ generation: WATCH_GENERATION, resume: resumeOf(spec.id, ""), tickRate, timeline });
     const seatless = { seat: NO_SEAT, team: NO_SEAT, ack: 0, resume: "" };
     this.broadcaster.add(spectator, { ...welcome, ...seatless, event, rewound });
     if (session.left) session.close();

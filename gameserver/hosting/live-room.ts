@@ -194,6 +194,7 @@ export class LiveRoom {
       generation: player.generation,
       resume: resumeOf(spec.id, player.resumeSecret!),
       tickRate,
+      timeline,
     });
     return {
       ...this.roomWelcome(epoch),

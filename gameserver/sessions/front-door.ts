@@ -153,7 +153,7 @@ export class FrontDoor implements SessionOwner {
       return true;
     }
 
-    const { players } = copy.live.room.data;
+    const { players, timeline } = copy.live.room.data;
     const player = claims ? players.get(claims.sub) : findResumer(roomId, players, hello.resume!);
     if (!player && claims) return refuse("seat_gone", "This room has no seat for you.");
     if (!player) return refuse("resume_invalid", "The resume string is no longer valid.");
@@ -168,7 +168,7 @@ export class FrontDoor implements SessionOwner {
       return refuse("token_stale", "A newer token has been issued; ask for a fresh assignment.");
     }
     // Inputs from the lost time may still be on their way on that socket, and would outrank new ones.
-    if (continues !== undefined && player.rewound) {
+    if (continues !== undefined && (player.rewound || (hello.cursor?.timeline ?? timeline) !== timeline)) {
       return refuse("room_restoring", "The room went back in time; rejoin it on a new socket.");
     }
     this.ended(session);

@@ -165,13 +165,14 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     if (this.state === "ended") return;
     const relay = this.owner.relayTo(route.address);
     if (!this.seat && relay.quietMs >= HOST_ANSWER_MS) return this.giveUpOnHost();
-    const { viewVersion, acks, cursor } = this.hello!;
+    const { viewVersion, acks } = this.hello!;
+    // The hello's cursor was true only when the socket opened. Since then the room has followed its acks.
+    const cursor = this.seat ? { event: 0, timeline: this.seat.timeline } : this.hello!.cursor;
     this.route = route;
     this.relay = relay;
     this.session = relay.claim(this, {
       format: this.connection.format,
-      // The cursor was true only when the socket opened. Since then the room has followed its acks.
-      hello: { type: "hello", ...route.credential, viewVersion, acks, ...(!this.seat && { cursor }) },
+      hello: { type: "hello", ...route.credential, viewVersion, acks, cursor },
       route: route.token,
       continues: this.seat?.generation,
     });

@@ -48,6 +48,7 @@ export interface Seated {
   /** The host's own, without a route. */
   readonly resume: string;
   readonly tickRate: number;
+  readonly timeline: number;
 }
 
 const HEADER_BYTES = 9;
