@@ -245,6 +245,12 @@ test("a socket that saw lost time is not continued after a restore", async () =>
   const relay = relayTo(target);
   expect((await relay.join("ann", { epoch: 2 }, 1)).answer).toBe("room_restoring");
   expect((await relay.join("ann", { epoch: 2, generation: 2 })).last("welcome").rewound).toBe(true);
+  // That welcome may never have arrived.
+  const older = {
+    token: target.token("ann", { epoch: 2, generation: 2 }),
+    cursor: { event: 0, timeline: 0 },
+  };
+  expect((await relay.claim(older, 1)).answer).toBe("room_restoring");
 });
 
 test("a player who is handed over counts as dropped only if they do not come back", async () => {
