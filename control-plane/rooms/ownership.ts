@@ -74,7 +74,8 @@ export async function adoptRoom(
   const now = context.clock.now();
   const { spec } = copy;
   if (known && isStarting(known)) await confirmTickets(context, tx, known.members);
-  const members = await reclaimMembers(tx, spec.id, withReportedPlayers(known?.members ?? [], copy));
+  const reported = withReportedPresence(withReportedPlayers(known?.members ?? [], copy), copy.players, now);
+  const members = await reclaimMembers(tx, spec.id, reported);
 
   saveRoom(tx, known ?? newRoom(spec, owner.build, members), {
     epoch: copy.epoch,
@@ -84,7 +85,7 @@ export async function adoptRoom(
     parked: null,
     doubt: null,
     unready: [],
-    members: withReportedPresence(members, copy.players, now),
+    members,
     finished: (await tx.get(results, spec.id)) !== undefined,
     holdUntil: now + context.settings.fleet.settleSeconds * 1000,
   });
@@ -107,8 +108,11 @@ async function reclaimMembers(
     members.map(({ playerId }) => playerId),
   );
   return members.map((member, position) => {
+    // A claim on one who has left would take them out of the room that they are in now.
+    if (member.presence === "gone") return member;
     const claim = claims[position];
     if (!claim) tx.put(players, member.playerId, { ticketId: null, roomId });
-    return claim && claim.roomId !== roomId && !isInvited(member) ? { ...member, presence: "gone" } : member;
+    const hasLeft = claim && claim.roomId !== roomId && !isInvited(member);
+    return hasLeft ? { ...member, presence: "gone", graceEndsAt: null } : member;
   });
 }

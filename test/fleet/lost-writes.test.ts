@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { findRoom } from "../../control-plane/rooms/seats.js";
+import { SimFleet } from "../simulator/sim-fleet.js";
+
+test("an emptied store leaves a player in their room, though one that they left is reported first", async () => {
+  const fleet = new SimFleet();
+  fleet.addHost({ settings: { capacity: 1 } });
+  const [ann, bob] = await fleet.play(2);
+  await Promise.all([ann.room.leave(), fleet.time.advance(200)]);
+  const second = fleet.addHost();
+  ann.queue();
+  await fleet.until("Ann plays again", () => ann.isPlaying && ann.room.hostId === second.id);
+  const { id: roomId } = ann.room;
+
+  const heal = fleet.network.partition(
+    (machine) => machine === second.machine,
+    ({ name }) => name.startsWith("replica"),
+  );
+  fleet.store.empty();
+  await fleet.until("the old room is back", async () => (await fleet.roomListings())[0]?.id === bob.room.id);
+  heal();
+  await fleet.time.advance(10_000);
+  expect(ann.isPlaying).toBe(true);
+  expect(await findRoom(fleet.context, ann.name)).toMatchObject({ roomId });
+});
