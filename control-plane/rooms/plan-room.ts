@@ -25,6 +25,7 @@ export type RoomChange =
   | { change: "park"; room: RoomRecord; checkpoint: Uint8Array }
   | { change: "lose"; room: RoomRecord }
   | { change: "result"; room: RoomRecord; result: RoomResult }
+  | { change: "finish"; room: RoomRecord }
   | { change: "confirm"; room: RoomRecord; seated: readonly Member[] }
   | { change: "members"; room: RoomRecord; members: readonly Member[]; seating: Seating | null };
 
@@ -87,6 +88,8 @@ function planForOwner(now: number, room: RoomRecord, copy: RoomStatus): RoomPlan
   const { departure, checkpoint, result } = copy;
   const settled = now >= room.holdUntil;
   if (result && !room.finished && settled) return { change: "result", room, result };
+  // A host lets go of a result only once it is recorded, so the store has lost it. There must be no second.
+  if (!result && !room.finished && copy.seating?.phase === "finished") return { change: "finish", room };
   if (copy.parking && checkpoint) return { change: "park", room, checkpoint };
 
   const { arrival, epoch } = room;

@@ -8,7 +8,7 @@ import { joinToken } from "./assignments.js";
 import { confirmInvitations } from "./latecomers.js";
 import { adoptRoom, loseRoom, parkRoom } from "./ownership.js";
 import { planRoom, type PlannedOrder, type RoomChange } from "./plan-room.js";
-import { recordResult } from "./results.js";
+import { finishRoom, recordResult } from "./results.js";
 import { saveRoom } from "./room-writes.js";
 
 const MAX_CHANGES = 10;
@@ -76,6 +76,8 @@ async function apply(
       );
     case "result":
       return recordResult(context, tx, plan.room, plan.result);
+    case "finish":
+      return finishRoom(context, tx, plan.room);
     case "confirm":
       return confirmInvitations(context, tx, plan.room, plan.seated);
     case "members":

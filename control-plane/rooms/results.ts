@@ -25,7 +25,7 @@ export async function recordResult(
     retentionMs,
   );
   publishResult(context, tx, roomId, recordedAt);
-  saveRoom(tx, await withdrawInvitations(context, tx, room), { finished: true });
+  await finishRoom(context, tx, room);
   tx.afterCommit(() => {
     const { outcome, reason } = result;
     context.metrics.results.inc({ playlist, outcome });
@@ -33,6 +33,10 @@ export async function recordResult(
     const lost = outcome === "voided" || outcome === "failed" || outcome === "forced";
     context.logger[lost ? "warn" : "debug"]({ roomId, playlist, outcome, reason }, "result recorded");
   });
+}
+
+export async function finishRoom(context: Context, tx: Transaction, room: RoomRecord): Promise<void> {
+  saveRoom(tx, await withdrawInvitations(context, tx, room), { finished: true });
 }
 
 /** Ends a room that no host can go on with. */

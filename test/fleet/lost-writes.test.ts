@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { results, rooms } from "../../control-plane/records/room.js";
 import { findRoom } from "../../control-plane/rooms/seats.js";
+import { transact } from "../../control-plane/store/transaction.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 test("an emptied store leaves a player in their room, though one that they left is reported first", async () => {
@@ -22,4 +24,29 @@ test("an emptied store leaves a player in their room, though one that they left 
   await fleet.time.advance(10_000);
   expect(ann.isPlaying).toBe(true);
   expect(await findRoom(fleet.context, ann.name)).toMatchObject({ roomId });
+});
+
+test.each([
+  ["is emptied", (fleet) => fleet.store.empty()],
+  [
+    "loses its last writes",
+    (fleet, roomId) =>
+      transact(fleet.context.store, async (tx) => {
+        tx.put(rooms, roomId, { ...(await tx.get(rooms, roomId)), finished: false });
+        tx.delete(results, roomId);
+      }),
+  ],
+])("a finished match gets no second result if the store %s", async (_how, lose) => {
+  const fleet = new SimFleet();
+  fleet.addHost();
+  const [{ room }] = await fleet.play(2);
+  await fleet.settled();
+  room.setInput({ act: "win" });
+  await fleet.until("there is a result", () => fleet.result(room.id));
+  await fleet.time.advance(200);
+
+  await lose(fleet, room.id);
+  await fleet.time.advance(60_000);
+  expect(await fleet.result(room.id)).toBeUndefined();
+  expect([await fleet.roomListings(), fleet.errors]).toEqual([[], []]);
 });
