@@ -35,6 +35,7 @@ export function advanceDrains(context: Context, settled: boolean): Promise<boole
       settled,
       shortage,
       largestLoad: largestLoad(context.settings.playlists, fleet),
+      regions: context.settings.matchmaking.regions,
       limits: context.settings.fleet,
     })) {
       if (action.type === "progress") await saveDrain(context, tx, action.host.id, action.drain);

@@ -12,6 +12,7 @@ function plan(fleet, { room = {}, ...facts } = {}) {
     settled: true,
     shortage: null,
     largestLoad: 1,
+    regions: [],
     limits: { maxConcurrentDrains: 1, drainDeadlineSeconds: 60 },
     ...facts,
   });

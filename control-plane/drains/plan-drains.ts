@@ -15,6 +15,7 @@ export interface DrainFacts {
   readonly shortage: string | null;
   /** The load of the largest room that may be asked for. */
   readonly largestLoad: number;
+  readonly regions: readonly string[];
   readonly limits: Pick<ControlPlaneSettings["fleet"], "maxConcurrentDrains" | "drainDeadlineSeconds">;
 }
 
@@ -117,7 +118,7 @@ function planMoves(
   capacity: Capacity,
   actions: DrainAction[],
 ): { blockedBy: string | null; isMoving: boolean } {
-  const { now, settled, fleet } = facts;
+  const { now, settled, fleet, regions } = facts;
   // Saving a host is not worth a match.
   const isOverdue = now >= deadline && host.drain?.reason !== "surplus";
   let [moving, homeless, pinned] = [0, 0, 0];
@@ -129,7 +130,7 @@ function planMoves(
       continue;
     }
     const isDue = now >= room.retryAt;
-    const to = isDue ? capacity.take(room.spec.load, suits) : undefined;
+    const to = isDue ? capacity.takeNear(regions, host.id, room.spec.load, suits) : undefined;
     if (to) actions.push({ type: "move", room, to });
     else if (isOverdue && !room.closing) actions.push({ type: "close", room });
 

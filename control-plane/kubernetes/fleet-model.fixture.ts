@@ -89,6 +89,7 @@ export class FleetModel {
       settled: true,
       shortage: this.rollout.shortage,
       largestLoad: largestLoad(this.settings.playlists, fleet),
+      regions: [],
       limits: this.settings.fleet,
     });
     for (const action of actions) {

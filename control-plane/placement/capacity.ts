@@ -1,3 +1,4 @@
+import { regionOf } from "../matchmaking/venues.js";
 import type { RoomRecord } from "../records/room.js";
 import { takesRooms, type HostView } from "./fleet.js";
 
@@ -32,6 +33,20 @@ export class Capacity {
     }
     if (best) this.loads.set(best.host, best.taken + load);
     return best?.host;
+  }
+
+  /** For a room that leaves a host. It changes region only if it has to, since its players chose that one. */
+  takeNear(
+    regions: readonly string[],
+    hostId: string,
+    load: number,
+    suits: (host: HostView) => boolean,
+  ): HostView | undefined {
+    const home = regionOf(regions, hostId);
+    if (home === null) return this.take(load, suits);
+    return (
+      this.take(load, (host) => suits(host) && regionOf(regions, host.id) === home) ?? this.take(load, suits)
+    );
   }
 }
 

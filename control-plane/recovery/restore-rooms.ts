@@ -22,6 +22,7 @@ export function restoreParkedRooms(context: Context): Promise<boolean> {
     if (due.length === 0) return false;
 
     const capacity = Capacity.of(await readFleet(tx));
+    const { regions } = context.settings.matchmaking;
     let changed = 0;
     for (const room of due) {
       if (!room.parked) continue;
@@ -29,7 +30,12 @@ export function restoreParkedRooms(context: Context): Promise<boolean> {
       const host =
         obstacle || !room.parked.hasCheckpoint
           ? undefined
-          : capacity.take(room.spec.load, suitsOf(room, room.parked, now));
+          : capacity.takeNear(
+              regions,
+              room.parked.from.hostId,
+              room.spec.load,
+              suitsOf(room, room.parked, now),
+            );
       if (!obstacle && !host) continue;
       if (++changed > ROOMS_PER_COMMIT) return true;
       if (host) await reserve(context, tx, room, host);
