@@ -1,10 +1,11 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment, RejoinableRoom } from "../../protocol/rest.js";
 import type { Context } from "../context.js";
-import { rooms, type Member, type RoomRecord } from "../records/room.js";
+import { isStarting, rooms, type Member, type RoomRecord } from "../records/room.js";
 import { players } from "../records/ticket.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { assignmentOf } from "./assignments.js";
+import { withdrawInvitations } from "./latecomers.js";
 import { withMember } from "./members.js";
 import { saveRoom } from "./room-writes.js";
 
@@ -58,15 +59,17 @@ export function leaveRoom(context: Context, playerId: string): Promise<void> {
   });
 }
 
-/** Ends a player's stay for good: in the given room, or else in whichever they are. */
-export function kickPlayer(context: Context, playerId: string, roomId?: string): Promise<void> {
+/** Bars a player from a room: also one who has just left it, or whose seat its host has yet to confirm. */
+export function kickPlayer(context: Context, playerId: string, roomId: string): Promise<void> {
   return transact(context.store, async (tx) => {
-    const seat = await lastSeatOf(tx, playerId);
-    const isThere = seat && (roomId ?? seat.room.spec.id) === seat.room.spec.id;
-    if (isThere && seat.member.kicked) return;
-    if (!isThere || !isHeld(seat)) throw new MatchfleetError("no_room", "That player has no such seat.");
+    const room = await tx.get(rooms, roomId);
+    const member = room?.members.find((each) => each.playerId === playerId);
+    if (member?.kicked) return;
+    if (!room || !member || room.finished || isStarting(room))
+      throw new MatchfleetError("no_room", "That player has no such seat.");
+    const rest = await withdrawInvitations(context, tx, room, ({ ticketId }) => ticketId === member.ticketId);
     const change = { presence: "gone", graceEndsAt: null, kicked: true } as const;
-    saveRoom(tx, seat.room, { members: withMember(seat.room.members, playerId, change) });
+    saveRoom(tx, rest, { members: withMember(rest.members, playerId, change) });
   });
 }
 

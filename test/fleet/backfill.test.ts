@@ -3,7 +3,7 @@ import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
 import { createPublicRoom, joinPublicRoom } from "../../control-plane/matchmaking/public-rooms.js";
 import { cancelTicket, createTicket, readTicket } from "../../control-plane/matchmaking/tickets.js";
-import { findRoom, kickPlayer } from "../../control-plane/rooms/seats.js";
+import { findRoom, kickPlayer, leaveRoom } from "../../control-plane/rooms/seats.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 const rules = { countdownSeconds: 0 };
@@ -173,6 +173,23 @@ describe("L4: public rooms", () => {
       await expect(join("dee", roomId)).rejects.toMatchObject({
         code: "room_not_found",
       });
+  });
+
+  test("bar one who is kicked just after leaving, or before their seat is confirmed", async () => {
+    const { fleet, create, join, read, matched } = await open();
+    const id = await matched("ann", (await create("ann")).ticket);
+    await fleet.time.advance(100);
+    await matched("bob", await join("bob", id));
+    await leaveRoom(fleet.context, "bob");
+    await kickPlayer(fleet.context, "bob", id);
+    const pending = await join("cy", id);
+    await kickPlayer(fleet.context, "cy", id);
+    await fleet.time.advance(3000);
+
+    expect((await read("cy", pending)).status).toBe("expired");
+    for (const name of ["bob", "cy"])
+      await expect(join(name, id)).rejects.toMatchObject({ code: "forbidden" });
+    expect(await matched("dee", await join("dee", id))).toBe(id);
   });
 
   test("can be left and joined again through the SDK", async () => {
