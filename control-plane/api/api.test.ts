@@ -67,6 +67,7 @@ describe("every route in the OpenAPI document", () => {
     expect(without.map(({ path }) => path).toSorted()).toEqual([
       "/v1/backend/players/{id}/assignment",
       "/v1/me/rejoin",
+      "/v1/rooms/{id}/watch",
     ]);
   });
 });

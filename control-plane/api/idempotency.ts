@@ -15,7 +15,7 @@ const MIN_ANONYMOUS_KEY_SYMBOLS = 8;
 
 /** The routes left out give a token that is good once, so a repeat needs a new one. */
 function honoursKey(method: unknown, route: string): boolean {
-  return method === "POST" && route.startsWith("/v1/") && !/\/(?:rejoin|assignment)$/.test(route);
+  return method === "POST" && route.startsWith("/v1/") && !/\/(?:rejoin|assignment|watch)$/.test(route);
 }
 
 /** Makes every creating route safe to repeat under an `Idempotency-Key`. */
