@@ -42,8 +42,11 @@ export class Replica {
 
   acceptGateway(channel: Channel<GatewayMessage, GatewayOrder>, proof: GatewayProof): void {
     if (this.stopping) return channel.close();
-    const link = new GatewayLink(this.context, channel, proof, () => this.gateways.delete(link));
-    this.gateways.add(link);
+    const link = new GatewayLink(this.context, channel, proof, () => {
+      this.gateways.delete(link);
+      this.context.metrics.gateways.set(this.gateways.size);
+    });
+    this.context.metrics.gateways.set(this.gateways.add(link).size);
   }
 
   async stop(): Promise<void> {

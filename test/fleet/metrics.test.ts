@@ -80,3 +80,11 @@ test("the fleet's gauges show a blocked drain, and a queue that is stuck", async
   ]);
   expect(await valuesOf(oldestTicket)).toEqual({ ranked: expect.closeTo(19.5, -0.5) });
 });
+
+test("a replica counts the gateways that are linked to it", async () => {
+  const { fleet, metrics } = await playing({ gateways: 1 });
+  expect(await valuesOf(metrics.gateways)).toEqual({ "": 1 });
+  fleet.gateways[0].machine.kill();
+  await fleet.time.advance(10_000);
+  expect(await valuesOf(metrics.gateways)).toEqual({});
+});
