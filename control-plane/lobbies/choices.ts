@@ -1,7 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.js";
 import type { Context } from "../context.js";
-import { playlistNamed } from "../matchmaking/ticket-order.js";
+import { knownPlaylist } from "../matchmaking/ticket-order.js";
 import type { LobbyRecord } from "../records/lobby.js";
 import type { Playlist } from "../settings.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
@@ -9,11 +9,7 @@ import { stopSearching } from "./reconcile-lobby.js";
 
 /** A lobby holds as many members as a room of its playlist has seats. */
 export function checkSeats(context: Context, name: string, members: number): Playlist {
-  const playlist = playlistNamed(context, name);
-  if (!playlist) {
-    const known = Object.keys(context.settings.playlists).join(", ");
-    throw new MatchfleetError("unknown_playlist", `There is no such playlist. The playlists are: ${known}.`);
-  }
+  const playlist = knownPlaylist(context, name);
   const seats = playlist.teams * playlist.teamSize;
   if (members > seats) throw new MatchfleetError("lobby_full", `A lobby for ${name} holds ${seats} players.`);
   return playlist;

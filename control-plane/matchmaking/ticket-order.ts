@@ -27,13 +27,16 @@ export function playlistNamed({ settings }: Context, name: string): Playlist | u
   return Object.hasOwn(settings.playlists, name) ? settings.playlists[name] : undefined;
 }
 
+export function knownPlaylist(context: Context, name: string): Playlist {
+  const playlist = playlistNamed(context, name);
+  if (playlist) return playlist;
+  const known = Object.keys(context.settings.playlists).join(", ");
+  throw new MatchfleetError("unknown_playlist", `There is no such playlist. The playlists are: ${known}.`);
+}
+
 /** Refuses an order that no state of the fleet could satisfy. */
 export function checkOrder(context: Context, { playlist: name, members, goal }: TicketOrder): Playlist {
-  const playlist = playlistNamed(context, name);
-  if (!playlist) {
-    const known = Object.keys(context.settings.playlists).join(", ");
-    throw new MatchfleetError("unknown_playlist", `There is no such playlist. The playlists are: ${known}.`);
-  }
+  const playlist = knownPlaylist(context, name);
   const { teams, teamSize } = playlist;
   if (members.length === 0 || new Set(members.map(({ playerId }) => playerId)).size < members.length)
     throw new MatchfleetError("invalid_request", "A ticket needs at least one player, and names each once.");

@@ -5,7 +5,7 @@ import { PUBLIC_QUOTA } from "./room.js";
 export interface TicketMember {
   readonly playerId: string;
   readonly name: string;
-  /** For a room that is started or joined; without it, the team with most room. */
+  /** For a room that is started; without it, the team with most room. */
   readonly team?: number;
   /** From the studio's backend, which then keeps this player's rating itself. Never from a player. */
   readonly rating?: number;

@@ -43,8 +43,8 @@ export async function joinRoom(
   roomId: string,
 ): Promise<number> {
   const room = await tx.get(rooms, roomId);
-  const isVisible = room?.spec.access === "public" || ticket.ownerId === null;
-  if (!room || !isVisible || room.finished || room.spec.playlist !== ticket.playlist) throw unknownRoom();
+  if (room?.spec.access !== "public" || room.finished || room.spec.playlist !== ticket.playlist)
+    throw unknownRoom();
   if (ticket.viewVersion !== null && ticket.viewVersion !== room.build.viewVersion)
     throw new MatchfleetError("outdated_client", "That room runs another version of the game.");
   const kicked = room.members.filter((member) => member.kicked).map(({ playerId }) => playerId);
@@ -52,9 +52,7 @@ export async function joinRoom(
     throw new MatchfleetError("forbidden", "A player who was kicked from a room cannot join it again.");
 
   const vacancies = vacanciesOf(room);
-  const wish = ticket.members.find(({ team }) => team !== undefined)?.team;
-  const wanted = vacancies.map((each, team) => ((wish ?? team) === team ? each : { free: 0, open: 0 }));
-  const place = bestTeam(wanted, ticket.members.length);
+  const place = bestTeam(vacancies, ticket.members.length);
   if (vacancies.length === 0) throw new MatchfleetError("room_full", "That room takes no new players now.");
   if (!place) throw new MatchfleetError("room_full", "That room has too few free seats on one team.");
   invite(context, tx, room, ticket, place.team);
