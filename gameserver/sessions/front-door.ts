@@ -155,6 +155,8 @@ export class FrontDoor implements SessionOwner {
 
     const { players, timeline } = copy.live.room.data;
     const player = claims ? players.get(claims.sub) : findResumer(roomId, players, hello.resume!);
+    // A latecomer whom the checkpoint lacks is invited again, but only once the room runs.
+    if (claims && copy.arrival === "rewound" && lacksInvitation(player, claims)) return false;
     if (!player && claims) return refuse("seat_gone", "This room has no seat for you.");
     if (!player) return refuse("resume_invalid", "The resume string is no longer valid.");
     if (copy.stage !== "running") return false;
@@ -175,6 +177,10 @@ export class FrontDoor implements SessionOwner {
     copy.admit(session, player, hello, ruling.generation);
     return true;
   }
+}
+
+function lacksInvitation(player: Player | undefined, { generation }: JoinClaims): boolean {
+  return !player || (player.presence === "gone" && player.generation < generation);
 }
 
 function findResumer(
