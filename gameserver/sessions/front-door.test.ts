@@ -37,3 +37,20 @@ test.each(["never been in it", "left it"])(
     expect(stranger.error).toBe("room_restoring");
   },
 );
+
+test("a seat is resumed five times a second at most, and a refusal disturbs no socket", async () => {
+  const rig = await Rig.start();
+  const { ann, bob: other } = await rig.duel();
+  const { resume } = ann.last("welcome");
+  const attempts = [];
+  while (attempts.length < 7) attempts.push(await rig.greet({ resume }));
+  expect(attempts.slice(3).map(({ error }) => error)).toEqual([
+    "replaced",
+    undefined,
+    "rate_limited",
+    "rate_limited",
+  ]);
+  expect((await rig.greet({ resume: other.last("welcome").resume })).error).toBeUndefined();
+  await rig.pass(1000);
+  expect((await rig.greet({ resume })).last("welcome")).toMatchObject({ seat: 0 });
+});

@@ -11,6 +11,8 @@ import { Session, type Relayed, type SessionOwner } from "./session.js";
 import { judgeClaim } from "./tenure.js";
 
 export const REPLACED = "You have joined this room from somewhere else.";
+/** A welcome can cost a whole state and every kept event. The control plane limits those by token. */
+const MAX_RESUMES_PER_SECOND = 5;
 
 interface Request {
   readonly hello: Hello;
@@ -39,6 +41,7 @@ export class FrontDoor implements SessionOwner {
   private readonly visitors = new Map<Session, Visitor>();
   /** Token ids, with their expiry in seconds since 1970. */
   private readonly usedTokens = new Map<string, number>();
+  private readonly resumedAtMs = new WeakMap<Player, number[]>();
 
   constructor(
     private readonly context: HostContext,
@@ -173,8 +176,19 @@ export class FrontDoor implements SessionOwner {
     if (continues !== undefined && (player.rewound || (hello.cursor?.timeline ?? timeline) !== timeline)) {
       return refuse("room_restoring", "The room went back in time; rejoin it on a new socket.");
     }
+    if (!claims && !this.allowResume(player)) {
+      return refuse("rate_limited", `A seat may be resumed ${MAX_RESUMES_PER_SECOND} times a second.`);
+    }
     this.ended(session);
     copy.admit(session, player, hello, ruling.generation);
+    return true;
+  }
+
+  private allowResume(player: Player): boolean {
+    const nowMs = this.context.clock.elapsed();
+    const recent = this.resumedAtMs.get(player)?.filter((atMs) => nowMs - atMs < 1000) ?? [];
+    if (recent.length >= MAX_RESUMES_PER_SECOND) return false;
+    this.resumedAtMs.set(player, [...recent, nowMs]);
     return true;
   }
 }
