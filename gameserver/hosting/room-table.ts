@@ -1,13 +1,13 @@
 import { messageOf } from "../../protocol/errors.js";
 import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
-import { rehearse } from "../rooms/rehearse.js";
 import { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { roomLimitsOf } from "../settings.js";
 import type { HostContext } from "./context.js";
 import { EarlyEnds } from "./early-ends.js";
 import { MovePacer } from "./move-pacer.js";
+import { rehearse } from "./rehearse.js";
 import { RoomCopy, type Arrival } from "./room-copy.js";
 
 type Order<Type> = Extract<RoomOrder, { type: Type }>;
