@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { viewVersionOf } from "../../protocol/codec/index.js";
+import { readWorld } from "../../protocol/frames/records.js";
 import { frameMode, t } from "../../protocol/index.js";
 import { createTestRoom } from "../testing/index.js";
 import { buildGame } from "./game-build.js";
+import { openRoom } from "./game.fixture.js";
 
 /** Its state depends on all that a hook is given. */
 const tally = {
@@ -39,6 +41,19 @@ test("N6: a follower's hooks get all that the host's got, and a missing input is
   room.leave("bob");
   room.step(4);
   expect(room.state.seats).toHaveLength(5);
+});
+
+test("the exact state is encoded once for all who ask, until the world changes", async () => {
+  const save = vi.fn((state) => state);
+  const { room, join, step, player } = await openRoom({}, { ...tally, save, load: (saved) => saved });
+  const world = () => readWorld(room.journal.exactState());
+  join("ann", "bob");
+  for (let asker = 0; asker < 3; asker++) world();
+  expect(save).toHaveBeenCalledTimes(1);
+  room.drop(player("ann"));
+  expect(world().seats.get(0).driver).toBe("nobody");
+  step();
+  expect(world().state).toEqual(room.data.state);
 });
 
 test("a test room reveals a game that is not deterministic", async () => {

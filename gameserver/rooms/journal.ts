@@ -15,6 +15,8 @@ export class Journal {
   readonly game: Game;
   private entries: Uint8Array[] = [];
   private next = 0;
+  /** Good until the next entry, since nothing else changes the world. */
+  private encodedWorld: Uint8Array | undefined;
   /** As clients know them. */
   private readonly seats = new Map<number, Seat>();
   private readonly writer = new BitWriter();
@@ -51,9 +53,10 @@ export class Journal {
   /** The world as it is now. Throws, naming the path, if it cannot be sent. */
   exactState(): Uint8Array {
     this.noteSeatChanges();
+    if (this.encodedWorld) return this.encodedWorld;
     const { next, room, data, build } = this;
     const world: World = { next, room, seats: data.seats, state: savedState(build.game, data.state) };
-    return writeExact(world);
+    return (this.encodedWorld = writeExact(world));
   }
 
   private note(
@@ -100,5 +103,6 @@ export class Journal {
   private add(entry: Entry): void {
     this.entries.push(writeEntry(entry));
     this.next++;
+    this.encodedWorld = undefined;
   }
 }
