@@ -1,4 +1,5 @@
 import type { Json, Phase, Seat, Verdict } from "../../protocol/game.js";
+import type { GatewayIdentity } from "../../runtime/join-token.js";
 import type { PlayerStatus, RoomResult, RoomSpec } from "../../runtime/link/room-status.js";
 import { createEventLog, type EventLog } from "./event-log.js";
 import { createInputQueue, type InputQueue } from "./input-queue.js";
@@ -18,6 +19,14 @@ export interface RoomLimits {
   readonly maxJobs: number;
 }
 
+/** Why a gateway's session has no socket: the client went, the relay broke, or it is over for good. */
+export type OrphanKind = "released" | "link_lost" | "ended";
+
+/** Which gateway holds a player's current generation. An orphan's time remaining is the player's grace. */
+interface Tenure extends GatewayIdentity {
+  orphan: OrphanKind | null;
+}
+
 export interface Player {
   readonly id: string;
   readonly name: string;
@@ -28,6 +37,8 @@ export interface Player {
   arrived: boolean;
   abandoned: boolean;
   generation: number;
+  /** A direct player has none. */
+  tenure?: Tenure;
   resumeSecret: string | null;
   /** The player has yet to be told that the room went back in time. */
   rewound: boolean;

@@ -1,16 +1,5 @@
 import type { GatewayIdentity } from "../../runtime/join-token.js";
-import type { Player } from "../rooms/room-data.js";
-
-/** Why a gateway's session has no socket: the client went, the relay broke, or it is over for good. */
-export type OrphanKind = "released" | "link_lost" | "ended";
-
-/** Which gateway holds a player's current generation. An orphan's time remaining is the player's grace. */
-interface Tenure extends GatewayIdentity {
-  orphan: OrphanKind | null;
-}
-
-/** The tenure is part of the player's data, so that checkpoints carry it. A direct player has none. */
-type Tenant = Player & { tenure?: Tenure };
+import type { OrphanKind, Player } from "../rooms/room-data.js";
 
 export interface SessionClaim {
   /** Absent for a direct socket. */
@@ -23,7 +12,7 @@ export type Ruling =
   | { readonly verdict: "new" | "repeat" | "reclaim"; readonly generation: number }
   | { readonly verdict: "stale" | "ended" };
 
-export function judgeClaim(player: Tenant, { gateway, generation }: SessionClaim): Ruling {
+export function judgeClaim(player: Player, { gateway, generation }: SessionClaim): Ruling {
   const { tenure } = player;
   if (tenure?.orphan === "ended" && (generation ?? 0) <= player.generation) return { verdict: "ended" };
   // The secret proves the player, so the host itself can raise the generation while the control plane is down.
@@ -35,7 +24,7 @@ export function judgeClaim(player: Tenant, { gateway, generation }: SessionClaim
   return isHolder && tenure.orphan !== "released" ? { verdict: "repeat", generation } : { verdict: "stale" };
 }
 
-export function grantTenure(player: Tenant, generation: number, gateway: GatewayIdentity | undefined): void {
+export function grantTenure(player: Player, generation: number, gateway: GatewayIdentity | undefined): void {
   player.generation = generation;
   if (gateway)
     player.tenure = { gatewayId: gateway.gatewayId, incarnation: gateway.incarnation, orphan: null };
@@ -43,6 +32,6 @@ export function grantTenure(player: Tenant, generation: number, gateway: Gateway
 }
 
 /** The first cause stands, unless the session then ends. */
-export function orphan({ tenure }: Tenant, kind: OrphanKind): void {
+export function orphan({ tenure }: Player, kind: OrphanKind): void {
   if (tenure && (tenure.orphan === null || kind === "ended")) tenure.orphan = kind;
 }
