@@ -22,24 +22,6 @@ export interface Hello {
   readonly lastSeq?: number;
 }
 
-export interface InputMessage {
-  readonly type: "input";
-  readonly seq: number;
-  readonly input: Readonly<Record<string, number | boolean | string>>;
-}
-
-/** Confirms events up to `event`, and shows that the client is alive. */
-export interface Ack {
-  readonly type: "ack";
-  readonly event: number;
-}
-
-export interface Leave {
-  readonly type: "leave";
-}
-
-export type PlayerMessage = Hello | InputMessage | Ack | Leave;
-
 export interface Welcome {
   readonly type: "welcome";
   readonly roomId: string;

@@ -4,7 +4,6 @@ import type { LinkChannel } from "../../gameserver/fleet/fleet-link.js";
 import { Host } from "../../gameserver/hosting/host.js";
 import { HostMetrics } from "../../gameserver/hosting/metrics.js";
 import { HostSettings } from "../../gameserver/settings.js";
-import { WebSocketTransport } from "../../gameserver/transports/websocket.js";
 import { systemClock } from "../../protocol/clock.js";
 import { defineGame, t } from "../../protocol/index.js";
 import { createJoinTokenVerifier } from "../../runtime/join-token.js";
@@ -12,6 +11,7 @@ import type { Duty } from "../../runtime/link/messages.js";
 import { listen } from "../../runtime/listen.js";
 import type { Logger } from "../../runtime/logger.js";
 import { withDefaults } from "../../runtime/settings.js";
+import { WebSocketTransport } from "../../runtime/sockets/websocket.js";
 
 /** A match that never ends, and costs next to nothing. */
 export const endless = defineGame({

@@ -1,1 +1,0 @@
-export { WebSocketTransport } from "../../runtime/sockets/websocket.js";
