@@ -36,8 +36,8 @@ async function startDuel(fleet, players) {
   return players.map(({ room }) => room);
 }
 
-async function cleanDuel(roundTripMs, seed = 1) {
-  const fleet = new SimFleet({ game: arena, seed });
+async function cleanDuel(roundTripMs, gateways = 0) {
+  const fleet = new SimFleet({ game: arena, gateways });
   fleet.network.latencyMs = (from, to) => (isPlayer(from) || isPlayer(to) ? roundTripMs / 2 : 1);
   fleet.addHost();
   return { fleet, rooms: await startDuel(fleet, [fleet.addPlayer(), fleet.addPlayer()]) };
@@ -150,10 +150,17 @@ describe("with a 150 ms round trip, 30 ms of jitter, 10% loss, reordering and du
 });
 
 describe("on a clean network", () => {
-  test.each([2, 20, 40, 150])(
-    "N2: moves cause no correction, at a round trip of %i ms",
-    async (roundTripMs) => {
-      const { fleet, rooms } = await cleanDuel(roundTripMs);
+  test.each([
+    [2, 0],
+    [20, 0],
+    [40, 0],
+    [150, 0],
+    [20, 1],
+    [150, 1],
+  ])(
+    "N2: moves cause no correction, at a round trip of %i ms with %i gateways",
+    async (roundTripMs, gateways) => {
+      const { fleet, rooms } = await cleanDuel(roundTripMs, gateways);
       for (let move = 0; move < 3; move++) {
         await fly(fleet, rooms, 1);
         await drain(fleet);
