@@ -28,14 +28,25 @@ export function isEarlierStay(player: PlayerStatus, { late }: Member): boolean {
   return player.generation < (late?.generation ?? 0);
 }
 
-/** Adds the players of a host's copy whom the store has forgotten. */
-export function withReportedPlayers(members: readonly Member[], { spec, seating }: RoomStatus): Member[] {
+/**
+ * Adds the players of a host's copy whom the store has forgotten. It also brings back those whom the copy
+ * still has, short of a kick: an older copy, reported first, may have seen them go only because they moved.
+ */
+export function withReportedPlayers(members: readonly Member[], copy: RoomStatus): Member[] {
+  const { spec, seating } = copy;
   const unknown = { ticketId: null, generation: 0, presence: "expected", graceEndsAt: null } as const;
   const all = new Map<string, Member>();
   for (const { playerId, team } of spec.players) all.set(playerId, { ...unknown, playerId, team });
   for (const { playerId, team, name, generation } of seating?.latecomers ?? [])
     all.set(playerId, { ...unknown, playerId, team, generation, late: { name, generation, deadline: null } });
-  for (const member of members) all.set(member.playerId, member);
+  const staying = new Map(
+    copy.players.filter(({ presence }) => presence !== "gone").map((each) => [each.playerId, each]),
+  );
+  for (const member of members) {
+    const player = staying.get(member.playerId);
+    const isBack = member.presence === "gone" && !member.kicked && player && !isEarlierStay(player, member);
+    all.set(member.playerId, isBack ? { ...member, presence: "expected" } : member);
+  }
   return [...all.values()];
 }
 

@@ -4,6 +4,13 @@ import { findRoom } from "../../control-plane/rooms/seats.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
+/** From the machines whose names start so. */
+const cutOff = (fleet, host, prefix) =>
+  fleet.network.partition(
+    (machine) => machine === host.machine,
+    ({ name }) => name.startsWith(prefix),
+  );
+
 test("an emptied store leaves a player in their room, though one that they left is reported first", async () => {
   const fleet = new SimFleet();
   fleet.addHost({ settings: { capacity: 1 } });
@@ -14,16 +21,41 @@ test("an emptied store leaves a player in their room, though one that they left 
   await fleet.until("Ann plays again", () => ann.isPlaying && ann.room.hostId === second.id);
   const { id: roomId } = ann.room;
 
-  const heal = fleet.network.partition(
-    (machine) => machine === second.machine,
-    ({ name }) => name.startsWith("replica"),
-  );
+  const heal = cutOff(fleet, second, "replica");
   fleet.store.empty();
   await fleet.until("the old room is back", async () => (await fleet.roomListings())[0]?.id === bob.room.id);
   heal();
   await fleet.time.advance(10_000);
   expect(ann.isPlaying).toBe(true);
   expect(await findRoom(fleet.context, ann.name)).toMatchObject({ roomId });
+});
+
+test("an emptied store keeps a room's players, though an old copy that they deserted is reported first", async () => {
+  const fleet = new SimFleet();
+  const old = fleet.addHost();
+  const players = await fleet.play(2);
+  const owner = fleet.addHost();
+  await fleet.settled();
+  await fleet.time.advance(2500);
+  const healOld = cutOff(fleet, old, "replica");
+  cutOff(fleet, old, "player");
+  await fleet.time.advance(45_000);
+  expect(players.map(({ room }) => room.hostId)).toEqual([owner.id, owner.id]);
+
+  fleet.store.isDown = true;
+  healOld();
+  await fleet.time.advance(10_000);
+  const healOwner = cutOff(fleet, owner, "replica");
+  fleet.store.empty();
+  fleet.store.isDown = false;
+  await fleet.until(
+    "the old copy is believed",
+    async () => (await fleet.roomListings())[0]?.hostId === old.id,
+  );
+  healOwner();
+  await fleet.time.advance(10_000);
+  expect(players.map(({ isPlaying }) => isPlaying)).toEqual([true, true]);
+  expect(await fleet.roomListings()).toMatchObject([{ hostId: owner.id, state: "running", players: 2 }]);
 });
 
 test.each([
