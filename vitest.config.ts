@@ -22,6 +22,8 @@ export default defineConfig({
         extends: true,
         test: {
           name: "unit",
+          // By default one core is left idle, which on two is half.
+          maxWorkers: "100%",
           include: ["**/*.test.ts"],
           // The starter's test runs where a user runs it, in test/system/package.test.ts.
           exclude: ["**/node_modules", "dist", ".tools", "test/cluster", "test/system", "examples/starter"],

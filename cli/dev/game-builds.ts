@@ -1,12 +1,14 @@
 import { fork } from "node:child_process";
-import { existsSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { causeOf, Failure } from "../failure.js";
-import { watchGame, type Bundle } from "../game/bundle.js";
-import { hashFiles } from "../game/code-hash.js";
+import { tryBundleGame } from "../game/bundle.js";
+import { hashOf } from "../game/code-hash.js";
 import { installedPath } from "../installation.js";
 
+const POLL_MS = 200;
 const LOAD_MS = 30_000;
 
 export interface Build {
@@ -18,36 +20,51 @@ export interface Build {
 export async function followGame(entry: string, report: (line: string) => void): Promise<() => Build> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "matchfleet-dev-")));
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  // Polled: esbuild's own watcher can outlive its parent, and file events do not cross all mounts.
+  const stamps = new Map([[entry, stampOf(entry)]]);
 
-  const keep = async (bundle: Bundle | Failure): Promise<Build> => {
-    if (bundle instanceof Failure) throw bundle;
-    const version = hashFiles(bundle.sources);
+  async function makeBuild(): Promise<Build> {
+    for (const path of stamps.keys()) stamps.set(path, stampOf(path));
+    const { code, sources } = await tryBundleGame(entry, join(folder, "game.mjs"));
+    // A folder changes when a file that was missing appears in it.
+    for (const path of sources.flatMap((source) => [source, dirname(source)])) {
+      if (!stamps.has(path)) stamps.set(path, stampOf(path));
+    }
+    if (code instanceof Failure) throw code;
+    const version = hashOf(code);
     const file = join(folder, `${version}.mjs`);
-    // A host may be reading an earlier save with the same content.
-    if (!existsSync(file)) writeFileSync(file, bundle.code);
-    await checkLoads(file, entry);
+    if (existsSync(file)) return { file, version };
+    writeFileSync(file, code);
+    await checkLoads(file, entry).catch((error: unknown) => {
+      rmSync(file);
+      throw error;
+    });
     return { file, version };
-  };
+  }
 
-  let current: Build | undefined;
-  return new Promise((resolve, reject) => {
-    watchGame(entry, join(folder, "game.mjs"), async (bundle) => {
+  let current = await makeBuild();
+  async function follow(): Promise<never> {
+    for (let mistake = ""; ;) {
+      await pause(POLL_MS, undefined, { ref: false });
+      if ([...stamps].every(([path, stamp]) => stampOf(path) === stamp)) continue;
       try {
-        const build = await keep(bundle);
-        if (current)
-          report(
-            build.version === current.version
-              ? "The game is unchanged"
-              : `Rolling the hosts to build ${build.version}`,
-          );
-        current = build;
-        resolve(() => current ?? build);
+        const build = await makeBuild();
+        if (build.version !== current.version) report(`Rolling the hosts to build ${build.version}`);
+        else if (mistake) report("The game loads again");
+        [current, mistake] = [build, ""];
       } catch (error) {
-        if (current) report(`${causeOf(error)}\nThe hosts stay on build ${current.version}`);
-        else reject(error);
+        if (causeOf(error) !== mistake)
+          report(`${causeOf(error)}\nThe hosts stay on build ${current.version}`);
+        mistake = causeOf(error);
       }
-    }).catch(reject);
-  });
+    }
+  }
+  void follow();
+  return () => current;
+}
+
+function stampOf(path: string): number | undefined {
+  return existsSync(path) ? statSync(path, { throwIfNoEntry: false })?.ctimeMs : undefined;
 }
 
 function checkLoads(bundle: string, entry: string): Promise<void> {

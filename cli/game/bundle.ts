@@ -2,15 +2,10 @@ import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { build, context, stop, transform } from "esbuild";
+import { build, stop, transform } from "esbuild";
 import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from "esbuild";
 import { Failure } from "../failure.js";
 import { PUBLIC_MODULE, publicModuleFile } from "../installation.js";
-
-export interface Bundle {
-  readonly code: Uint8Array;
-  readonly sources: readonly string[];
-}
 
 /** Bundles a game's own files for Node, and returns their paths. */
 export async function bundleGame(entry: string, outfile: string): Promise<string[]> {
@@ -22,25 +17,25 @@ export async function bundleGame(entry: string, outfile: string): Promise<string
   }
 }
 
-/** Bundles now and after each save, one at a time. Writes nothing: `outfile` only anchors the source map. */
-export async function watchGame(
+/** Writes nothing: `outfile` only anchors the source map. After a failure, `sources` are the files at fault. */
+export async function tryBundleGame(
   entry: string,
   outfile: string,
-  onBundle: (bundle: Bundle | Failure) => Promise<void>,
-): Promise<void> {
-  const options = gameOptions(entry, outfile);
-  const listener: Plugin = {
-    name: "listener",
-    setup: (bundler) =>
-      bundler.onEnd((result) => {
-        const code = result.outputFiles?.[0]?.contents;
-        return onBundle(code ? { code, sources: sourcesOf(result) } : failureOf(result.errors));
-      }),
-  };
-  await (await context({ ...options, write: false, plugins: [...options.plugins, listener] })).watch();
+): Promise<{ code: Uint8Array | Failure; sources: string[] }> {
+  try {
+    const result = await build({ ...gameOptions(entry, outfile), write: false });
+    return { code: result.outputFiles[0]!.contents, sources: sourcesOf(result) };
+  } catch (error) {
+    const { errors } = error as BuildFailure;
+    if (!errors?.length) throw error;
+    return {
+      code: failureOf(errors),
+      sources: errors.flatMap(({ location }) => (location ? resolve(location.file) : [])),
+    };
+  }
 }
 
-function gameOptions(entry: string, outfile: string): BuildOptions & { plugins: Plugin[] } {
+function gameOptions(entry: string, outfile: string): BuildOptions {
   return {
     entryPoints: [entry],
     outfile,

@@ -6,9 +6,16 @@ const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'](\.\.?\/[^"']+)["
 
 /** Depends on what the files hold, not on where they are. */
 export function hashFiles(files: readonly string[]): string {
-  const digest = (data: Buffer | string): string => createHash("sha256").update(data).digest("hex");
-  const digests = files.map((file) => digest(readFileSync(file)));
-  return digest(digests.sort().join()).slice(0, 8);
+  return hashOf(
+    files
+      .map((file) => hashOf(readFileSync(file)))
+      .sort()
+      .join(),
+  );
+}
+
+export function hashOf(data: Uint8Array | string): string {
+  return createHash("sha256").update(data).digest("hex").slice(0, 8);
 }
 
 /** A JavaScript file and those that it imports by relative path. A rough match is enough for a hash. */

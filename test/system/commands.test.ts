@@ -213,13 +213,13 @@ describe("dev", () => {
   });
 
   test("shows why a game cannot start", async () => {
-    const { code, stdout } = await processes.run([
+    const { code, stderr } = await processes.run([
       "dev",
       scratchFolder({ "game.ts": "const = 1;" }),
       "--port",
       "0",
     ]);
-    expect(stdout).toMatch(/game\.ts:1:7: /);
+    expect(stderr).toMatch(/game\.ts:1:7: /);
     expect(code).toBe(2);
   });
 

@@ -4,6 +4,7 @@ import { findPrometheus } from "../monitoring/install-prometheus.js";
 import { blankPanels, QUERIES, read } from "../monitoring/panels.js";
 import { Prometheus } from "../monitoring/prometheus.js";
 import { freePort, logEntries } from "../support/processes.js";
+import { caller } from "../support/rest.js";
 import { RedisFleet } from "../support/redis-fleet.js";
 
 const ROOMS = 10;
@@ -61,6 +62,8 @@ test("after a drain and a crash under load, every panel has data and the figures
 
   await fleet.load(2 * ROOMS);
   await expect.poll(() => figure("fleet: Players in rooms"), WAIT).toBe(2 * ROOMS);
+  // A rate needs a rise between two scrapes, and those players may all have come within one.
+  await caller(fleet.replicas[0].url)("POST", "/v1/guests", { body: { name: "Late" } });
   const moved = (await admin.host(drained.id)).rooms;
   await admin.drain(drained.id);
   await fleet.hostBecomes(drained, ({ state }) => state === "drained");
