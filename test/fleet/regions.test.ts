@@ -18,6 +18,6 @@ test.each([
   await fleet.until("all play elsewhere", () =>
     players.every(({ isPlaying, room }) => isPlaying && room.hostId !== source.id),
   );
-  const hostIds = (await fleet.roomListings()).map(({ hostId }) => hostId);
+  const hostIds = (await fleet.roomListings()).map(({ hostId }) => String(hostId));
   expect(hostIds.toSorted()).toEqual(["eu-1", "us-2", "us-2"]);
 });

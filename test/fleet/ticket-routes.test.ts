@@ -32,7 +32,7 @@ test.each([
   ["/v1/tickets", { attributes: { "a map": "dunes" } }, "body.attributes"],
   [
     "/v1/tickets",
-    { attributes: Object.fromEntries([..."abcdefghi"].map((key) => [key, key])) },
+    { attributes: Object.fromEntries("abcdefghi".split("").map((key) => [key, key])) },
     "body.attributes",
   ],
   ["/v1/tickets", { latencies: { eu: -1 } }, "body.latencies.eu"],
