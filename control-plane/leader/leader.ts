@@ -56,7 +56,7 @@ export class Leader {
     const restores = this.repeat(
       "restores",
       PASS_MS,
-      whenSettled(() => restoreParkedRooms(context)),
+      whenSettled(() => restoreParkedRooms(context, leadership.unbrokenMs)),
     );
     const doubts = this.repeat(
       "doubts",

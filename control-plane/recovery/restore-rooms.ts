@@ -13,8 +13,11 @@ const ROOMS_PER_COMMIT = 32;
 /** With no checkpoint, a room's one hope is that its host was only paused. */
 const HOST_RETURN_MS = 10_000;
 
-/** Finds parked rooms a host, or voids them as the last resort. Returns whether there is more to do at once. */
-export function restoreParkedRooms(context: Context): Promise<boolean> {
+/**
+ * Finds parked rooms a host, or voids them as the last resort. Returns whether there is more to do at once.
+ * Only the last `watchedMs` count as waiting: before that, an outage kept anyone from trying.
+ */
+export function restoreParkedRooms(context: Context, watchedMs: number): Promise<boolean> {
   return transact(context.store, async (tx) => {
     const now = context.clock.now();
     const parked = await tx.peekIndex(rooms, PARKED_ROOMS, ROOMS_PER_PASS);
@@ -26,7 +29,7 @@ export function restoreParkedRooms(context: Context): Promise<boolean> {
     let changed = 0;
     for (const room of due) {
       if (!room.parked) continue;
-      const obstacle = lastingObstacle(context, room, room.parked);
+      const obstacle = lastingObstacle(context, room, Math.min(now - room.parked.since, watchedMs));
       const host =
         obstacle || !room.parked.hasCheckpoint
           ? undefined
@@ -51,10 +54,9 @@ function suitsOf(room: RoomRecord, { from, since }: Parking, now: number): (host
   return (host) => host.id !== suspect && canLoad(host, room);
 }
 
-function lastingObstacle(context: Context, room: RoomRecord, parked: Parking): string | undefined {
+function lastingObstacle(context: Context, room: RoomRecord, waitedMs: number): string | undefined {
   const { restoreSeconds } = context.settings.fleet;
-  const waitedMs = context.clock.now() - parked.since;
-  if (!parked.hasCheckpoint && waitedMs > HOST_RETURN_MS)
+  if (!room.parked?.hasCheckpoint && waitedMs > HOST_RETURN_MS)
     return "Its host is gone, and there is no checkpoint of it.";
   if (room.failures >= MAX_FAILED_RESTORES) return `${MAX_FAILED_RESTORES} attempts to restore it failed.`;
   return waitedMs > restoreSeconds * 1000 ? `No host could take it within ${restoreSeconds} s.` : undefined;

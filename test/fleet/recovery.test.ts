@@ -194,6 +194,20 @@ describe("the store", () => {
     expect(fleet.errors).toEqual([]);
   });
 
+  test("down for longer than a saved room may wait does not void that room", async () => {
+    const fleet = new SimFleet({ settings: { fleet: { restoreSeconds: 10 } } });
+    const host = fleet.addHost();
+    await fleet.play(2);
+    await fleet.time.advance(2500);
+    host.machine.kill();
+    await fleet.until("it waits for a host", async () => (await fleet.roomListings())[0].hostId === null);
+    fleet.store.isDown = true;
+    fleet.addHost();
+    await fleet.time.advance(12_000);
+    fleet.store.isDown = false;
+    await playOn(fleet, fleet.players, "host-2", 15_000);
+  });
+
   test("emptied is refilled from the hosts, and the matches can still move and be restored", async () => {
     const { fleet, host, players } = await playing(4);
     const before = await fleet.roomListings();
