@@ -26,7 +26,7 @@ const runIn = async (cwd, command, ...args) =>
 
 /** MATCHFLEET_TEST_INSTALL=git installs the last commit by its URL, which is slower. */
 async function packageToInstall() {
-  if (process.env.MATCHFLEET_TEST_INSTALL === "git") return `git+${pathToFileURL(resolve("."))}`;
+  if (process.env.MATCHFLEET_TEST_INSTALL === "git") return `git+${pathToFileURL(resolve(".")).href}`;
   const folder = scratchFolder();
   const name = await runIn(".", "npm", "pack", "--silent", "--pack-destination", folder);
   return join(folder, name.trim());
