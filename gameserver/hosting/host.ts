@@ -120,7 +120,8 @@ export class Host {
     let players = 0;
     for (const copy of copies.values()) players += copy.live?.playerCount ?? 0;
     const ready = this.isAllowed && this.hasKeys;
-    return { ready, terminating: this.stopping !== null, rooms: copies.size, load, players, handoffs };
+    const { pace } = this.loop;
+    return { ready, terminating: this.stopping !== null, rooms: copies.size, load, players, handoffs, pace };
   }
 
   /** For the platform, which knows when this host is safe from being deleted. */

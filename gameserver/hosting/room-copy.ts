@@ -118,15 +118,19 @@ export class RoomCopy {
     this.live!.admit(session, player, hello, generation, this.epoch);
   }
 
-  /** Runs a frame's steps, and says whether a snapshot went out after them. */
+  /** Runs a frame's steps, and says whether a snapshot should follow them. */
   advance(steps: number, isSnapshotDue: boolean): boolean {
     if (this.stage !== "running" || this.isHeld()) return false;
     const live = this.live!;
     for (let step = 0; step < steps; step++) live.step();
     // In frame mode every step goes out.
-    isSnapshotDue ||= steps > 0 && live.room.journal !== null;
-    if (isSnapshotDue && !live.room.data.disposed) live.sendSnapshots();
-    return isSnapshotDue && !live.room.data.disposed;
+    return isSnapshotDue || (steps > 0 && live.room.journal !== null);
+  }
+
+  /** Gives false if the room has closed. */
+  sendSnapshots(): boolean {
+    if (this.stage === "running") this.live!.sendSnapshots();
+    return this.stage === "running";
   }
 
   watch(passedMs: number): void {
@@ -156,7 +160,7 @@ export class RoomCopy {
   /** Freezes the room for good, or closes it if it cannot be saved. */
   park(): void {
     if (this.frozen?.parking) return;
-    if (this.stage === "running") this.live!.sendSnapshots();
+    this.sendSnapshots();
     if (this.stage !== "running" && this.stage !== "frozen") return;
     if (this.freezeWith(true)) this.context.metrics.moves.inc({ outcome: "parked" });
     else this.force("The host stopped, and the room could not be saved.");

@@ -48,10 +48,13 @@ export class RoomTable {
   runFrame(steps: number, mayFreeze: boolean): void {
     const { perSnapshot } = this.context.settings.steps;
     this.stepsRun += steps;
+    // Writes take far longer than steps, so no room's step waits for another's snapshots.
+    const senders: RoomCopy[] = [];
     for (const copy of this.copies.values()) {
       const isSnapshotDue = (this.stepsRun + copy.snapshotPhase) % perSnapshot < steps;
-      if (copy.advance(steps, isSnapshotDue) && copy.departure) this.justSent.add(copy);
+      if (copy.advance(steps, isSnapshotDue)) senders.push(copy);
     }
+    for (const copy of senders) if (copy.sendSnapshots() && copy.departure) this.justSent.add(copy);
     if (mayFreeze && this.pacer.size > 0) this.pacer.pace(this.justSent);
     if (this.justSent.size > 0) this.justSent.clear();
   }

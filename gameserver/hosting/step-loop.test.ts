@@ -46,6 +46,17 @@ test.each([
   },
 );
 
+test("the pace follows the time that steps take, and forgets a stall", async () => {
+  const { clock, loop } = startLoop(20, {}, 20);
+  await clock.advance(20_000);
+  expect(loop.pace).toEqual({ stepPercent: 40, latePercent: 0 });
+  clock.stall(60_000);
+  await clock.advance(0);
+  expect(loop.pace.latePercent).toBe(63);
+  await clock.advance(20_000);
+  expect(loop.pace).toEqual({ stepPercent: 40, latePercent: 0 });
+});
+
 test("a stopped loop runs no more", async () => {
   const { clock, loop, frames } = startLoop(20);
   await clock.advance(100);

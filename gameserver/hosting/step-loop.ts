@@ -1,8 +1,10 @@
 import type { CancelTimer } from "../../protocol/clock.js";
+import type { Pace } from "../../runtime/link/messages.js";
 import type { HostContext } from "./context.js";
 
 /** Keeps a deadline that is met exactly from counting as not yet reached. */
 const ROUNDING_MS = 1e-6;
+const PACE_MEMORY_MS = 2000;
 
 /** One timer for all rooms. Step `n` is due at the start plus `n` periods, so lateness never adds up. */
 export class StepLoop {
@@ -12,6 +14,8 @@ export class StepLoop {
   private readonly periodMs: number;
   /** Steps that have been run or dropped. */
   private settled = 0;
+  private meanStepMs = 0;
+  private meanLateMs = 0;
   private cancelTimer: CancelTimer | null;
 
   /** `runFrame` runs `steps` steps back to back, in every room. */
@@ -23,6 +27,11 @@ export class StepLoop {
     this.periodMs = 1000 / tickRate;
     this.startMs = this.lastRanAtMs = context.clock.elapsed();
     this.cancelTimer = this.schedule();
+  }
+
+  get pace(): Pace {
+    const percent = (durationMs: number): number => Math.round((100 * durationMs) / this.periodMs);
+    return { stepPercent: percent(this.meanStepMs), latePercent: percent(this.meanLateMs) };
   }
 
   stop(): void {
@@ -59,6 +68,10 @@ export class StepLoop {
     metrics.lateness.observe(lateMs / 1000);
     this.runFrame(steps);
     this.lastRanAtMs = clock.elapsed();
-    metrics.stepSeconds.observe((this.lastRanAtMs - nowMs) / 1000 / steps);
+    const stepMs = (this.lastRanAtMs - nowMs) / steps;
+    metrics.stepSeconds.observe(stepMs / 1000);
+    const weight = Math.min(1, (steps * this.periodMs) / PACE_MEMORY_MS);
+    this.meanStepMs += weight * (stepMs - this.meanStepMs);
+    this.meanLateMs += weight * (Math.min(lateMs, counted * this.periodMs) - this.meanLateMs);
   }
 }

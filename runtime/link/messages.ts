@@ -32,6 +32,15 @@ export const Build = Type.Object({
 });
 export type Build = Static<typeof Build>;
 
+/** How a host has kept up in the last few seconds, in percent of the time from one step to the next. */
+export const Pace = Type.Object({
+  /** The time to step all its rooms and send their snapshots. */
+  stepPercent: Count,
+  /** How late its steps began. */
+  latePercent: Count,
+});
+export type Pace = Static<typeof Pace>;
+
 export const HostStatus = Type.Object({
   /** False until the platform lets it take rooms. */
   ready: Type.Boolean(),
@@ -43,6 +52,7 @@ export const HostStatus = Type.Object({
   players: Count,
   /** Redirected sockets that have yet to close. */
   handoffs: Count,
+  pace: Type.Optional(Pace),
 });
 export type HostStatus = Static<typeof HostStatus>;
 
