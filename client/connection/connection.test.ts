@@ -126,6 +126,16 @@ describe("a drop", () => {
     expect([socket.closed, room.status]).toEqual([true, "reconnecting"]);
   });
 
+  test.each([
+    ["a welcome whose ack is text", () => socket.welcome({ ack: "x" })],
+    ["a welcome with no tick rate", () => socket.welcome({ tickRate: 0 })],
+    ["an event with no number", () => socket.say(event(null))],
+    ["a redirect with no address", () => socket.say({ ...redirect, url: {} })],
+  ])("%s costs a reconnect to the same host", (_, say) => {
+    say();
+    expect([socket.closed, room.status, fleet.socket.url]).toEqual([true, "reconnecting", "ws://a"]);
+  });
+
   test("a host that drops each new socket is not hammered", async () => {
     fleet.onSocket = (next) => fleet.clock.after(1, () => next.open().welcome().drop());
     socket.drop();

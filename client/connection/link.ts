@@ -3,6 +3,7 @@ import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Redirect, SocketError } from "../../protocol/messages.js";
 import { asMatchfleetError } from "../api.js";
 import type { Environment, GameSocket } from "../environment.js";
+import { checkRecord } from "./check-record.js";
 
 export type RoomRecord = Exclude<HostRecord, Redirect | SocketError>;
 /** A close that the host did not explain is a `network` error. */
@@ -69,6 +70,7 @@ export class Link {
     try {
       for (const record of readHostMessage(bytes)) {
         if (this.state !== "open") return;
+        checkRecord(record);
         if (record.type === "redirect") this.end(record);
         else if (record.type === "error") this.end(new MatchfleetError(record.code, record.message));
         else this.listener.onRecord?.(record);

@@ -10,6 +10,7 @@ import type { GatewayContext } from "../context.js";
 import type { Relay, RelayUser } from "../hosts/relay.js";
 import { findRoute, type Route } from "./find-route.js";
 import { readHello } from "./read-hello.js";
+import { readSeated } from "./read-seated.js";
 import { RecentMessages } from "./recent-messages.js";
 
 /** A new socket does not wait longer for a silent host: the control plane may know of a better one. */
@@ -118,7 +119,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
       case RecordKind.text:
         return this.deliver(textOf(body), body.length);
       case RecordKind.seated:
-        return this.sitDown(JSON.parse(textOf(body)));
+        return this.sitDown(readSeated(body));
       case RecordKind.moving:
         this.movingMs = MOVE_MS;
         return;

@@ -21,6 +21,10 @@ export function isRecord(value: unknown): value is Readonly<Record<string, unkno
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function isTickRate(value: unknown): value is number {
+  return Number.isInteger(value) && Number(value) >= 1 && Number(value) <= MAX_TICK_RATE;
+}
+
 /** Throws a TypeError that names the path of the first mistake. */
 export function checkContract(game: unknown): asserts game is GameContract {
   if (!isRecord(game)) refuse("the game", `must be an object, not ${describeValue(game)}`);
@@ -29,7 +33,7 @@ export function checkContract(game: unknown): asserts game is GameContract {
     const rule = `1 to 63 letters, digits, "_", "." or "-", starting with a letter or digit`;
     refuse("name", `must be ${rule}, not ${describeValue(name)}`);
   }
-  if (!Number.isInteger(tickRate) || Number(tickRate) < 1 || Number(tickRate) > MAX_TICK_RATE) {
+  if (!isTickRate(tickRate)) {
     refuse("tickRate", `must be a whole number from 1 to ${MAX_TICK_RATE}, not ${describeValue(tickRate)}`);
   }
   checkSchema("input", game.input, MAX_INPUT_FIELDS, [...SCALAR_KINDS, "press"]);

@@ -11,12 +11,12 @@ async function obey(order: Order): Promise<void> {
   // For a decoder that reads only files.
   process.chdir(order.folder);
   const journal = openSync(order.journal, "w");
-  const fault = fuzz(target, order, journal);
+  const fault = await fuzz(target, order, journal);
   closeSync(journal);
   process.send!({ fault });
 }
 
-function fuzz(target: Target, order: Order, journal: number): Fault | undefined {
+async function fuzz(target: Target, order: Order, journal: number): Promise<Fault | undefined> {
   const { seed, seconds = Infinity, count = Infinity, replayHex } = order;
   const inputs = new Inputs(target.samples, seed);
   const endMs = performance.now() + seconds * 1000;
@@ -24,7 +24,7 @@ function fuzz(target: Target, order: Order, journal: number): Fault | undefined 
   for (let tried = 1, accepted = 0; ; tried++) {
     const input = replayHex === undefined ? inputs.next() : Buffer.from(replayHex, "hex");
     writeJournal(journal, { tried, accepted, input });
-    const verdict = judge(target, input);
+    const verdict = await judge(target, input);
     if (typeof verdict !== "string") return verdict;
     if (verdict === ACCEPTED) accepted++;
     inputs.learn(input, verdict);

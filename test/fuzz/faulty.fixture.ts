@@ -1,4 +1,5 @@
 import { malformed } from "../../protocol/codec/bits.js";
+import { cpuMs } from "./judge.js";
 import { isMalformed, type Target } from "./target.js";
 
 /** Its one sample is harmless, so only a mutation reaches the fault. */
@@ -14,9 +15,9 @@ function faulty(name: string, fault: () => unknown): Target {
   };
 }
 
-function spin(cpuMs: number): void {
-  const start = process.cpuUsage();
-  while (process.cpuUsage(start).user < cpuMs * 1000);
+function spin(durationMs: number): void {
+  const endMs = cpuMs() + durationMs;
+  while (cpuMs() < endMs);
 }
 
 export const targets = [

@@ -1,5 +1,6 @@
 import { Packr } from "msgpackr";
 import { expect, test } from "vitest";
+import { BatchWriter, RecordKind } from "../../runtime/relay/records.js";
 import { judge } from "./judge.js";
 import { targets } from "./targets/index.js";
 
@@ -26,19 +27,29 @@ test.each([
   ["a size in place of text", [[-5, { length: GIB }], [], []], "Uint8Array"],
   ["a list as a key", [null, [[0]], [[2]]], "a key is no string"],
   ["references in its MessagePack", [null, [], [[doubling(20)]]], "disabled"],
-])("a checkpoint with %s is refused as damaged", (_, table, cause) => {
-  expect(verdictOf("checkpoint", checkpointOf(table))).toMatch(new RegExp(`damaged: .*${cause}`));
+])("a checkpoint with %s is refused as damaged", async (_, table, cause) => {
+  expect(await verdictOf("checkpoint", checkpointOf(table))).toMatch(new RegExp(`damaged: .*${cause}`));
 });
 
-test("a link's frame cannot stand for a tree of any size", () => {
+test("a link's frame cannot stand for a tree of any size", async () => {
   const frame = Buffer.concat([pack(doubling(22)), Buffer.of(0)]);
-  expect(verdictOf("link", frame)).toBe("refused");
+  expect(await verdictOf("link", frame)).toBe("refused");
 });
 
 test.each([
   '"err":{"stack":{"toString":1}}',
   '"msg":{"toString":1}',
   `"deep":${"[".repeat(8000)}${"]".repeat(8000)}`,
-])("a log line with odd values is still shown: %#", (field) => {
-  expect(verdictOf("log-line", Buffer.from(`{"level":50,"pid":1,${field}}`))).toBe("accepted");
+])("a log line with odd values is still shown: %#", async (field) => {
+  expect(await verdictOf("log-line", Buffer.from(`{"level":50,"pid":1,${field}}`))).toBe("accepted");
 });
+
+test.each(["generation", "resume", "tickRate", "timeline"])(
+  "a host that seats a player with an odd %s loses its relay, and the gateway lives",
+  async (field) => {
+    const seat = { generation: 1, resume: "r:s", tickRate: 30, timeline: 0, [field]: { toString: 1 } };
+    const batch = new BatchWriter();
+    batch.add(RecordKind.seated, 1, JSON.stringify(seat));
+    expect(await verdictOf("gateway-relay", Buffer.from(batch.take()))).toBe("refused");
+  },
+);

@@ -18,9 +18,9 @@ function memoryBytes(): number {
   return heap + buffers;
 }
 
-function verdictOf(target: Target, input: Buffer): string | Fault {
+async function verdictOf(target: Target, input: Buffer): Promise<string | Fault> {
   try {
-    const result = target.decode(input);
+    const result = await target.decode(input);
     return result === false || result === null ? "refused" : ACCEPTED;
   } catch (error) {
     if (target.isRefusal?.(error)) return messageOf(error);
@@ -28,14 +28,14 @@ function verdictOf(target: Target, input: Buffer): string | Fault {
   }
 }
 
-function cpuMs(): number {
+export function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }
 
-function measure(target: Target, input: Buffer, clock: () => number): string | Fault {
+async function measure(target: Target, input: Buffer, clock: () => number): Promise<string | Fault> {
   const [startMs, startBytes] = [clock(), memoryBytes()];
-  const verdict = verdictOf(target, input);
+  const verdict = await verdictOf(target, input);
   const [ms, bytes] = [clock() - startMs, memoryBytes() - startBytes];
   if (bytes > FREE_BYTES + BYTES_PER_INPUT_BYTE * input.length) {
     return { kind: "allocation", cause: `${input.length} bytes of input took ${bytes} bytes of memory` };
@@ -44,8 +44,8 @@ function measure(target: Target, input: Buffer, clock: () => number): string | F
 }
 
 /** Gives ACCEPTED, the words of a refusal, or a fault. */
-export function judge(target: Target, input: Buffer): string | Fault {
-  const verdict = measure(target, input, () => performance.now());
+export async function judge(target: Target, input: Buffer): Promise<string | Fault> {
+  const verdict = await measure(target, input, () => performance.now());
   if (typeof verdict === "string" || verdict.kind === "crash") return verdict;
   // A busy machine or the compiler may be to blame, so it must happen again on a clean heap, in CPU time.
   globalThis.gc?.();

@@ -7,7 +7,10 @@ export type Sample = (dice: Dice) => Uint8Array;
 export interface Target {
   readonly name: string;
   readonly samples: readonly Sample[];
-  /** Gives false or null if it refuses without throwing. Keeps nothing between calls, so one input replays. */
+  /**
+   * Gives false or null, or a promise of it, if it refuses without throwing. Keeps nothing between
+   * calls, so one input replays.
+   */
   decode(input: Buffer): unknown;
   /** Whether this error is the decoder's documented refusal. Without it, every error is a crash. */
   readonly isRefusal?: (error: unknown) => boolean;

@@ -7,16 +7,11 @@ import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gam
 import { buildGame } from "../../../gameserver/rooms/game-build.js";
 import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
 import { packPlainData } from "../../../gameserver/rooms/plain-data.js";
-import { GatewayRelay } from "../../../gameserver/sessions/gateway-relay.js";
-import type { ChannelListener } from "../../../runtime/link/channel.js";
 import { GatewayMessage } from "../../../runtime/link/gateway-messages.js";
 import { HostMessage } from "../../../runtime/link/messages.js";
 import { SocketChannel } from "../../../runtime/link/socket-channel.js";
-import { BatchWriter, RecordKind, type RelayChannel } from "../../../runtime/relay/records.js";
-import type { Dice } from "../dice.js";
-import { toJson, tree } from "../mutate.js";
+import { tree } from "../mutate.js";
 import type { Sample, Target } from "../target.js";
-import { HELLO } from "./game-socket.js";
 
 const packr = new Packr({ useRecords: false });
 const pack = (value: unknown): Buffer => Buffer.from(packr.pack(value));
@@ -67,30 +62,6 @@ function readLinkFrame(frame: Buffer): boolean {
   return isOpen;
 }
 
-const batch = new BatchWriter();
-
-function batchOf(claim: unknown, dice: Dice): Uint8Array {
-  batch.add(RecordKind.claim, 1, toJson(claim));
-  for (const kind of dice.list(6, () => dice.below(11)))
-    batch.add(kind, dice.below(3), dice.bytes(dice.edge(5)));
-  return batch.take();
-}
-
-/** A host's end of the relay, with sessions that do nothing. It refuses by closing the channel. */
-function readRelayFrame(frame: Buffer): boolean {
-  let isOpen = true;
-  let listener: ChannelListener<Uint8Array> | undefined;
-  const channel: RelayChannel = { send() {}, close() {}, listen: (given) => void (listener = given) };
-  const door = { accept: () => ({ greet() {}, message() {}, closed() {} }) };
-  const context = { logger: { warn() {} } };
-  const gateway = { gatewayId: "g", incarnation: "i" };
-  const relay = new GatewayRelay(context as never, door as never, channel, gateway, () => (isOpen = false));
-  listener!.message(frame);
-  const isAccepted = isOpen;
-  relay.close("done");
-  return isAccepted;
-}
-
 export const fleetTargets: Target[] = [
   {
     name: "checkpoint",
@@ -113,10 +84,5 @@ export const fleetTargets: Target[] = [
       tree([{ type: "hello", gatewayId: "g", incarnation: "i" }], pack),
     ],
     decode: readLinkFrame,
-  },
-  {
-    name: "relay",
-    samples: [tree({ format: "binary", hello: HELLO, route: "a.b.c", continues: 2 }, batchOf)],
-    decode: readRelayFrame,
   },
 ];

@@ -2,13 +2,19 @@ import type { Target } from "../target.js";
 import { fleetTargets } from "./fleet.js";
 import { frameTargets } from "./frames.js";
 import { socketTargets } from "./game-socket.js";
+import { relayTargets } from "./relay.js";
+import { sdkTargets } from "./sdk.js";
 import { textTargets } from "./text.js";
+import { handshakeTargets } from "./udp-handshake.js";
 import { udpTargets } from "./udp.js";
 
 export const targets: readonly Target[] = [
   ...socketTargets,
   ...frameTargets,
   ...udpTargets,
+  ...handshakeTargets,
   ...fleetTargets,
+  ...relayTargets,
+  ...sdkTargets,
   ...textTargets,
 ];

@@ -8,10 +8,13 @@ import { checkedName, fittedName } from "../../../control-plane/auth/player-name
 import { bearerOf } from "../../../control-plane/auth/same-secret.js";
 import { readChatRequest } from "../../../control-plane/chat/requests.js";
 import { networkOf } from "../../../control-plane/limits/network-of.js";
+import { listResults, type ResultQuery } from "../../../control-plane/results/read-results.js";
+import { MemoryStore } from "../../../control-plane/store/memory-store.js";
 import { parseRedisUrl } from "../../../control-plane/store/redis-url.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { readPass, writePass } from "../../../protocol/udp/pass.js";
 import { splitRoute } from "../../../runtime/relay/routed-resume.js";
+import { VirtualClock } from "../../../runtime/virtual-clock.js";
 import { text, toJson, tree } from "../mutate.js";
 import { withCode, type Target } from "../target.js";
 import { pass } from "./udp.js";
@@ -29,12 +32,24 @@ function jsonOrUndefined(input: Buffer): unknown {
   }
 }
 
-function readShortText(input: Buffer): boolean {
+const emptyStore = new MemoryStore(new VirtualClock());
+
+async function isResultQuery(query: ResultQuery): Promise<boolean> {
+  try {
+    return Boolean(await listResults({ store: emptyStore } as never, query));
+  } catch (error) {
+    if (withCode("invalid_request")(error)) return false;
+    throw error;
+  }
+}
+
+async function readShortText(input: Buffer): Promise<boolean> {
   const given = input.toString();
   const name = fittedName(given);
   // Whatever was fitted must pass.
   if (name !== "") checkedName(name, "name");
   const parts = [bearerOf(given), splitRoute(given), readPass(given), networkOf(given) !== "unknown"];
+  parts.push(await isResultQuery({ after: given }), await isResultQuery({ since: given }));
   return parts.some(Boolean);
 }
 
@@ -60,7 +75,7 @@ export const textTargets: Target[] = [
       ...["Bearer abc", "room:secret~a.b.c", "192.0.2.1:80", "[2001:db8::1%e0]:80", "::ffff:192.0.2.1"].map(
         text,
       ),
-      text(" Ann 😀\n"),
+      ...[" Ann 😀\n", "1893456000000.5_room-1", "2030-01-31T12:00:00.5+01:00"].map(text),
       tree({ sub: "ann", udp: writePass(pass) }, toToken),
     ],
     decode: readShortText,
