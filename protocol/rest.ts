@@ -114,6 +114,8 @@ export interface HostListing {
   readonly load: number;
   readonly capacity: number;
   readonly players: number;
+  /** How long its steps take and how late they begin, in percent of the time between two. A lost host has none. */
+  readonly pace?: { readonly stepPercent: number; readonly latePercent: number };
   readonly version: string;
   readonly url: string;
   /** Set from the request on. Until its rooms have somewhere to go, the host keeps serving. */

@@ -114,6 +114,12 @@ export const HostListing = Type.Object({
   load: Type.Integer(),
   capacity: Type.Integer(),
   players: Type.Integer(),
+  pace: Type.Optional(
+    Type.Object(
+      { stepPercent: Type.Integer(), latePercent: Type.Integer() },
+      { description: "How long its steps take and how late they begin, in percent of the time between two." },
+    ),
+  ),
   version: Type.String(),
   url: Type.String(),
   drain: nullable(

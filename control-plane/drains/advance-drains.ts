@@ -1,10 +1,10 @@
 import type { Context } from "../context.js";
 import { readFleet } from "../placement/fleet.js";
 import { reserve } from "../placement/reserve.js";
-import { rollouts, THE_FLEET } from "../records/host.js";
+import { LEAVING_HOSTS, rollouts, THE_FLEET } from "../records/host.js";
 import { ownedBy, rooms, type RoomRecord } from "../records/room.js";
 import { saveRoom } from "../rooms/room-writes.js";
-import { transact } from "../store/transaction.js";
+import { membersOf, transact } from "../store/transaction.js";
 import { saveDrain } from "./drain-requests.js";
 import { largestLoad, planDrains, wantsDrain } from "./plan-drains.js";
 
@@ -14,6 +14,7 @@ const ROOMS_PER_COMMIT = 64;
 /** Carries out one batch of `planDrains`. Returns whether there is more to do at once. */
 export function advanceDrains(context: Context, settled: boolean): Promise<boolean> {
   return transact(context.store, async (tx) => {
+    if ((await membersOf(tx.store, LEAVING_HOSTS, 1)).length === 0) return false;
     const fleet = await readFleet(tx);
     const roomsOn = new Map<string, RoomRecord[]>();
     for (const { id } of fleet.filter(wantsDrain)) {

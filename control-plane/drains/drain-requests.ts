@@ -12,7 +12,8 @@ export async function saveDrain(
 ): Promise<void> {
   tx.put(hosts, hostId, { ...(await knownHost(tx, hostId)), drain });
   tx.notify(channels.host(hostId));
-  tx.notify(drain ? channels.fleet : channels.matching);
+  tx.notify(channels.capacity, hostId);
+  if (drain) tx.notify(channels.fleet);
   tx.afterCommit(() => {
     const { reason, blockedBy } = drain ?? {};
     const stage = drain?.deadline ? "under way" : "requested";

@@ -54,10 +54,9 @@ export function register(
     };
     const isChanged = !isDeepStrictEqual(host, known);
     if (isChanged) tx.put(hosts, hostId, host);
-    if (isChanged || !pulse?.linked) {
-      tx.notify(channels.fleet);
-      tx.notify(channels.matching);
-    }
+    const isNews = isChanged || !pulse?.linked;
+    if (isNews) tx.notify(channels.fleet);
+    if (isNews || status.load < pulse.status.load) tx.notify(channels.capacity, hostId);
     putPulse(context, tx, hostId, true, status);
     if (!isSameProcess)
       tx.afterCommit(() => context.logger.info({ hostId, url, version: build.version }, "host joined"));
@@ -77,6 +76,7 @@ export function unregister(context: Context, identity: HostIdentity, status: Hos
     if (status.terminating && status.rooms === 0 && (await forgetHostIfBare(context, tx, hostId))) return;
     if (await tx.peek(pulses, hostId)) putPulse(context, tx, hostId, false, status);
     tx.notify(channels.fleet);
+    tx.notify(channels.capacity, hostId);
   });
 }
 

@@ -1,11 +1,12 @@
 import type { Context } from "../context.js";
-import { readFleet, readHosts, type HostView } from "../placement/fleet.js";
-import { hosts, links, pulses } from "../records/host.js";
+import { readHosts, type HostView } from "../placement/fleet.js";
+import { channels } from "../records/channels.js";
+import { ALL_HOSTS, hosts, links, pulses } from "../records/host.js";
 import { arrivingAt, ownedBy } from "../records/room.js";
 import { abortArrival } from "../rooms/arrivals.js";
 import { loseRoom } from "../rooms/ownership.js";
 import { forEachRoom } from "../rooms/sweep-rooms.js";
-import { transact, type Transaction } from "../store/transaction.js";
+import { membersOf, transact, type Transaction } from "../store/transaction.js";
 
 /** How long a lost host that has no rooms stays in the listing. */
 const EMPTY_LOST_HOST_MS = 30_000;
@@ -14,7 +15,7 @@ const EMPTY_LOST_HOST_MS = 30_000;
 export async function sweepHosts(context: Context, watchedMs: number): Promise<void> {
   const { lostHostSeconds, settleSeconds } = context.settings.fleet;
   const now = context.clock.now();
-  for (const host of await transact(context.store, readFleet)) {
+  for (const host of await transact(context.store, readUnlinked)) {
     // Otherwise each source would freeze a room, and wait for a target that is not there.
     if (host.arrivingRooms > 0 && !host.pulse?.linked) await abortArrivalsAt(context, host.id);
     if (host.pulse || watchedMs < settleSeconds * 1000) continue;
@@ -24,6 +25,15 @@ export async function sweepHosts(context: Context, watchedMs: number): Promise<v
       await retireHost(context, host.id);
     }
   }
+}
+
+async function readUnlinked(tx: Transaction): Promise<HostView[]> {
+  const ids = await membersOf(tx.store, ALL_HOSTS);
+  const beats = await tx.peekMany(pulses, ids);
+  return readHosts(
+    tx,
+    ids.filter((_, position) => !beats[position]?.linked),
+  );
 }
 
 /** A silent host may only be cut off from the control plane, and still be serving its players. */
@@ -61,6 +71,7 @@ export async function forgetHostIfBare(context: Context, tx: Transaction, hostId
   tx.delete(hosts, hostId);
   tx.delete(links, hostId);
   tx.delete(pulses, hostId);
+  tx.notify(channels.capacity, hostId);
   tx.afterCommit(() => context.logger.info({ hostId }, "host gone"));
   return true;
 }

@@ -85,7 +85,7 @@ export class Leader {
     this.repeat("gauges", GAUGES_MS, () => publishFleetGauges(context));
 
     this.unsubscribes = [
-      context.store.subscribe(channels.matching, () => matching.wake()),
+      follow(channels.capacity, (hostId) => this.matcher?.hostChanged(hostId)),
       follow(channels.queue, (ticketId) => this.matcher?.ticketChanged(ticketId)),
       follow(channels.vacancies, (roomId) => this.matcher?.roomChanged(roomId)),
       context.store.subscribe(channels.doubts, () => doubts.wake()),

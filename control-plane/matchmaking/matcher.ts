@@ -1,6 +1,6 @@
 import type { Context } from "../context.js";
-import { Capacity } from "../placement/capacity.js";
-import { readFleet, type HostView } from "../placement/fleet.js";
+import { FleetCopy } from "../placement/fleet-copy.js";
+import { readHosts, takesRooms, type HostView } from "../placement/fleet.js";
 import { BACKFILL_ROOMS, rooms, type RoomRecord } from "../records/room.js";
 import { queueOf, tickets, type TicketRecord } from "../records/ticket.js";
 import { invite } from "../rooms/latecomers.js";
@@ -10,7 +10,7 @@ import { Follower } from "./follower.js";
 import type { Lane } from "./lane.js";
 import type { Backfill, Vacancy } from "./pool.js";
 import { startRoom } from "./start-room.js";
-import { accepts, regionOf, venueKey, type Venue } from "./venues.js";
+import { accepts, type Venue } from "./venues.js";
 import { WaitingList, type Group } from "./waiting-list.js";
 import { latencyTo } from "./widening.js";
 
@@ -21,19 +21,26 @@ const BACKFILLS_PER_PASS = 64;
 const ROOMS_PER_COMMIT = 32;
 const AUDIT_MS = 200;
 
+interface PlannedRoom {
+  readonly group: Group;
+  readonly host: HostView;
+}
+
 /**
  * Keeps a waiting list in step with the store, and commits what it plans. The list may be stale or
- * another replica may be matching too: each commit reads its tickets again, and only then counts.
+ * another replica may be matching too: each commit reads its tickets and hosts again, and only then counts.
  */
 export class Matcher {
   private readonly list: WaitingList;
   private readonly queue: Follower<TicketRecord>;
   private readonly vacancies: Follower<RoomRecord>;
+  private readonly fleet: FleetCopy;
   private auditAt = 0;
 
   constructor(private readonly context: Context) {
     const { store, settings } = context;
     this.list = new WaitingList(settings.playlists);
+    this.fleet = new FleetCopy(context);
     const queues = Object.keys(settings.playlists).map(queueOf);
     this.queue = new Follower(store, tickets, queues, (id, ticket) => this.keepTicket(id, ticket));
     this.vacancies = new Follower(store, rooms, [BACKFILL_ROOMS], (id, room) => this.keepRoom(id, room));
@@ -47,15 +54,20 @@ export class Matcher {
     this.vacancies.reread(roomId);
   }
 
+  hostChanged(hostId: string): void {
+    this.fleet.reread(hostId);
+  }
+
   /** Notices have been missed. */
   recheckAll(): void {
     this.queue.recheckAll();
     this.vacancies.recheckAll();
+    this.fleet.recheckAll();
   }
 
   /** One at a time. Returns whether there is more to do at once. */
   async pass(): Promise<boolean> {
-    const { clock, store } = this.context;
+    const { clock } = this.context;
     const isAuditDue = clock.elapsed() >= this.auditAt;
     if (isAuditDue) this.auditAt = clock.elapsed() + AUDIT_MS;
     await this.vacancies.update(isAuditDue);
@@ -64,12 +76,11 @@ export class Matcher {
     if (this.queue.isCatchingUp || this.vacancies.isCatchingUp) return true;
     if (!this.list.hasTickets) return this.hasBacklog;
 
-    const tx = new Transaction(store);
-    const fleet = await readFleet(tx);
-    this.list.setVenues(fleet.map((host) => this.venueOf(host.id, host)));
+    await this.fleet.update();
+    this.list.setVenues(this.fleet.venues);
     const isWaking = this.list.wake(clock.now(), WAKES_PER_PASS);
-    if (await this.backfill(fleet)) return true;
-    return (await this.startRooms(tx, fleet)) || isWaking || this.hasBacklog;
+    if (await this.backfill()) return true;
+    return (await this.startRooms()) || isWaking || this.hasBacklog;
   }
 
   private get hasBacklog(): boolean {
@@ -97,7 +108,7 @@ export class Matcher {
       formerPlayers: new Set(members.map(({ playerId }) => playerId)),
       until: this.backfillEndOf(room),
     };
-    const venue = this.venueOf(owner.hostId, owner);
+    const venue = this.fleet.venueOf(owner.hostId, owner);
     this.list.addVacancy(vacancy, { playlist: spec.playlist, venue, attributes: spec.attributes ?? {} });
     return true;
   }
@@ -110,20 +121,12 @@ export class Matcher {
     return (seating?.playingSince ?? Infinity) + (matchSeconds - backfillSecondsLeft) * 1000;
   }
 
-  private venueOf(hostId: string, { build }: Pick<HostView, "build">): Venue {
-    return {
-      viewVersion: build.viewVersion,
-      region: regionOf(this.context.settings.matchmaking.regions, hostId),
-    };
-  }
-
   /** Returns whether more may be left, in which case new rooms have to wait. */
-  private async backfill(fleet: readonly HostView[]): Promise<boolean> {
+  private async backfill(): Promise<boolean> {
     const now = this.context.clock.now();
-    const linked = new Set(fleet.filter((host) => host.pulse?.linked).map((host) => host.id));
     const usable = ({ id, hostId, until }: Vacancy): boolean => {
-      if (!linked.has(hostId)) this.vacancies.forget(id);
-      return linked.has(hostId) && now <= until;
+      if (!this.fleet.isLinked(hostId)) this.vacancies.forget(id);
+      return this.fleet.isLinked(hostId) && now <= until;
     };
     const byRoom = new Map<string, Backfill[]>();
     let count = 0;
@@ -153,73 +156,92 @@ export class Matcher {
   }
 
   /** Returns whether there may be more to start. */
-  private async startRooms(tx: Transaction, fleet: readonly HostView[]): Promise<boolean> {
+  private async startRooms(): Promise<boolean> {
     const now = this.context.clock.now();
-    const capacity = Capacity.of(fleet);
-    const venues = new Map(fleet.map((host) => [host, this.venueOf(host.id, host)]));
     const known = new Map<Lane, boolean>();
     const hasCapacity = (lane: Lane): boolean => {
-      const isThere = (host: HostView): boolean => venueKey(venues.get(host)!) === venueKey(lane.venue);
-      if (!known.has(lane)) known.set(lane, capacity.has(lane.playlist.load, isThere));
+      if (!known.has(lane)) known.set(lane, this.fleet.has(lane.playlist.load, lane.venue));
       return known.get(lane)!;
     };
 
-    const planned: { group: Group; host: HostView }[] = [];
+    const planned: PlannedRoom[] = [];
     let tries = 0;
     for (; tries < TRIES_PER_PASS && planned.length < ROOMS_PER_COMMIT; tries++) {
       const group = this.list.nextGroup(now, hasCapacity);
       if (group === undefined) break;
       if (group === null) continue;
-      const host = takeHost(capacity, venues, group, now);
+      const host = takeHost(this.fleet, group, now);
       known.clear();
       if (host) planned.push({ group, host });
       else for (const { id } of group.tickets) this.queue.reread(id);
     }
-    await this.commitRooms(tx, planned);
+    if (planned.length > 0) await this.commitRooms(planned);
     return planned.length > 0 || tries === TRIES_PER_PASS;
   }
 
-  private async commitRooms(
-    tx: Transaction,
-    planned: readonly { group: Group; host: HostView }[],
-  ): Promise<void> {
+  private async commitRooms(planned: readonly PlannedRoom[]): Promise<void> {
+    const tx = new Transaction(this.context.store);
     const idsOf = (group: Group): string[] => group.tickets.map(({ id }) => id);
-    const ids = planned.flatMap(({ group }) => idsOf(group));
-    const placed = new Set<string>();
+    const hostIds = [...new Set(planned.map(({ host }) => host.id))];
+    const started = new Set<PlannedRoom>();
     try {
-      await tx.peekMany(tickets, ids);
-      for (const { group, host } of planned) {
-        const fresh = await tx.peekMany(tickets, idsOf(group));
-        if (!fresh.every((ticket) => this.isWaiting(ticket))) continue;
-        await startRoom(this.context, tx, group.lane.playlist, fresh, host);
-        tx.afterCommit(() => idsOf(group).forEach((id) => placed.add(id)));
+      const [found] = await Promise.all([
+        readHosts(tx, hostIds),
+        tx.peekMany(
+          tickets,
+          planned.flatMap(({ group }) => idsOf(group)),
+        ),
+      ]);
+      const current = new Map(found.map((host) => [host.id, host]));
+      for (const room of planned) {
+        const { playlist } = room.group.lane;
+        const host = current.get(room.host.id);
+        const fresh = await tx.peekMany(tickets, idsOf(room.group));
+        if (!host || !stillFits(host, room) || !fresh.every((ticket) => this.isWaiting(ticket))) continue;
+        await startRoom(this.context, tx, playlist, fresh, host);
+        current.set(host.id, { ...host, load: host.load + playlist.load });
+        tx.afterCommit(() => started.add(room));
       }
       await tx.commit();
     } finally {
-      for (const id of ids) {
-        if (placed.has(id)) this.queue.forget(id);
-        else this.queue.reread(id);
+      for (const room of planned) {
+        if (started.has(room)) for (const id of idsOf(room.group)) this.queue.forget(id);
+        else {
+          for (const id of idsOf(room.group)) this.queue.reread(id);
+          this.fleet.reread(room.host.id);
+        }
       }
     }
   }
 }
 
+/** Whether a host, as just read, can take a room that was planned from the copy of it. */
+function stillFits(host: HostView, { group, host: planned }: PlannedRoom): boolean {
+  return (
+    takesRooms(host) &&
+    host.load + group.lane.playlist.load <= host.capacity &&
+    host.build.viewVersion === planned.build.viewVersion &&
+    (host.drain === null || planned.drain !== null)
+  );
+}
+
 /** In the region where the group's worst latency is least, among those that suit all of it and have capacity. */
 function takeHost(
-  capacity: Capacity,
-  venues: ReadonlyMap<HostView, Venue>,
+  fleet: FleetCopy,
   { lane: { playlist }, tickets: group }: Group,
   now: number,
 ): HostView | undefined {
   const measured = group.filter(({ latencies }) => Object.keys(latencies).length > 0);
-  const distinct = new Map([...venues.values()].map((venue) => [venueKey(venue), venue]));
-  const worstAt = new Map(
-    [...distinct]
-      .filter(([, venue]) => group.every((ticket) => accepts(playlist, ticket, venue, now)))
-      .map(([key, { region }]) => [key, Math.max(0, ...measured.map((ticket) => latencyTo(ticket, region)))]),
+  const worstAt = ({ region }: Venue): number =>
+    Math.max(0, ...measured.map((ticket) => latencyTo(ticket, region)));
+  const accepted = fleet.venues.filter((venue) =>
+    group.every((ticket) => accepts(playlist, ticket, venue, now)),
   );
-  for (const worst of [...new Set(worstAt.values())].sort((one, other) => one - other)) {
-    const host = capacity.take(playlist.load, (each) => worstAt.get(venueKey(venues.get(each)!)) === worst);
+  for (const worst of [...new Set(accepted.map(worstAt))].sort((one, other) => one - other)) {
+    const host = fleet.take(
+      playlist.load,
+      accepted.filter((venue) => worstAt(venue) === worst),
+    );
     if (host) return host;
   }
   return undefined;

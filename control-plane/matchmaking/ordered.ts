@@ -30,6 +30,12 @@ export class Ordered<Item extends object> {
     return this.tree.delete(item);
   }
 
+  /** The first that passes. It costs as much as the number that fail. */
+  find(passes: (item: Item) => boolean): Item | undefined {
+    for (const item of this.tree.keys()) if (passes(item)) return item;
+    return undefined;
+  }
+
   /** At most `count`, from the front or from an item's place on. */
   take(count: number, from?: Item): Item[] {
     return firstOf(this.tree.entries(from), count);

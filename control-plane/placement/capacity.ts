@@ -1,38 +1,62 @@
+import { by, Ordered } from "../matchmaking/ordered.js";
 import { regionOf } from "../matchmaking/venues.js";
 import type { RoomRecord } from "../records/room.js";
 import { takesRooms, type HostView } from "./fleet.js";
+import { costPerLoad, rankingOf, type Ranking } from "./rank.js";
 
-/** The fleet's free capacity, as one round of planning uses it up. */
+/** A host that has capacity left. */
+export interface Offer extends Ranking {
+  readonly id: string;
+  readonly host: HostView;
+  readonly taken: number;
+}
+
+const byShare = by<Offer>(({ share }) => share);
+export const byRank = (one: Offer, other: Offer): number => one.tier - other.tier || byShare(one, other);
+
+/** Free capacity, as planning uses it up. Declared load decides what fits, and `rankingOf` what comes first. */
 export class Capacity {
-  private constructor(private readonly loads: Map<HostView, number>) {}
+  private readonly offers = new Map<string, Offer>();
+  private readonly ranked = new Ordered(byRank);
+
+  constructor(private readonly fleetCostPerLoad: number) {}
 
   static of(fleet: readonly HostView[]): Capacity {
-    return new Capacity(new Map(fleet.filter(takesRooms).map((host) => [host, host.load])));
+    const capacity = new Capacity(costPerLoad(fleet));
+    for (const host of fleet) capacity.set(host);
+    return capacity;
   }
 
   copy(): Capacity {
-    return new Capacity(new Map(this.loads));
+    const copy = new Capacity(this.fleetCostPerLoad);
+    for (const { host, taken } of this.offers.values()) copy.set(host, taken);
+    return copy;
   }
 
-  withdraw(host: HostView): void {
-    this.loads.delete(host);
+  /** Replaces what was known of this host. */
+  set(host: HostView, taken = host.load): void {
+    this.withdraw(host);
+    if (!takesRooms(host) || taken >= host.capacity) return;
+    const offer = { id: host.id, host, taken, ...rankingOf(host, taken, this.fleetCostPerLoad) };
+    this.offers.set(host.id, offer);
+    this.ranked.add(offer);
   }
 
-  has(load: number, suits: (host: HostView) => boolean): boolean {
-    for (const [host, taken] of this.loads) if (taken + load <= host.capacity && suits(host)) return true;
-    return false;
+  withdraw({ id }: HostView): void {
+    const offer = this.offers.get(id);
+    if (offer) this.ranked.delete(offer);
+    this.offers.delete(id);
   }
 
-  /** Takes `load` from the least-loaded host that fits and suits. One that is due to drain comes last. */
-  take(load: number, suits: (host: HostView) => boolean): HostView | undefined {
-    let best: { host: HostView; taken: number; rank: number } | undefined;
-    for (const [host, taken] of this.loads) {
-      if (taken + load > host.capacity || !suits(host)) continue;
-      const rank = taken / host.capacity + (host.drain ? 1 : 0);
-      if (!best || rank < best.rank) best = { host, taken, rank };
-    }
-    if (best) this.loads.set(best.host, best.taken + load);
-    return best?.host;
+  best(load: number, suits: (host: HostView) => boolean = () => true): Offer | undefined {
+    return this.ranked.find(({ host, taken }) => taken + load <= host.capacity && suits(host));
+  }
+
+  /** Takes `load` from the best host that fits and suits. */
+  take(load: number, suits?: (host: HostView) => boolean): HostView | undefined {
+    const offer = this.best(load, suits);
+    if (offer) this.set(offer.host, offer.taken + load);
+    return offer?.host;
   }
 
   /** For a room that leaves a host. It changes region only if it has to, since its players chose that one. */

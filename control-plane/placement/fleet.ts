@@ -70,6 +70,7 @@ export function listingOf(host: HostView, now: number): HostListing {
     load: pulse ? host.load : 0,
     capacity,
     players: pulse?.status.players ?? 0,
+    ...(pulse?.status.pace && { pace: pulse.status.pace }),
     version: host.build.version,
     url,
     drain: drain && {

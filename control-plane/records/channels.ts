@@ -1,7 +1,7 @@
 /** Where notices go. A notice says where to look, never what is true. */
 export const channels = {
-  /** Capacity was freed. */
-  matching: "matching",
+  /** The id of a host whose free capacity has changed, other than by a new room. */
+  capacity: "capacity",
   /** The id of a ticket that has entered the queue, or left it unmatched. */
   queue: "queue",
   /** The id of a room that wants backfill, or did until now. */

@@ -45,6 +45,8 @@ export const ALL_HOSTS = "hosts";
 /** Hosts that take rooms or may come to, and those of them that have this view version. */
 export const SERVING = "serving";
 export const servingView = (viewVersion: string): string => `serving:${viewVersion}`;
+/** Hosts that drain, or have been asked to. */
+export const LEAVING_HOSTS = "leaving-hosts";
 export const THE_FLEET = "fleet";
 
 export function isDraining(host: HostRecord): boolean {
@@ -57,7 +59,8 @@ export const hosts = new Table<HostRecord>({
   entries(member, host) {
     const serving =
       isDraining(host) || host.lostAt !== null ? [] : [SERVING, servingView(host.build.viewVersion)];
-    return [ALL_HOSTS, ...serving].map((index) => ({ index, member, score: 0 }));
+    const leaving = host.terminating || host.drain ? [LEAVING_HOSTS] : [];
+    return [ALL_HOSTS, ...serving, ...leaving].map((index) => ({ index, member, score: 0 }));
   },
 });
 export const links = new Table<LinkRecord>({ name: "link", format: 1 });

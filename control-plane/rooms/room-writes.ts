@@ -1,5 +1,5 @@
 import { channels } from "../records/channels.js";
-import { checkpoints, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
+import { checkpoints, isStarting, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
 import { players } from "../records/ticket.js";
 import type { Transaction } from "../store/transaction.js";
 import { wantsBackfill } from "./vacancies.js";
@@ -10,6 +10,10 @@ export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<Room
   tx.put(rooms, room.spec.id, changed);
   notifyHosts(tx, room);
   notifyHosts(tx, changed);
+  const [before, after] = [hostsOf(room), hostsOf(changed)];
+  // The matcher counts its own reservations.
+  for (const hostId of isStarting(changed) ? [] : [...before, ...after])
+    if (before.includes(hostId) !== after.includes(hostId)) tx.notify(channels.capacity, hostId);
   if (wantsBackfill(room) || wantsBackfill(changed)) tx.notify(channels.vacancies, room.spec.id);
   // Those who reported silence, or wait for a parked room, are waiting for just this.
   if ((room.doubt || room.parked) && !changed.doubt && !changed.parked) notifyMembers(tx, room);
@@ -29,7 +33,12 @@ export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<voi
   if (room.doubt || room.parked) notifyMembers(tx, room);
   notifyHosts(tx, room);
   if (wantsBackfill(room)) tx.notify(channels.vacancies, roomId);
-  tx.notify(channels.matching);
+  for (const hostId of hostsOf(room)) tx.notify(channels.capacity, hostId);
+}
+
+/** Those whose capacity it takes. */
+function hostsOf({ owner, arrival }: RoomRecord): string[] {
+  return [owner, arrival].flatMap((place) => place?.hostId ?? []);
 }
 
 function notifyHosts(tx: Transaction, { spec, owner, arrival }: RoomRecord): void {

@@ -1,10 +1,25 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { sleep } from "../../protocol/clock.js";
 import { t } from "../../protocol/index.js";
+import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
+import { MatchingRig } from "../support/matching.js";
 
 const loads = async (fleet) => (await fleet.hostListings()).map((host) => host.load);
+
+async function placeDuel(rig) {
+  await Promise.all([rig.queue("duel"), rig.queue("duel")]);
+  await rig.match();
+}
+
+/** Its matcher has read the fleet, and placed one room. */
+async function rigWith(hosts, capacity) {
+  const rig = new MatchingRig({}, new VirtualClock()).listen();
+  for (let index = 0; index < hosts; index++) await rig.setHost(`host-${index}`, capacity);
+  await placeDuel(rig);
+  return rig;
+}
 
 describe("placement", () => {
   test("200 rooms asked for at once fill 200 places evenly, and the next one waits", async () => {
@@ -32,6 +47,49 @@ describe("placement", () => {
     await fleet.settled();
     await fleet.play(16);
     expect(await loads(fleet)).toEqual([10, 30, 0]);
+  });
+
+  test("a host that measures itself as slow gets no new or moved room while another has capacity", async () => {
+    const fleet = new SimFleet();
+    const [slow, leaving] = [10, 10, 4].map((capacity) => fleet.addHost({ settings: { capacity } }));
+    await fleet.settled();
+    await fleet.play(6);
+    const pace = { stepPercent: 60, latePercent: 5 };
+    fleet.network.tamper = ({ from, message }) => {
+      if (from === slow.machine && message.type === "heartbeat") message.status.pace = pace;
+      return 1;
+    };
+    await fleet.time.advance(2000);
+    expect(await fleet.hostListing(slow.id)).toMatchObject({ pace });
+    await fleet.play(2);
+    expect(await loads(fleet)).toEqual([1, 2, 1]);
+
+    leaving.terminate();
+    await fleet.until("it has left", async () => (await loads(fleet)).length === 2);
+    expect(await loads(fleet)).toEqual([1, 3]);
+    await fleet.play(6);
+    expect(await loads(fleet)).toEqual([3, 4]);
+  });
+
+  test("placing a room reads as much of the store with 200 hosts as with 20", async () => {
+    const keysRead = async (hosts) => {
+      const rig = await rigWith(hosts, 10);
+      const { store } = rig.context;
+      const spies = [vi.spyOn(store, "get"), vi.spyOn(store, "tally")];
+      await placeDuel(rig);
+      const keys = spies.flatMap((spy) => spy.mock.calls.flat(2));
+      expect(await rig.rooms()).toHaveLength(2);
+      return keys.length;
+    };
+    expect(await keysRead(200)).toBe(await keysRead(20));
+  });
+
+  test("a matcher that has missed what another has placed overfills nothing", async () => {
+    const rig = await rigWith(2, 2);
+    const rival = new MatchingRig({}, rig.context.clock, rig.context.store).listen();
+    for (const each of [rival, rival, rig, rig]) await placeDuel(each);
+    const hostIds = (await rig.rooms()).map(({ arrival }) => arrival.hostId);
+    expect(hostIds.sort()).toEqual(["host-0", "host-0", "host-1", "host-1"]);
   });
 
   test("when creating a room takes 5 s, the first join succeeds", async () => {

@@ -69,6 +69,7 @@ export class MatchingRig {
         status: { ...standing, rooms: 0, load: 0, players: 0, handoffs: 0 },
       });
     });
+    this.matcher.hostChanged(id);
   }
 
   /** Queues a party of new players, as the backend would. Returns the ticket's id. */

@@ -1,0 +1,46 @@
+import type { HostView } from "./fleet.js";
+
+/** Step time up to this share of the period says more about the machine's noise than about its rooms. */
+const QUIET_STEP_PERCENT = 10;
+/** The rest of the period is for reading input, for checkpoints and for peaks. */
+const FULL_STEP_PERCENT = 70;
+const STRUGGLING_LATE_PERCENT = 50;
+
+export interface Ranking {
+  /** 0 for a host that keeps up, 1 for one that struggles, and 2 more if it is due to drain. */
+  readonly tier: number;
+  /** How full it is, by declared load or by measured cost, whichever is more. */
+  readonly share: number;
+}
+
+/** What its last heartbeat declared, and the load that would take as long to step if rooms cost what they declare. */
+function lastMeasured({ pulse, capacity }: HostView): { declared: number; cost: number } {
+  const { load: declared = 0, pace } = pulse?.status ?? {};
+  const busyPercent = declared > 0 ? Math.max(0, (pace?.stepPercent ?? 0) - QUIET_STEP_PERCENT) : 0;
+  return { declared, cost: (capacity * busyPercent) / (FULL_STEP_PERCENT - QUIET_STEP_PERCENT) };
+}
+
+/** What one unit of declared load has been measured to cost, over these hosts. */
+export function costPerLoad(fleet: readonly HostView[]): number {
+  let [declaredSum, costSum] = [0, 0];
+  for (const { declared, cost } of fleet.map(lastMeasured)) {
+    declaredSum += declared;
+    costSum += cost;
+  }
+  return declaredSum > 0 ? costSum / declaredSum : 0;
+}
+
+/**
+ * Where a host stands with `load` taken. Load that no heartbeat has measured yet costs what the host's
+ * does, or the fleet's if that is more: otherwise a burst would all go to the host that measured lightest.
+ */
+export function rankingOf(host: HostView, load: number, fleetCostPerLoad: number): Ranking {
+  const { declared, cost } = lastMeasured(host);
+  const expected = cost + Math.max(0, load - declared) * Math.max(costPerLoad([host]), fleetCostPerLoad);
+  const isLate = (host.pulse?.status.pace?.latePercent ?? 0) >= STRUGGLING_LATE_PERCENT;
+  const isStruggling = isLate || expected >= host.capacity;
+  return {
+    tier: Number(isStruggling) + (host.drain ? 2 : 0),
+    share: Math.max(load, expected) / host.capacity,
+  };
+}
