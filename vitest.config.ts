@@ -25,7 +25,7 @@ export default defineConfig({
           // By default one core is left idle, which on two is half.
           maxWorkers: "100%",
           include: ["**/*.test.ts"],
-          // The starter's test runs where a user runs it, in test/system/package.test.ts.
+          // The starter's test runs where a user runs it, in test/system/new-game.test.ts.
           exclude: ["**/node_modules", "dist", ".tools", "test/cluster", "test/system", "examples/starter"],
         },
       },

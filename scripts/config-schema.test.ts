@@ -12,7 +12,7 @@ test("the schema of matchfleet.yaml is current; if not, run npm run generate", a
 
 test("it accepts the examples, and refuses a mistyped key or value", () => {
   const fits = new Ajv({ strict: false }).compile(JSON.parse(text));
-  for (const name of ["arena", "starter"]) {
+  for (const name of ["arena", "starter", "turf"]) {
     expect(fits(parse(readFileSync(`examples/${name}/matchfleet.yaml`, "utf8")))).toBe(true);
   }
   expect(fits({ playlists: { duel: { teemSize: 1 } } })).toBe(false);

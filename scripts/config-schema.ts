@@ -1,7 +1,6 @@
-import { writeFileSync } from "node:fs";
 import { KindGuard, type TObject, type TSchema } from "@sinclair/typebox";
-import { format, resolveConfig } from "prettier";
 import { choicesOf, ConfigFile } from "../cli/config/schema.js";
+import { formatted } from "./formatted.js";
 
 export const CONFIG_SCHEMA = "matchfleet.schema.json";
 
@@ -42,15 +41,11 @@ function asWritten(schema: TSchema, required: Required = {}, path = ""): Schema 
 }
 
 /** The JSON schema of matchfleet.yaml, for editors. */
-export async function renderConfigSchema(): Promise<string> {
+export function renderConfigSchema(): Promise<string> {
   const schema = {
     $schema: "http://json-schema.org/draft-07/schema#",
     $comment: "Written by `npm run generate`.",
     ...asWritten(ConfigFile),
   };
-  return format(JSON.stringify(schema), { ...(await resolveConfig(CONFIG_SCHEMA)), filepath: CONFIG_SCHEMA });
-}
-
-export async function writeConfigSchema(): Promise<void> {
-  writeFileSync(CONFIG_SCHEMA, await renderConfigSchema());
+  return formatted(CONFIG_SCHEMA, JSON.stringify(schema));
 }

@@ -1,26 +1,22 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { KindGuard, type TObject, type TSchema } from "@sinclair/typebox";
 import type { Command, Option } from "commander";
-import { format, resolveConfig } from "prettier";
 import { choicesOf, ConfigFile } from "../cli/config/schema.js";
 import { createProgram } from "../cli/program.js";
+import { formatted } from "./formatted.js";
 
 const GENERATED = /(<!-- generated: (\S+) -->)[^]*?(<!-- end -->)/g;
 
 export const REFERENCE_PAGES = ["docs/configuration.md", "docs/commands.md"];
 
 /** The page as it should be: its marked parts filled from the schemas and the commands' definitions. */
-export async function renderPage(file: string): Promise<string> {
+export function renderPage(file: string): Promise<string> {
   const text = readFileSync(file, "utf8").replaceAll(
     GENERATED,
     (_, start: string, name: string, end: string) =>
       [start, name === "keys" ? keyTables(ConfigFile, []) : flagTable(name), end].join("\n\n"),
   );
-  return format(text, { ...(await resolveConfig(file)), filepath: file });
-}
-
-export async function writePages(): Promise<void> {
-  for (const file of REFERENCE_PAGES) writeFileSync(file, await renderPage(file));
+  return formatted(file, text);
 }
 
 function keyTables(section: TObject, path: readonly string[], description = section.description): string {

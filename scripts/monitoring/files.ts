@@ -1,8 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { format, resolveConfig } from "prettier";
 import { stringify } from "yaml";
 import { CHART } from "../chart/helm.js";
+import { formatted } from "../formatted.js";
 import { ruleFile } from "./alerts.js";
 import { DEPLOYS } from "./dashboards/deploys.js";
 import { FLEET } from "./dashboards/fleet.js";
@@ -24,16 +22,8 @@ export async function monitoringFiles(): Promise<Map<string, string>> {
     for (const folder of ["dashboards", `${CHART}/monitoring`])
       files.set(`${folder}/${dashboard.name}.json`, json);
   }
-  for (const [filepath, text] of files)
-    files.set(filepath, await format(text, { ...(await resolveConfig(filepath)), filepath }));
+  for (const [file, text] of files) files.set(file, await formatted(file, text));
   return files;
-}
-
-export async function writeMonitoring(): Promise<void> {
-  for (const [file, text] of await monitoringFiles()) {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, text);
-  }
 }
 
 function rules(...scope: string[]): string {

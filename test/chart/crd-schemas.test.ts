@@ -25,7 +25,8 @@ test.each([
 });
 
 test("the check against Agones' schemas fails when it is given none", () => {
-  const { status, stderr } = spawnSync(process.execPath, ["scripts/check-agones.mjs"], { env: {} });
+  const args = ["--import", "tsx", "scripts/chart/check-agones.ts"];
+  const { status, stderr } = spawnSync(process.execPath, args, { env: {} });
   expect(status).toBe(1);
   expect(stderr.toString()).toContain("MATCHFLEET_TEST_AGONES_CRDS is not set");
 });

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { chartFiles, RENDERED, renderedFiles } from "../../scripts/chart/generate.js";
+import { chartFiles, RENDERED, renderedFiles } from "../../scripts/chart/files.js";
 
 test("the chart's generated files are current; if not, run npm run generate", async () => {
   for (const [file, text] of await chartFiles()) expect(readFileSync(file, "utf8"), file).toBe(text);

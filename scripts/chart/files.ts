@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { format, resolveConfig } from "prettier";
+import { readFileSync } from "node:fs";
 import { parse, stringify } from "yaml";
+import { formatted } from "../formatted.js";
 import { CHART, template } from "./helm.js";
 import { valuesSchema } from "./values-schema.js";
 
@@ -14,9 +14,8 @@ export async function chartFiles(): Promise<Files> {
     playlists: object;
   };
   const schemaFile = `${CHART}/values.schema.json`;
-  const style = { ...(await resolveConfig(schemaFile)), filepath: schemaFile };
   return new Map([
-    [schemaFile, await format(JSON.stringify(valuesSchema()), style)],
+    [schemaFile, await formatted(schemaFile, JSON.stringify(valuesSchema()))],
     [`${CHART}/arena-playlists.yaml`, origin("examples/arena/matchfleet.yaml") + stringify(playlists)],
   ]);
 }
@@ -36,14 +35,6 @@ export async function renderedFiles(): Promise<Files> {
     files.set(file, `${files.get(file) ?? origin(CHART)}---\n${manifest?.trim()}\n`);
   }
   return files;
-}
-
-export async function writeChart(): Promise<void> {
-  for (const [file, text] of await chartFiles()) writeFileSync(file, text);
-  const rendered = await renderedFiles();
-  rmSync(RENDERED, { recursive: true, force: true });
-  mkdirSync(RENDERED, { recursive: true });
-  for (const [file, text] of rendered) writeFileSync(file, text);
 }
 
 function origin(source: string): string {
