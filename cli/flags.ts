@@ -11,7 +11,7 @@ export function flag(flags: string, description: string, parse?: Parser, initial
   return initial === undefined ? option : option.default(initial);
 }
 
-export function variableFor(name: string): string {
+function variableFor(name: string): string {
   return `MATCHFLEET_${name.toUpperCase().replaceAll("-", "_")}`;
 }
 

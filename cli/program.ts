@@ -1,4 +1,4 @@
-import { Argument, Command, type Option } from "commander";
+import { Argument, type Command, type Option } from "commander";
 import type { ControlPlaneFlags } from "./commands/control-plane.js";
 import type { DevFlags } from "./commands/dev.js";
 import type { GatewayFlags } from "./commands/gateway.js";
@@ -6,9 +6,9 @@ import type { HostFlags } from "./commands/host.js";
 import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
 import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
-import { flag, listOf, percentage, port, tidyEnvironment, url, wholeNumber } from "./flags.js";
-import { installedVersion } from "./installation.js";
+import { flag, listOf, percentage, port, url, wholeNumber } from "./flags.js";
 import { LOOPBACK } from "./loopback.js";
+import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "./program-parts.js";
 import { studioFlags } from "./studio-flags.js";
 
 const DEFAULT_PORT = 7700;
@@ -16,29 +16,16 @@ const DEFAULT_INTERNAL_PORT = 7701;
 const DEFAULT_GATEWAY_PORT = 7702;
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
 
-export const SUMMARIES = {
-  status: "Show the hosts, their drains and the queues.",
-  drain: "Move a host's rooms to other hosts, and give it no new ones.",
-  undrain: "Cancel a host's drain.",
-};
-
 /** Declares the commands. Each loads its code only when it runs. */
 export function createProgram(): Command {
-  const program = baseProgram(new Command("matchfleet"))
-    .description("Run session-based multiplayer games on a fleet where a match outlives its pod.")
-    .addHelpText("after", examples(["init", "dev", "status", "drain host-1 --wait", "help dev"]));
+  const program = baseProgram(
+    "matchfleet",
+    "Run session-based multiplayer games on a fleet where a match outlives its pod.",
+    ["init", "dev", "status", "drain host-1 --wait", "help dev"],
+  );
   for (const add of [addInit, addDev, addHost, addControlPlane, addGateway, addOperatorCommands, addLoad])
     add(program);
   return program;
-}
-
-/** What `matchfleet` and the kubectl plugin have in common. */
-export function baseProgram(program: Command): Command {
-  return program
-    .version(installedVersion())
-    .exitOverride()
-    .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll("\n", " ")}\n`) })
-    .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env));
 }
 
 function addInit(program: Command): void {
@@ -225,23 +212,6 @@ function addLoad(program: Command): void {
   });
 }
 
-interface Definition {
-  readonly argument?: Argument;
-  readonly flags: readonly Option[];
-  readonly examples: readonly string[];
-}
-
-function define(program: Command, name: string, description: string, definition: Definition): Command {
-  const command = program.command(name).description(description);
-  if (definition.argument) command.addArgument(definition.argument);
-  for (const option of definition.flags) command.addOption(option);
-  return command.addHelpText("after", examples(definition.examples));
-}
-
-function examples(lines: readonly string[]): string {
-  return ["\nExamples:", ...lines.map((line) => `  $ matchfleet ${line}`)].join("\n");
-}
-
 function gameArgument(fallback: string): Argument {
   return new Argument("[game]", `A game's file or folder (default: ${fallback}, env: MATCHFLEET_GAME)`);
 }
@@ -296,19 +266,4 @@ function configFlag(fallback: string): Option {
 
 function logLevelFlag(initial: string): Option {
   return flag("--log-level <level>", "The least severe level to log").choices(LOG_LEVELS).default(initial);
-}
-
-export function hostArgument(): Argument {
-  return new Argument("<host>", "A host's id, as shown by status");
-}
-
-export function drainFlags(): Option[] {
-  return [
-    flag("--wait", "Return only when the host is drained"),
-    flag("--timeout <seconds>", "How long --wait waits; the drain goes on", wholeNumber(1, 604_800), 7200),
-  ];
-}
-
-export function jsonFlag(): Option {
-  return flag("--json", "Print the result as JSON");
 }

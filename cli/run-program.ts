@@ -1,5 +1,6 @@
 import { CommanderError, type Command } from "commander";
 import { EXIT, Failure, causeOf } from "./failure.js";
+import { tidyEnvironment } from "./flags.js";
 
 /** Runs the command that the process was given, and turns a failure into a message and an exit code. */
 export async function runProgram(program: Command): Promise<void> {
@@ -9,6 +10,8 @@ export async function runProgram(program: Command): Promise<void> {
   });
 
   try {
+    // Commander reads the variables of the program's own flags before any hook could tidy them.
+    tidyEnvironment(program, process.env);
     await program.parseAsync();
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;

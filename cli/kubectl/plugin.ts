@@ -1,9 +1,9 @@
 import { constants } from "node:os";
-import { Command } from "commander";
-import { flag, tidyEnvironment, wholeNumber } from "../flags.js";
+import type { Command } from "commander";
+import { flag, wholeNumber } from "../flags.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { consoleOperator, type Operator } from "../operator/operator.js";
-import { baseProgram, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "../program.js";
+import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "../program-parts.js";
 import { Kubectl, type ClusterFlags } from "./kubectl.js";
 import { findRelease, fleetGeneration, type Release } from "./release.js";
 import { Tunnel } from "./tunnel.js";
@@ -21,8 +21,11 @@ interface Session {
 
 /** `kubectl matchfleet`: the operator's commands, with the address and the key taken from the cluster. */
 export function createPlugin(): Command {
-  const plugin = baseProgram(new Command("kubectl matchfleet"))
-    .description("Operate a Matchfleet release on Kubernetes.")
+  const plugin = baseProgram("kubectl matchfleet", "Operate a Matchfleet release on Kubernetes.", [
+    "status -n my-game",
+    "rollout --watch",
+    "help drain",
+  ])
     .configureHelp({ showGlobalOptions: true })
     .addOption(flag("-n, --namespace <name>", "The release's namespace; the context's if absent"))
     .addOption(flag("--context <name>", "The kubeconfig context to use"))
@@ -44,38 +47,36 @@ export function createPlugin(): Command {
     await action({ operator, kubectl, release }).finally(() => tunnel.close());
   };
 
-  plugin
-    .command("status")
-    .description(SUMMARIES.status)
-    .action(() => withSession(({ operator }) => operator.status()));
+  define(plugin, "status", SUMMARIES.status, {
+    flags: [],
+    examples: ["status", "status -n my-game --json"],
+  }).action(() => withSession(({ operator }) => operator.status()));
 
-  const drain = plugin.command("drain").description(SUMMARIES.drain).addArgument(hostArgument());
-  for (const option of drainFlags()) drain.addOption(option);
-  drain.action((id: string, { wait, timeout }: { wait?: boolean; timeout: number }) =>
+  define(plugin, "drain", SUMMARIES.drain, {
+    argument: hostArgument(),
+    flags: drainFlags(),
+    examples: ["drain matchfleet-x7k2p-9fq4d --wait"],
+  }).action((id: string, { wait, timeout }: { wait?: boolean; timeout: number }) =>
     withSession(({ operator }) => operator.drain(id, wait ? timeout : undefined)),
   );
 
-  plugin
-    .command("undrain")
-    .description(SUMMARIES.undrain)
-    .addArgument(hostArgument())
-    .action((id: string) => withSession(({ operator }) => operator.undrain(id)));
+  define(plugin, "undrain", SUMMARIES.undrain, {
+    argument: hostArgument(),
+    flags: [],
+    examples: ["undrain matchfleet-x7k2p-9fq4d"],
+  }).action((id: string) => withSession(({ operator }) => operator.undrain(id)));
 
-  plugin
-    .command("rollout")
-    .description("Show how far a deploy has come. Exits 0 once no outdated host is left.")
-    .addOption(flag("-w, --watch", "Follow the deploy until it is complete"))
-    .addOption(
+  define(plugin, "rollout", "Show how far a deploy has come. Exits 0 once no outdated host is left.", {
+    flags: [
+      flag("-w, --watch", "Follow the deploy until it is complete"),
       flag("--timeout <seconds>", "How long to wait; the deploy goes on", wholeNumber(1, 604_800), 7200),
-    )
-    .action(({ watch = false, timeout }: { watch?: boolean; timeout: number }) =>
-      withSession(async ({ operator, kubectl, release }) => {
-        const generation = await fleetGeneration(kubectl, release);
-        await operator.rollout({ generation, watch, timeoutSeconds: timeout });
-      }),
-    );
-
-  // Commander reads the variables of these flags before any hook could tidy them.
-  tidyEnvironment(plugin, process.env);
+    ],
+    examples: ["rollout", "rollout --watch --timeout 600"],
+  }).action(({ watch = false, timeout }: { watch?: boolean; timeout: number }) =>
+    withSession(async ({ operator, kubectl, release }) => {
+      const generation = await fleetGeneration(kubectl, release);
+      await operator.rollout({ generation, watch, timeoutSeconds: timeout });
+    }),
+  );
   return plugin;
 }

@@ -1,0 +1,52 @@
+// What `matchfleet` and the kubectl plugin have in common.
+import { Argument, Command, type Option } from "commander";
+import { flag, tidyEnvironment, wholeNumber } from "./flags.js";
+import { installedVersion } from "./installation.js";
+
+export const SUMMARIES = {
+  status: "Show the hosts, their drains and the queues.",
+  drain: "Move a host's rooms to other hosts, and give it no new ones.",
+  undrain: "Cancel a host's drain.",
+};
+
+export function baseProgram(name: string, description: string, lines: readonly string[]): Command {
+  return new Command(name)
+    .description(description)
+    .addHelpText("after", examples(name, lines))
+    .version(installedVersion())
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll("\n", " ")}\n`) })
+    .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env));
+}
+
+interface Definition {
+  readonly argument?: Argument;
+  readonly flags: readonly Option[];
+  readonly examples: readonly string[];
+}
+
+export function define(program: Command, name: string, description: string, definition: Definition): Command {
+  const command = program.command(name).description(description);
+  if (definition.argument) command.addArgument(definition.argument);
+  for (const option of definition.flags) command.addOption(option);
+  return command.addHelpText("after", examples(program.name(), definition.examples));
+}
+
+function examples(program: string, lines: readonly string[]): string {
+  return ["\nExamples:", ...lines.map((line) => `  $ ${program} ${line}`)].join("\n");
+}
+
+export function hostArgument(): Argument {
+  return new Argument("<host>", "A host's id, as shown by status");
+}
+
+export function drainFlags(): Option[] {
+  return [
+    flag("--wait", "Return only when the host is drained"),
+    flag("--timeout <seconds>", "How long --wait waits; the drain goes on", wholeNumber(1, 604_800), 7200),
+  ];
+}
+
+export function jsonFlag(): Option {
+  return flag("--json", "Print the result as JSON");
+}
