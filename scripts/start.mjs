@@ -1,6 +1,16 @@
 import { join } from "node:path";
 import { build, install, requireNode, ROOT } from "./project.mjs";
 
+// npm passes SIGTERM on to its shell only. Some shells then die, and leave this process running.
+if (process.env.npm_lifecycle_event === "start") {
+  const parent = process.ppid;
+  const watch = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(watch);
+    process.kill(process.pid, "SIGTERM");
+  }, 200).unref();
+}
+
 requireNode();
 install();
 build();

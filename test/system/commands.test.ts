@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { ARENA, freePort, logEntries, Processes } from "../support/processes.js";
+import { ARENA, Child, freePort, logEntries, Processes } from "../support/processes.js";
 import { startRedis } from "../support/redis.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 
@@ -75,6 +75,13 @@ describe("bad input", () => {
     const { code, stderr } = await processes.run(args, { cwd, env });
     expect(stderr.trimEnd().split("\n")).toEqual([expect.stringMatching(cause)]);
     expect(code).toBe(2);
+  });
+
+  test("the kubectl plugin refuses a bad variable in one line too", async () => {
+    const env = { MATCHFLEET_JSON: "maybe" };
+    const plugin = new Child(process.execPath, ["dist/cli/kubectl/main.js", "status"], { env });
+    expect((await plugin.exited).code).toBe(2);
+    expect(plugin.stderr).toBe('error: MATCHFLEET_JSON must be true or false, not "maybe"\n');
   });
 });
 
@@ -189,6 +196,16 @@ describe("dev", () => {
     expect(await Promise.all(urls.map(isListening))).toEqual([true, true]);
     expect((await dev.child.stop(signal)).code).toBe(code);
     await eventually(async () => expect(await Promise.all(urls.map(isListening))).toEqual([false, false]));
+  });
+
+  test("stops when SIGTERM is sent to npm start alone", async ({ onTestFinished }) => {
+    const npm = new Child("npm", ["start", "--", "--port", "0", "--hosts", "1"], { detached: true });
+    const [, url] = await npm.waitForOutput(/is running at (\S+)\n/);
+    onTestFinished(async () => {
+      if (await isListening(url)) process.kill(-npm.pid!, "SIGKILL");
+    });
+    npm.signal("SIGTERM");
+    await eventually(async () => expect(await isListening(url)).toBe(false));
   });
 
   test("serves the page and nothing beside it, and lets only that page drain", async () => {
