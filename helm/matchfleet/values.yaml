@@ -75,6 +75,9 @@ game:
   nodeSelector: {}
   # Taints that hosts tolerate.
   tolerations: []
+  # Distributed spreads hosts over nodes. Packed fills one node first, so that others fall empty and can be
+  # removed; a small fleet then loses its spare hosts along with its rooms when that node dies.
+  scheduling: Distributed
   # Agones' `eviction.safe`: Never, OnUpgrade or Always. With Never, `kubectl drain` waits for rooms to move.
   safeToEvict: Never
   # Whether to make the PodDisruptionBudget that Never relies on: auto, always or never. `auto` makes it

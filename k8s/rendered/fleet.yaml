@@ -11,7 +11,6 @@ metadata:
     app.kubernetes.io/component: host
 # `replicas` belongs to the autoscaler. Naming it here would let an upgrade reset it.
 spec:
-  # Packed would put a small fleet on one node, with the spares that its rooms need when that node dies.
   scheduling: Distributed
   strategy:
     type: RollingUpdate

@@ -77,6 +77,7 @@ const CHART_VALUES = {
   game: section({
     ...POD,
     env: ENV,
+    scheduling: choice("Distributed", "Packed"),
     safeToEvict: choice("Never", "OnUpgrade", "Always"),
     disruptionBudget: choice("auto", "always", "never"),
   }),

@@ -23,6 +23,7 @@ game:
     limits: { cpu: 2000m, memory: 3Gi }
   nodeSelector: { pool: game }
   tolerations: [{ key: game, operator: Exists, value: "", effect: "" }]
+  scheduling: Packed
   safeToEvict: OnUpgrade
   disruptionBudget: always
 autoscaler: { spareHosts: 5, maxHosts: 100 }

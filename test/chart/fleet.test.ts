@@ -23,6 +23,7 @@ test.each([
   [{ autoscaler: { spareHosts: 4, maxHosts: 50 }, controlPlane: { replicas: 3 } }, []],
   [{ game: { disruptionBudget: "never" }, networkPolicy: { enabled: false } }, []],
   [{ game: { image: "game:2" } }, ["hosts"]],
+  [{ game: { scheduling: "Packed" } }, ["hosts"]],
   [{ host: { steps: { perSnapshot: 3 } } }, ["hosts"]],
   [{ host: { capacity: 100 } }, ["hosts", "control plane"]],
   [{ controlPlane: { image: "matchfleet:0.2.0" } }, ["control plane"]],
@@ -49,6 +50,15 @@ test("a new version of the chart replaces nothing", async () => {
   expect(next.one("Fleet").metadata.labels["helm.sh/chart"]).toBe("matchfleet-9.9.9");
   expect(replaced(next)).toEqual([]);
   expect(next.one("StatefulSet").spec).toEqual(standard.one("StatefulSet").spec);
+});
+
+test("hosts are spread over nodes, and nothing spreads them when they are to be packed", async () => {
+  const placementOf = ({ one, pods }) => [
+    one("Fleet").spec.scheduling,
+    pods.host.spec.topologySpreadConstraints?.[0].topologyKey,
+  ];
+  expect(placementOf(standard)).toEqual(["Distributed", "kubernetes.io/hostname"]);
+  expect(placementOf(await render(EVERY_OPTION))).toEqual(["Packed", undefined]);
 });
 
 test("only the autoscaler sets the Fleet's size", () => {

@@ -82,6 +82,7 @@ test.each([
   [{ game: { imag: "game:1" } }, /imag\b/],
   [{ game: { image: "example.com:5000/game" } }, /game.image/],
   [{ game: { safeToEvict: "never" } }, /game.safeToEvict/],
+  [{ game: { scheduling: "packed" } }, /game.scheduling/],
   [{ game: { resources: { limits: { memory: "512m" } } } }, /limits.memory/],
   [{ game: { env: [{ name: "A", vaule: "b" }] } }, /vaule/],
   [{ host: { capacity: 0 } }, /host.capacity/],
@@ -100,6 +101,20 @@ test.each([
   [{ ingress: { enabled: true, tlsSecret: "tls" } }, /ingress.hostname/],
 ])("%j is refused, by name", async (values, message) => {
   await expect(template(values)).rejects.toThrow(message);
+});
+
+// The chart repeats the product's defaults, so each case stands right beside one.
+test.each([
+  ["ratingWindow", { start: 500 }, { start: 501 }],
+  ["ratingWindow", { max: 100 }, { max: 99 }],
+  ["ratingWindow", { max: 0 }, { max: 1 }],
+  ["latencyLimit", { startMs: 200 }, { startMs: 201 }],
+  ["latencyLimit", { maxMs: 50 }, { maxMs: 49 }],
+])("the chart, like the product, takes a %s of %j and refuses %j", async (key, good, bad) => {
+  const valuesWith = (setting) => ({ playlists: { ranked: { [key]: setting } } });
+  expect(await controlPlaneConfig(valuesWith(good))).toMatchObject(valuesWith(good));
+  expect(() => read(JSON.stringify(valuesWith(bad)))).toThrow(`playlists.ranked.${key}`);
+  await expect(template(valuesWith(bad))).rejects.toThrow(`playlists.ranked.${key}`);
 });
 
 test("a cluster without Agones is told so", async () => {

@@ -12,6 +12,14 @@
 {{- if gt (include "matchfleet.seats" $playlist | atoi) 256 -}}
 {{- fail (printf "playlists.%s.teamSize times its teams exceeds 256, the most seats that a room has." $name) -}}
 {{- end -}}
+{{- $widest := dig "ratingWindow" "max" 500 $playlist | float64 -}}
+{{- if and $widest (gt (dig "ratingWindow" "start" 100 $playlist | float64) $widest) -}}
+{{- fail (printf "playlists.%s.ratingWindow.start exceeds its max (%v), so the window would never be that wide." $name $widest) -}}
+{{- end -}}
+{{- $slowest := dig "latencyLimit" "maxMs" 200 $playlist | float64 -}}
+{{- if gt (dig "latencyLimit" "startMs" 50 $playlist | float64) $slowest -}}
+{{- fail (printf "playlists.%s.latencyLimit.startMs exceeds its maxMs (%v), and the limit only widens." $name $slowest) -}}
+{{- end -}}
 {{- end -}}
 
 {{- range (.Values.api).allowedOrigins -}}

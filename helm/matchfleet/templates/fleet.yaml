@@ -5,8 +5,7 @@ metadata:
   {{- include "matchfleet.metadata" (list . "host" "") | nindent 2 }}
 # `replicas` belongs to the autoscaler. Naming it here would let an upgrade reset it.
 spec:
-  # Packed would put a small fleet on one node, with the spares that its rooms need when that node dies.
-  scheduling: Distributed
+  scheduling: {{ .Values.game.scheduling }}
   strategy:
     type: RollingUpdate
     rollingUpdate:
@@ -56,6 +55,7 @@ spec:
           serviceAccountName: {{ $name }}-host
           terminationGracePeriodSeconds: {{ add (ceil .Values.host.shutdown.deadlineSeconds) 5 }}
           {{- include "matchfleet.podBasics" (list .Values.game 1000) | nindent 10 }}
+          {{- if eq .Values.game.scheduling "Distributed" }}
           topologySpreadConstraints:
             - topologyKey: kubernetes.io/hostname
               maxSkew: 1
@@ -63,6 +63,7 @@ spec:
               labelSelector:
                 matchLabels:
                   {{- include "matchfleet.selector" (list . "host") | nindent 18 }}
+          {{- end }}
           containers:
             - name: game
               {{- include "matchfleet.containerBasics" .Values.game | nindent 14 }}
