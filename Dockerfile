@@ -33,6 +33,6 @@ COPY --from=game /app/game game
 ENV NODE_ENV=production MATCHFLEET_GAME=/app/game/game.mjs
 # A number, because Kubernetes cannot tell whether a name is root.
 USER 1000:1000
-EXPOSE 7700 7701 7777 7777/udp 9464
+EXPOSE 7700 7701 7702 7777 7777/udp 9464
 ENTRYPOINT ["matchfleet"]
 CMD ["--help"]

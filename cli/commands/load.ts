@@ -3,8 +3,8 @@ import { EXIT, Failure, type ExitCode } from "../failure.js";
 import { findGame, hasGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
 import { installedPath } from "../installation.js";
-import { flawsOf } from "../load/report.js";
-import { formatLoadProgress, formatLoadReport, runLoad } from "../load/run-load.js";
+import { flawsOf, formatLoadProgress, formatLoadReport } from "../load/report.js";
+import { runLoad } from "../load/run-load.js";
 import { httpRequest } from "../operator/http-request.js";
 
 export interface LoadFlags {
@@ -27,7 +27,8 @@ const EXIT_CODES: Partial<Record<ErrorCode, ExitCode>> = {
 export async function load(gamePath: string | undefined, flags: LoadFlags): Promise<void> {
   const { json, strict, ...plan } = flags;
   const path = gamePath ?? (hasGame(".") ? "." : installedPath("examples", "arena"));
-  const { game } = await loadGame(findGame(path).entry);
+  const { game, release } = await loadGame(findGame(path).entry);
+  await release();
   // Clients ride out an outage, so with a mistyped URL they would retry for a long time.
   await httpRequest(plan.url)("GET", "/healthz");
 

@@ -2,7 +2,8 @@ import { beforeEach, expect, test } from "vitest";
 import { assignment, game, problem, ScriptedFleet } from "../../client/scripted-fleet.fixture.js";
 import { every, sleep } from "../../protocol/clock.js";
 import { Durations } from "./durations.js";
-import { formatLoadProgress, formatLoadReport, runLoad } from "./run-load.js";
+import { formatLoadProgress, formatLoadReport } from "./report.js";
+import { runLoad } from "./run-load.js";
 
 let fleet, applying;
 const live = () => fleet.sockets.filter((socket) => socket.seated && !socket.closed);

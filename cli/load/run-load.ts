@@ -13,8 +13,6 @@ import { randomInput } from "./random-input.js";
 import type { LoadProgress, LoadReport } from "./report.js";
 import { Tally } from "./tally.js";
 
-export { formatLoadProgress, formatLoadReport, type LoadProgress, type LoadReport } from "./report.js";
-
 const MAX_PLAYERS = 10_000;
 const MAX_SECONDS = 86_400;
 const SIGN_INS_AT_ONCE = 16;

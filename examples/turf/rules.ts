@@ -2,7 +2,7 @@
 
 export const CELL = 16;
 export const COLUMNS = 56;
-export const ROWS = 36;
+const ROWS = 36;
 export const WIDTH = COLUMNS * CELL;
 export const HEIGHT = ROWS * CELL;
 export const SPLASH_STEPS = 105;

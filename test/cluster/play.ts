@@ -1,5 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { runLoad, type LoadReport } from "../../cli/load/run-load.js";
+import type { LoadReport } from "../../cli/load/report.js";
+import { runLoad } from "../../cli/load/run-load.js";
 import arena from "../../examples/arena/game.js";
 import type { Release } from "./release.js";
 

@@ -1,39 +1,25 @@
-import { create, element } from "./dom.js";
+import { setText } from "./dom.js";
 import type { ArenaRoom } from "./types.js";
 
 const REFRESH_MS = 500;
 
 /** Shows how the network is doing, in a corner of the field, until `signal` aborts. */
 export function showOverlay(room: ArenaRoom, signal: AbortSignal): void {
-  const overlay = create("pre", "quiet");
-  overlay.id = "network";
-  Object.assign(overlay.style, {
-    position: "absolute",
-    left: "28px",
-    bottom: "20px",
-    margin: "0",
-    fontSize: "12px",
-    pointerEvents: "none",
-  });
-  element("field").after(overlay);
-
   let last = { bytes: room.stats.bytesReceived, atMs: performance.now() };
   const refresh = (): void => {
     const { roundTripMs, queueDepth, corrections, bytesReceived } = room.stats;
     const now = { bytes: bytesReceived, atMs: performance.now() };
     const bytesPerSecond = ((now.bytes - last.bytes) * 1000) / Math.max(1, now.atMs - last.atMs);
     last = now;
-    overlay.textContent = [
+    const lines = [
       `Round trip   ${Math.round(roundTripMs)} ms`,
       `Queue depth  ${queueDepth}`,
       `Corrections  ${corrections}`,
       `Received     ${Math.round(bytesPerSecond)} bytes/s`,
-    ].join("\n");
+    ];
+    setText("network", lines.join("\n"));
   };
   refresh();
   const timer = setInterval(refresh, REFRESH_MS);
-  signal.addEventListener("abort", () => {
-    clearInterval(timer);
-    overlay.remove();
-  });
+  signal.addEventListener("abort", () => clearInterval(timer));
 }
