@@ -12,6 +12,7 @@ const PANELS: readonly { title: string; figure: string; bars: Bars }[] = [
     bars: {
       ...SIDES,
       batched: "Matchfleet, two inputs a packet",
+      udp: "Matchfleet, encrypted UDP",
       behindGateway: "Matchfleet, behind a gateway",
     },
   },

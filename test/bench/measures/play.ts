@@ -37,12 +37,13 @@ export function whilePlaying<Result>(
   return Rig.use(async (rig) => {
     const stage = await side(rig, shape);
     const idle = await ask<Usage>(stage.host, "probe", "usageAfterCollection");
-    const { url, inputsPerPacket = 1 } = stage;
+    const { url, inputsPerPacket = 1, overUdp = false } = stage;
     const crowd = rig.startProgram(stage.crowd, {
       url,
       players,
       shape,
       inputsPerPacket,
+      overUdp,
     } satisfies CrowdOptions);
     await ask(crowd, "crowd", "traffic");
     await pause(warmUpSeconds * 1000);

@@ -11,6 +11,7 @@ export interface Stage {
   readonly url: string;
   readonly crowd: Program;
   readonly inputsPerPacket?: number;
+  readonly overUdp?: boolean;
   readonly host: Child;
   readonly gateway?: Child;
   readonly checkpointSeconds?: () => Promise<number>;
@@ -30,10 +31,11 @@ export const floor = loneServer("floor-server.ts", "floor-crowd.ts");
 
 interface Variant {
   readonly inputsPerPacket?: number;
+  readonly overUdp?: boolean;
   readonly behindGateway?: boolean;
 }
 
-export function matchfleet({ inputsPerPacket, behindGateway }: Variant = {}): Side {
+export function matchfleet({ inputsPerPacket, overUdp, behindGateway }: Variant = {}): Side {
   return async (rig) => {
     const port = behindGateway ? await freePort() : undefined;
     const controlPlane = await rig.startControlPlane(
@@ -47,6 +49,7 @@ export function matchfleet({ inputsPerPacket, behindGateway }: Variant = {}): Si
       url: controlPlane.url,
       crowd: "matchfleet-crowd.ts",
       inputsPerPacket,
+      overUdp,
       host: host.child,
       gateway,
       checkpointSeconds: () => readMetric(host.metricsPort, "matchfleet_host_checkpoint_seconds_total"),

@@ -1,4 +1,5 @@
 import { subscribe } from "node:diagnostics_channel";
+import type { Socket as UdpSocket } from "node:dgram";
 import type { Socket } from "node:net";
 import { eventually } from "../../support/redis-fleet.js";
 import { inParallel } from "../harness/in-parallel.js";
@@ -18,6 +19,7 @@ export interface CrowdOptions {
   readonly players: number;
   readonly shape: ShapeName;
   readonly inputsPerPacket: number;
+  readonly overUdp: boolean;
 }
 
 export interface Traffic {
@@ -25,7 +27,7 @@ export interface Traffic {
   readonly inputs: number;
   readonly snapshots: number;
   readonly packetsUp: number;
-  /** TCP payload, so with WebSocket's framing and pings. */
+  /** TCP or UDP payload, so with WebSocket's framing and pings, or with encryption's overhead. */
   readonly bytesDown: number;
 }
 
@@ -106,5 +108,18 @@ function watchSockets(): () => Pick<Traffic, "packetsUp" | "bytesDown"> {
       };
     }
   });
-  return () => ({ packetsUp, bytesDown: sockets.reduce((sum, socket) => sum + socket.bytesRead, 0) });
+  let datagramBytes = 0;
+  subscribe("udp.socket", (message) => {
+    const { socket } = message as { socket: UdpSocket };
+    const send = socket.send.bind(socket) as (...args: unknown[]) => void;
+    socket.send = (...args: unknown[]): void => {
+      packetsUp++;
+      send(...args);
+    };
+    socket.on("message", ({ length }) => (datagramBytes += length));
+  });
+  return () => ({
+    packetsUp,
+    bytesDown: sockets.reduce((sum, socket) => sum + socket.bytesRead, datagramBytes),
+  });
 }

@@ -1,32 +1,35 @@
-import type { Environment } from "../../../client/environment.js";
+import type { SocketListener } from "../../../client/environment.js";
 import { FleetClient } from "../../../client/fleet-client.js";
 import { systemEnvironment } from "../../../client/system-environment.js";
+import type { Transport } from "../../../client/transport.js";
+import { udp } from "../../../client/udp/index.js";
 import { runCrowd } from "./crowd.js";
 import game from "./game.js";
 
-/** The SDK times its inputs from the welcome, so holding that back sets their phase. */
-function withLateWelcome(delayMs: number): Environment {
-  const environment = systemEnvironment();
-  const openSocket: Environment["openSocket"] = (url, listener) => {
-    let held: Uint8Array[] | null = [];
-    const release = (): void => {
-      held!.forEach((bytes) => listener.onMessage(bytes));
-      held = null;
+const webSocket: Transport = (environment) => ({
+  open: (url, listener) => environment.openSocket(url, listener),
+  lossyLink: () => undefined,
+});
+
+/** The SDK times its inputs from the welcome, so holding back the hello sets their phase. */
+function withLateHello(transport: Transport, delayMs: number): Transport {
+  const delay = (listener: SocketListener): SocketListener => ({
+    onOpen: () => void setTimeout(() => listener.onOpen(), delayMs),
+    onMessage: (bytes) => listener.onMessage(bytes),
+    onClose: () => listener.onClose(),
+  });
+  return (environment) => {
+    const sockets = transport(environment);
+    return {
+      open: (url, listener, token) => sockets.open(url, delay(listener), token),
+      lossyLink: () => sockets.lossyLink(),
     };
-    return environment.openSocket(url, {
-      onOpen: () => listener.onOpen(),
-      onClose: () => listener.onClose(),
-      onMessage(bytes) {
-        if (!held) listener.onMessage(bytes);
-        else if (held.push(bytes) === 1) setTimeout(release, delayMs);
-      },
-    });
   };
-  return { ...environment, openSocket };
 }
 
-await runCrowd(async ({ url, shape, inputsPerPacket, phaseMs, onSnapshot, onLoss }) => {
-  const client = new FleetClient({ url, game }, withLateWelcome(phaseMs));
+await runCrowd(async ({ url, shape, inputsPerPacket, overUdp, phaseMs, onSnapshot, onLoss }) => {
+  const transport = withLateHello(overUdp ? udp() : webSocket, phaseMs);
+  const client = new FleetClient({ url, game, transport }, systemEnvironment());
   await client.signInAsGuest("Bench");
   const room = await client.queue(shape);
   if (inputsPerPacket > 1) room.batchInputs(inputsPerPacket);
