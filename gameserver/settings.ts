@@ -10,6 +10,12 @@ const MIB = 1024 * KIB;
 export const HostSettings = setting.section(
   {
     capacity: setting.count(250, "The total load of the rooms that one host takes.", 1, 10_000),
+    workers: setting.count(
+      1,
+      "Threads that step rooms, for a game whose step is heavy. With 1, the main thread does.",
+      1,
+      64,
+    ),
     steps: setting.section(
       {
         maxStallSeconds: setting.seconds(0.25, "The most time that is made up for after a stall.", 0, 10),

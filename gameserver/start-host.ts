@@ -5,7 +5,8 @@ import { Value } from "@sinclair/typebox/value";
 import { systemClock } from "../protocol/clock.js";
 import type { Game } from "../protocol/game.js";
 import { createJoinTokenVerifier } from "../runtime/join-token.js";
-import { Build, HostHello } from "../runtime/link/messages.js";
+import { createLinkDial } from "../runtime/link/dial.js";
+import { Build, HostHello, LINK_PATH } from "../runtime/link/messages.js";
 import { Id } from "../runtime/link/room-status.js";
 import { listenOnBoth } from "../runtime/listen-on-both.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
@@ -13,18 +14,22 @@ import { startMetricsServer, type MetricsServer } from "../runtime/metrics-serve
 import { withDefaults, type Overrides } from "../runtime/settings.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import type { Agones } from "./agones/join-agones.js";
-import { createDial } from "./fleet/dial.js";
+import type { Dial } from "./fleet/fleet-link.js";
 import { Host } from "./hosting/host.js";
 import { HostMetrics } from "./hosting/metrics.js";
 import { buildGame } from "./rooms/game-build.js";
+import { randomSecret } from "./sessions/secret.js";
 import { HostSettings } from "./settings.js";
 import { divertRelays } from "./transports/relay.js";
 import { UdpTransport } from "./transports/udp/udp-transport.js";
+import type { Workers } from "./workers/start-workers.js";
 
 const MAX_HEALTHY_STALL_MS = 5000;
 
 export interface StartHostOptions {
   readonly game: Game;
+  /** The URL of a module whose default export is `game`. With more than one worker, each imports it. */
+  readonly gameModule?: string | URL;
   /** The internal address of each control-plane replica, or one address for them all. */
   readonly controlPlaneUrls: readonly string[];
   /** A function is asked anew for each link, so the credential can rotate. */
@@ -52,6 +57,8 @@ export interface RunningHost {
   readonly url: string;
   readonly port: number;
   readonly metricsPort: number | undefined;
+  /** Resolves if a worker throws or is lost. The host has then begun `shutdown` by itself. */
+  readonly failure: Promise<Error>;
   /** Call it on SIGTERM. Resolves when the rooms have moved away and the ports are closed. */
   shutdown(): Promise<void>;
 }
@@ -72,13 +79,22 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   const { game, bind = "127.0.0.1", version = "unversioned" } = options;
   const id = options.id ?? `host-${randomBytes(4).toString("hex")}`;
   checkNames(id, version, options.publicUrl);
-  buildGame(game);
+  const build = buildGame(game);
   const settings = withDefaults(HostSettings, options.settings);
-  const dial = createDial(options.controlPlaneUrls, options.credential);
+  const dial: Dial = createLinkDial(options.controlPlaneUrls, LINK_PATH, options.credential);
   const logger = (options.logger ?? createLogger("host", "info")).child({ hostId: id });
 
+  let workers: Workers | undefined;
+  if (settings.workers > 1) {
+    const { startWorkers } = await import("./workers/start-workers.js");
+    workers = await startWorkers(build, options.gameModule, { hostId: id, settings });
+  }
+
   const transport = new WebSocketTransport(settings.sockets);
-  const udpSocket = await listenOnBoth(transport.server, options.port ?? 0, bind);
+  const udpSocket = await listenOnBoth(transport.server, options.port ?? 0, bind).catch((error: unknown) => {
+    workers?.terminate();
+    throw error;
+  });
   const { port } = udpSocket.address();
   transport.server.on("error", (error) => logger.error({ err: error }, "could not accept a connection"));
   const url = options.publicUrl ?? `ws://${reachableName(bind)}:${port}`;
@@ -96,9 +112,10 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     dial,
     clock: systemClock,
     verifier,
-    secret: () => randomUUID().replaceAll("-", ""),
+    secret: randomSecret,
     random: Math.random,
     ready: !agones,
+    shards: workers?.shards,
   });
   const isHealthy = (): boolean => host.msSinceLastStep <= MAX_HEALTHY_STALL_MS;
   transport.serve(
@@ -120,7 +137,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   try {
     if (options.metricsPort !== undefined) {
       metricsServer = await startMetricsServer({
-        registry: metrics.registry,
+        registry: workers?.registry ?? metrics.registry,
         port: options.metricsPort,
         bind,
         ailment: () => (isHealthy() ? null : "the step loop has stopped"),
@@ -139,7 +156,10 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     await Promise.all([transport.close(), udp.close(), metricsServer?.close(), agent?.stop()]);
   };
   let stopped: Promise<void> | undefined;
-  return { id, url, port, metricsPort: metricsServer?.port, shutdown: () => (stopped ??= stop()) };
+  const shutdown = (): Promise<void> => (stopped ??= stop());
+  const failure = workers?.failure ?? new Promise<never>(() => {});
+  failure.then(shutdown).catch((error: unknown) => logger.error({ err: error }, "could not shut down"));
+  return { id, url, port, metricsPort: metricsServer?.port, failure, shutdown };
 }
 
 function checkNames(id: string, version: string, publicUrl: string | undefined): void {

@@ -4,7 +4,7 @@ import { messageOf } from "../protocol/errors.js";
 import { listen } from "./listen.js";
 
 export interface MetricsServerOptions {
-  readonly registry: Registry;
+  readonly registry: Pick<Registry, "metrics" | "contentType">;
   readonly port: number;
   readonly bind: string;
   /** What is wrong with the process, or null if nothing is. */

@@ -7,7 +7,7 @@ import { BadNetwork } from "../dev/bad-network.js";
 import { WEATHER_VARIABLE } from "../dev/weather.js";
 import { EXIT, Failure } from "../failure.js";
 import { findGame } from "../game/find-game.js";
-import { loadGame } from "../game/load-game.js";
+import { openGame } from "../game/load-game.js";
 
 export interface HostFlags extends CredentialFlags {
   readonly controlPlane: string[];
@@ -43,12 +43,13 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     logger.error({ err }, "A promise was rejected and nothing handled it"),
   );
 
-  const { game, hash } = await loadGame(files.entry);
+  const { game, hash, moduleUrl, release } = await openGame(files.entry);
   const version = flags.buildVersion ?? hash;
   const weather = process.send && process.env[WEATHER_VARIABLE];
   const badNetwork = weather ? await BadNetwork.start(JSON.parse(weather)) : undefined;
   const running = await startHost({
     game,
+    gameModule: moduleUrl,
     controlPlaneUrls: flags.controlPlane,
     credential,
     id: flags.id,
@@ -60,7 +61,7 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     version,
     settings: config.host,
     logger,
-  });
+  }).finally(release);
   if (badNetwork) badNetwork.targetPort = running.port;
 
   const stop = stopOnSignals(() => running.shutdown(), logger);
@@ -70,6 +71,7 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     logger.fatal({ err }, "An exception was not caught; moving the rooms away");
     stop(EXIT.failed);
   });
+  void running.failure.then(() => stop(EXIT.failed));
   const { id, url, port, metricsPort } = running;
   logger.info({ event: "started", id, url, port, metricsPort, game: game.name, version }, "Host started");
 }

@@ -6,6 +6,7 @@ import { build, stop, transform } from "esbuild";
 import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from "esbuild";
 import { Failure } from "../failure.js";
 import { PUBLIC_MODULE, publicModuleFile } from "../installation.js";
+import { BUNDLE_BANNER } from "./load-game.js";
 
 /** Bundles a game's own files for Node, and returns their paths. */
 export async function bundleGame(entry: string, outfile: string): Promise<string[]> {
@@ -46,6 +47,7 @@ function gameOptions(entry: string, outfile: string): BuildOptions {
     format: "esm",
     target: `node${process.versions.node}`,
     sourcemap: "inline",
+    banner: { js: BUNDLE_BANNER },
     metafile: true,
     logLevel: "silent",
     plugins: [thisInstallation("external"), packagesInPlace(), ownLocation()],

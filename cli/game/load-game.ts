@@ -1,4 +1,4 @@
-import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { mkdtemp, readFile, realpath, rm } from "node:fs/promises";
 import { createRequire, register } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -8,27 +8,54 @@ import { Failure, causeOf } from "../failure.js";
 import { publicModuleFile } from "../installation.js";
 import { hashFiles, localModules } from "./code-hash.js";
 
+/** The first line of a bundle, whose imports of Matchfleet are already resolved. */
+export const BUNDLE_BANNER = "// A game, bundled by Matchfleet.";
+
 export interface LoadedGame {
   readonly game: Game;
   readonly hash: string;
 }
 
-export async function loadGame(entry: string): Promise<LoadedGame> {
-  process.setSourceMapsEnabled(true);
-  if (entry.endsWith("js")) {
-    // The hook costs a thread, so it is only for a game that would find another copy or none.
-    if (!seesThisInstallation(entry)) register("./resolve-hook.js", import.meta.url);
-    return { game: await importGame(entry, entry), hash: hashFiles(localModules(entry)) };
-  }
+export interface OpenGame extends LoadedGame {
+  /** From which another thread can import the game, until `release`. */
+  readonly moduleUrl: URL;
+  readonly release: () => Promise<void>;
+}
 
+export async function loadGame(entry: string): Promise<LoadedGame> {
+  const { game, hash, release } = await openGame(entry);
+  await release();
+  return { game, hash };
+}
+
+export function openGame(entry: string): Promise<OpenGame> {
+  process.setSourceMapsEnabled(true);
+  return entry.endsWith("js") ? openInPlace(entry) : openBundled(entry);
+}
+
+async function openInPlace(entry: string): Promise<OpenGame> {
+  let moduleUrl = pathToFileURL(entry);
+  // The hook costs a thread, so it is only for a game that would find another copy or none.
+  if (!seesThisInstallation(entry) && !(await readFile(entry, "utf8")).startsWith(BUNDLE_BANNER)) {
+    register("./resolve-hook.js", import.meta.url);
+    moduleUrl = new URL(`./hooked-game.js?${new URLSearchParams({ url: moduleUrl.href })}`, import.meta.url);
+  }
+  const game = await importGame(entry, entry);
+  return { game, hash: hashFiles(localModules(entry)), moduleUrl, release: async () => {} };
+}
+
+async function openBundled(entry: string): Promise<OpenGame> {
   const { bundleGame } = await import("./bundle.js");
   const folder = await realpath(await mkdtemp(join(tmpdir(), "matchfleet-game-")));
+  const release = (): Promise<void> => rm(folder, { recursive: true, force: true });
   try {
     const bundle = join(folder, "game.mjs");
     const sources = await bundleGame(entry, bundle);
-    return { game: await importGame(bundle, entry), hash: hashFiles(sources) };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
+    const game = await importGame(bundle, entry);
+    return { game, hash: hashFiles(sources), moduleUrl: pathToFileURL(bundle), release };
+  } catch (error) {
+    await release();
+    throw error;
   }
 }
 

@@ -19,6 +19,8 @@ export interface LinkOwner {
   status(): HostStatus;
   rooms(): RoomStatus[];
   obey(order: ControlOrder): void;
+  /** `isUp` or `mayFreeze` is no longer what it was. */
+  changed(): void;
 }
 
 /** A host's link to the control plane. */
@@ -30,9 +32,11 @@ export class FleetLink {
     context: Context,
     private readonly owner: LinkOwner,
   ) {
+    let wasUp = false;
     this.link = new KeptLink(context, {
       opened: (attempt) => {
         this.heardGoodbye = false;
+        wasUp = false;
         this.send({
           type: "hello",
           ...owner.introduce(),
@@ -40,11 +44,15 @@ export class FleetLink {
           status: owner.status(),
           rooms: owner.rooms(),
         });
-        return [every(context.clock, REPORT_MS, () => this.send({ type: "report", rooms: owner.rooms() }))];
+        const report = (): void => this.send({ type: "report", rooms: owner.rooms() });
+        // The second is called, like the first, when this link ends.
+        return [every(context.clock, REPORT_MS, report), () => owner.changed()];
       },
       heartbeat: () => this.sendHeartbeat(),
       obey: (order) => {
         if (order.type === "goodbye") this.heardGoodbye = true;
+        if (order.type === "goodbye" || !wasUp) owner.changed();
+        wasUp = true;
         owner.obey(order);
       },
     });

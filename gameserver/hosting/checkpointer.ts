@@ -1,6 +1,7 @@
-import { CHECKPOINT_MS, type HostMessage, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
+import { CHECKPOINT_MS, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { HostContext } from "./context.js";
 import type { RoomCopy } from "./room-copy.js";
+import type { RoomReport } from "./shards.js";
 
 const ROUNDS = 10;
 export const CHECKPOINT_ROUND_MS = CHECKPOINT_MS / ROUNDS;
@@ -16,7 +17,7 @@ export class Checkpointer {
   constructor(
     private readonly context: HostContext,
     private readonly copies: ReadonlyMap<string, RoomCopy>,
-    private readonly send: (message: HostMessage) => void,
+    private readonly send: (message: RoomReport) => void,
   ) {}
 
   runRound(): void {

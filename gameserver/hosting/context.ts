@@ -1,12 +1,11 @@
 import type { Clock } from "../../protocol/clock.js";
-import type { JoinTokenVerifier } from "../../runtime/join-token.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { GameBuild } from "../rooms/game-build.js";
 import type { Wire } from "../sessions/wire.js";
 import type { HostSettings } from "../settings.js";
 import type { HostMetrics } from "./metrics.js";
 
-/** What every part of one host shares. */
+/** What every part of one host, or of one of its workers, shares. */
 export interface HostContext {
   readonly hostId: string;
   readonly clock: Clock;
@@ -14,7 +13,6 @@ export interface HostContext {
   readonly settings: HostSettings;
   readonly logger: Logger;
   readonly metrics: HostMetrics;
-  readonly verifier: JoinTokenVerifier;
   /** A fresh, unguessable string of at least 20 letters, digits, `-` and `_`. */
   readonly secret: () => string;
   readonly wire: Wire;

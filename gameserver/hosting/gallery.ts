@@ -3,8 +3,8 @@ import { WATCH_GENERATION } from "../../runtime/join-token.js";
 import type { Broadcaster, Spectator } from "../replication/broadcaster.js";
 import { forgottenSeq } from "../rooms/event-log.js";
 import type { RoomData } from "../rooms/room-data.js";
-import { resumeOf } from "../sessions/front-door.js";
 import type { Session } from "../sessions/session.js";
+import { resumeOf } from "../sessions/usher.js";
 
 /** The part of a welcome that is the same for everyone. */
 export type RoomWelcome = Omit<Welcome, "seat" | "team" | "ack" | "event" | "rewound" | "resume">;

@@ -20,6 +20,7 @@ import type { LinkChannel } from "../fleet/fleet-link.js";
 import { specOf, walkers, type SpecOverrides } from "../rooms/game.fixture.js";
 import type { ConnectionListener, Packet, WireFormat } from "../../runtime/sockets/connection.js";
 import { HostSettings } from "../settings.js";
+import { InlineWorkers } from "../workers/workers.fixture.js";
 import { Host } from "./host.js";
 import { HostMetrics } from "./metrics.js";
 
@@ -126,6 +127,8 @@ export class Rig {
   readonly clock: VirtualClock;
   readonly host: Host;
   readonly metrics = new HostMetrics();
+  /** With `settings.workers` above 1. */
+  readonly workers = new InlineWorkers(() => void this.host.shutdown());
   readonly logs: string[] = [];
   readonly sent: HostMessage[] = [];
   readonly rooms = new Map<string, RoomStatus>();
@@ -147,6 +150,7 @@ export class Rig {
   private constructor({ id = "a", clock = new VirtualClock(), game = walkers, ...options }: RigOptions) {
     this.id = id;
     this.clock = clock;
+    const settings = withDefaults(HostSettings, options.settings);
     this.host = new Host({
       hostId: id,
       incarnation: "first",
@@ -155,7 +159,8 @@ export class Rig {
       clock,
       game,
       ready: options.ready,
-      settings: withDefaults(HostSettings, options.settings),
+      settings,
+      shards: settings.workers > 1 ? this.workers.shards : undefined,
       logger: createLogger("host", "warn", { write: (line) => void this.logs.push(line) }),
       metrics: this.metrics,
       verifier: {
@@ -233,7 +238,7 @@ export class Rig {
   }
 
   async metric(series: string): Promise<number> {
-    const lines = (await this.metrics.registry.metrics()).split("\n");
+    const lines = (await (this.workers.pool ?? this.metrics.registry).metrics()).split("\n");
     return Number(lines.find((line) => line.startsWith(`matchfleet_host_${series} `))?.split(" ")[1] ?? 0);
   }
 

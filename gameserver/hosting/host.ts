@@ -1,23 +1,21 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
-import type { GatewayIdentity } from "../../runtime/join-token.js";
+import type { GatewayIdentity, JoinTokenVerifier } from "../../runtime/join-token.js";
 import type { ControlOrder, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
-import type { ConnectionListener, PlayerConnection } from "../../runtime/sockets/connection.js";
+import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import { FleetLink, type Dial } from "../fleet/fleet-link.js";
 import { buildGame } from "../rooms/game-build.js";
 import { FrontDoor } from "../sessions/front-door.js";
-import { GatewayRelay } from "../sessions/gateway-relay.js";
+import { GatewayRelay, type SessionListener } from "../sessions/gateway-relay.js";
+import type { Relayed } from "../sessions/session.js";
 import { Wire } from "../sessions/wire.js";
-import { Checkpointer, CHECKPOINT_ROUND_MS } from "./checkpointer.js";
 import type { HostContext } from "./context.js";
-import { RoomTable } from "./room-table.js";
+import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS } from "./shard.js";
+import type { ShardOwner, Shards } from "./shards.js";
 import { Shutdown } from "./shutdown.js";
-import { StepLoop } from "./step-loop.js";
 
-const WATCH_PERIOD_MS = 100;
-const TIDY_PERIOD_MS = 1000;
 const MAX_RELAYS = 1024;
 
 export interface HostOptions extends Omit<HostContext, "build" | "wire"> {
@@ -27,10 +25,13 @@ export interface HostOptions extends Omit<HostContext, "build" | "wire"> {
   readonly incarnation: string;
   readonly version: string;
   readonly dial: Dial;
+  readonly verifier: JoinTokenVerifier;
   /** From 0 up to 1, for the jitter of reconnects. */
   readonly random: () => number;
   /** False to take no room until `setReady(true)`. */
   readonly ready?: boolean;
+  /** Where the rooms run. By default in one shard, on this thread. */
+  readonly shards?: (context: HostContext, owner: ShardOwner) => Shards;
 }
 
 export interface Standing {
@@ -44,15 +45,12 @@ export interface Standing {
 export class Host {
   standing: Standing = { draining: false, drained: false };
   private readonly context: HostContext;
-  private readonly table: RoomTable;
+  private readonly shards: Shards;
   private readonly door: FrontDoor;
   private readonly link: FleetLink;
-  private readonly loop: StepLoop;
   private readonly timers: CancelTimer[];
   private readonly relays = new Set<GatewayRelay>();
   private readonly observers = new Set<() => void>();
-  private readonly changedRooms = new Set<string>();
-  private isSettling = false;
   private isAllowed: boolean;
   private hasKeys = false;
   private wasEmpty = true;
@@ -63,33 +61,27 @@ export class Host {
     const build = buildGame(options.game);
     const context = (this.context = { ...options, build, wire: new Wire(build.input) });
     this.isAllowed = options.ready ?? true;
-    this.table = new RoomTable(context, {
-      unavailability: () => this.unavailability(),
-      roomChanged: (roomId) => {
-        this.changedRooms.add(roomId);
-        this.settleSoon();
-      },
-      handoffEnded: () => this.settleSoon(),
-    });
-    this.door = new FrontDoor(context, this.table.copies);
     this.link = new FleetLink(options, {
       introduce: () => this.introduce(),
       status: () => this.status(),
       rooms: () => this.roomStatuses(),
       obey: (order) => this.obey(order),
+      changed: () => this.shards.refresh(),
     });
-    this.loop = new StepLoop(context, build.game.tickRate, (steps) =>
-      this.table.runFrame(steps, this.link.mayFreeze),
-    );
-    const checkpointer = new Checkpointer(context, this.table.copies, (message) => this.link.send(message));
-    // Counting rounds, not time, means that a stall of this process is nobody's silence.
+    const owner: ShardOwner = {
+      conditions: () => ({
+        unavailability: this.unavailability(),
+        isLinked: this.link.isUp,
+        mayFreeze: this.link.mayFreeze,
+      }),
+      report: (message) => this.link.send(message),
+      settled: () => this.settled(),
+    };
+    this.shards = options.shards?.(context, owner) ?? new Shard(context, owner);
+    this.door = new FrontDoor(context, options.verifier, this.shards);
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
-      every(context.clock, CHECKPOINT_ROUND_MS, () => this.link.isUp && checkpointer.runRound()),
-      every(context.clock, TIDY_PERIOD_MS, () => {
-        this.door.forgetExpiredTokens();
-        this.table.earlyEnds.forgetExpired();
-      }),
+      every(context.clock, TIDY_PERIOD_MS, () => this.door.forgetExpiredTokens()),
     ];
     context.metrics.watch(this, context.settings.capacity);
   }
@@ -99,29 +91,17 @@ export class Host {
   }
 
   get msSinceLastStep(): number {
-    return this.context.clock.elapsed() - this.loop.lastRanAtMs;
+    return this.shards.msSinceLastStep;
   }
 
   /** The size of every table that grows with use. */
   get sizes(): Record<string, number> {
-    const { copies, pacer, handoffs, earlyEnds } = this.table;
-    return {
-      ...this.door.sizes,
-      copies: copies.size,
-      departures: pacer.size,
-      handoffs,
-      earlyEnds: earlyEnds.size,
-      relays: this.relays.size,
-    };
+    return { ...this.door.sizes, ...this.shards.sizes, relays: this.relays.size };
   }
 
   status(): HostStatus {
-    const { copies, load, handoffs } = this.table;
-    let players = 0;
-    for (const copy of copies.values()) players += copy.live?.playerCount ?? 0;
     const ready = this.isAllowed && this.hasKeys;
-    const { pace } = this.loop;
-    return { ready, terminating: this.stopping !== null, rooms: copies.size, load, players, handoffs, pace };
+    return { ready, terminating: this.stopping !== null, ...this.shards.census() };
   }
 
   /** For the platform, which knows when this host is safe from being deleted. */
@@ -137,36 +117,34 @@ export class Host {
     return () => this.observers.delete(observer);
   }
 
-  accept(connection: PlayerConnection): ConnectionListener {
-    return this.door.accept(connection);
+  accept(connection: PlayerConnection, relayed?: Relayed): SessionListener {
+    return this.shards.listenerFor(this.door.accept(connection, relayed), connection);
   }
 
   /** The caller has checked the gateway's pass. */
   acceptRelay(channel: RelayChannel, gateway: GatewayIdentity): void {
-    const relay = new GatewayRelay(this.context, this.door, channel, gateway, () =>
-      this.relays.delete(relay),
-    );
+    const relay = new GatewayRelay(this.context, this, channel, gateway, () => this.relays.delete(relay));
     if (this.relays.add(relay).size > MAX_RELAYS) relay.close("too many relays");
   }
 
   /** Resolves when every room has left or ended, or at the deadline. Safe to repeat. */
   shutdown(): Promise<void> {
     if (!this.stopping) {
-      this.stopping = new Shutdown(this.context, this.table, this.link, () => this.halt());
+      this.stopping = new Shutdown(this.context, this.shards, this.link, (dismiss) => this.halt(dismiss));
       this.announce();
     }
     return this.stopping.done;
   }
 
-  /** Stops every timer and the link at once, leaving the rooms as they stand. */
-  halt(): Promise<void> {
-    this.settle();
-    this.loop.stop();
+  /** Stops every timer and the link at once. With `dismiss`, players are told to look for their room. */
+  async halt(dismiss = false): Promise<void> {
     for (const cancel of this.timers) cancel();
+    // The relays close last, since players may yet be told why.
+    const halted = this.shards
+      .halt(dismiss)
+      .then(() => this.relays.forEach((relay) => relay.close("the host is stopping")));
     this.door.closeAll();
-    // After this turn, in which players may yet be told why.
-    queueMicrotask(() => this.relays.forEach((relay) => relay.close("the host is stopping")));
-    return this.link.close();
+    await Promise.all([this.link.close(), halted]);
   }
 
   private unavailability(): string | null {
@@ -177,7 +155,7 @@ export class Host {
 
   private obey(order: ControlOrder): void {
     if (order.type === "keys") {
-      this.context.verifier.setKeys(order.keys);
+      this.options.verifier.setKeys(order.keys);
       if (this.hasKeys) return;
       this.hasKeys = true;
       this.announce();
@@ -186,48 +164,30 @@ export class Host {
       const { standing } = this;
       if (draining === standing.draining && drained === standing.drained && duty === standing.duty) return;
       this.standing = { draining, drained, duty };
-      this.settleSoon();
-    } else if (order.type !== "goodbye" && order.type !== "refused") this.table.obey(order);
+      this.shards.refresh();
+    } else if (order.type !== "goodbye" && order.type !== "refused") this.shards.obey(order);
   }
 
   private announce(): void {
     this.link.sendHeartbeat();
-    this.settleSoon();
+    this.shards.refresh();
   }
 
-  private settleSoon(): void {
-    if (this.isSettling) return;
-    this.isSettling = true;
-    queueMicrotask(() => this.settle());
-  }
-
-  /** Acts on a whole turn's changes at once, when no room is in the middle of anything. */
-  private settle(): void {
-    const { table, link } = this;
-    for (const roomId of this.changedRooms) {
-      this.door.roomChanged(roomId);
-      const spent = table.copies.get(roomId);
-      if (spent?.isSpent) table.drop(spent, "closed");
-      this.changedRooms.delete(roomId);
-      const copy = table.copies.get(roomId);
-      link.send(copy ? { type: "room", room: copy.status() } : { type: "gone", roomId });
-    }
-    this.isSettling = false;
-    const isEmpty = table.copies.size === 0 && table.handoffs === 0;
-    if (isEmpty && !this.wasEmpty) link.sendHeartbeat();
+  private settled(): void {
+    const { isEmpty } = this.shards;
+    if (isEmpty && !this.wasEmpty) this.link.sendHeartbeat();
     this.wasEmpty = isEmpty;
     for (const observer of this.observers) observer();
     this.stopping?.proceed();
   }
 
   private watch(): void {
-    for (const copy of this.table.copies.values()) copy.watch(WATCH_PERIOD_MS);
     for (const relay of this.relays) relay.watch(WATCH_PERIOD_MS);
     this.stopping?.proceed();
   }
 
   roomStatuses(): RoomStatus[] {
-    return Array.from(this.table.copies.values(), (copy) => copy.status());
+    return this.shards.roomStatuses();
   }
 
   private introduce(): Omit<HostHello, "type" | "attempt" | "status" | "rooms"> {

@@ -4,6 +4,9 @@ import type { RoomCopy } from "./room-copy.js";
 /** So that a drain of a few rooms is not drawn out. */
 const MIN_ROOMS_PER_SECOND = 20;
 
+/** Told how many rooms one shard has frozen, or is about to. Gives the number for the whole host. */
+export type FrozenTally = (frozen: number) => number;
+
 /**
  * Lets rooms freeze for their move at an even rate, and only a few at a time. In a burst, each would
  * stand still while the target and the control plane worked through all the others.
@@ -16,7 +19,10 @@ export class MovePacer {
   private peakSize = 0;
   private nextNoticeAtMs = 0;
 
-  constructor(private readonly context: HostContext) {}
+  constructor(
+    private readonly context: HostContext,
+    private readonly tally: FrozenTally = (frozen) => frozen,
+  ) {}
 
   get size(): number {
     return this.line.size;
@@ -29,7 +35,7 @@ export class MovePacer {
   }
 
   remove(copy: RoomCopy): void {
-    this.line.delete(copy);
+    if (this.line.delete(copy) && this.line.size === 0) this.tally(0);
   }
 
   /** Call at the end of a frame, with the rooms that have just sent a snapshot. */
@@ -49,24 +55,26 @@ export class MovePacer {
       const hasHadNotice =
         departure.announcedAtMs !== null &&
         Math.round(nowMs - departure.announcedAtMs) >= noticeSeconds * 1000;
-      if (hasHadNotice && frozen < maxFrozen && justSent.has(copy)) {
+      if (hasHadNotice && justSent.has(copy) && this.tally(frozen + 1) <= maxFrozen) {
         copy.freeze();
         frozen++;
         continue;
       }
       if (departure.announcedAtMs === null) {
-        if (!this.takeTurn(nowMs)) return;
+        if (!this.takeTurn(nowMs)) break;
         departure.announcedAtMs = nowMs;
         copy.live!.announceMove(departure.url);
       }
-      if (++announced >= maxFrozen) return;
+      if (++announced >= maxFrozen) break;
     }
+    this.tally(frozen);
   }
 
   private takeTurn(nowMs: number): boolean {
     const { settings, build } = this.context;
     if (nowMs < this.nextNoticeAtMs) return false;
-    const gapMs = 1000 * Math.min(1 / MIN_ROOMS_PER_SECOND, settings.moves.spreadSeconds / this.peakSize);
+    const gapMs =
+      1000 * Math.min(settings.workers / MIN_ROOMS_PER_SECOND, settings.moves.spreadSeconds / this.peakSize);
     // Turns that fell due since the last frame count, and older ones do not pile up into a burst.
     this.nextNoticeAtMs = Math.max(this.nextNoticeAtMs, nowMs - 1000 / build.game.tickRate) + gapMs;
     return true;

@@ -6,7 +6,7 @@ import type { Session } from "../sessions/session.js";
 import { roomLimitsOf } from "../settings.js";
 import type { HostContext } from "./context.js";
 import { EarlyEnds } from "./early-ends.js";
-import { MovePacer } from "./move-pacer.js";
+import { MovePacer, type FrozenTally } from "./move-pacer.js";
 import { rehearse } from "./rehearse.js";
 import { RoomCopy, type Arrival } from "./room-copy.js";
 
@@ -20,7 +20,7 @@ export interface TableOwner {
   handoffEnded(): void;
 }
 
-/** All of a host's copies, and the orders that create, move and remove them. */
+/** All of a shard's copies, and the orders that create, move and remove them. */
 export class RoomTable {
   readonly copies = new Map<string, RoomCopy>();
   readonly pacer: MovePacer;
@@ -34,8 +34,9 @@ export class RoomTable {
   constructor(
     private readonly context: HostContext,
     private readonly owner: TableOwner,
+    tally?: FrozenTally,
   ) {
-    this.pacer = new MovePacer(context);
+    this.pacer = new MovePacer(context, tally);
     this.earlyEnds = new EarlyEnds(context);
   }
 
@@ -59,8 +60,9 @@ export class RoomTable {
     if (this.justSent.size > 0) this.justSent.clear();
   }
 
-  obey(order: RoomOrder): void {
-    if (order.type === "prepare") return this.prepare(order);
+  /** `isHostFull`: with the rooms of other shards, there is no capacity for a `prepare`. */
+  obey(order: RoomOrder, isHostFull = false): void {
+    if (order.type === "prepare") return this.prepare(order, isHostFull);
     const copy = this.copies.get(order.roomId);
     if (order.type === "release" && !copy?.live) return this.earlyEnds.keep(order.roomId, order.playerIds);
     if (!copy) return;
@@ -133,7 +135,7 @@ export class RoomTable {
     return this.copies.get(copy.spec.id) === copy;
   }
 
-  private prepare(order: Order<"prepare">): void {
+  private prepare(order: Order<"prepare">, isHostFull: boolean): void {
     const { spec, arrivalId, checkpoint } = order;
     const existing = this.copies.get(spec.id);
     if (existing && (existing.isOwned || existing.arrivalId === arrivalId)) return;
@@ -147,15 +149,15 @@ export class RoomTable {
     });
     this.copies.set(spec.id, copy);
     this.owner.roomChanged(spec.id);
-    if (!this.checkRoom(copy)) return;
+    if (!this.checkRoom(copy, isHostFull)) return;
     if (checkpoint) this.restore(copy, checkpoint, order);
     else void this.create(copy);
   }
 
   /** Refuses the copy unless the host can take it. */
-  private checkRoom(copy: RoomCopy): boolean {
-    const { capacity } = this.context.settings;
-    const reason = this.owner.unavailability() ?? (this.load > capacity ? "The host is full." : null);
+  private checkRoom(copy: RoomCopy, isHostFull = false): boolean {
+    const isFull = isHostFull || this.load > this.context.settings.capacity;
+    const reason = this.owner.unavailability() ?? (isFull ? "The host is full." : null);
     if (reason) copy.refuse("unavailable", reason);
     return reason === null;
   }

@@ -1,7 +1,7 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import type { FleetLink } from "../fleet/fleet-link.js";
 import type { HostContext } from "./context.js";
-import type { RoomTable } from "./room-table.js";
+import type { Shards } from "./shards.js";
 
 /** Sees a terminating host's rooms off: moved if the fleet can, else parked, else closed. */
 export class Shutdown {
@@ -13,9 +13,9 @@ export class Shutdown {
 
   constructor(
     private readonly context: HostContext,
-    private readonly table: RoomTable,
+    private readonly shards: Shards,
     private readonly link: FleetLink,
-    private readonly halt: () => Promise<void>,
+    private readonly halt: (dismiss: boolean) => Promise<void>,
   ) {
     this.done = new Promise((resolve) => (this.resolve = resolve));
     const { clock, settings } = context;
@@ -25,36 +25,31 @@ export class Shutdown {
         this.isParking = true;
         this.proceed();
       }),
-      clock.after(deadlineMs, () => this.giveUp()),
+      clock.after(deadlineMs, () => void this.giveUp()),
     ];
   }
 
   /** Call whenever anything has changed. */
   proceed(): void {
     if (this.isOver) return;
-    const copies = [...this.table.copies.values()];
     // With no link a checkpoint has nowhere to go, so such a room plays for as long as it can.
     if (this.isParking && (this.link.isUp || this.context.build.game.movable === false)) {
-      for (const copy of copies) copy.park();
+      this.shards.parkRooms();
     }
-    if (this.table.handoffs === 0 && copies.every((copy) => copy.stage === "refused")) this.finish();
+    if (this.shards.isVacant) this.finish(false);
   }
 
-  private giveUp(): void {
-    const { table, context } = this;
-    context.logger.warn({ rooms: table.copies.size }, "the shutdown deadline passed with rooms left");
+  private async giveUp(): Promise<void> {
+    const { rooms } = this.shards.census();
+    this.context.logger.warn({ rooms }, "the shutdown deadline passed with rooms left");
     this.isOver = true;
-    for (const copy of table.copies.values()) {
-      if (copy.stage === "running") copy.force("The host stopped, and could not hand the room on.");
-    }
-    this.finish();
-    // After the link has closed: to report these as gone would be to disown what may yet be stored.
-    for (const copy of table.copies.values()) table.drop(copy, "restoring");
+    await this.shards.forceRooms("The host stopped, and could not hand the room on.");
+    this.finish(true);
   }
 
-  private finish(): void {
+  private finish(dismiss: boolean): void {
     this.isOver = true;
     for (const cancel of this.timers) cancel();
-    this.resolve(this.halt());
+    this.resolve(this.halt(dismiss));
   }
 }

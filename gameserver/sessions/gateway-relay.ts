@@ -10,17 +10,23 @@ import {
   type Claim,
   type RelayChannel,
 } from "../../runtime/relay/records.js";
-import type { Packet } from "../../runtime/sockets/connection.js";
+import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../hosting/context.js";
-import type { FrontDoor } from "./front-door.js";
-import type { Parting, Session } from "./session.js";
+import type { Parting, Relayed, Session } from "./session.js";
+
+/** What a transport or a relay needs of a session, on whichever thread its room is. */
+export type SessionListener = ConnectionListener & Pick<Session, "greet" | "closed">;
+
+interface Door {
+  accept(connection: PlayerConnection, relayed: Relayed): SessionListener;
+}
 
 /** The host's end of one gateway's relay. All that a turn says to that gateway's players is one write. */
 export class GatewayRelay {
-  private readonly sessions = new Map<number, Session>();
+  private readonly sessions = new Map<number, SessionListener>();
   private readonly batch = new BatchWriter();
   /** Sessions whose last record is in the batch. */
-  private readonly closing: Session[] = [];
+  private readonly closing: SessionListener[] = [];
   private quietMs = 0;
   private unwrittenMs = 0;
   private isFlushDue = false;
@@ -28,7 +34,7 @@ export class GatewayRelay {
 
   constructor(
     private readonly context: HostContext,
-    private readonly door: FrontDoor,
+    private readonly door: Door,
     private readonly channel: RelayChannel,
     private readonly gateway: GatewayIdentity,
     private readonly onOver: () => void,

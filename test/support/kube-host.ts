@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { createDial } from "../../gameserver/fleet/dial.js";
-import type { LinkChannel } from "../../gameserver/fleet/fleet-link.js";
+import type { Dial, LinkChannel } from "../../gameserver/fleet/fleet-link.js";
 import { Host } from "../../gameserver/hosting/host.js";
 import { HostMetrics } from "../../gameserver/hosting/metrics.js";
 import { HostSettings } from "../../gameserver/settings.js";
 import { systemClock } from "../../protocol/clock.js";
 import { defineGame, t } from "../../protocol/index.js";
 import { createJoinTokenVerifier } from "../../runtime/join-token.js";
-import type { Duty } from "../../runtime/link/messages.js";
+import { createLinkDial } from "../../runtime/link/dial.js";
+import { LINK_PATH, type Duty } from "../../runtime/link/messages.js";
 import { listen } from "../../runtime/listen.js";
 import type { Logger } from "../../runtime/logger.js";
 import { withDefaults } from "../../runtime/settings.js";
@@ -95,7 +95,8 @@ export class KubeHost {
   }
 
   private async dial(attempt: number): Promise<LinkChannel> {
-    const link = await createDial(this.options.controlPlaneUrls(), this.token)(attempt);
+    const dial: Dial = createLinkDial(this.options.controlPlaneUrls(), LINK_PATH, this.token);
+    const link = await dial(attempt);
     this.link = link;
     this.links++;
     return {

@@ -1,0 +1,47 @@
+import type { HostMessage, HostStatus, Pace, RoomOrder } from "../../runtime/link/messages.js";
+import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type { PlayerConnection } from "../../runtime/sockets/connection.js";
+import type { SessionListener } from "../sessions/gateway-relay.js";
+import type { Session } from "../sessions/session.js";
+import type { Usher } from "../sessions/usher.js";
+
+/** What holds for all of a host's rooms. */
+export interface Conditions {
+  /** Why the host takes no new room, or null if it does. */
+  readonly unavailability: string | null;
+  readonly isLinked: boolean;
+  readonly mayFreeze: boolean;
+}
+
+export type RoomReport = Extract<HostMessage, { type: "room" | "gone" | "checkpoints" }>;
+export type Census = Pick<HostStatus, "rooms" | "load" | "players" | "handoffs"> & { pace: Pace };
+
+export interface ShardOwner {
+  conditions(): Conditions;
+  report(message: RoomReport): void;
+  /** A turn's changes have been reported, and no room is in the middle of anything. */
+  settled(): void;
+}
+
+/** All of a host's rooms: one shard on its own thread, or a pool of workers with a shard each. */
+export interface Shards extends Pick<Usher, "present"> {
+  /** Of the step loop that has waited longest. */
+  readonly msSinceLastStep: number;
+  /** No copy and no handoff is left. */
+  readonly isEmpty: boolean;
+  /** Nothing is left that stopping would harm. */
+  readonly isVacant: boolean;
+  readonly sizes: Record<string, number>;
+  census(): Census;
+  roomStatuses(): RoomStatus[];
+  /** Call when the conditions may have changed. `settled` follows soon. */
+  refresh(): void;
+  obey(order: RoomOrder): void;
+  /** Where the transport is to send what comes for a session that the front door has just opened. */
+  listenerFor(session: Session, connection: PlayerConnection): SessionListener;
+  parkRooms(): void;
+  /** Ends every room that runs. */
+  forceRooms(reason: string): Promise<void>;
+  /** The link must close in this turn. With `dismiss`, players are told to look for their room. */
+  halt(dismiss: boolean): Promise<void>;
+}

@@ -1,0 +1,5 @@
+import { randomUUID } from "node:crypto";
+
+export function randomSecret(): string {
+  return randomUUID().replaceAll("-", "");
+}
