@@ -195,10 +195,7 @@ describe("L4: public rooms", () => {
   test("can be left and joined again through the SDK", async () => {
     const { fleet } = await open();
     const enter = async (player, find) => {
-      player.enter(async () => {
-        if (!player.client.signedIn) await player.client.signInAsGuest(player.name);
-        return find(player.client);
-      });
+      player.enter(find);
       await fleet.until("they are in", () => !player.isSearching && player.isPlaying);
       return player;
     };

@@ -17,14 +17,7 @@ const STAGES = {
 };
 
 const healAfter = (fleet, heal) => fleet.time.after(500 + fleet.random() * 8000, heal);
-const isolate = (fleet, host) =>
-  healAfter(
-    fleet,
-    fleet.network.partition(
-      (machine) => machine === host.machine,
-      ({ name }) => name.startsWith("replica"),
-    ),
-  );
+const isolate = (fleet, host) => healAfter(fleet, fleet.network.cutOff(host.machine, "replica"));
 const pause = (fleet, machine) => {
   machine.pause();
   healAfter(fleet, () => machine.resume());

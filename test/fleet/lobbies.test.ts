@@ -53,8 +53,7 @@ async function pass(seconds, ...asking) {
 async function takeSeats(count) {
   await fleet.until("the lobby plays", async () => (await read("player-1")).state === "playing");
   const players = Array.from({ length: count }, () => fleet.addPlayer());
-  for (const player of players)
-    player.enter(() => player.client.signInAsGuest(player.name).then(() => player.client.rejoin()));
+  for (const player of players) player.enter((client) => client.rejoin());
   await fleet.until("they play", () => players.every((player) => player.isPlaying));
   return players;
 }

@@ -4,13 +4,6 @@ import { findRoom } from "../../control-plane/rooms/seats.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
-/** From the machines whose names start so. */
-const cutOff = (fleet, host, prefix) =>
-  fleet.network.partition(
-    (machine) => machine === host.machine,
-    ({ name }) => name.startsWith(prefix),
-  );
-
 test("an emptied store leaves a player in their room, though one that they left is reported first", async () => {
   const fleet = new SimFleet();
   fleet.addHost({ settings: { capacity: 1 } });
@@ -21,7 +14,7 @@ test("an emptied store leaves a player in their room, though one that they left 
   await fleet.until("Ann plays again", () => ann.isPlaying && ann.room.hostId === second.id);
   const { id: roomId } = ann.room;
 
-  const heal = cutOff(fleet, second, "replica");
+  const heal = fleet.network.cutOff(second.machine, "replica");
   fleet.store.empty();
   await fleet.until("the old room is back", async () => (await fleet.roomListings())[0]?.id === bob.room.id);
   heal();
@@ -37,15 +30,15 @@ test("an emptied store keeps a room's players, though an old copy that they dese
   const owner = fleet.addHost();
   await fleet.settled();
   await fleet.time.advance(2500);
-  const healOld = cutOff(fleet, old, "replica");
-  cutOff(fleet, old, "player");
+  const healOld = fleet.network.cutOff(old.machine, "replica");
+  fleet.network.cutOff(old.machine, "player");
   await fleet.time.advance(45_000);
   expect(players.map(({ room }) => room.hostId)).toEqual([owner.id, owner.id]);
 
   fleet.store.isDown = true;
   healOld();
   await fleet.time.advance(10_000);
-  const healOwner = cutOff(fleet, owner, "replica");
+  const healOwner = fleet.network.cutOff(owner.machine, "replica");
   fleet.store.empty();
   fleet.store.isDown = false;
   await fleet.until(

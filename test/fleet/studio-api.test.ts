@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createApi } from "../../control-plane/api/api.js";
+import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 import { SimPlayer } from "../simulator/sim-player.js";
-import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { operationsOf } from "../support/rest.js";
 
 const BACKEND_KEY = "the-key-of-the-backend";
@@ -46,8 +46,7 @@ async function open() {
   };
   async function enter(...playerIds) {
     const players = playerIds.map((id) => new SimPlayer(fleet, id, walkers));
-    for (const player of players)
-      player.enter(() => player.client.signInAsGuest(player.name).then(() => player.client.rejoin()));
+    for (const player of players) player.enter((client) => client.rejoin());
     await fleet.until("they play", () => players.every(({ room }) => room?.roster.phase === "playing"));
     return players;
   }

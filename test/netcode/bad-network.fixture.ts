@@ -1,6 +1,5 @@
 import { onTestFinished, vi } from "vitest";
 import { LossyLink } from "../../client/room/lossy-link.js";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
 import { Broadcaster } from "../../gameserver/replication/broadcaster.js";
 import { LossyFeed } from "../../gameserver/replication/lossy-feed.js";
 import type { SimFleet } from "../simulator/sim-fleet.js";
@@ -8,14 +7,6 @@ import type { SimFleet } from "../simulator/sim-fleet.js";
 export const isPlayer = (machine) => machine.name.startsWith("player");
 
 export const BAD = { roundTripMs: 150, jitterMs: 30, loss: 0.1, duplication: 0.05 };
-
-/** Adds a host, and drains the one before it. */
-export async function drain(fleet, hostOptions = {}) {
-  const target = fleet.addHost(hostOptions);
-  await fleet.settled();
-  await fleet.until("a target", async () => (await fleet.hostListing(target.id))?.state === "ready");
-  await requestDrain(fleet.context, fleet.hosts.at(-2).id);
-}
 
 export interface Weather {
   roundTripMs: number;

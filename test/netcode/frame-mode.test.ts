@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import turf from "../../examples/turf/game.js";
 import { hashOf } from "../../protocol/frames/exact-state.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
-import { BAD, BadNetwork, drain } from "./bad-network.fixture.js";
+import { BAD, BadNetwork } from "./bad-network.fixture.js";
+import { drain } from "./drain.fixture.js";
 
 const rules = { countdownSeconds: 0, botNoticeSeconds: 0, onLeave: "remove", onDisconnect: "hold" };
 const settings = { playlists: { all: { teams: 16, teamSize: 1, botFillSeconds: 2, rules } } };

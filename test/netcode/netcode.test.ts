@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import arena from "../../examples/arena/game.js";
 import { buildGame } from "../../gameserver/rooms/game-build.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
-import { BAD, BadNetwork, drain, isPlayer } from "./bad-network.fixture.js";
+import { BAD, BadNetwork, isPlayer } from "./bad-network.fixture.js";
+import { drain } from "./drain.fixture.js";
 
 const FRAME_MS = 1000 / 60;
 const STEP_MS = 1000 / arena.tickRate;

@@ -8,7 +8,7 @@ import arena from "../../examples/arena/game.js";
 import turf from "../../examples/turf/game.js";
 import { hashOf } from "../../protocol/frames/exact-state.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
-import { drain } from "./bad-network.fixture.js";
+import { drain } from "./drain.fixture.js";
 
 const settings = { playlists: { duel: { rules: { countdownSeconds: 0, maxSpectators: 2 } } } };
 
@@ -16,7 +16,7 @@ let fleet;
 afterEach(() => expect(fleet.errors).toEqual([]));
 
 async function enter(find, player = fleet.addPlayer()) {
-  player.enter(() => player.client.signInAsGuest(player.name).then(() => find(player.client)));
+  player.enter(find);
   await fleet.until("an answer", () => !player.isSearching);
   return player;
 }

@@ -53,13 +53,7 @@ export const FAULTS: Record<string, Fault> = {
   },
   "a host loses the control plane"(scenario) {
     const { fleet } = scenario;
-    const host = fleet.pick(alive(fleet.hosts))?.machine;
-    scenario.later(
-      fleet.network.partition(
-        (one) => one === host,
-        ({ name }) => name.startsWith("replica"),
-      ),
-    );
+    scenario.later(fleet.network.cutOff(fleet.pick(alive(fleet.hosts))?.machine, "replica"));
   },
   "the network splits"(scenario) {
     const { fleet } = scenario;
@@ -109,13 +103,7 @@ export const GATEWAY_FAULTS: Record<string, Fault> = {
   },
   "a gateway loses the hosts"(scenario) {
     const { fleet } = scenario;
-    const gateway = fleet.pick(alive(fleet.gateways))?.machine;
-    scenario.later(
-      fleet.network.partition(
-        (one) => one === gateway,
-        ({ name }) => name.startsWith("host"),
-      ),
-    );
+    scenario.later(fleet.network.cutOff(fleet.pick(alive(fleet.gateways))?.machine, "host"));
   },
   "a relay resets"({ fleet }) {
     fleet.pick(alive(fleet.gateways).flatMap(({ relays }) => [...relays.values()]))?.reset();

@@ -35,6 +35,14 @@ export class Network {
     return () => this.partitions.delete(cuts);
   }
 
+  /** Cuts one machine off from all of a kind. Returns the way to heal it. */
+  cutOff(machine: Machine | undefined, kind: "replica" | "host" | "player"): () => void {
+    return this.partition(
+      (one) => one === machine,
+      ({ name }) => name.startsWith(kind),
+    );
+  }
+
   isCut(one: Machine, other: Machine): boolean {
     for (const cuts of this.partitions) if (cuts(one, other)) return true;
     return false;

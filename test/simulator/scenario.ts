@@ -162,7 +162,7 @@ export class Scenario {
       if (!room || room.status === "closed") {
         const isLost = error?.code === "ticket_not_found" || error?.code === "ticket_cancelled";
         this.invariants.require(!isLost || !this.invariants.isIntact, `${player.name} lost a ticket`);
-        if (error?.code === "already_in_room") player.enter(() => player.client.rejoin());
+        if (error?.code === "already_in_room") player.enter((client) => client.rejoin());
         else player.queue();
         continue;
       }

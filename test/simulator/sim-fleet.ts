@@ -1,3 +1,4 @@
+import { levels } from "pino";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { listHosts, listRooms } from "../../control-plane/api/listings.js";
@@ -35,8 +36,6 @@ export interface SimFleetOptions {
   /** With any, every player goes through one. */
   readonly gateways?: number;
 }
-
-const LOG_LEVELS: Record<number, string> = { 20: "debug", 30: "info", 40: "warn", 50: "error", 60: "fatal" };
 
 /** The real control plane, hosts, gateways and SDK in one process, on a virtual clock. The same seed gives the same run. */
 export class SimFleet {
@@ -207,7 +206,7 @@ export class SimFleet {
           name: _name,
           ...fields
         } = JSON.parse(line);
-        const text = `${this.time.elapsed().toFixed(0)} ${name} ${LOG_LEVELS[rank]}: ${msg} ${JSON.stringify(fields)}`;
+        const text = `${this.time.elapsed().toFixed(0)} ${name} ${levels.labels[rank]}: ${msg} ${JSON.stringify(fields)}`;
         if (rank >= 50) this.errors.push(text);
         if (level) console.log(text);
       },

@@ -47,18 +47,19 @@ export class SimPlayer {
     return this.room?.status === "connected" && !this.room.result;
   }
 
-  /** Signs in if need be and searches, in the background. */
   queue(playlist = "duel", signal?: AbortSignal): this {
-    return this.enter(async () => {
-      if (!this.client.signedIn) await this.client.signInAsGuest(this.name);
-      return this.client.queue(playlist, { signal });
-    });
+    return this.enter((client) => client.queue(playlist, { signal }));
   }
 
-  enter(find: () => Promise<Room | null>): this {
+  /** Signs in if need be and finds a room, in the background. */
+  enter(find: (client: FleetClient) => Promise<Room | null>): this {
+    const signInAndFind = async (): Promise<Room | null> => {
+      if (!this.client.signedIn) await this.client.signInAsGuest(this.name);
+      return find(this.client);
+    };
     this.isSearching = true;
     this.error = undefined;
-    find()
+    signInAndFind()
       .then((room) => {
         this.room = room ?? undefined;
         room?.on("closed", (error) => (this.error = error ?? undefined));

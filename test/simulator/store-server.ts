@@ -12,7 +12,7 @@ export class StoreServer {
   data: MemoryStore;
   isDown = false;
   /** Sees each commit that was applied. Returning false loses its reply. */
-  onCommit: (commit: Commit, by: Machine) => boolean | void = () => {};
+  onCommit: (commit: Commit) => boolean | void = () => {};
   private readonly subscribers = new Map<
     string,
     Set<{ machine: Machine; listener: (message: string) => void }>
@@ -42,7 +42,7 @@ export class StoreServer {
   ): Store {
     return {
       get: (keys) => call((data) => data.get(keys)),
-      commit: (commit) => call((data) => this.commit(data, commit, client)),
+      commit: (commit) => call((data) => this.commit(data, commit)),
       range: (index, query) => call((data) => data.range(index, query)),
       tally: (indexes) => call((data) => data.tally(indexes)),
       lease: (name, holder, ttlMs) => call((data) => data.lease(name, holder, ttlMs)),
@@ -79,14 +79,14 @@ export class StoreServer {
     };
   }
 
-  private async commit(data: MemoryStore, commit: Commit, client: Machine): Promise<boolean> {
+  private async commit(data: MemoryStore, commit: Commit): Promise<boolean> {
     if (!(await data.commit(commit))) return false;
     for (const [channel, message] of commit.notices) {
       for (const { machine, listener } of this.subscribers.get(channel) ?? []) {
         this.network.post(this.machine, machine, () => listener(message));
       }
     }
-    if (this.onCommit(commit, client) === false) throw new StoreUnavailableError("The connection was cut.");
+    if (this.onCommit(commit) === false) throw new StoreUnavailableError("The connection was cut.");
     return true;
   }
 
