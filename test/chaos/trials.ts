@@ -108,7 +108,7 @@ async function resultsRecorded(fleet: RedisFleet): Promise<number> {
   return counts.reduce((sum, count) => sum + count);
 }
 
-async function everyoneLeaves(crowd: Crowd, { id }: HostProcess): Promise<void> {
+async function playGoesOnWithout(crowd: Crowd, { id }: HostProcess): Promise<void> {
   await eventually("every match goes on", () =>
     crowd.rooms.every((room) => room.status === "connected" && room.hostId !== id),
   );
@@ -119,7 +119,7 @@ async function everyoneLeaves(crowd: Crowd, { id }: HostProcess): Promise<void> 
 export function killHost(players: number) {
   return withCrowd(players, async (fleet, crowd) => {
     fleet.hosts[0]!.child.signal("SIGKILL");
-    await everyoneLeaves(crowd, fleet.hosts[0]!);
+    await playGoesOnWithout(crowd, fleet.hosts[0]!);
     return crowd.figures();
   });
 }
@@ -129,7 +129,7 @@ export function pauseHost(players: number) {
   return withCrowd(players, async (fleet, crowd) => {
     const host = fleet.hosts[0]!;
     host.child.signal("SIGSTOP");
-    await everyoneLeaves(crowd, host);
+    await playGoesOnWithout(crowd, host);
     const figures = crowd.figures();
 
     host.child.signal("SIGCONT");

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { onTestFinished, vi } from "vitest";
 import { WebSocket, type ClientOptions } from "ws";
+import { JSON_SUBPROTOCOL } from "../../protocol/messages.js";
 
 const DEADLINE = { timeout: 20_000, interval: 10 };
 
@@ -25,6 +26,13 @@ export class PlainSocket {
     return opening;
   }
 
+  /** Says hello on a game socket, in JSON. */
+  static async enter({ url, token }: { url: string; token: string }): Promise<PlainSocket> {
+    const opened = await PlainSocket.open(url, {}, [JSON_SUBPROTOCOL]);
+    opened.send({ type: "hello", token });
+    return opened;
+  }
+
   send(message: unknown): void {
     this.socket.send(JSON.stringify(message));
   }
@@ -36,6 +44,10 @@ export class PlainSocket {
       if (found >= 0) this.position = found + 1;
       return this.received[found];
     }, DEADLINE);
+  }
+
+  nextOf(type: string): Promise<Message> {
+    return this.next((message) => message.type === type);
   }
 
   ask(message: unknown): Promise<Message> {

@@ -8,6 +8,7 @@ export { Child, freePort } from "./processes-child.js";
 export const ARENA = fileURLToPath(new URL("../../examples/arena", import.meta.url));
 export const ADMIN_KEY = "admin-key-for-tests";
 export const HOST_KEY = "host-key-for-tests";
+export const GATEWAY_KEY = "gateway-key-for-tests";
 export const SIGNING_SECRET = "a-signing-secret-that-only-the-tests-use";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
@@ -33,6 +34,12 @@ export interface HostProcess {
   readonly child: Child;
   readonly id: string;
   readonly url: string;
+  readonly metricsPort: number;
+}
+
+export interface GatewayProcess {
+  readonly child: Child;
+  readonly port: number;
   readonly metricsPort: number;
 }
 
@@ -87,6 +94,14 @@ export class Processes {
     const child = this.spawn({ ...launch, args: ["host", game, ...flags] });
     const { id, url, metricsPort } = await started<Omit<HostProcess, "child">>(child);
     return { child, id, url, metricsPort };
+  }
+
+  /** Returns once the gateway listens, which may be before it is ready. Later arguments win. */
+  async gateway(internalUrl: string, args: readonly string[] = []): Promise<GatewayProcess> {
+    const flags = ["--control-plane", internalUrl, "--port", "0", "--metrics-port", "0"];
+    const child = this.spawn({ args: ["gateway", ...flags, "--gateway-key", GATEWAY_KEY, ...args] });
+    const { port, metricsPort } = await started<Omit<GatewayProcess, "child">>(child);
+    return { child, port, metricsPort };
   }
 
   /** Returns once its hosts are ready. */

@@ -1,3 +1,5 @@
+import type { Assignment, Guest, Ticket } from "../../protocol/rest.js";
+
 export interface Call {
   readonly token?: string;
   readonly body?: unknown;
@@ -31,6 +33,15 @@ export function caller(url: string): (method: string, path: string, call?: Call)
     const answer = await response.text();
     return { status: response.status, headers: response.headers, body: answer && JSON.parse(answer) };
   };
+}
+
+/** Signs a guest in, queues for a duel, and reads the assignment, which another replica may give. */
+export async function findDuel(name: string, url: string, readingUrl = url): Promise<Assignment> {
+  const call = caller(url);
+  const { token } = (await call("POST", "/v1/guests", { body: { name } })).body as Guest;
+  const { id } = (await call("POST", "/v1/tickets", { token, body: { playlist: "duel" } })).body as Ticket;
+  const { body } = await caller(readingUrl)("GET", `/v1/tickets/${id}?wait=20`, { token });
+  return (body as Ticket).assignment!;
 }
 
 /** Every route of an OpenAPI document, with who may call it. */

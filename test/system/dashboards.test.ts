@@ -3,7 +3,7 @@ import { alerts } from "../../scripts/monitoring/alerts.js";
 import { findPrometheus } from "../monitoring/install-prometheus.js";
 import { blankPanels, QUERIES, read } from "../monitoring/panels.js";
 import { Prometheus } from "../monitoring/prometheus.js";
-import { freePort, logEntries } from "../support/processes.js";
+import { freePort, GATEWAY_KEY } from "../support/processes.js";
 import { caller } from "../support/rest.js";
 import { RedisFleet } from "../support/redis-fleet.js";
 
@@ -19,21 +19,12 @@ async function watchedFleet() {
   const fleet = await RedisFleet.start({ replicas: 0, hosts: 0 });
   onTestFinished(() => fleet.stop());
   const port = await freePort();
-  const key = ["--gateway-key", "gateway-key-for-tests"];
-  await Promise.all([0, 1].map(() => fleet.addReplica([...key, "--gateway-url", `ws://127.0.0.1:${port}`])));
-  const flags = [
-    "--control-plane",
-    fleet.replicas[0].internalUrl,
-    "--port",
-    String(port),
-    "--metrics-port",
-    "0",
-  ];
-  const child = fleet.processes.spawn({ args: ["gateway", ...key, ...flags] });
-  await Promise.all([0, 1, 2].map((turn) => fleet.addHost(turn)));
-  const gateway = await child.waitFor("it started", () =>
-    logEntries(child).find(({ event }) => event === "started"),
-  );
+  const flags = ["--gateway-key", GATEWAY_KEY, "--gateway-url", `ws://127.0.0.1:${port}`];
+  await Promise.all([0, 1].map(() => fleet.addReplica(flags)));
+  const [gateway] = await Promise.all([
+    fleet.processes.gateway(fleet.replicas[0].internalUrl, ["--port", String(port)]),
+    ...[0, 1, 2].map((turn) => fleet.addHost(turn)),
+  ]);
   const prometheus = await Prometheus.start([
     ...fleet.replicas.map(({ url }, at) => ({
       component: "control-plane",

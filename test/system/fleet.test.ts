@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import { afterEach, expect, test } from "vitest";
-import { WebSocket } from "ws";
-import { eventually, RedisFleet } from "../support/redis-fleet.js";
+import { PlainSocket } from "../support/plain-socket.js";
+import { RedisFleet } from "../support/redis-fleet.js";
+import { findDuel } from "../support/rest.js";
 
 const UNHARMED = { disconnects: 0, inputsLost: 0, matchesLost: 0, rewinds: 0 };
 
@@ -29,48 +29,24 @@ test("on Redis with two replicas, nobody notices a drain, a SIGTERM or the contr
 
 test("a client with no SDK queues on one replica, hears on another, plays in JSON and follows a redirect", async () => {
   fleet = await RedisFleet.start();
-  const call = async (replica, method, path, token, body) => {
-    const headers = { "content-type": "application/json", authorization: `Bearer ${token}` };
-    return (
-      await fetch(fleet.replicas[replica].url + path, { method, headers, body: JSON.stringify(body) })
-    ).json();
-  };
-  const connect = async ({ url, token }) => {
-    const socket = new WebSocket(url, "matchfleet.v1.json");
-    const messages = [];
-    socket.on("message", (text) => messages.push(JSON.parse(text)));
-    await once(socket, "open");
-    const send = (message) => socket.send(JSON.stringify(message));
-    send({ type: "hello", token });
-    const next = (type, holds = () => true) =>
-      eventually(type, () => messages.find((message) => message.type === type && holds(message)));
-    return { send, next };
-  };
-  const [assignment] = await Promise.all(
-    ["ann", "bob"].map(async (name) => {
-      const { token } = await call(0, "POST", "/v1/guests", "", { name });
-      const { id } = await call(0, "POST", "/v1/tickets", token, { playlist: "duel" });
-      return (await call(1, "GET", `/v1/tickets/${id}?wait=20`, token)).assignment;
-    }),
-  );
+  const [asked, read] = fleet.replicas;
+  const [assignment] = await Promise.all(["ann", "bob"].map((name) => findDuel(name, asked.url, read.url)));
+  const refusalOf = async (route) => (await (await PlainSocket.enter(route)).nextOf("error")).code;
+  const applied = (socket, seq) => socket.next(({ type, ack }) => type === "snapshot" && ack === seq);
 
-  const before = await connect(assignment);
-  const welcome = await before.next("welcome");
+  const before = await PlainSocket.enter(assignment);
+  const welcome = await before.nextOf("welcome");
   before.send({ type: "input", seq: 1, input: { x: 1 } });
-  await before.next("snapshot", ({ ack }) => ack === 1);
-  expect((await (await connect(assignment)).next("error")).code).toBe("token_reused");
+  await applied(before, 1);
+  expect(await refusalOf(assignment)).toBe("token_reused");
 
-  await fleet.replicas[0].admin.drain(welcome.hostId);
-  const redirect = await before.next("redirect");
-  expect((await (await connect({ ...redirect, url: assignment.url })).next("error")).code).toBe(
-    "token_wrong_host",
-  );
-  const after = await connect(redirect);
-  const again = await after.next("welcome");
+  await asked.admin.drain(welcome.hostId);
+  const redirect = await before.nextOf("redirect");
+  expect(await refusalOf({ ...redirect, url: assignment.url })).toBe("token_wrong_host");
+  const after = await PlainSocket.enter(redirect);
+  const again = await after.nextOf("welcome");
   expect(again).toMatchObject({ roomId: welcome.roomId, seat: welcome.seat, ack: 1, rewound: false });
   expect(again.epoch).toBeGreaterThan(welcome.epoch);
   after.send({ type: "input", seq: 2, input: { x: -1 } });
-  expect((await after.next("snapshot", ({ ack }) => ack === 2)).state.ships).toHaveProperty(
-    String(welcome.seat),
-  );
+  expect((await applied(after, 2)).state.ships).toHaveProperty(String(welcome.seat));
 });

@@ -7,25 +7,22 @@ import { WebSocket } from "ws";
 import type { ArenaRoom } from "../../examples/arena/page/types.js";
 import { launchBrowser } from "../support/browser.js";
 import { startBalancer, startSite, writeCertificate } from "../support/front.js";
-import { ARENA, freePort, HOST_KEY, logEntries, Processes } from "../support/processes.js";
+import { PlainSocket } from "../support/plain-socket.js";
+import { ARENA, freePort, GATEWAY_KEY, HOST_KEY, Processes } from "../support/processes.js";
+import { findDuel } from "../support/rest.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 
 /** The arena's page puts its room on `window`. */
 declare const room: ArenaRoom;
 
-const GATEWAY_KEY = "gateway-key-for-tests";
 const DEADLINE = { timeout: 30_000 };
 
 const processes = new Processes();
 afterEach(() => processes.stopAll());
 
 async function startGateway(controlPlaneUrl: string, args: string[]) {
-  const flags = ["--control-plane", controlPlaneUrl, "--port", "0", "--metrics-port", "0"];
-  const child = processes.spawn({ args: ["gateway", ...flags, "--gateway-key", GATEWAY_KEY, ...args] });
-  const { port, metricsPort } = await child.waitFor("it started", () =>
-    logEntries(child).find(({ event }) => event === "started"),
-  );
-  const get = (path: string) => fetch(`http://127.0.0.1:${Number(metricsPort)}${path}`);
+  const { child, port, metricsPort } = await processes.gateway(controlPlaneUrl, args);
+  const get = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
   return {
     child,
     port,
@@ -125,34 +122,19 @@ test("a gateway serves a renewed certificate, and is not ready without the contr
 
 test("under dev --gateway, a JSON client is assigned to the gateway and hears a second welcome on a move", async () => {
   const dev = await processes.dev({ args: ["--gateway"] });
-  const call = async (path, token, body?) => {
-    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    return (
-      await fetch(dev.url + path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) })
-    ).json();
-  };
-  const queue = async (name) => {
-    const { token } = await call("/v1/guests", "", { name });
-    const { id } = await call("/v1/tickets", token, { playlist: "duel" });
-    return (await call(`/v1/tickets/${id}?wait=20`, token)).assignment;
-  };
-  const [{ url, token }] = await Promise.all([queue("Ada"), queue("Bo")]);
-  await dev.child.waitForOutput(new RegExp(`Gateway: +${url}\n`));
+  const [assignment] = await Promise.all(["Ada", "Bo"].map((name) => findDuel(name, dev.url)));
+  await dev.child.waitForOutput(new RegExp(`Gateway: +${assignment.url}\n`));
 
-  const heard = [];
-  const socket = new WebSocket(url, "matchfleet.v1.json").on("message", (text) =>
-    heard.push(JSON.parse(text)),
-  );
-  onTestFinished(() => socket.terminate());
-  await once(socket, "open");
-  socket.send(JSON.stringify({ type: "hello", token }));
-  const welcomes = () => heard.filter(({ type }) => type === "welcome");
-  await expect.poll(welcomes, DEADLINE).toHaveLength(1);
-  await dev.admin.drain(welcomes()[0].hostId);
-  await expect.poll(welcomes, DEADLINE).toHaveLength(2);
-  socket.send(JSON.stringify({ type: "input", seq: 1, input: {} }));
-  await expect.poll(() => heard.at(-1), DEADLINE).toMatchObject({ type: "snapshot", ack: 1 });
-  expect(heard.filter(({ type }) => ["moving", "redirect", "error"].includes(type))).toEqual([]);
+  const socket = await PlainSocket.enter(assignment);
+  await dev.admin.drain((await socket.nextOf("welcome")).hostId);
+  await socket.nextOf("welcome");
+  socket.send({ type: "input", seq: 1, input: {} });
+  await socket.next(({ type, ack }) => type === "snapshot" && ack === 1);
+  const said = socket.received.map(({ type }) => type);
+  expect(said.filter((type) => ["welcome", "moving", "redirect", "error"].includes(type))).toEqual([
+    "welcome",
+    "welcome",
+  ]);
 });
 
 test.each([

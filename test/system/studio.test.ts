@@ -1,18 +1,22 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { Webhook } from "standardwebhooks";
 import { afterEach, expect, onTestFinished, test } from "vitest";
-import { WebSocket } from "ws";
+import { PlainSocket } from "../support/plain-socket.js";
 import { freePort, logEntries, Processes } from "../support/processes.js";
 import { eventually } from "../support/redis-fleet.js";
 import { caller } from "../support/rest.js";
+import { scratchFolder } from "../support/scratch-folder.js";
 
 const BACKEND_KEY = "backend-key-for-tests";
-const CONFIG = fileURLToPath(new URL("studio.yaml", import.meta.url));
+const CONFIG = `
+playlists:
+  duel: { rated: true, rules: { countdownSeconds: 0, onLeave: abandon, onEmptyTeam: forfeit } }
+`;
 const JWT_FLAGS = ["--jwt-issuer", "studio", "--jwt-audience", "arena"];
 
 const processes = new Processes();
@@ -31,24 +35,15 @@ const tokenOf = (sub, alg, key) =>
     .setExpirationTime("1h")
     .sign(key);
 
-async function enter({ url, token }) {
-  const socket = new WebSocket(url, "matchfleet.v1.json");
-  const messages = [];
-  onTestFinished(() => socket.terminate());
-  socket.on("message", (data: Buffer) => messages.push(JSON.parse(data.toString())));
-  await once(socket, "open");
-  socket.send(JSON.stringify({ type: "hello", token }));
-  return messages;
-}
-
 test("a studio's players play a room that its backend starts, and its webhook gets the result after an outage", async () => {
   const { publicKey, privateKey } = await generateKeyPair("ES256");
   const jwks = JSON.stringify({ keys: [await exportJWK(publicKey)] });
   const jwksUrl = await serve(0, (_request, response) => response.end(jwks));
   const secrets = [0, 1].map(() => `whsec_${randomBytes(32).toString("base64")}`);
+  const config = join(scratchFolder({ "matchfleet.yaml": CONFIG }), "matchfleet.yaml");
   const webhookPort = await freePort();
   const controlPlane = await processes.controlPlane({
-    args: ["--config", CONFIG, "--jwks-url", jwksUrl, ...JWT_FLAGS],
+    args: ["--config", config, "--jwks-url", jwksUrl, ...JWT_FLAGS],
     env: {
       MATCHFLEET_BACKEND_KEY: BACKEND_KEY,
       MATCHFLEET_WEBHOOK_URL: `http://127.0.0.1:${webhookPort}/results`,
@@ -67,9 +62,9 @@ test("a studio's players play a room that its backend starts, and its webhook ge
   const ticket = await backend("POST", "/rooms", { playlist: "duel", players });
   const { roomId } = await backend("GET", `/tickets/${ticket.id}?wait=30`);
   const annToken = await tokenOf("1", "ES256", privateKey);
-  const ann = await enter((await call("POST", "/v1/me/rejoin", { token: annToken })).body);
-  await enter(await backend("POST", "/players/user-2/assignment"));
-  await eventually("the match is on", () => ann.some(({ phase }) => phase === "playing"));
+  const ann = await PlainSocket.enter((await call("POST", "/v1/me/rejoin", { token: annToken })).body);
+  await PlainSocket.enter(await backend("POST", "/players/user-2/assignment"));
+  await ann.next(({ phase }) => phase === "playing");
   await backend("DELETE", `/rooms/${roomId}/players/user-2`);
 
   await eventually("a delivery fails", () =>

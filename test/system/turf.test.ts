@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { expect, onTestFinished, test } from "vitest";
+import { afterEach, expect, onTestFinished, test } from "vitest";
 import { Matchfleet } from "../../client/index.js";
 import { udp } from "../../client/udp/index.js";
 import game from "../../examples/turf/game.js";
@@ -13,9 +13,10 @@ declare const room: TurfRoom;
 const TURF = fileURLToPath(new URL("../../examples/turf", import.meta.url));
 const DEADLINE = { timeout: 30_000 };
 
+const processes = new Processes();
+afterEach(() => processes.stopAll());
+
 test("N6: Chromium steps the same world as the host, while others come and go and the room moves", async () => {
-  const processes = new Processes();
-  onTestFinished(() => processes.stopAll());
   const [dev, browser] = await Promise.all([processes.dev({ game: TURF }), launchBrowser()]);
   onTestFinished(() => browser.close());
   const { page, problems } = await openTab(browser, dev.url);
@@ -45,20 +46,20 @@ test("N6: Chromium steps the same world as the host, while others come and go an
   expect(problems).toEqual([]);
 });
 
-test("N4, N6: over UDP that loses a tenth, a player and a spectator keep the host's state across a move", async () => {
-  const processes = new Processes();
-  onTestFinished(() => processes.stopAll());
-  const { url } = await processes.dev({
+test("N4, N6: on a bad network, players on both transports and a spectator on UDP keep the host's state across a move", async () => {
+  const { url, admin } = await processes.dev({
     game: TURF,
-    args: ["--latency", "100", "--jitter", "30", "--loss", "10"],
+    args: ["--latency", "150", "--jitter", "30", "--loss", "10"],
   });
-  const [ann, bob] = Array.from({ length: 2 }, () => new Matchfleet({ url, game, transport: udp() }));
-  await Promise.all([ann.signInAsGuest("Ann"), bob.signInAsGuest("Bob")]);
-  const played = await ann.createRoom("free-for-all");
+  const clients = [udp(), undefined, udp()].map((transport) => new Matchfleet({ url, game, transport }));
+  await Promise.all(clients.map((client) => client.signInAsGuest("Ann")));
+  const [ann, bob, eve] = clients;
+  const played = await ann.createRoom("free-for-all", { bots: true });
   played.setInput({ x: 1, y: 1 });
-  await expect(bob.spectate("unknown")).rejects.toMatchObject({ code: "room_not_found" });
-  const rooms = [played, await bob.spectate(played.id)];
-  await fetch(`${url}/dev/hosts/${played.hostId}/drain`, { method: "POST" });
+  await expect(eve.spectate("unknown")).rejects.toMatchObject({ code: "room_not_found" });
+  const rooms = [played, await bob.joinRoom(played.id), await eve.spectate(played.id)];
+  await expect.poll(() => played.roster.phase, DEADLINE).toBe("playing");
+  await admin.drain(played.hostId);
 
   for (const each of rooms) await expect.poll(() => each.stats.moves, DEADLINE).toBe(1);
   // Far enough for several hashes.

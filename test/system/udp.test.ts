@@ -6,10 +6,9 @@ import { Matchfleet } from "../../client/index.js";
 import { systemEnvironment } from "../../client/system-environment.js";
 import { udp } from "../../client/udp/index.js";
 import game from "../../examples/arena/game.js";
-import turf from "../../examples/turf/game.js";
 import { writeKnock } from "../../protocol/udp/datagrams.js";
 import { readPass } from "../../protocol/udp/pass.js";
-import { ARENA, Processes } from "../support/processes.js";
+import { Processes } from "../support/processes.js";
 import { UdpTap } from "../support/udp-tap.js";
 
 const BAD_NETWORK = "--latency 150 --jitter 30 --loss 10".split(" ");
@@ -146,24 +145,6 @@ test("dev's bad network slows both transports, and load plays through it on UDP"
   const { code, stdout } = await processes.run(load);
   expect([code, JSON.parse(stdout)]).toMatchObject([0, { players: 4, disconnects: 0 }]);
   for (const { stats } of rooms) expect(stats.roundTripMs).toBeGreaterThan(90);
-  await Promise.all(rooms.map((room) => room.leave()));
-});
-
-test("on a bad network, frame mode's players and a spectator on UDP keep the host's state through a move", async () => {
-  const dev = await processes.dev({ game: `${ARENA}/../turf`, args: BAD_NETWORK });
-  const [ann, bob, eve] = [udp(), undefined, udp()].map(
-    (transport) => new Matchfleet({ url: dev.url, game: turf, transport }),
-  );
-  await Promise.all([ann, bob, eve].map((client) => client.signInAsGuest("Ann")));
-  const first = await ann.createRoom("free-for-all", { bots: true });
-  const rooms = [first, await bob.joinRoom(first.id), await eve.spectate(first.id)];
-  await until(() => first.roster.phase === "playing");
-  const { hostId } = first;
-  await dev.admin.drain(hostId);
-  await until(() => rooms.every((room) => room.hostId !== hostId));
-  const goal = first.tick + 2 * turf.tickRate;
-  await until(() => rooms.every((room) => room.tick > goal));
-  expect(rooms.map(({ stats }) => stats.desyncs)).toEqual([0, 0, 0]);
   await Promise.all(rooms.map((room) => room.leave()));
 });
 

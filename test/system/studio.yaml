@@ -1,7 +1,0 @@
-playlists:
-  duel:
-    rated: true
-    rules:
-      countdownSeconds: 0
-      onLeave: abandon
-      onEmptyTeam: forfeit
