@@ -12,12 +12,14 @@ import { describeCluster } from "./cluster.js";
 import { DrainEvents } from "./drain-events.js";
 import type { KubeApi } from "./kube-api.js";
 import { NO_HISTORY, planSupply, type HostOrder } from "./plan-supply.js";
+import { SilentSpares } from "./silent-spares.js";
 
 const ROLLOUT_TTL_MS = 10_000;
 
 /** Carries out `planSupply`. Its orders go to the store: each host then tells Agones through its own SDK. */
 export class FleetController {
   private readonly events: DrainEvents;
+  private readonly silentSpares: SilentSpares;
   private history = NO_HISTORY;
   private plannedAt = 0;
 
@@ -27,6 +29,7 @@ export class FleetController {
     private readonly cache: ClusterCache,
   ) {
     this.events = new DrainEvents(context, api);
+    this.silentSpares = new SilentSpares(context, api);
   }
 
   /** `leadingMs` is how long this replica has led without a break. */
@@ -41,7 +44,7 @@ export class FleetController {
     const waitingLoad = await this.waitingLoad();
     const cluster = describeCluster(objects, settings.kubernetes.drainTaints);
 
-    const { fleet, history, dead } = await transact(store, async (tx) => {
+    const { fleet, history, dead, silentSpare } = await transact(store, async (tx) => {
       const hostViews = await readFleet(tx);
       const plan = planSupply({
         fleet: hostViews,
@@ -53,12 +56,14 @@ export class FleetController {
       });
       for (const order of plan.orders) await this.carryOut(tx, order);
       if (objects.fleet) tx.put(rollouts, THE_FLEET, plan.rollout, ROLLOUT_TTL_MS);
-      return { fleet: hostViews, history: plan.history, dead: plan.dead };
+      return { ...plan, fleet: hostViews };
     });
     this.history = history;
     this.plannedAt = now;
     this.events.post(fleet, objects.servers);
     if (leadingMs < settings.fleet.settleSeconds * 1000) return;
+    const spare = silentSpare && objects.servers.get(silentSpare);
+    if (spare) this.silentSpares.replace(spare);
     const unlisted = fleet.filter((host) => !objects.servers.has(host.id));
     await Promise.all([
       ...unlisted.map((host) => this.dropIfDeleted(host)),

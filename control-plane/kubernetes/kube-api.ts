@@ -16,7 +16,7 @@ import {
 } from "@kubernetes/client-node";
 import type { JSONWebKeySet } from "jose";
 import { messageOf } from "../../protocol/errors.js";
-import type { GameServer, KubeNode, KubeObject } from "./objects.js";
+import { SET_LABEL, type GameServer, type KubeNode, type KubeObject } from "./objects.js";
 
 const CALL_TIMEOUT_MS = 10_000;
 
@@ -95,6 +95,23 @@ export class KubeApi {
 
   async deleteGameServer(name: string): Promise<void> {
     await this.custom.deleteNamespacedCustomObject(this.gameServerAt(name)).catch(ignoreAbsence);
+  }
+
+  /** Any Ready one of this GameServerSet, if it has one: Agones cannot be asked for one by name. */
+  async allocateGameServer(set: string): Promise<void> {
+    const [group, version] = ["allocation.agones.dev", "v1"];
+    await this.custom.createNamespacedCustomObject({
+      group,
+      version,
+      namespace: this.namespace,
+      plural: "gameserverallocations",
+      body: {
+        apiVersion: `${group}/${version}`,
+        kind: "GameServerAllocation",
+        metadata: { generateName: `${set}-` },
+        spec: { selectors: [{ matchLabels: { [SET_LABEL]: set } }] },
+      },
+    });
   }
 
   async reviewToken(token: string, audience: string): Promise<V1TokenReviewStatus> {

@@ -265,3 +265,16 @@ test("a dead node's GameServers are deleted once no room can be on them, and hol
   const { dead, rollout } = plan(fleet, { servers: { heard: down, busy: down, empty: down, ...unknown } });
   expect([dead, rollout.outdatedHosts]).toEqual([["empty", "unknown"], 2]);
 });
+
+test.each([
+  ["is allocated once its link has closed", [host("a", 6), unlinked(pooled("b"))], {}, "b"],
+  ["is allocated once its lease has run out", [host("a", 6), pooled("b", { pulse: undefined })], {}, "b"],
+  ["is left while nothing is short", [host("a", 5), unlinked(pooled("b"))], {}, undefined],
+  ["is left while another will do", [host("a", 6), unlinked(pooled("b")), pooled("c")], {}, undefined],
+  ["is left if it never linked", [host("a", 6)], { b: { state: "Ready" } }, undefined],
+  ["is left if it is outdated", [host("a", 6), unlinked(pooled("b"))], { b: OLD }, undefined],
+  ["is left to be deleted", [host("a", 6), unlinked(pooled("b"))], { b: { stranded: true } }, undefined],
+  ["is allocated once", [host("a", 6), unlinked(pooled("b"))], { b: { state: "Allocated" } }, undefined],
+])("a silent spare %s", (_name, fleet, servers, expected) => {
+  expect(plan(fleet, { servers }).silentSpare).toBe(expected);
+});

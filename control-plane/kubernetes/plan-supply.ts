@@ -41,6 +41,8 @@ export interface SupplyPlan {
   readonly orders: readonly HostOrder[];
   /** GameServers to delete. */
   readonly dead: readonly string[];
+  /** While the fleet is short: a Ready GameServer that counts as a spare, though its host has gone quiet. */
+  readonly silentSpare: string | undefined;
   readonly history: SupplyHistory;
   readonly rollout: Rollout;
 }
@@ -73,6 +75,7 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
   return {
     // They would count as the autoscaler's spares for ever, and nothing would replace the lost hosts.
     dead: servers.filter((entry) => isDead(entry) && entry[1].state !== "Shutdown").map(([name]) => name),
+    silentSpare: isShort ? fleet.find((host) => isSilentSpare(host, cluster))?.id : undefined,
     orders: drafts.filter(
       ({ host, reason, duty }) => reason !== (host.drain?.reason ?? null) || duty !== host.duty,
     ),
@@ -82,6 +85,12 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
     },
     rollout: rolloutOf({ ...cluster, servers: new Map(servers.filter((entry) => !isDead(entry))) }, isShort),
   };
+}
+
+/** Only a host that once linked is in the fleet, so a build that cannot link is not allocated without end. */
+function isSilentSpare(host: HostView, { servers }: Cluster): boolean {
+  const server = servers.get(host.id);
+  return !host.pulse?.linked && server?.state === "Ready" && !server.outdated && !server.stranded;
 }
 
 function followTriggers(host: HostView, server: Server): Draft {

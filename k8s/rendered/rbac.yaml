@@ -85,11 +85,14 @@ metadata:
     app.kubernetes.io/name: matchfleet
     app.kubernetes.io/instance: "matchfleet"
     app.kubernetes.io/component: node-loss
-# Agones does not replace the GameServers of a dead node until they are deleted.
+# Agones does not replace the GameServers of a dead node until they are allocated or deleted.
 rules:
   - apiGroups: [agones.dev]
     resources: [gameservers]
     verbs: [delete]
+  - apiGroups: [allocation.agones.dev]
+    resources: [gameserverallocations]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

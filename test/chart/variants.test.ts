@@ -14,7 +14,7 @@ test("the control plane and the sidecar may do only what they need", async () =>
     "fleetautoscalers: get list watch",
     "events: create",
   ]);
-  expect(grants(one("Role", "node-loss"))).toEqual(["gameservers: delete"]);
+  expect(grants(one("Role", "node-loss"))).toEqual(["gameservers: delete", "gameserverallocations: create"]);
   expect(grants(one("ClusterRole"))).toEqual(["nodes: list watch", "tokenreviews: create"]);
   expect(grants(one("Role", "host"))).toEqual(["gameservers: list patch watch", "events: create patch"]);
   expect(one("RoleBinding", "host").subjects[0].name).toBe(pods.host.spec.serviceAccountName);

@@ -9,12 +9,11 @@ export const HOST_AUDIENCE = "matchfleet-host";
 
 export interface ServerOptions {
   readonly node?: string;
-  readonly fleet?: string;
   readonly capacity?: number;
   readonly movable?: boolean;
 }
 
-export interface PostedEvent {
+interface PostedEvent {
   readonly type: string;
   readonly reason: string;
   readonly message: string;
@@ -23,9 +22,9 @@ export interface PostedEvent {
 
 /** Plays Agones and the kubelets in one namespace: it makes the objects, and changes them as hosts would ask. */
 export class AgonesStandIn {
-  readonly hosts: KubeHost[] = [];
   /** Duties are carried out only once this has settled. */
   delay: Promise<unknown> = Promise.resolve();
+  private readonly hosts: KubeHost[] = [];
   private readonly images = new Set<string>();
   private readonly work = new Map<string, Promise<void>>();
   private image = "";
@@ -90,7 +89,7 @@ export class AgonesStandIn {
     });
     this.hosts.push(host);
     const ports = [{ name: "game", port: await host.listen() }];
-    await this.addObject(id, { state: "Ready", address: "127.0.0.1", nodeName: node, ports }, options.fleet);
+    await this.addObject(id, { state: "Ready", address: "127.0.0.1", nodeName: node, ports });
     return host;
   }
 
@@ -123,6 +122,12 @@ export class AgonesStandIn {
       path,
     );
     return Object.fromEntries(items.map(({ metadata, status }) => [metadata.name, status.state]));
+  }
+
+  /** What each GameServerAllocation has asked for. */
+  async allocations(): Promise<unknown[]> {
+    const path = collectionOf("allocation.agones.dev/v1", "GameServerAllocation", this.namespace);
+    return (await this.api.call<{ items: Manifest[] }>("GET", path)).items.map(({ spec }) => spec);
   }
 
   /** Oldest first, as `Type Reason: message`. */

@@ -14,6 +14,8 @@ const AGONES_KINDS = [
   ["agones.dev", "GameServerSet"],
   ["agones.dev", "GameServer"],
   ["autoscaling.agones.dev", "FleetAutoscaler"],
+  // Agones answers these and stores none. Here they are stored, for a test to read.
+  ["allocation.agones.dev", "GameServerAllocation"],
 ] as const;
 
 export interface Manifest {

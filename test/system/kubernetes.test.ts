@@ -110,6 +110,7 @@ describe("admission", () => {
       "events: create",
       "fleetautoscalers: get list watch",
       "fleets: get list watch",
+      "gameserverallocations: create",
       "gameservers: delete",
       "gameservers: get list watch",
       "gameserversets: get list watch",
@@ -349,6 +350,19 @@ describe("under faults", () => {
     });
     await soon(() => agones.states()).toEqual({ old: "Allocated", starting: "Scheduled" });
     expect([hostsOf(rooms), fleet.harm, fleet.errors]).toEqual([["old"], 0, []]);
+  });
+
+  test("Agones is asked to allocate a silent spare once the fleet is short", async () => {
+    await install();
+    await busyHost({ capacity: 2 });
+    await (await fleet.addServer("spare")).kill();
+    await fleet.planned();
+    expect(await agones.allocations()).toEqual([]);
+
+    await fleet.match();
+    const selectors = [{ matchLabels: { "agones.dev/gameserverset": "v1" } }];
+    await soon(() => agones.allocations()).toContainEqual({ selectors });
+    expect([await agones.states(), fleet.errors]).toEqual([{ old: "Allocated", spare: "Ready" }, []]);
   });
 
   test("a relist corrects a frozen watch, and the cache's age is a metric", async () => {

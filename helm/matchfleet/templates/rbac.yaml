@@ -38,11 +38,14 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "matchfleet.metadata" (list . "node-loss" "-node-loss") | nindent 2 }}
-# Agones does not replace the GameServers of a dead node until they are deleted.
+# Agones does not replace the GameServers of a dead node until they are allocated or deleted.
 rules:
   - apiGroups: [agones.dev]
     resources: [gameservers]
     verbs: [delete]
+  - apiGroups: [allocation.agones.dev]
+    resources: [gameserverallocations]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
