@@ -7,11 +7,13 @@ import { PLAYERS, whilePlaying } from "./play.js";
 
 const killNode = input("MATCHFLEET_TEST_KILL_NODE");
 const release = installedRelease();
-/** Kubernetes takes about a minute to notice, and until then sends pods and requests to the dead node. */
+/** Kubernetes takes about 50 s to notice, and until then sends pods and requests to the dead node. */
 const NOTICED = { timeout: 150_000 };
 
 test("a node dies without notice: every match goes on, and the fleet replaces its hosts", async () => {
   await release.stockNode();
+  // How long the matches pause depends on which spares and replicas die with the node.
+  console.log(await release.namespace.kubectl("get", "gameservers,pods", "--output=wide"));
   const doomed = (await release.servers())
     .filter(({ node }) => node === release.node)
     .map(({ name }) => name);

@@ -21,13 +21,13 @@ import { eventually } from "./redis-fleet.js";
 export const CONTROL_PLANE_ACCOUNT = "matchfleet-control-plane";
 const INSTALLED_KINDS = /^(ServiceAccount|(Cluster)?Role(Binding)?|Fleet|FleetAutoscaler)$/;
 
-export interface KubeReplica extends RunningControlPlane {
+interface KubeReplica extends RunningControlPlane {
   readonly relay: KubeRelay;
   /** The message of each line that it has logged. */
   readonly logged: string[];
 }
 
-export interface KubeFleetOptions {
+interface KubeFleetOptions {
   readonly kubernetes?: Overrides<ControlPlaneSettings>["kubernetes"];
   /** Without it, the one replica keeps its records in memory. */
   readonly redisUrl?: string;
@@ -134,8 +134,8 @@ export class KubeFleet {
   }
 
   /** The value of one series, such as `matchfleet_leader`. */
-  async metric(series: string, replica = this.replicas[0]!): Promise<number> {
-    const lines = (await (await fetch(`${replica.url}/metrics`)).text()).split("\n");
+  async metric(series: string): Promise<number> {
+    const lines = (await (await fetch(`${this.replicas[0]!.url}/metrics`)).text()).split("\n");
     return Number(lines.find((line) => line.startsWith(`${series} `))?.slice(series.length));
   }
 
