@@ -27,8 +27,7 @@ const EXIT_CODES: Partial<Record<ErrorCode, ExitCode>> = {
 export async function load(gamePath: string | undefined, flags: LoadFlags): Promise<void> {
   const { json, strict, ...plan } = flags;
   const path = gamePath ?? (hasGame(".") ? "." : installedPath("examples", "arena"));
-  const { game, release } = await loadGame(findGame(path).entry);
-  await release();
+  const { game } = await loadGame(findGame(path).entry);
   // Clients ride out an outage, so with a mistyped URL they would retry for a long time.
   await httpRequest(plan.url)("GET", "/healthz");
 
