@@ -3,7 +3,8 @@ import { createServer as createSecureServer, Server as SecureServer } from "node
 import type { Duplex } from "node:stream";
 import { WebSocket, WebSocketServer } from "ws";
 import { BINARY_SUBPROTOCOL, JSON_SUBPROTOCOL } from "../../protocol/messages.js";
-import type { ConnectionListener, PlayerConnection } from "./connection.js";
+import type { ConnectionListener, Packet, PlayerConnection } from "./connection.js";
+import { readPlainFrames, writePlainFrames, type FrameListener } from "./plain-frames.js";
 import type { SocketSettings } from "./settings.js";
 
 const CLOSE_WAIT_MS = 1000;
@@ -36,9 +37,24 @@ class PlayerSocket extends WebSocket {
   }
 }
 
+/** Takes the stream's data from `ws`, and gives it back for good at the first frame that is not plain. */
+function readAheadOfWs(stream: Duplex, maxMessageBytes: number, listener: FrameListener): void {
+  const readers = stream.listeners("data") as ((chunk: Buffer) => void)[];
+  const read = (chunk: Buffer): void => {
+    const taken = readPlainFrames(chunk, maxMessageBytes, listener);
+    if (taken === chunk.length) return;
+    for (const reader of readers) stream.on("data", reader);
+    stream.off("data", read).emit("data", chunk.subarray(taken));
+  };
+  stream.on("data", read);
+  for (const reader of readers) stream.off("data", reader);
+}
+
 /** Carries players' connections over WebSocket, in both subprotocols. */
 export class WebSocketTransport {
   readonly server: Server;
+  /** Called for each message from a player. */
+  onRead: (() => void) | undefined;
   private readonly sockets: InstanceType<typeof WebSocketServer>;
   private readonly streams = new Set<Duplex>();
   private closed: Promise<unknown> | undefined;
@@ -115,11 +131,7 @@ export class WebSocketTransport {
     const listener = accept({
       format: socket.protocol === BINARY_SUBPROTOCOL ? "binary" : "json",
       send(packets, probe) {
-        if (socket.readyState !== WebSocket.OPEN) return;
-        stream.cork();
-        for (const packet of packets) socket.send(packet);
-        if (probe) socket.ping(probe);
-        stream.uncork();
+        if (socket.readyState === WebSocket.OPEN) stream.write(writePlainFrames(packets, probe));
       },
       close() {
         socket.close(CLOSE_NORMAL);
@@ -134,12 +146,16 @@ export class WebSocketTransport {
         listener.refuse("malformed_message", "A WebSocket frame was not valid.");
       }
     };
-    socket.on("message", (data: Buffer, isBinary) => {
-      if (isListening()) listener.message(isBinary ? data : data.toString());
-    });
-    socket.on("pong", (payload) => {
+    const hear = (packet: Packet): void => {
+      this.onRead?.();
+      if (isListening()) listener.message(packet);
+    };
+    const pong = (payload: Buffer): void => {
       if (isListening()) listener.echo(payload);
-    });
+    };
+    readAheadOfWs(stream, this.limits.maxMessageBytes, { binary: hear, pong });
+    socket.on("message", (data: Buffer, isBinary) => hear(isBinary ? data : data.toString()));
+    socket.on("pong", pong);
     socket.on("ping", (payload) => {
       if (!isListening()) return;
       socket.pong(payload);
