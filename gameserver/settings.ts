@@ -22,6 +22,12 @@ export const HostSettings = setting.section(
         maxPerFrame: setting.count(8, "The most steps that run back to back.", 1, 1000),
         backlog: setting.choice(["drop", "carry"], "What becomes of steps beyond `maxPerFrame`."),
         perSnapshot: setting.count(2, "Steps from one snapshot to the next.", 1, 60),
+        readRoundSeconds: setting.seconds(
+          0.004,
+          "Between steps, a busy host reads its sockets this often. Inputs lose no step by it. 0 reads at once.",
+          0,
+          0.05,
+        ),
         snapshotPhase: setting.choice(
           ["shared", "spread"],
           "Whether all rooms send snapshots after the same step, or take turns.",

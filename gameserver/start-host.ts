@@ -12,6 +12,7 @@ import { listenOnBoth } from "../runtime/listen-on-both.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
 import { withDefaults, type Overrides } from "../runtime/settings.js";
+import { ReadRounds, systemThread } from "../runtime/sockets/read-rounds.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import type { Agones } from "./agones/join-agones.js";
 import type { Dial } from "./fleet/fleet-link.js";
@@ -132,6 +133,14 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     },
     logger,
   );
+  const rounds = new ReadRounds(
+    systemThread(),
+    settings.steps.readRoundSeconds * 1000,
+    () => host.msToNextStep,
+  );
+  transport.onRead = () => rounds.noteRead();
+  transport.server.on("connection", () => rounds.noteConnection());
+  udpSocket.on("message", () => rounds.noteDatagram());
 
   let metricsServer: MetricsServer | undefined;
   try {

@@ -94,6 +94,11 @@ export class Host {
     return this.shards.msSinceLastStep;
   }
 
+  /** How long an input can wait unread at no cost to its player. */
+  get msToNextStep(): number {
+    return this.shards.msToNextStep ?? 0;
+  }
+
   /** The size of every table that grows with use. */
   get sizes(): Record<string, number> {
     return { ...this.door.sizes, ...this.shards.sizes, relays: this.relays.size };

@@ -60,6 +60,10 @@ export class Shard implements Shards {
     return this.context.clock.elapsed() - this.lastStepAtMs;
   }
 
+  get msToNextStep(): number {
+    return this.loop.msToNextStep;
+  }
+
   get isEmpty(): boolean {
     return this.table.copies.size === 0 && this.table.handoffs === 0;
   }

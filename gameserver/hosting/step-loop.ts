@@ -29,6 +29,10 @@ export class StepLoop {
     this.cancelTimer = this.schedule();
   }
 
+  get msToNextStep(): number {
+    return this.deadlineMs - this.context.clock.elapsed();
+  }
+
   get pace(): Pace {
     const percent = (durationMs: number): number => Math.round((100 * durationMs) / this.periodMs);
     return { stepPercent: percent(this.meanStepMs), latePercent: percent(this.meanLateMs) };
