@@ -167,6 +167,15 @@ test("save, upgrade and load run in that order", async () => {
   expect(load((await openRoom({}, source)).room.save(), target).data.state).toEqual({ loaded: ["saved", 1] });
 });
 
+test("a getter or a hidden property is found wherever the game put it", async () => {
+  const odd = () => ({ list: [Object.defineProperty({}, "now", { get: () => 1, enumerable: true })] });
+  const [{ room: first }, { room: second }] = [await openRoom(), await openRoom()];
+  first.data.state = odd();
+  second.data.modules.set("clock", odd());
+  expect(() => first.save()).toThrow("state.list[0].now is a getter");
+  expect(() => second.save()).toThrow('modules.get("clock").list[0].now is a getter');
+});
+
 test("a room over the size limit cannot be saved", async () => {
   const { room, state } = await openRoom();
   state.extra = new Uint8Array(5_000_000);

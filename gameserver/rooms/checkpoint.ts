@@ -37,7 +37,7 @@ export function writeCheckpoint(
     state: game.save ? callHook("save", () => game.save?.(data.state)) : data.state,
     origin: { game: game.name, viewVersion, stateVersion: game.stateVersion, parked },
   };
-  const body = packPlainData(saved);
+  const body = packPlainData(saved, [saved.state, saved.modules]);
   if (body.length >= MAX_CHECKPOINT_BYTES) {
     throw new UnsavableError(`The room takes ${body.length} bytes; the limit is ${MAX_CHECKPOINT_BYTES}.`);
   }

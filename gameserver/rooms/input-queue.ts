@@ -20,13 +20,17 @@ export interface InputQueue {
 }
 
 export function createInputQueue(capacity: number, neutral: Int32Array): InputQueue {
+  const size = neutral.length;
+  // One buffer for all four, since a checkpoint pays for each.
+  const all = new Int32Array((2 + capacity) * size + capacity);
+  all.set(neutral);
   return {
-    seqs: new Int32Array(capacity),
-    slots: new Int32Array(capacity * neutral.length),
+    seqs: all.subarray(all.length - capacity),
+    slots: all.subarray(2 * size, all.length - capacity),
     head: 0,
     depth: 0,
-    current: neutral.slice(),
-    owedPresses: new Int32Array(neutral.length),
+    current: all.subarray(0, size),
+    owedPresses: all.subarray(size, 2 * size),
     received: 0,
     applied: 0,
     lost: 0,

@@ -62,6 +62,8 @@ test.each([
   [{ bodies: [null, new Body()] }, "state.bodies[1] is an instance of Body"],
   [{ "odd key": Symbol("x") }, 'state["odd key"] is a symbol'],
   [Object.defineProperty({}, "now", { get: () => 1, enumerable: true }), "state.now is a getter"],
+  [Object.defineProperty({}, "id", { value: 1 }), "state.id is not enumerable"],
+  [{ [Symbol("tag")]: 1 }, "state[Symbol(tag)] is keyed by a symbol"],
   [{ list: Object.assign([1], { tag: 2 }) }, "state.list.tag is a property added"],
   [{ cache: new WeakMap() }, "state.cache is an instance of WeakMap"],
 ])("what cannot be saved is named by its path: %#", (state, message) => {

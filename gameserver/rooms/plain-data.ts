@@ -23,6 +23,7 @@ const VIEW_TYPES = [
   BigInt64Array,
   BigUint64Array,
 ] as const;
+const VIEW_PROTOTYPES: readonly object[] = VIEW_TYPES.map((type) => type.prototype);
 const MAX_ITEMS = 4_000_000;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
@@ -36,9 +37,15 @@ export class UnsavableError extends Error {
   override readonly name = "UnsavableError";
 }
 
-export function packPlainData(value: unknown): Uint8Array {
+const packer = new Packr({ useRecords: false });
+
+/**
+ * The search for getters and hidden properties costs more than all the rest, so it covers only the
+ * `foreign` parts of the value, and what is first reached through them.
+ */
+export function packPlainData(value: unknown, foreign: readonly unknown[] = [value]): Uint8Array {
   // Copied, because the packer reuses its buffer.
-  return new Uint8Array(new Packr({ useRecords: false }).pack(new Flattener().flatten(value)));
+  return new Uint8Array(packer.pack(new Flattener(foreign).flatten(value)));
 }
 
 /** Throws for damaged bytes. */
@@ -121,14 +128,22 @@ class Flattener {
   private readonly indexes = new Map<object, number>();
   private readonly keys = new Map<string, number>();
   /** Where each object was first found, so that a path is built only for an error. */
-  private readonly found: { object: object; parent: number; key: unknown }[] = [];
+  private readonly found: { object: object; parent: number; key: unknown; isForeign: boolean }[] = [];
   private current = -1;
+  /** Of the object in hand. */
+  private isForeign = false;
   private items = 0;
+
+  constructor(private readonly foreign: readonly unknown[]) {}
 
   flatten(value: unknown): Table {
     const root = this.item(value, "");
     const nodes: Node[] = [];
-    while (++this.current < this.found.length) nodes.push(this.node(this.found[this.current]!.object));
+    while (++this.current < this.found.length) {
+      const { object, isForeign } = this.found[this.current]!;
+      this.isForeign = isForeign;
+      nodes.push(this.node(object));
+    }
     return [root, Array.from(this.keys.keys(), text), nodes];
   }
 
@@ -155,7 +170,8 @@ class Flattener {
   private indexOf(object: object, key: unknown): number {
     let index = this.indexes.get(object);
     if (index === undefined) {
-      index = this.found.push({ object, parent: this.current, key }) - 1;
+      const isForeign = this.isForeign || this.foreign.includes(object);
+      index = this.found.push({ object, parent: this.current, key, isForeign }) - 1;
       this.indexes.set(object, index);
     }
     return index;
@@ -166,7 +182,7 @@ class Flattener {
     if (prototype === Object.prototype) return this.objectNode(NODE.object, object);
     if (prototype === null) return this.objectNode(NODE.bareObject, object);
     if (prototype === Array.prototype) return this.arrayNode(object as unknown[]);
-    const viewType = VIEW_TYPES.findIndex((type) => type.prototype === prototype);
+    const viewType = VIEW_PROTOTYPES.indexOf(prototype);
     if (viewType >= 0) {
       const view = object as DataView | Uint8Array;
       const length = view instanceof DataView ? view.byteLength : view.length;
@@ -196,17 +212,29 @@ class Flattener {
   }
 
   private objectNode(kind: number, object: object): Node {
-    const node: Node = [kind];
-    for (const key of Reflect.ownKeys(object)) {
-      const property = Object.getOwnPropertyDescriptor(object, key)!;
-      if (typeof key === "symbol") throw this.refuse("keyed by a symbol", { key });
-      if (!("value" in property)) throw this.refuse("a getter or setter", { key });
-      if (!property.enumerable) throw this.refuse("not enumerable", { key });
+    if (this.isForeign) this.refuseOddProperties(object);
+    const keys = Object.keys(object);
+    const values = Object.values(object);
+    const node: Node = new Array(1 + 2 * keys.length);
+    node[0] = kind;
+    for (let at = 0; at < keys.length; at++) {
+      const key = keys[at]!;
       let keyIndex = this.keys.get(key);
       if (keyIndex === undefined) this.keys.set(key, (keyIndex = this.keys.size));
-      node.push(keyIndex, this.item(property.value, key));
+      node[1 + 2 * at] = keyIndex;
+      node[2 + 2 * at] = this.item(values[at], key);
     }
     return node;
+  }
+
+  private refuseOddProperties(object: object): void {
+    const [symbol] = Object.getOwnPropertySymbols(object);
+    if (symbol) throw this.refuse("keyed by a symbol", { key: symbol });
+    for (const key of Object.getOwnPropertyNames(object)) {
+      const property = Object.getOwnPropertyDescriptor(object, key)!;
+      if (!("value" in property)) throw this.refuse("a getter or setter", { key });
+      if (!property.enumerable) throw this.refuse("not enumerable", { key });
+    }
   }
 
   private arrayNode(array: unknown[]): Node {
@@ -226,7 +254,7 @@ class Flattener {
   }
 
   private refuseExtraKeys(object: object, expected: number): void {
-    const key = Object.keys(object)[expected];
+    const key = this.isForeign ? Object.keys(object)[expected] : undefined;
     if (key !== undefined) throw this.refuse("a property added to a built-in type", { key });
   }
 
