@@ -146,6 +146,23 @@ describe("what the host says", () => {
     expect([heard.event.length, fleet.reported.length, room.status]).toEqual([3, 2, "connected"]);
   });
 
+  test("while inputs show that it is alive, it acks only news", async () => {
+    const { socket } = await fleet.playing({ maxQueuedInputs: 4 });
+    const play = async (count, stuckAt?: number) => {
+      for (let step = 0; step < count; step++) {
+        socket.snapshot({ ack: stuckAt ?? socket.lastSeq });
+        await steps(1);
+      }
+    };
+    await play(3000 / STEP_MS);
+    expect(socket.acks).toEqual([]);
+    socket.say(event(1));
+    await play(3000 / STEP_MS);
+    expect(socket.acks).toEqual([1]);
+    await play(4 + 1000 / STEP_MS, socket.lastSeq);
+    expect(socket.acks).toEqual([1, 1]);
+  });
+
   test("it acks every second, by timer or, when timers are throttled, by snapshot", async () => {
     const { socket } = await fleet.playing({}, event(1));
     await fleet.clock.advance(1000);

@@ -30,6 +30,8 @@ import { Witness } from "./witness.js";
 
 /** With the heartbeat's period on top, still under the promised second. */
 const ACK_AFTER_MS = 700;
+/** Inputs show that a player is alive, so an ack with no news is repeated only in case a paused room ignored it. */
+const ACK_REPEAT_MS = 10_000;
 
 export interface RoomSetup<Game extends GameContract> {
   readonly environment: Environment;
@@ -75,6 +77,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private deliveredEvent = 0;
   private resume: { url: string; resume: string } | undefined;
   private ackedAt = 0;
+  private ackedEvent = 0;
+  private inputsSentAt = 0;
   private moves = 0;
   private rewinds = 0;
   private resyncs = 0;
@@ -100,6 +104,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     this.inputs = new InputSender(environment.clock, inputCodec, {
       send: (firstSeq, inputs) => {
         const message = inputs.length > 0 ? this.messages.inputs(firstSeq, inputs) : undefined;
+        this.inputsSentAt = environment.clock.elapsed();
         if (this.lossy) this.lossy.send(message);
         else if (message) this.connection.send(message);
       },
@@ -349,8 +354,10 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
 
   private ackIfDue(): void {
     const now = this.setup.environment.clock.elapsed();
-    if (!this.cursor || now - this.ackedAt < ACK_AFTER_MS) return;
+    const hasNothingToSay = this.ackedEvent === this.deliveredEvent && now - this.inputsSentAt < ACK_AFTER_MS;
+    if (!this.cursor || now - this.ackedAt < (hasNothingToSay ? ACK_REPEAT_MS : ACK_AFTER_MS)) return;
     this.ackedAt = now;
+    this.ackedEvent = this.deliveredEvent;
     this.connection.send(this.messages.ack(this.deliveredEvent));
   }
 
