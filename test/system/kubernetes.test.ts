@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { createDial } from "../../gameserver/fleet/dial.js";
+import { createLinkDial } from "../../runtime/link/dial.js";
+import { LINK_PATH } from "../../runtime/link/messages.js";
 import { HOST_ACCOUNT, HOST_AUDIENCE } from "../support/kube-agones.js";
 import { KubeApiServer } from "../support/kube-apiserver.js";
 import { CONTROL_PLANE_ACCOUNT, KubeFleet } from "../support/kube-fleet.js";
@@ -41,7 +42,8 @@ async function expectMoved(rooms, reason, to = "new") {
 }
 
 describe("admission", () => {
-  const link = async (token) => (await createDial([fleet.replicas[0].internalUrl], token)(1)).close();
+  const link = async (token) =>
+    (await createLinkDial([fleet.replicas[0].internalUrl], LINK_PATH, token)(1)).close();
   const placed = { state: "Ready", address: "127.0.0.1", ports: [{ name: "game", port: 7001 }] };
 
   test("needs a token for hosts, bound to a pod that is a GameServer of this Fleet", async () => {
