@@ -4,6 +4,7 @@ import { measurePlay, type Play, type Timing } from "./play.js";
 import { colyseusDesk, matchfleetDesk, type OpenDesk } from "./seat-desks.js";
 import { measureSeats } from "./seats.js";
 import { colyseus, floor, matchfleet, type Side } from "./sides.js";
+import { roomsHeldByWorkers } from "./workers.js";
 
 export interface Scale extends Timing {
   readonly players: number;
@@ -28,6 +29,7 @@ const heavy = (side: Side): Trial =>
 const seating = (desk: OpenDesk, runningRooms: number): Trial => ({
   run: (scale) => measureSeats(desk, runningRooms, scale),
 });
+const roomsHeldBy = roomsHeldByWorkers();
 
 export const TRIALS = {
   colyseus: standard(colyseus),
@@ -46,6 +48,8 @@ export const TRIALS = {
   matchfleetRooms2000: seating(matchfleetDesk(HOSTS_FOR_SEATS), 2000),
   hosts20: seating(matchfleetDesk(20), 0),
   hosts200: seating(matchfleetDesk(200), 0),
+  oneWorker: { run: () => roomsHeldBy(1) },
+  twoWorkers: { run: () => roomsHeldBy(2) },
 } satisfies Record<string, Trial>;
 export type TrialName = keyof typeof TRIALS;
 
@@ -82,6 +86,7 @@ const KEYS: Readonly<Record<string, Key>> = {
   checkpointPercent: { group: "checkpoints", figure: "checkpointPercent", of: "matchfleet", atMost: 5 },
   playerGrowth: { ...growth, figure: "cpuMicros", of: "players1000", per: "players100" },
   placementGrowth: { ...growth, figure: "cpuMsPerRoom", of: "hosts200", per: "hosts20" },
+  workerRooms: { group: "workers", figure: "roomsHeld", of: "twoWorkers", per: "oneWorker", atLeast: 1.5 },
 };
 
 /** These fit in ten minutes on two cores. */
