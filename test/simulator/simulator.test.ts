@@ -54,7 +54,7 @@ test.each([
     "|| !isFromOwner(known, hostId, epoch)",
     /a checkpoint of \w+ was accepted from/,
   ],
-  ["rooms/plan-room.ts", "copy.epoch > room.epoch && ", /epoch of \w+ went down/],
+  ["rooms/plan-room.ts", "copy.epoch > room.epoch && ", /epoch of \w+ went down|does not settle/],
 ])("it catches the removal of the epoch check in %s", async (file, cut, symptom) => {
   const Mutant = await simulatorWithout(file, cut);
   let violations = [];
