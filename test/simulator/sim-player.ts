@@ -47,8 +47,8 @@ export class SimPlayer {
     return this.room?.status === "connected" && !this.room.result;
   }
 
-  queue(playlist = "duel", signal?: AbortSignal): this {
-    return this.enter((client) => client.queue(playlist, { signal }));
+  queue(playlist = "duel"): this {
+    return this.enter((client) => client.queue(playlist));
   }
 
   /** Signs in if need be and finds a room, in the background. */

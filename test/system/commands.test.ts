@@ -1,23 +1,19 @@
 import { writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, test } from "vitest";
 import { ARENA, Child, freePort, logEntries, Processes } from "../support/processes.js";
 import { startRedis } from "../support/redis.js";
+import { caller } from "../support/rest.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 
 const processes = new Processes();
 afterEach(() => processes.stopAll());
 
-const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
+const soon = (read) => expect.poll(read, { timeout: 30_000, interval: 100 });
 const states = async ({ admin }) =>
   Object.fromEntries((await admin.hosts()).map(({ id, state }) => [id, state]));
-const post = (url, body, token = "") =>
-  fetch(url, {
-    method: "POST",
-    headers: { "content-type": "application/json", authorization: `Bearer ${token}` },
-    body: JSON.stringify(body),
-  });
+const signIn = async (url) => (await caller(url)("POST", "/v1/guests", { body: { name: "Ann" } })).body;
 
 const game = (before = "") => `import { defineGame, t } from "matchfleet/game";
 ${before}
@@ -89,13 +85,13 @@ describe("control-plane and host", () => {
   test("are operated with status, drain and undrain, and stop on SIGTERM", async () => {
     const controlPlane = await processes.controlPlane({ args: ["--config", join(ARENA, "matchfleet.yaml")] });
     const host = await processes.host([controlPlane], { args: ["--id", "one", "--capacity", "7"] });
-    await eventually(async () => expect(await states(controlPlane)).toEqual({ one: "ready" }));
+    await soon(() => states(controlPlane)).toEqual({ one: "ready" });
     const operate = (...args) => processes.run(args, { env: { MATCHFLEET_URL: controlPlane.url } });
 
     expect((await operate("status")).stdout).toMatch(/one +ready +0 +0 +0\/7 +[0-9a-f]{8}[^]*squad +0/);
     expect(JSON.parse((await operate("drain", "one", "--wait", "--json")).stdout).state).toBe("drained");
     expect((await operate("undrain", "one")).code).toBe(0);
-    await eventually(async () => expect(await states(controlPlane)).toEqual({ one: "ready" }));
+    await soon(() => states(controlPlane)).toEqual({ one: "ready" });
     expect(await operate("drain", "two")).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("host_not_found"),
@@ -121,8 +117,7 @@ describe("control-plane and host", () => {
       env,
     });
     await child.waitForOutput(/"started"/);
-    const refusal = await post(`http://127.0.0.1:${port}/v1/guests`, { name: "Ann" });
-    expect((await refusal.json()).code).toBe("guests_disabled");
+    expect((await signIn(`http://127.0.0.1:${port}`)).code).toBe("guests_disabled");
   });
 
   test("signing secrets rotate without a restart", async () => {
@@ -130,13 +125,13 @@ describe("control-plane and host", () => {
     const file = join(scratchFolder({ secrets: older }), "secrets");
     const env = { MATCHFLEET_SIGNING_SECRET: "", MATCHFLEET_SIGNING_SECRET_FILE: file };
     const { url, child } = await processes.controlPlane({ env });
-    const { token } = await (await post(`${url}/v1/guests`, { name: "Ann" })).json();
+    const { token } = await signIn(url);
     const ask = () => statusOf(`${url}/v1/me/room`, { headers: { authorization: `Bearer ${token}` } });
     writeFileSync(file, `${newer}\n${older}`);
     await child.waitForOutput(/signing secrets changed/);
     expect(await ask()).toBe(404);
     writeFileSync(file, newer);
-    await eventually(async () => expect(await ask()).toBe(401));
+    await soon(() => ask()).toBe(401);
   });
 
   test.each(["ts", "mjs"])(
@@ -184,7 +179,7 @@ describe("dev", () => {
     expect((await operate("drain", "host-1", "--wait")).code).toBe(0);
     await dev.child.waitForOutput(/host-1 has stopped/);
     process.kill(dev.hostPids().get("host-2"), "SIGKILL");
-    await eventually(async () => expect((await operate("status")).stdout).toMatch(/host-3 +ready/));
+    await soon(async () => (await operate("status")).stdout).toMatch(/host-3 +ready/);
   });
 
   test.each([
@@ -195,7 +190,7 @@ describe("dev", () => {
     const urls = (await dev.admin.hosts()).map(({ url }) => url);
     expect(await Promise.all(urls.map(isListening))).toEqual([true, true]);
     expect((await dev.child.stop(signal)).code).toBe(code);
-    await eventually(async () => expect(await Promise.all(urls.map(isListening))).toEqual([false, false]));
+    await soon(() => Promise.all(urls.map(isListening))).toEqual([false, false]);
   });
 
   test("stops when SIGTERM is sent to npm start alone", async ({ onTestFinished }) => {
@@ -205,7 +200,7 @@ describe("dev", () => {
       if (await isListening(url)) process.kill(-npm.pid!, "SIGKILL");
     });
     npm.signal("SIGTERM");
-    await eventually(async () => expect(await isListening(url)).toBe(false));
+    await soon(() => isListening(url)).toBe(false);
   });
 
   test("serves the page and nothing beside it, and lets only that page drain", async () => {
