@@ -7,8 +7,10 @@ import { sdkTargets } from "./sdk.js";
 import { textTargets } from "./text.js";
 import { handshakeTargets } from "./udp-handshake.js";
 import { udpTargets } from "./udp.js";
+import { webSocketTargets } from "./websocket.js";
 
 export const targets: readonly Target[] = [
+  ...webSocketTargets,
   ...socketTargets,
   ...frameTargets,
   ...udpTargets,
