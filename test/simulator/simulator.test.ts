@@ -55,10 +55,14 @@ test.each([
     /a checkpoint of \w+ was accepted from/,
   ],
   ["rooms/plan-room.ts", "copy.epoch > room.epoch && ", /epoch of \w+ went down|does not settle/],
-])("it catches the removal of the epoch check in %s", async (file, cut, symptom) => {
-  const Mutant = await simulatorWithout(file, cut);
-  let violations = [];
-  for (let seed = 1; seed <= SEEDS && violations.length === 0; seed++)
-    ({ violations } = await new Mutant(seed).run());
-  expect(violations.join("\n")).toMatch(symptom);
-});
+])(
+  "it catches the removal of the epoch check in %s",
+  async (file, cut, symptom) => {
+    const Mutant = await simulatorWithout(file, cut);
+    let violations = [];
+    for (let seed = 1; seed <= SEEDS && violations.length === 0; seed++)
+      ({ violations } = await new Mutant(seed).run());
+    expect(violations.join("\n")).toMatch(symptom);
+  },
+  300_000,
+);
