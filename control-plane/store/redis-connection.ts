@@ -11,6 +11,7 @@ export class RedisConnection {
   readonly client: Redis;
   private readonly heartbeat: NodeJS.Timeout;
   private readonly firstAttempt: Promise<void>;
+  private turn: Promise<void> | undefined;
   private trouble: string | null = null;
   private closed = false;
 
@@ -57,7 +58,7 @@ export class RedisConnection {
   }
 
   async run<Reply>(command: (client: Redis) => Promise<Reply>): Promise<Reply> {
-    await this.firstAttempt;
+    await (this.turn ??= this.endOfTurn());
     if (this.closed) throw new StoreUnavailableError("The store is closed");
     if (this.client.status !== "ready") throw this.unavailable(this.trouble ?? "not connected");
     this.gatherWrites();
@@ -83,6 +84,13 @@ export class RedisConnection {
     this.client.disconnect();
   }
 
+  /** Comes after every socket that is ready has been read, so that their commands go together. */
+  private async endOfTurn(): Promise<void> {
+    await this.firstAttempt;
+    await new Promise((resolve) => setImmediate(resolve));
+    this.turn = undefined;
+  }
+
   /** A turn's commands share one system call, which is most of what a command costs. */
   private gatherWrites(): void {
     const { stream } = this.client;
@@ -94,6 +102,8 @@ export class RedisConnection {
   private report(error: unknown): void {
     const cause = this.describe(error);
     if (this.closed || cause === this.trouble) return;
+    // The rest of a handshake that was cut short fails too, and must not hide why.
+    if (this.trouble !== null && cause.startsWith("Stream isn't writeable")) return;
     this.trouble = cause;
     this.logger.warn({ redis: this.target.label, cause }, "Redis is unavailable");
   }

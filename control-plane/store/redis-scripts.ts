@@ -26,6 +26,7 @@ export async function runScript(
 
 /** A record is its format, its version, the length of its entries, the entries as JSON, and its value. */
 export const RECORD = { format: "1", versionAt: 1, lengthAt: 37, entriesAt: 45 } as const;
+const VERSION_BYTES = RECORD.lengthAt - RECORD.versionAt;
 
 /**
  * ARGV: the prefix; JSON of [expect, writes, notices]; then one record per write, empty to delete.
@@ -35,12 +36,19 @@ export const COMMIT = script(`
 local prefix = ARGV[1]
 local expect, writes, notices = unpack(cjson.decode(ARGV[2]))
 
+-- A record's version, and the length of its entries.
+local heads = {}
+local function headOf(key)
+  heads[key] = heads[key] or redis.call('GETRANGE', key, ${RECORD.versionAt}, ${RECORD.entriesAt - 1})
+  return heads[key]
+end
+
 for _, pair in ipairs(expect) do
-  if redis.call('GETRANGE', pair[1], ${RECORD.versionAt}, ${RECORD.lengthAt - 1}) ~= pair[2] then return 0 end
+  if headOf(pair[1]):sub(1, ${VERSION_BYTES}) ~= pair[2] then return 0 end
 end
 
 local function entriesOf(key)
-  local length = tonumber(redis.call('GETRANGE', key, ${RECORD.lengthAt}, ${RECORD.entriesAt - 1}))
+  local length = tonumber(headOf(key):sub(${VERSION_BYTES + 1}))
   if not length or length == 0 then return {} end
   return cjson.decode(redis.call('GETRANGE', key, ${RECORD.entriesAt}, ${RECORD.entriesAt - 1} + length))
 end
@@ -48,6 +56,7 @@ end
 local function weigh(index, member, weight)
   local weights, field = prefix .. 'w:' .. index, ':' .. member
   local old = redis.call('HGET', weights, field)
+  if old == weight then return end
   if old then
     redis.call('HINCRBY', weights, 'total', string.format('%.0f', -tonumber(old)))
     redis.call('HDEL', weights, field)
@@ -59,10 +68,21 @@ local function weigh(index, member, weight)
   end
 end
 
+-- An entry that is written again is changed in place.
+local staying = {}
+for _, write in ipairs(writes) do
+  for _, entry in ipairs(write[3]) do
+    staying[entry[1]] = staying[entry[1]] or {}
+    staying[entry[1]][entry[2]] = true
+  end
+end
+
 for _, write in ipairs(writes) do
   for _, entry in ipairs(entriesOf(write[1])) do
-    redis.call('ZREM', prefix .. 'i:' .. entry[1], entry[2])
-    weigh(entry[1], entry[2], '0')
+    if not (staying[entry[1]] and staying[entry[1]][entry[2]]) then
+      redis.call('ZREM', prefix .. 'i:' .. entry[1], entry[2])
+      weigh(entry[1], entry[2], '0')
+    end
   end
 end
 

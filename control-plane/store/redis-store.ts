@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "../../runtime/logger.js";
 import { checkCommit } from "./check-commit.js";
+import { GatheredReads } from "./gathered-reads.js";
 import { RedisConnection } from "./redis-connection.js";
 import { RedisNotices } from "./redis-notices.js";
 import {
@@ -36,6 +37,16 @@ export class RedisStore implements Store {
   private readonly channelPrefix: string;
   private readonly commands: RedisConnection;
   private readonly notices: RedisNotices;
+  private readonly records = new GatheredReads(async (seal) => {
+    const records = await this.commands.run((client) =>
+      client.mgetBuffer(seal().map((key) => this.key("r", key))),
+    );
+    return records.map((record) => (record ? decodeRecord(record) : undefined));
+  });
+  private readonly tallies = new GatheredReads(async (seal) => {
+    const reply = await this.commands.run((client) => runScript(client, TALLY, [this.prefix, ...seal()]));
+    return (reply as [number, string][]).map(([count, weight]) => ({ count, weight: Number(weight) }));
+  });
 
   /** Throws only for a malformed URL. */
   constructor({ url, password, prefix, logger, timeoutMs = DEFAULT_TIMEOUT_MS }: RedisStoreOptions) {
@@ -49,12 +60,8 @@ export class RedisStore implements Store {
     this.notices = new RedisNotices(connect("notices"), logger);
   }
 
-  async get(keys: readonly string[]): Promise<(Stored | undefined)[]> {
-    if (keys.length === 0) return [];
-    const records = await this.commands.run((client) =>
-      client.mgetBuffer(keys.map((key) => this.key("r", key))),
-    );
-    return records.map((record) => (record ? decodeRecord(record) : undefined));
+  get(keys: readonly string[]): Promise<(Stored | undefined)[]> {
+    return this.records.read(keys).then((records) => records.map(checkedRecord));
   }
 
   async commit(commit: Commit): Promise<boolean> {
@@ -85,9 +92,8 @@ export class RedisStore implements Store {
     return reply.flatMap((member, at) => (at % 2 === 0 ? [{ member, score: Number(reply[at + 1]) }] : []));
   }
 
-  async tally(indexes: readonly string[]): Promise<Tally[]> {
-    const reply = await this.run<[number, string][]>(TALLY, [this.prefix, ...indexes]);
-    return reply.map(([count, weight]) => ({ count, weight: Number(weight) }));
+  tally(indexes: readonly string[]): Promise<Tally[]> {
+    return this.tallies.read(indexes);
   }
 
   lease(name: string, holder: string, ttlMs: number): Promise<LeaseOutcome> {
@@ -138,10 +144,14 @@ function encodeRecord({ value, entries = [] }: Write, version: string): Buffer |
   return Buffer.concat([Buffer.from(RECORD.format + version + length + places), value]);
 }
 
-function decodeRecord(record: Buffer): Stored {
-  if (record.toString("latin1", 0, RECORD.versionAt) !== RECORD.format) {
-    throw new Error("Redis holds a record in a format that this version of Matchfleet cannot read");
-  }
+function checkedRecord(record: Stored | "unreadable" | undefined): Stored | undefined {
+  if (record !== "unreadable") return record;
+  throw new Error("Redis holds a record in a format that this version of Matchfleet cannot read");
+}
+
+/** Does not throw, so that one bad record fails only the readings that asked for it. */
+function decodeRecord(record: Buffer): Stored | "unreadable" {
+  if (record.toString("latin1", 0, RECORD.versionAt) !== RECORD.format) return "unreadable";
   const entryBytes = Number(record.toString("latin1", RECORD.lengthAt, RECORD.entriesAt));
   return {
     version: record.toString("latin1", RECORD.versionAt, RECORD.lengthAt),

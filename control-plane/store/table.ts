@@ -11,6 +11,7 @@ export interface TableDefinition<Value> {
 /** One kind of record. Each is stored as the MessagePack pair `[format, value]`. */
 export class Table<Value> {
   private readonly packr = new Packr({ useRecords: false, copyBuffers: true, int64AsType: "number" });
+  private last: { readonly bytes: Buffer; readonly value: Value } | undefined;
 
   constructor(private readonly definition: TableDefinition<Value>) {}
 
@@ -28,12 +29,15 @@ export class Table<Value> {
     };
   }
 
+  /** Readings that shared a command share its bytes, and so the value too: no reader may change one. */
   decode(bytes: Buffer): Value {
+    if (this.last?.bytes === bytes) return this.last.value;
     const [format, value] = this.packr.unpack(bytes) as [number, Value];
     if (format !== this.definition.format) {
       const { name, format: known } = this.definition;
       throw new Error(`A ${name} record has format ${format}, and this release reads format ${known}.`);
     }
+    this.last = { bytes, value };
     return value;
   }
 }

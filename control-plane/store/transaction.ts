@@ -25,14 +25,16 @@ export class Transaction {
   async prefetch(
     ...wanted: (readonly [table: Pick<Table<unknown>, "key" | "decode">, id: string])[]
   ): Promise<void> {
-    const missing = wanted.filter(([table, id]) => !this.slots.has(table.key(id)));
+    const missing = wanted
+      .map(([table, id]) => ({ table, key: table.key(id) }))
+      .filter(({ key }) => !this.slots.has(key));
     if (missing.length === 0) return;
-    const found = await this.store.get(missing.map(([table, id]) => table.key(id)));
-    missing.forEach(([table, id], position) => {
-      if (this.slots.has(table.key(id))) return;
+    const found = await this.store.get(missing.map(({ key }) => key));
+    missing.forEach(({ table, key }, position) => {
+      if (this.slots.has(key)) return;
       const stored = found[position];
       const value = stored && table.decode(stored.value);
-      this.slots.set(table.key(id), { version: stored?.version ?? null, value, guarded: false });
+      this.slots.set(key, { version: stored?.version ?? null, value, guarded: false });
     });
   }
 
