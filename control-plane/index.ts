@@ -9,6 +9,7 @@ import type { Logger } from "../runtime/logger.js";
 import { createApi } from "./api/api.js";
 import { authenticator } from "./auth/authenticate.js";
 import { Keyring } from "./auth/keyring.js";
+import { rememberingTokens } from "./auth/recent-tokens.js";
 import { studioTokens, type StudioIdentity } from "./auth/studio-tokens.js";
 import { createLinkServer, keyGate, type GatewayGate } from "./hosts/link-server.js";
 import type { KubernetesOptions, Platform } from "./kubernetes/platform.js";
@@ -68,7 +69,10 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     logger,
     metrics,
     signer,
-    authenticate: authenticator(signer, options.guests, identity && studioTokens(identity, clock, logger)),
+    authenticate: rememberingTokens(
+      clock,
+      authenticator(signer, options.guests, identity && studioTokens(identity, clock, logger)),
+    ),
     sendWebhook: options.webhook && webhookSender(options.webhook, clock),
     get gatewayUrl() {
       return options.gateways?.url;

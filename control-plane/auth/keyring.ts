@@ -5,6 +5,7 @@ import {
   createSecretKey,
   hkdfSync,
   randomBytes,
+  sign,
   type KeyObject,
 } from "node:crypto";
 import { errors, jwtVerify, SignJWT, type JWK } from "jose";
@@ -19,6 +20,7 @@ import {
   type JoinClaims,
   type PassClaims,
 } from "../../runtime/join-token.js";
+import { hmacKey, type HmacKey } from "./hmac-key.js";
 import { sameSecret } from "./same-secret.js";
 import type { GrantClaims, Player, Signer } from "./signer.js";
 
@@ -30,7 +32,7 @@ interface Keys {
   readonly kid: string;
   readonly join: KeyObject;
   readonly joinPublic: JWK;
-  readonly guest: KeyObject;
+  readonly guest: HmacKey;
   readonly grant: KeyObject;
   readonly udp: KeyObject;
 }
@@ -70,36 +72,33 @@ export class Keyring implements Signer {
     return this.all.map((keys) => ({ kty: "oct", k: udpSecretOf(keys, hostId) }));
   }
 
-  signJoin(claims: JoinClaims): Promise<string> {
+  async signJoin(claims: JoinClaims): Promise<string> {
     // A player who is sent to a gateway cannot reach the host by UDP.
     const udp = claims.address === undefined ? newPass(this.signing, claims.host) : undefined;
-    return new SignJWT({ ...claims, udp, aud: JOIN_TOKEN_AUDIENCE })
-      .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM, kid: this.signing.kid })
-      .sign(this.signing.join);
+    return signWithJoinKey(this.signing, { ...claims, udp, aud: JOIN_TOKEN_AUDIENCE });
   }
 
-  signPass(claims: PassClaims): Promise<string> {
-    return new SignJWT({ ...claims, aud: GATEWAY_PASS_AUDIENCE })
-      .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM, kid: this.signing.kid })
-      .sign(this.signing.join);
+  async signPass(claims: PassClaims): Promise<string> {
+    return signWithJoinKey(this.signing, { ...claims, aud: GATEWAY_PASS_AUDIENCE });
   }
 
-  signGuest(player: Player, expiresAt: number): Promise<string> {
+  async signGuest(player: Player, expiresAt: number): Promise<string> {
+    const { kid, guest } = this.signing;
     return new SignJWT({
       sub: player.id,
       name: player.name,
       aud: GUEST_AUDIENCE,
       exp: Math.ceil(expiresAt / 1000),
     })
-      .setProtectedHeader({ alg: GUEST_ALGORITHM, kid: this.signing.kid })
-      .sign(this.signing.guest);
+      .setProtectedHeader({ alg: GUEST_ALGORITHM, kid })
+      .sign(await guest(GUEST_ALGORITHM));
   }
 
   async verifyGuest(token: string): Promise<Player> {
     try {
       const { payload } = await jwtVerify<{ sub: string; name: string }>(
         token,
-        ({ kid }) => (this.all.find((keys) => keys.kid === kid) ?? this.signing).guest,
+        ({ kid }) => (this.all.find((keys) => keys.kid === kid) ?? this.signing).guest(GUEST_ALGORITHM),
         {
           algorithms: [GUEST_ALGORITHM],
           audience: GUEST_AUDIENCE,
@@ -121,6 +120,15 @@ export class Keyring implements Signer {
   verifyGrant(grant: string, claims: GrantClaims): boolean {
     return this.all.some((keys) => sameSecret(grant, grantOf(keys, claims)));
   }
+}
+
+/** An ES256 JWT. Every seat needs one, and through jose and Web Crypto it costs several times the signature. */
+function signWithJoinKey({ kid, join }: Keys, claims: object): string {
+  const signed = [{ alg: JOIN_TOKEN_ALGORITHM, kid }, claims]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+    .join(".");
+  const signature = sign("sha256", Buffer.from(signed), { key: join, dsaEncoding: "ieee-p1363" });
+  return `${signed}.${signature.toString("base64url")}`;
 }
 
 function grantOf(keys: Keys, { roomId, hostId, epoch }: GrantClaims): string {
@@ -155,7 +163,7 @@ function deriveKeys(secret: string): Keys {
     kid,
     join: createPrivateKey({ format: "jwk", key: { ...publicPart, d: scalar.toString("base64url") } }),
     joinPublic: { ...publicPart, kid, alg: JOIN_TOKEN_ALGORITHM },
-    guest: createSecretKey(derive("guest")),
+    guest: hmacKey(derive("guest")),
     grant: createSecretKey(derive("grant")),
     udp: createSecretKey(derive("udp")),
   };

@@ -1,8 +1,8 @@
-import { createSecretKey } from "node:crypto";
 import { errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Logger } from "../../runtime/logger.js";
+import { hmacKey } from "./hmac-key.js";
 import { idOfSubject } from "./player-id.js";
 import { fittedName } from "./player-name.js";
 import { RemoteKeys, type LoadKeys } from "./remote-keys.js";
@@ -50,8 +50,8 @@ export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Log
 }
 
 function onlyKey(secret: string): JWTVerifyGetKey {
-  const key = createSecretKey(Buffer.from(secret));
-  return () => key;
+  const key = hmacKey(Buffer.from(secret));
+  return ({ alg }) => key(alg);
 }
 
 function faultOf(error: unknown): string {

@@ -3,7 +3,7 @@ import type { Context } from "../context.js";
 import type { HostView } from "../placement/fleet.js";
 import { reserve } from "../placement/reserve.js";
 import { newRoom, type Member } from "../records/room.js";
-import type { TicketRecord } from "../records/ticket.js";
+import { tickets, type TicketRecord } from "../records/ticket.js";
 import type { Transaction } from "../store/transaction.js";
 import { teamsOf } from "./form-group.js";
 import type { Playlist } from "./settings.js";
@@ -40,7 +40,12 @@ export async function startRoom(
   }));
   const isAsking = playlist.readyCheckSeconds > 0 && first.goal.kind === "match";
   const unready = isAsking ? members.map(({ playerId }) => playerId) : [];
-  for (const ticket of group) saveTicket(tx, { ...ticket, status: "placed", roomId: spec.id });
+  for (const ticket of group) {
+    const placed: TicketRecord = { ...ticket, status: "placed", roomId: spec.id };
+    // Unless they are asked, its members have nothing to wake for until the host has confirmed.
+    if (isAsking) saveTicket(tx, placed);
+    else tx.put(tickets, ticket.id, placed);
+  }
   await reserve(context, tx, { ...newRoom(spec, host.build, members), unready }, host);
 }
 
