@@ -8,6 +8,7 @@ import { eventually } from "../../support/redis-fleet.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { ask, type Rig } from "../harness/rig.js";
 import type { IdleHostsOptions } from "../programs/idle-hosts.js";
+import { IDLE_ROOM } from "../workload.js";
 
 const JWT = { secret: "a-secret-that-only-the-benchmark-uses", issuer: "bench", audience: "bench" };
 const UNTIMED_AT_ONCE = 64;
@@ -61,14 +62,26 @@ export const colyseusDesk: OpenDesk = async (rig, runningRooms) => {
     runningRooms,
     redisUrl: await rig.redisUrl(),
   });
-  const seat = async (): Promise<void> => {
+  const seatAt = async (table: number): Promise<void> => {
     const url = `http://127.0.0.1:${port}/matchmake/joinOrCreate/idle`;
-    const reply = await call<{ sessionId?: string }>("POST", url, undefined, {});
+    const reply = await call<{ sessionId?: string }>("POST", url, undefined, { table });
     if (!reply.sessionId) throw new Error(`Colyseus gave no seat: ${JSON.stringify(reply)}`);
+  };
+  // Colyseus sleeps for up to a second when requests race to create a room or for its last seat. That would
+  // be all that is timed, so `filterBy` gives each room its own players, and the first has made it before the rest ask.
+  const prepare: Desk["prepare"] = async (players) => {
+    const created: Promise<void>[] = [];
+    return {
+      seat(index) {
+        const table = index % Math.ceil(players / IDLE_ROOM.seats);
+        return created[table]?.then(() => seatAt(table)) ?? (created[table] = seatAt(table));
+      },
+      clear: () => ask(server, "colyseus", "closeNewRooms"),
+    };
   };
   return {
     server,
-    prepare: async () => ({ seat, clear: () => ask(server, "colyseus", "closeNewRooms") }),
+    prepare,
     rooms: () => ask(server, "colyseus", "rooms"),
   };
 };

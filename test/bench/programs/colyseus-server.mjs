@@ -73,7 +73,7 @@ const server = new Server({
   ...(redisUrl && (await onRedis())),
 });
 server.define("game", GameRoom);
-server.define("idle", IdleRoom);
+server.define("idle", IdleRoom).filterBy(["table"]);
 await server.listen(port, "127.0.0.1");
 for (let room = 0; room < runningRooms; room++) {
   const { roomId } = await matchMaker.createRoom("idle", { resident: true });
