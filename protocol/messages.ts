@@ -14,7 +14,7 @@ export interface Hello {
   readonly resume?: string;
   /** Refused with `outdated_client` unless it is the host's. */
   readonly viewVersion?: string;
-  /** Promises an `ack` at least once a second. Without it, an event counts as delivered once written. */
+  /** Promises a message each second, and an `ack` for new events. Without it, an event counts as delivered once written. */
   readonly acks?: boolean;
   /** The last event that the client has, and the `timeline` of the welcome under which it came. */
   readonly cursor?: { readonly event: number; readonly timeline: number };

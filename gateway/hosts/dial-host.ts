@@ -1,6 +1,7 @@
 import { WebSocket } from "ws";
 import { RELAY_PATH, RELAY_SUBPROTOCOL, type RelayChannel } from "../../runtime/relay/records.js";
 import { MAX_RELAY_FRAME_BYTES, relayOver } from "../../runtime/relay/relay-socket.js";
+import { zeroMask } from "../../runtime/sockets/plain-frames.js";
 
 const HANDSHAKE_MS = 5000;
 
@@ -11,8 +12,7 @@ export function dialHost(address: string, pass: string): Promise<RelayChannel> {
       handshakeTimeout: HANDSHAKE_MS,
       maxPayload: MAX_RELAY_FRAME_BYTES,
       perMessageDeflate: false,
-      // Masks protect caching proxies from web pages. With zeros, both ends skip a pass over every byte.
-      generateMask: (mask) => mask.fill(0),
+      generateMask: zeroMask,
     });
     socket.on("error", reject);
     socket.once("open", () => resolve(relayOver(socket)));

@@ -9,7 +9,7 @@ export class RecentMessages {
   private next = 0;
 
   add(packet: Packet): void {
-    this.ring[this.next] = packet;
+    this.ring[this.next] = typeof packet === "string" ? packet : new Uint8Array(packet);
     this.next = (this.next + 1) % KEPT;
   }
 

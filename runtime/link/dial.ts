@@ -1,4 +1,5 @@
 import { WebSocket } from "ws";
+import { zeroMask } from "../sockets/plain-frames.js";
 import type { Channel } from "./channel.js";
 import type { Dial } from "./kept-link.js";
 import { LINK_SILENCE_MS, LINK_SUBPROTOCOL } from "./messages.js";
@@ -55,6 +56,7 @@ function open<In, Out>(url: string, bearer: string): Promise<Channel<In, Out>> {
       handshakeTimeout: LINK_SILENCE_MS,
       maxPayload: MAX_LINK_FRAME_BYTES,
       perMessageDeflate: false,
+      generateMask: zeroMask,
     });
     socket.on("error", (error) => reject(new Error(`${url}: ${error.message}`)));
     socket.once("open", () => resolve(new SocketChannel(socket, checkOrder<In>)));

@@ -17,7 +17,7 @@ export interface PlayerConnection {
   close(): void;
 }
 
-/** How a transport tells a host or a gateway what happens on a connection. */
+/** How a transport tells a host or a gateway what happens on a connection. Bytes hold only during the call. */
 export interface ConnectionListener {
   message(packet: Packet): void;
   /** From a connection that has `sendLossy`: the newest snapshot decoded, and any inputs. */

@@ -59,7 +59,7 @@ test.each([
   const chunk = Buffer.concat([plain, other]);
   const heard: string[] = [];
   const note = (payload: Buffer) => void heard.push(payload.toString());
-  const taken = readPlainFrames(chunk, 200, { binary: note, pong: note });
+  const taken = readPlainFrames(chunk, chunk.length, 200, { binary: note, pong: note });
   expect([heard, chunk.subarray(taken)]).toEqual([["b".repeat(200), ""], other]);
 });
 

@@ -23,12 +23,17 @@ export interface FrameListener {
 }
 
 /**
- * Reads a client's whole, valid binary and pong frames from the start of `chunk`, unmasking them in
+ * Reads a client's whole, valid binary and pong frames from `chunk`, up to `end`, unmasking them in
  * place. Returns the offset of the first frame that is anything else, or is cut short.
  */
-export function readPlainFrames(chunk: Buffer, maxMessageBytes: number, listener: FrameListener): number {
+export function readPlainFrames(
+  chunk: Buffer,
+  end: number,
+  maxMessageBytes: number,
+  listener: FrameListener,
+): number {
   let at = 0;
-  while (at + 2 + MASK_BYTES <= chunk.length) {
+  while (at + 2 + MASK_BYTES <= end) {
     const kind = chunk[at];
     const announced = chunk[at + 1]! - MASKED;
     const isLong = kind === FINAL_BINARY && announced === LENGTH_16;
@@ -37,7 +42,7 @@ export function readPlainFrames(chunk: Buffer, maxMessageBytes: number, listener
     const length = isLong ? chunk.readUInt16BE(at + 2) : announced;
     const maskAt = at + (isLong ? 4 : 2);
     const start = maskAt + MASK_BYTES;
-    if (length > maxMessageBytes || start + length > chunk.length) break;
+    if (length > maxMessageBytes || start + length > end) break;
     for (let index = 0; index < length; index++) chunk[start + index]! ^= chunk[maskAt + (index & 3)]!;
     at = start + length;
     if (kind === PONG) listener.pong(chunk.subarray(start, at));
@@ -57,6 +62,11 @@ export function writePlainFrames(packets: readonly Packet[], ping?: Uint8Array):
   }
   if (ping) writeFrame(frames, at, PING, ping);
   return frames;
+}
+
+/** Masks protect caching proxies from web pages. Between our own processes, zeros spare both ends a pass. */
+export function zeroMask(mask: Buffer): void {
+  mask.fill(0);
 }
 
 function lengthOf(payload: Packet): number {

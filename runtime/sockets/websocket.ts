@@ -5,12 +5,14 @@ import { WebSocket, WebSocketServer } from "ws";
 import { BINARY_SUBPROTOCOL, JSON_SUBPROTOCOL } from "../../protocol/messages.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "./connection.js";
 import { readPlainFrames, writePlainFrames, type FrameListener } from "./plain-frames.js";
+import { readInPlace } from "./read-in-place.js";
 import type { SocketSettings } from "./settings.js";
 
 const CLOSE_WAIT_MS = 1000;
 /** A closed socket is read for a little longer, in search of the peer's close frame. */
 const MAX_FRAMES_AFTER_CLOSE = 256;
 const MAX_FRAGMENTS = 64;
+const READ_BYTES = 64 * 1024;
 const CLOSE_NORMAL = 1000;
 const CLOSE_TOO_LARGE = 1009;
 const CLOSE_BAD_FRAME = [1002, 1007, 1008];
@@ -37,19 +39,6 @@ class PlayerSocket extends WebSocket {
   }
 }
 
-/** Takes the stream's data from `ws`, and gives it back for good at the first frame that is not plain. */
-function readAheadOfWs(stream: Duplex, maxMessageBytes: number, listener: FrameListener): void {
-  const readers = stream.listeners("data") as ((chunk: Buffer) => void)[];
-  const read = (chunk: Buffer): void => {
-    const taken = readPlainFrames(chunk, maxMessageBytes, listener);
-    if (taken === chunk.length) return;
-    for (const reader of readers) stream.on("data", reader);
-    stream.off("data", read).emit("data", chunk.subarray(taken));
-  };
-  stream.on("data", read);
-  for (const reader of readers) stream.off("data", reader);
-}
-
 /** Carries players' connections over WebSocket, in both subprotocols. */
 export class WebSocketTransport {
   readonly server: Server;
@@ -57,6 +46,7 @@ export class WebSocketTransport {
   onRead: (() => void) | undefined;
   private readonly sockets: InstanceType<typeof WebSocketServer>;
   private readonly streams = new Set<Duplex>();
+  private readonly readBuffer = Buffer.allocUnsafeSlow(READ_BYTES);
   private closed: Promise<unknown> | undefined;
 
   constructor(
@@ -90,12 +80,8 @@ export class WebSocketTransport {
 
   serve(accept: Accept, divert?: Divert): void {
     this.server.on("upgrade", (request: IncomingMessage, stream: Duplex, head: Buffer) => {
-      this.streams.add(stream);
-      stream.once("close", () => this.streams.delete(stream));
-      if (divert?.(request, stream, head)) return;
-      this.sockets.handleUpgrade(request, stream, head, (socket) =>
-        this.adopt(socket as PlayerSocket, stream, accept),
-      );
+      if (divert?.(request, stream, head)) this.track(stream);
+      else this.upgrade(request, stream, head, accept);
     });
   }
 
@@ -114,11 +100,35 @@ export class WebSocketTransport {
     this.stopListening();
     this.server.closeAllConnections();
     const timer = setTimeout(() => this.streams.forEach((stream) => stream.destroy()), CLOSE_WAIT_MS);
-    await this.closed;
+    const closings = Array.from(this.streams, (stream) => new Promise((done) => stream.once("close", done)));
+    await Promise.all([this.closed, ...closings]);
     clearTimeout(timer);
   }
 
-  private adopt(socket: PlayerSocket, stream: Duplex, accept: Accept): void {
+  private track(stream: Duplex): void {
+    this.streams.add(stream);
+    stream.once("close", () => this.streams.delete(stream));
+  }
+
+  private upgrade(request: IncomingMessage, accepted: Duplex, head: Buffer, accept: Accept): void {
+    const { readBuffer: buffer, limits } = this;
+    let plain: FrameListener | undefined;
+    const callback = (length: number): boolean => {
+      const taken = plain ? readPlainFrames(buffer, length, limits.maxMessageBytes, plain) : 0;
+      if (taken === length) return true;
+      // From the first frame that is not plain, `ws` reads for good. It may keep what it is given.
+      plain = undefined;
+      stream.emit("data", Buffer.from(buffer.subarray(taken, length)));
+      return true;
+    };
+    const stream = head.length > 0 ? accepted : readInPlace(accepted, { buffer, callback });
+    this.track(stream);
+    this.sockets.handleUpgrade(request, stream, head, (socket) => {
+      plain = this.adopt(socket as PlayerSocket, stream, accept);
+    });
+  }
+
+  private adopt(socket: PlayerSocket, stream: Duplex, accept: Accept): FrameListener {
     let closeTimer: NodeJS.Timeout | undefined;
     let framesAfterClose = 0;
     const isListening = (): boolean => {
@@ -153,7 +163,6 @@ export class WebSocketTransport {
     const pong = (payload: Buffer): void => {
       if (isListening()) listener.echo(payload);
     };
-    readAheadOfWs(stream, this.limits.maxMessageBytes, { binary: hear, pong });
     socket.on("message", (data: Buffer, isBinary) => hear(isBinary ? data : data.toString()));
     socket.on("pong", pong);
     socket.on("ping", (payload) => {
@@ -172,5 +181,6 @@ export class WebSocketTransport {
         `Ask for the subprotocol ${BINARY_SUBPROTOCOL} or ${JSON_SUBPROTOCOL}.`,
       );
     }
+    return { binary: hear, pong };
   }
 }

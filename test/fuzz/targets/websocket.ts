@@ -21,7 +21,7 @@ function frameOf(dice: Dice): Buffer {
 function readBesideWs(input: Buffer): boolean {
   const [ours, theirs]: unknown[][] = [[], []];
   const chunk = Buffer.from(input);
-  const taken = readPlainFrames(chunk, MAX_MESSAGE_BYTES, {
+  const taken = readPlainFrames(chunk, chunk.length, MAX_MESSAGE_BYTES, {
     binary: (payload) => ours.push(["binary", payload]),
     pong: (payload) => ours.push(["pong", payload]),
   });
