@@ -3,7 +3,8 @@ import { messageOf } from "../../protocol/errors.js";
 import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook } from "./game-runner.js";
-import { packPlainData, unpackPlainData, UnsavableError } from "./plain-data.js";
+import { packPlainData, UnsavableError } from "./pack-plain-data.js";
+import { unpackPlainData } from "./plain-data.js";
 import type { RoomData } from "./room-data.js";
 
 /** A checkpoint is this byte, followed by a `Saved` as plain data. */
@@ -37,13 +38,17 @@ export function writeCheckpoint(
     state: game.save ? callHook("save", () => game.save?.(data.state)) : data.state,
     origin: { game: game.name, viewVersion, stateVersion: game.stateVersion, parked },
   };
-  const body = packPlainData(saved, [saved.state, saved.modules]);
-  if (body.length >= MAX_CHECKPOINT_BYTES) {
-    throw new UnsavableError(`The room takes ${body.length} bytes; the limit is ${MAX_CHECKPOINT_BYTES}.`);
+  const parts = [Uint8Array.of(FORMAT), ...packPlainData(saved, [saved.state, saved.modules])];
+  const bytes = parts.reduce((sum, { length }) => sum + length, 0);
+  if (bytes > MAX_CHECKPOINT_BYTES) {
+    throw new UnsavableError(`The room takes ${bytes} bytes; the limit is ${MAX_CHECKPOINT_BYTES}.`);
   }
-  const checkpoint = new Uint8Array(1 + body.length);
-  checkpoint[0] = FORMAT;
-  checkpoint.set(body, 1);
+  const checkpoint = new Uint8Array(bytes);
+  let at = 0;
+  for (const part of parts) {
+    checkpoint.set(part, at);
+    at += part.length;
+  }
   return checkpoint;
 }
 

@@ -1,9 +1,10 @@
 import { deepStrictEqual } from "node:assert";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { packPlainData, unpackPlainData } from "./plain-data.js";
+import { packPlainData } from "./pack-plain-data.js";
+import { unpackPlainData } from "./plain-data.js";
 
-const copyOf = <Value>(value: Value) => unpackPlainData(packPlainData(value)) as Value;
+const copyOf = <Value>(value: Value) => unpackPlainData(Buffer.concat(packPlainData(value))) as Value;
 
 test("any plain data comes back exactly", () => {
   const anything = fc.anything({
@@ -24,6 +25,14 @@ test("any plain data comes back exactly", () => {
 test.each([
   [[-0, NaN, -Infinity, undefined, 2 ** 53, -(2 ** 40), 1e21, 5e-324, -(2n ** 200n)]],
   [["\ud800 alone", "\ufeffmarked", `\ufeff${"long".repeat(50)}`, "😀", ""]],
+  [[31, 32, 127, 128, 2 ** 15, 2 ** 31].flatMap((edge) => [edge - 1, edge, -edge, -edge - 1, edge + 0.5])],
+  [
+    [15, 16, 31, 32, 65_535, 65_536].map((size) => [
+      "a".repeat(size),
+      new Uint8Array(size),
+      Array(size - 1).fill(1),
+    ]),
+  ],
   [JSON.parse('{"__proto__": {"a": 1}, "toJSON": 1, "constructor": 2, "\\udc00": 3}')],
   [[new Float32Array([-0, NaN]), new BigUint64Array([1n]), new DataView(new ArrayBuffer(2)), new Date(5)]],
 ])("edge case %# comes back exactly", (value) => {

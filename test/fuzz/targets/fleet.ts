@@ -6,7 +6,7 @@ import type { WebSocket } from "ws";
 import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gameserver/rooms/checkpoint.js";
 import { buildGame } from "../../../gameserver/rooms/game-build.js";
 import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
-import { packPlainData } from "../../../gameserver/rooms/plain-data.js";
+import { packPlainData } from "../../../gameserver/rooms/pack-plain-data.js";
 import { GatewayMessage } from "../../../runtime/link/gateway-messages.js";
 import { HostMessage } from "../../../runtime/link/messages.js";
 import { SocketChannel } from "../../../runtime/link/socket-channel.js";
@@ -65,7 +65,9 @@ function readLinkFrame(frame: Buffer): boolean {
 export const fleetTargets: Target[] = [
   {
     name: "checkpoint",
-    samples: [checkpoint.subarray(1), packPlainData({ origin, state: everyKind })].map(checkpointLike),
+    samples: [checkpoint.subarray(1), Buffer.concat(packPlainData({ origin, state: everyKind }))].map(
+      checkpointLike,
+    ),
     decode: (input) => readCheckpoint(build, input),
     isRefusal: (error) => error instanceof IncompatibleError,
   },
