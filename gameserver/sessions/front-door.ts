@@ -105,11 +105,12 @@ export class FrontDoor implements SessionOwner {
   }
 
   private present(session: Session, request: SeatRequest): void {
-    const visitor = this.visitors.get(session)!;
+    this.usher.present(session, request, () => this.ended(session));
+    const visitor = this.visitors.get(session);
+    if (!visitor) return;
     visitor.cancelTimer();
     visitor.cancelTimer = this.context.clock.after(this.context.settings.sockets.roomWaitSeconds * 1000, () =>
       session.refuse("room_restoring", "The room is between hosts; ask the control plane where it is."),
     );
-    this.usher.present(session, request, () => this.ended(session));
   }
 }
