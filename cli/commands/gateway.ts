@@ -1,10 +1,9 @@
 import { startGateway } from "../../gateway/start-gateway.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
-import { hostCredential } from "../config/host-credential.js";
+import { linkCredential } from "../config/link-credential.js";
 import { readConfig } from "../config/read-config.js";
 import { Failure } from "../failure.js";
-import { requireKey } from "../flags.js";
 
 export interface GatewayFlags {
   readonly controlPlane: string[];
@@ -21,13 +20,10 @@ export interface GatewayFlags {
 }
 
 export async function gateway(flags: GatewayFlags): Promise<void> {
-  const { tlsCert: certFile, tlsKey: keyFile, gatewayTokenFile } = flags;
+  const { tlsCert: certFile, tlsKey: keyFile } = flags;
   if ((certFile === undefined) !== (keyFile === undefined))
     throw new Failure("--tls-cert and --tls-key go together");
-  const credential =
-    gatewayTokenFile === undefined
-      ? requireKey("gateway-key", flags.gatewayKey)
-      : hostCredential({ hostTokenFile: gatewayTokenFile });
+  const credential = linkCredential("gateway-key", flags.gatewayKey, flags.gatewayTokenFile);
   const logger = createLogger("gateway", flags.logLevel);
   const running = await startGateway({
     controlPlaneUrls: flags.controlPlane,

@@ -1,7 +1,7 @@
 import { startHost } from "../../gameserver/index.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
-import { hostCredential, type CredentialFlags } from "../config/host-credential.js";
+import { linkCredential } from "../config/link-credential.js";
 import { readConfig } from "../config/read-config.js";
 import { BadNetwork } from "../dev/bad-network.js";
 import { WEATHER_VARIABLE } from "../dev/weather.js";
@@ -9,7 +9,9 @@ import { EXIT, Failure } from "../failure.js";
 import { findGame } from "../game/find-game.js";
 import { openGame } from "../game/load-game.js";
 
-export interface HostFlags extends CredentialFlags {
+export interface HostFlags {
+  readonly hostKey?: string;
+  readonly hostTokenFile?: string;
   readonly controlPlane: string[];
   readonly agones?: boolean;
   readonly id?: string;
@@ -32,7 +34,7 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   // A container's first process ignores a signal that it has no handler for.
   const exitAtOnce = (): never => process.exit();
   process.once("SIGTERM", exitAtOnce);
-  const credential = hostCredential(flags);
+  const credential = linkCredential("host-key", flags.hostKey, flags.hostTokenFile);
   if (flags.agones && !process.env.AGONES_SDK_GRPC_PORT) {
     throw new Failure("--agones works only in an Agones GameServer, and AGONES_SDK_GRPC_PORT is not set");
   }

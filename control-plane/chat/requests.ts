@@ -1,11 +1,9 @@
 import type { ChatRequest } from "../../protocol/chat.js";
 import { isRecord } from "../../protocol/codec/contract.js";
 import { MatchfleetError } from "../../protocol/errors.js";
+import { MAX_NAME_LENGTH, NOT_IN_A_LINE } from "../auth/player-name.js";
 
-const MAX_NAME_LENGTH = 32;
 const MAX_TIME_LENGTH = 64;
-/** Control characters, line breaks, broken surrogates, and marks that reorder the text around them. */
-const NOT_IN_A_LINE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
 
 /** Refuses with `invalid_request`. Fields that it does not know are ignored. */
 export function readChatRequest(message: unknown, maxTextLength: number): ChatRequest {

@@ -1,16 +1,9 @@
 export { checkContract, viewVersionOf } from "./contract.js";
-export {
-  encodeControl,
-  HostMessageWriter,
-  readHostMessage,
-  type BinarySnapshot,
-  type HostRecord,
-} from "./host-messages.js";
+export { encodeControl, HostMessageWriter, readHostMessage, type BinarySnapshot } from "./host-messages.js";
 export { InputCodec } from "./input-codec.js";
 export {
   checkHello,
   MAX_INPUT_SEQ,
-  MAX_INPUTS_PER_MESSAGE,
   PlayerMessageReader,
   PlayerMessageWriter,
   readBinaryHello,

@@ -3,7 +3,8 @@ import { Matchfleet } from "../../client/index.js";
 import type { Room } from "../../client/room/room.js";
 import arena from "../../examples/arena/game.js";
 import { ADMIN_KEY, type HostProcess } from "../support/processes.js";
-import { eventually, RedisFleet } from "../support/redis-fleet.js";
+import { eventually } from "../support/eventually.js";
+import { RedisFleet } from "../support/redis-fleet.js";
 
 const SIGN_INS_AT_ONCE = 20;
 const WARM_UP_MS = 4000;

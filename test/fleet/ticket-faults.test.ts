@@ -10,7 +10,7 @@ import { transact } from "../../control-plane/store/transaction.js";
 import { createLogger } from "../../runtime/logger.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { MatchingRig } from "../support/matching.js";
-import { eventually } from "../support/redis-fleet.js";
+import { eventually } from "../support/eventually.js";
 import { startRedis } from "../support/redis.js";
 
 const settings = { playlists: { duel: {}, squad: { teamSize: 4 } } };

@@ -3,7 +3,7 @@ import { onTestFinished } from "vitest";
 import { RULE_FILE } from "../../scripts/monitoring/files.js";
 import { jobOf, type Component } from "../../scripts/monitoring/promql.js";
 import { Child, freePort } from "../support/processes.js";
-import { eventually } from "../support/redis-fleet.js";
+import { eventually } from "../support/eventually.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 import { findPrometheus } from "./install-prometheus.js";
 

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Child, freePort } from "./processes-child.js";
 import { findProgram } from "./programs.js";
-import { eventually } from "./redis-fleet.js";
+import { eventually } from "./eventually.js";
 
 const AGONES_KINDS = [
   ["agones.dev", "Fleet"],

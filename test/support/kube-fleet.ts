@@ -16,7 +16,7 @@ import type { KubeApiServer, Manifest } from "./kube-apiserver.js";
 import { endless, type KubeHost } from "./kube-host.js";
 import { KubeRelay } from "./kube-relay.js";
 import { ADMIN_KEY, SIGNING_SECRET } from "./processes.js";
-import { eventually } from "./redis-fleet.js";
+import { eventually } from "./eventually.js";
 
 export const CONTROL_PLANE_ACCOUNT = "matchfleet-control-plane";
 const INSTALLED_KINDS = /^(ServiceAccount|(Cluster)?Role(Binding)?|Fleet|FleetAutoscaler)$/;

@@ -1,25 +1,8 @@
-import { setTimeout as pause } from "node:timers/promises";
 import type { LoadReport } from "../../cli/load/report.js";
 import type { HostListing } from "../../protocol/rest.js";
+import { eventually } from "./eventually.js";
 import { Processes, type Child, type ControlPlaneProcess, type HostProcess } from "./processes.js";
 import { startRedis, type TestRedis } from "./redis.js";
-
-const POLL_MS = 25;
-
-/** Polls until `find` gives something truthy. */
-export async function eventually<Found>(
-  what: string,
-  find: () => Found | Promise<Found>,
-  timeoutMs = 30_000,
-): Promise<NonNullable<Found>> {
-  const deadline = performance.now() + timeoutMs;
-  for (;;) {
-    const found = await find();
-    if (found) return found;
-    if (performance.now() > deadline) throw new Error(`Not within ${timeoutMs} ms: ${what}`);
-    await pause(POLL_MS);
-  }
-}
 
 export interface RunningLoad {
   readonly child: Child;

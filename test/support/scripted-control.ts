@@ -7,7 +7,7 @@ import { JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE } from "../../runtime/join-to
 import { LINK_PATH, type ControlOrder, type HostMessage } from "../../runtime/link/messages.js";
 import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
 import { SocketChannel } from "../../runtime/link/socket-channel.js";
-import { eventually } from "./redis-fleet.js";
+import { eventually } from "./eventually.js";
 
 const ARRIVAL = { arrivalId: "arrival" };
 const EPOCH = 1;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { launchBrowser, openTab, saveScreenshot } from "../support/browser.js";
 import { ADMIN_KEY, ARENA, Processes } from "../support/processes.js";
-import { eventually } from "../support/redis-fleet.js";
+import { eventually } from "../support/eventually.js";
 import { caller } from "../support/rest.js";
 
 const MARKUP = "<img src=x onerror=alert(1)>";

@@ -10,7 +10,7 @@ import { Matchfleet } from "../../client/index.js";
 import starter from "../../examples/starter/game.js";
 import { launchBrowser, openTab, saveScreenshot } from "../support/browser.js";
 import { Child, Processes } from "../support/processes.js";
-import { eventually } from "../support/redis-fleet.js";
+import { eventually } from "../support/eventually.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 
 const processes = new Processes();

@@ -8,7 +8,7 @@ import { Webhook } from "standardwebhooks";
 import { afterEach, expect, onTestFinished, test } from "vitest";
 import { PlainSocket } from "../support/plain-socket.js";
 import { freePort, logEntries, Processes } from "../support/processes.js";
-import { eventually } from "../support/redis-fleet.js";
+import { eventually } from "../support/eventually.js";
 import { caller } from "../support/rest.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 

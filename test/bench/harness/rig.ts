@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { stringify } from "yaml";
 import { Child, Processes, type ControlPlaneProcess, type HostProcess } from "../../support/processes.js";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { startRedis, type TestRedis } from "../../support/redis.js";
 import { IDLE_ROOM, SHAPES } from "../workload.js";
 import { bundleOf, type Program } from "./toolchain.js";

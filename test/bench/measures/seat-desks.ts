@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { SignJWT } from "jose";
 import type { Ticket } from "../../../protocol/rest.js";
 import { freePort, HOST_KEY, type Child } from "../../support/processes.js";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { ask, type Rig } from "../harness/rig.js";
 import type { IdleHostsOptions } from "../programs/idle-hosts.js";

@@ -1,5 +1,5 @@
 import { Redis } from "ioredis";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { ask, Rig } from "../harness/rig.js";
 import type { Figures } from "../harness/spread.js";

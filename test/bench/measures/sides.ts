@@ -1,5 +1,5 @@
 import { freePort, logEntries, type Child } from "../../support/processes.js";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { PROBED, type Rig } from "../harness/rig.js";
 import type { Program } from "../harness/toolchain.js";
 import type { ShapeName } from "../workload.js";

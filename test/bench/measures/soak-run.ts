@@ -4,7 +4,7 @@ import { flawsOf } from "../../../cli/load/report.js";
 import { runLoad } from "../../../cli/load/run-load.js";
 import type { GameContract } from "../../../protocol/game.js";
 import type { Child, ControlPlaneProcess, HostProcess } from "../../support/processes.js";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { ask, type Rig } from "../harness/rig.js";
 import { bundleOf } from "../harness/toolchain.js";
 import type { Usage } from "../programs/probe.js";

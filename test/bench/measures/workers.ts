@@ -8,7 +8,7 @@ import { JSON_SUBPROTOCOL } from "../../../protocol/messages.js";
 import { RoomRules } from "../../../runtime/room-rules.js";
 import { withDefaults } from "../../../runtime/settings.js";
 import type { HostProcess } from "../../support/processes.js";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { ScriptedControl } from "../../support/scripted-control.js";
 import { Rig } from "../harness/rig.js";
 import type { Figures } from "../harness/spread.js";

@@ -1,7 +1,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import type { Socket as UdpSocket } from "node:dgram";
 import type { Socket } from "node:net";
-import { eventually } from "../../support/redis-fleet.js";
+import { eventually } from "../../support/eventually.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { controlsFor, expectedSight, RECALL, samePlaces, STEPS_PER_SECOND } from "../workload.js";
 import type { Controls, ShapeName, Sight } from "../workload.js";

@@ -4,19 +4,15 @@ import { readTextFile } from "./text-file.js";
 
 const MAX_TOKEN_BYTES = 8 * 1024;
 
-export interface CredentialFlags {
-  readonly hostKey?: string;
-  readonly hostTokenFile?: string;
-}
-
 /** Kubernetes replaces a token before it expires, so its file is read for each link, and once now to fail early. */
-export function hostCredential({
-  hostKey,
-  hostTokenFile,
-}: CredentialFlags): string | (() => Promise<string>) {
-  if (hostTokenFile === undefined) return requireKey("host-key", hostKey);
-  readToken(hostTokenFile);
-  return async () => readToken(hostTokenFile);
+export function linkCredential(
+  keyFlag: "host-key" | "gateway-key",
+  key: string | undefined,
+  tokenFile: string | undefined,
+): string | (() => Promise<string>) {
+  if (tokenFile === undefined) return requireKey(keyFlag, key);
+  readToken(tokenFile);
+  return async () => readToken(tokenFile);
 }
 
 function readToken(file: string): string {
