@@ -91,7 +91,8 @@ export class HostLink {
         this.needsSweep = true;
         // Like everything else on a link, the keys are said again now and then.
         this.sentKeys = undefined;
-        return this.renew(host);
+        // A report comes with a heartbeat, whose renewal does the sweep.
+        return this.renewing ? undefined : this.renew(host);
       case "room":
         if (host.rooms.count > MAX_ROOMS_PER_HOST)
           return this.refuse(`A host may have ${MAX_ROOMS_PER_HOST} rooms.`);
@@ -152,8 +153,12 @@ export class HostLink {
     this.needsSweep ||= isNew;
     host.rooms.retryPostponed();
     if (!this.needsSweep) return;
-    await host.rooms.sweep();
+    // Before the sweep, so that a report which comes during it counts.
     this.needsSweep = false;
+    await host.rooms.sweep().catch((error: unknown) => {
+      this.needsSweep = true;
+      throw error;
+    });
   }
 
   private watchForSilence(): void {
