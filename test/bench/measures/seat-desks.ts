@@ -55,36 +55,34 @@ function call<Reply>(
   });
 }
 
-export const colyseusDesk: OpenDesk = async (rig, runningRooms) => {
-  const port = await freePort();
-  const server = await rig.startServer("colyseus-server.mjs", {
-    port,
-    runningRooms,
-    redisUrl: await rig.redisUrl(),
-  });
-  const seatAt = async (table: number): Promise<void> => {
-    const url = `http://127.0.0.1:${port}/matchmake/joinOrCreate/idle`;
-    const reply = await call<{ sessionId?: string }>("POST", url, undefined, { table });
-    if (!reply.sessionId) throw new Error(`Colyseus gave no seat: ${JSON.stringify(reply)}`);
-  };
-  // Colyseus sleeps for up to a second when requests race to create a room or for its last seat. That would
-  // be all that is timed, so `filterBy` gives each room its own players, and the first has made it before the rest ask.
-  const prepare: Desk["prepare"] = async (players) => {
-    const created: Promise<void>[] = [];
-    return {
-      seat(index) {
-        const table = index % Math.ceil(players / IDLE_ROOM.seats);
-        return created[table]?.then(() => seatAt(table)) ?? (created[table] = seatAt(table));
-      },
-      clear: () => ask(server, "colyseus", "closeNewRooms"),
+/**
+ * In one pool, Colyseus sleeps for up to a second when requests race to create a room or for its last seat.
+ * `presorted` spares it that: `filterBy` gives each room its own players, and the first makes it before the rest ask.
+ */
+export function colyseusDesk(requests: "pooled" | "presorted"): OpenDesk {
+  return async (rig, runningRooms) => {
+    const port = await freePort();
+    const redisUrl = await rig.redisUrl();
+    const server = await rig.startServer("colyseus-server.mjs", { port, runningRooms, redisUrl });
+    const seatAt = async (table?: number): Promise<void> => {
+      const url = `http://127.0.0.1:${port}/matchmake/joinOrCreate/idle`;
+      const reply = await call<{ sessionId?: string }>("POST", url, undefined, { table });
+      if (!reply.sessionId) throw new Error(`Colyseus gave no seat: ${JSON.stringify(reply)}`);
     };
+    const prepare: Desk["prepare"] = async (players) => {
+      const created: Promise<void>[] = [];
+      return {
+        seat(index) {
+          if (requests === "pooled") return seatAt();
+          const table = index % Math.ceil(players / IDLE_ROOM.seats);
+          return created[table]?.then(() => seatAt(table)) ?? (created[table] = seatAt(table));
+        },
+        clear: () => ask(server, "colyseus", "closeNewRooms"),
+      };
+    };
+    return { server, prepare, rooms: () => ask(server, "colyseus", "rooms") };
   };
-  return {
-    server,
-    prepare,
-    rooms: () => ask(server, "colyseus", "rooms"),
-  };
-};
+}
 
 export function matchfleetDesk(hosts: number): OpenDesk {
   return async (rig, runningRooms) => {
