@@ -96,10 +96,12 @@ export class HostLink {
       case "room":
         if (host.rooms.count > MAX_ROOMS_PER_HOST)
           return this.refuse(`A host may have ${MAX_ROOMS_PER_HOST} rooms.`);
+        host.checkpoints.forget(message.room.spec.id);
         return host.rooms.update(message.room.spec.id, message.room);
       case "checkpoints":
         return host.checkpoints.add(message.rooms);
       case "gone":
+        host.checkpoints.forget(message.roomId);
         return host.rooms.update(message.roomId, undefined);
     }
   }

@@ -13,6 +13,12 @@ interface Slot {
   write?: () => Write;
 }
 
+/** A record as one transaction read it, for a later one to assume. */
+export interface Reading<Value> {
+  readonly version: string;
+  readonly value: Value;
+}
+
 /** Reads and buffered writes that are committed together, provided that nothing read has changed. */
 export class Transaction {
   private readonly slots = new Map<string, Slot>();
@@ -36,6 +42,17 @@ export class Transaction {
       const value = stored && table.decode(stored.value);
       this.slots.set(key, { version: stored?.version ?? null, value, guarded: false });
     });
+  }
+
+  /** Undefined unless the record was read, and has not been written. */
+  readingOf<Value>(table: Table<Value>, id: string): Reading<Value> | undefined {
+    const { version, value, write } = this.slots.get(table.key(id)) ?? {};
+    return version && !write ? { version, value: value as Value } : undefined;
+  }
+
+  /** Spares a read. Only a commit that writes something finds out whether the reading still holds. */
+  assume<Value>(table: Table<Value>, id: string, { version, value }: Reading<Value>): void {
+    this.slots.set(table.key(id), { version, value, guarded: true });
   }
 
   /** Like `getMany`, but a change to these records fails the commit only if they are also written. */
