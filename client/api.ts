@@ -1,6 +1,8 @@
 import { isRecord } from "../protocol/codec/contract.js";
 import { MatchfleetError, messageOf, type ApiErrorCode, type ErrorCode } from "../protocol/errors.js";
+import type { RejoinableRoom } from "../protocol/rest.js";
 import type { Environment, HttpResponse } from "./environment.js";
+import { Hedge } from "./hedge.js";
 import type { SavedSession } from "./saved-session.js";
 import { backoffMs, pause } from "./waiting.js";
 
@@ -24,6 +26,8 @@ interface CallOptions {
   readonly idempotencyKey?: string;
   /** A refusal that is retried briefly, since it may only mean that the control plane is behind. */
   readonly lagging?: ErrorCode | false;
+  /** For the way back into a room. The route must bear being called several times over, and late. */
+  readonly hedged?: boolean;
   /** How long the server may hold the request, on top of the usual timeout. */
   readonly waitMs?: number;
   readonly signal?: AbortSignal;
@@ -63,11 +67,15 @@ function errorOf({ status, headers }: HttpResponse, problem: unknown, call: stri
 
 /** The control plane's REST routes. Every failure is a MatchfleetError. */
 export class Api {
+  private readonly hedge: Hedge;
+
   constructor(
     private readonly environment: Environment,
     private readonly url: string,
     private readonly session: SavedSession,
-  ) {}
+  ) {
+    this.hedge = new Hedge(environment.clock, TIMEOUT_MS);
+  }
 
   /** Retries for a while if the failure may pass. */
   async call<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
@@ -92,7 +100,12 @@ export class Api {
     }
   }
 
-  async callOnce<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
+  callOnce<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
+    if (!options.hedged) return this.send(method, path, options);
+    return this.hedge.run((signal) => this.send<Reply>(method, path, { ...options, signal }), options.signal);
+  }
+
+  private async send<Reply>(method: string, path: string, options: CallOptions): Promise<Reply> {
     const token = options.anonymous ? undefined : this.session.token;
     if (token === undefined && !options.anonymous) {
       throw new MatchfleetError("not_signed_in", "Call signInAsGuest first, or pass a token");
@@ -111,8 +124,16 @@ export class Api {
       if (options.idempotencyKey) headers["idempotency-key"] = options.idempotencyKey;
       if (options.body) headers["content-type"] = "application/json";
       const body = options.body && JSON.stringify(options.body);
+      // A browser's cache can hold a GET back until an equal one before it has its answer.
+      const cache = options.hedged && method === "GET" ? "no-store" : undefined;
       const { fetch } = this.environment;
-      const response = await fetch(this.url + path, { method, headers, body, signal: finished.signal });
+      const response = await fetch(this.url + path, {
+        method,
+        headers,
+        body,
+        cache,
+        signal: finished.signal,
+      });
       return [response, parse(await response.text())];
     };
 
@@ -135,6 +156,10 @@ export class Api {
   /** A POST that takes effect once, however often it has to be sent. */
   create<Reply>(path: string, body: object): Promise<Reply> {
     return this.call("POST", path, { body, idempotencyKey: `${this.environment.random()}` });
+  }
+
+  findRoom(): Promise<RejoinableRoom> {
+    return this.call("GET", "/v1/me/room", { hedged: true });
   }
 
   async giveUpSeat(): Promise<void> {

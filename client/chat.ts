@@ -42,6 +42,7 @@ export class Chat {
     this.events.release();
     this.socket = new KeptSocket(environment, {
       url: `${url}${CHAT_PATH}?channel=${channel}`,
+      silenceMs: 2.5 * FEED_PING_MS,
       subprotocols: () => (session.token ? [CHAT_SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + session.token] : []),
       greeting: (): ChatRequest => ({ type: "JoinReq", name }),
       receive: (reply: ChatReply) => this.receive(reply),

@@ -21,6 +21,7 @@ export interface HttpRequest {
   readonly method: string;
   readonly headers: Record<string, string>;
   readonly body: string | undefined;
+  readonly cache?: "no-store";
   readonly signal: AbortSignal;
 }
 

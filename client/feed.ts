@@ -1,4 +1,4 @@
-import { FEED_PATH, type FeedMessage, type FeedRequest } from "../protocol/feed.js";
+import { FEED_PATH, FEED_PING_MS, type FeedMessage, type FeedRequest } from "../protocol/feed.js";
 import type { Environment } from "./environment.js";
 import { KeptSocket } from "./kept-socket.js";
 import type { SavedSession } from "./saved-session.js";
@@ -14,6 +14,8 @@ export class Feed {
   constructor(environment: Environment, apiUrl: string, session: SavedSession) {
     this.socket = new KeptSocket(environment, {
       url: apiUrl + FEED_PATH,
+      // One missed ping is enough: a witness must be back before the control plane stops waiting for it.
+      silenceMs: 1.25 * FEED_PING_MS,
       greeting: (): FeedRequest => ({ type: "hello", token: session.token ?? "" }),
       receive: (message: FeedMessage) => {
         if (message.type === "error")

@@ -2,7 +2,7 @@ import { LOBBY_CHANNEL_PREFIX, SHARED_CHANNEL } from "../protocol/chat.js";
 import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
-import type { Assignment, Guest, Page, PublicRoom, Rating, RejoinableRoom } from "../protocol/rest.js";
+import type { Assignment, Guest, Page, PublicRoom, Rating } from "../protocol/rest.js";
 import { Api, hasCode } from "./api.js";
 import { Chat, type ChatSetup } from "./chat.js";
 import { watchPath } from "./connection/seat-finder.js";
@@ -95,7 +95,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
 
   /** Watches a public room, or that of the player's lobby. Resolves after the first snapshot. */
   async spectate(roomId: string): Promise<Room<Game>> {
-    const route = await this.setup.api.call<Assignment>("POST", watchPath(roomId));
+    const route = await this.setup.api.call<Assignment>("POST", watchPath(roomId), { hedged: true });
     const room = new LiveRoom(this.setup, roomId, true);
     await room.join(route);
     return room;
@@ -124,7 +124,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
   /** The lobby of which this player is still a member, as after a page refresh; else null. */
   async currentLobby(): Promise<Lobby<Game> | null> {
     try {
-      return this.follow(await this.setup.api.call("GET", LOBBY_PATH));
+      return this.follow(await this.setup.api.call("GET", LOBBY_PATH, { hedged: true }));
     } catch (error) {
       if (!this.signedIn || hasCode(error, "no_lobby")) return null;
       throw error;
@@ -171,7 +171,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
       onProgress: onProgress && guarded(onProgress),
       onReadyCheck: guarded(onReadyCheck),
     });
-    const { roomId } = assignment ?? (await api.call<RejoinableRoom>("GET", "/v1/me/room"));
+    const { roomId } = assignment ?? (await api.findRoom());
 
     const room = new LiveRoom(this.setup, roomId);
     const joined = room.join(assignment ? { url: assignment.url, token: assignment.token } : null);
@@ -200,7 +200,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
     const { api, session } = this.setup;
     const saved = session.room;
     try {
-      const { roomId } = saved ?? (await api.call<RejoinableRoom>("GET", "/v1/me/room"));
+      const { roomId } = saved ?? (await api.findRoom());
       const room = new LiveRoom(this.setup, roomId);
       await room.join(saved && { url: saved.url, resume: saved.resume });
       return (this.room = room);

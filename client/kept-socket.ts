@@ -1,13 +1,15 @@
 import type { CancelTimer } from "../protocol/clock.js";
-import { FEED_PING_MS } from "../protocol/feed.js";
 import type { Environment, TextSocket } from "./environment.js";
 import { backoffMs } from "./waiting.js";
 
 const OPEN_TIMEOUT_MS = 2000;
-const SILENCE_MS = 2.5 * FEED_PING_MS;
+/** The first failures may only be a dead replica's, so the timeout grows after these. */
+const QUICK_ATTEMPTS = 4;
 
 export interface Conversation<In, Out> {
   readonly url: string;
+  /** How long a socket that has been served may say nothing. */
+  readonly silenceMs: number;
   subprotocols?(): string[];
   /** The first message on each new socket. */
   greeting(): Out;
@@ -39,14 +41,14 @@ export class KeptSocket<In, Out> {
       conversation.subprotocols?.(),
     );
     this.socket = socket;
-    this.expectWithin(OPEN_TIMEOUT_MS * Math.min(1 + this.failures, 4));
+    this.expectWithin(OPEN_TIMEOUT_MS * (this.failures <= QUICK_ATTEMPTS ? 1 : 4));
   }
 
   /** For each message that shows the other end to be serving this socket. */
   confirm(): void {
     this.isReady = true;
     this.failures = 0;
-    this.expectWithin(SILENCE_MS);
+    this.expectWithin(this.conversation.silenceMs);
   }
 
   send(message: Out): void {

@@ -194,10 +194,11 @@ export class Connection {
     while (!signal.aborted) {
       const answer = await this.finder.ask(true, signal);
       if (signal.aborted) return;
-      let delayMs = SILENT_POLL_MS;
+      let delayMs = SILENT_POLL_MS * (0.9 + random() / 5);
       if (answer instanceof MatchfleetError) {
         if (isFinalFor(answer, clock.elapsed() - startedAt)) return this.link?.end(answer);
         if (answer.code === "room_restoring") delayMs /= 2;
+        else delayMs += (answer.retryAfterSeconds ?? 0) * 1000;
       } else {
         const switchOver = (): void => {
           if (signal.aborted) return;
@@ -210,7 +211,7 @@ export class Connection {
         if (spare.state === "open") return switchOver();
         spare.listener = { onOpen: switchOver };
       }
-      await pause(clock, delayMs * (0.9 + random() / 5), signal);
+      await pause(clock, delayMs, signal);
     }
   }
 

@@ -117,13 +117,17 @@ export class SeatFinder {
     return null;
   }
 
-  /** Asks the control plane, once, where the room is. */
+  /**
+   * Asks the control plane where the room is. Each copy of a rejoin raises the generation in the store, but a
+   * host learns of one only from a hello, so any one answer is good and the unused ones displace nobody.
+   */
   async ask(silent: boolean, signal: AbortSignal): Promise<Assignment | MatchfleetError> {
     const { roomId, isSpectator } = this.seeker;
+    const options = { signal, hedged: true };
     try {
-      if (isSpectator) return await this.api.callOnce<Assignment>("POST", watchPath(roomId), { signal });
+      if (isSpectator) return await this.api.callOnce<Assignment>("POST", watchPath(roomId), options);
       const body = silent ? { silent } : {};
-      const assignment = await this.api.callOnce<Assignment>("POST", "/v1/me/rejoin", { body, signal });
+      const assignment = await this.api.callOnce<Assignment>("POST", "/v1/me/rejoin", { ...options, body });
       if (assignment.roomId === roomId) return assignment;
       return new MatchfleetError("seat_gone", "The player has since been seated in another room");
     } catch (error) {

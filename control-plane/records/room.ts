@@ -141,8 +141,10 @@ export const rooms = new Table<RoomRecord>({
 });
 export const results = new Table<ResultRecord>({ name: "result", format: 1 });
 export const checkpoints = new Table<CheckpointRecord>({ name: "checkpoint", format: 1 });
+/** From a checkpoint, or from a change of owner that none has followed yet. */
+export type LifeSign = true | { readonly grantedAt: number };
 /** Expires when a room's checkpoints stop, by the store's clock, which all replicas share. */
-export const lifeSigns = new Table<true>({ name: "alive", format: 1 });
+export const lifeSigns = new Table<LifeSign>({ name: "alive", format: 1 });
 
 export const publicQuotaGuards = new Table<true>({ name: "public-quota", format: 1 });
 

@@ -1,4 +1,6 @@
+import type { Pulse } from "../records/host.js";
 import type { Doubt, RoomRecord } from "../records/room.js";
+import { mayHaveLostReplica, RECONNECT_MS } from "./life-signs.js";
 
 /** A reporter that still hears nothing says so again within this time. */
 const REPORT_LIFE_MS = 5000;
@@ -9,7 +11,7 @@ const LATE_ANSWER_MS = 4000;
 export interface DoubtFacts {
   readonly now: number;
   readonly hasLifeSign: boolean;
-  readonly hostHasLease: boolean;
+  readonly pulse: Pulse | undefined;
   /** How long answers have been able to reach the store. */
   readonly settledMs: number;
 }
@@ -20,19 +22,31 @@ export function witnessesOf(room: RoomRecord, doubt: Doubt): string[] {
     .map((member) => member.playerId);
 }
 
+/** A witness whose feed went with the host's replica will answer late, or report the silence too. */
+function mayHaveLostFeed(room: RoomRecord, doubt: Doubt, pulse: Pulse | undefined): boolean {
+  return (
+    mayHaveLostReplica(pulse) &&
+    room.members.some(
+      ({ playerId, presence }) => presence === "connected" && !doubt.silent.includes(playerId),
+    )
+  );
+}
+
 /** A room is restored only if its checkpoints have stopped, a player says it is silent, and nobody hears it. */
 export function judgeDoubt(
   room: RoomRecord,
   doubt: Doubt,
   facts: DoubtFacts,
 ): "wait" | "ask" | "dismiss" | "restore" {
-  const { now } = facts;
-  if (room.finished || now - doubt.reportedAt > REPORT_LIFE_MS) return "dismiss";
+  const { now, pulse } = facts;
+  // The report lasts longer as well, since its repeats may be going to that replica.
+  const extraMs = mayHaveLostFeed(room, doubt, pulse) ? RECONNECT_MS : 0;
+  if (room.finished || now - doubt.reportedAt > REPORT_LIFE_MS + extraMs) return "dismiss";
   // A move that has its export ends within seconds, and loses nothing.
   if (room.arrival?.loadable || now < room.holdUntil) return "wait";
   if (witnessesOf(room, doubt).length > 0) {
     if (doubt.askedAt === null || now - doubt.askedAt > facts.settledMs) return "ask";
-    if (now - doubt.askedAt < (facts.hostHasLease ? ANSWER_MS : LATE_ANSWER_MS)) return "wait";
+    if (now - doubt.askedAt < Math.max(extraMs, pulse ? ANSWER_MS : LATE_ANSWER_MS)) return "wait";
   }
   return facts.hasLifeSign ? "wait" : "restore";
 }

@@ -6,6 +6,7 @@ import { loseRoom } from "../rooms/ownership.js";
 import { saveRoom } from "../rooms/room-writes.js";
 import { transact } from "../store/transaction.js";
 import { judgeDoubt, witnessesOf } from "./judge-doubt.js";
+import { showsLife } from "./life-signs.js";
 
 const ROOMS_PER_PASS = 2000;
 const ROOMS_PER_COMMIT = 32;
@@ -25,9 +26,9 @@ export function settleDoubts(context: Context, settledMs: number): Promise<boole
     for (const room of doubted) {
       const { doubt, owner, spec } = room;
       if (!doubt || !owner) continue;
-      const hasLifeSign = (await tx.peek(lifeSigns, spec.id)) === true;
-      const hostHasLease = (await tx.peek(pulses, owner.hostId)) !== undefined;
-      const verdict = judgeDoubt(room, doubt, { now, hasLifeSign, hostHasLease, settledMs });
+      const pulse = await tx.peek(pulses, owner.hostId);
+      const hasLifeSign = showsLife(await tx.peek(lifeSigns, spec.id), pulse, now);
+      const verdict = judgeDoubt(room, doubt, { now, hasLifeSign, pulse, settledMs });
       if (verdict === "wait") continue;
       if (++changed > ROOMS_PER_COMMIT) return true;
 

@@ -1,15 +1,9 @@
-import { CHECKPOINT_MS, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
+import type { PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { Context } from "../context.js";
-import { checkpoints, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
+import { checkpoints, rooms, type RoomRecord } from "../records/room.js";
 import { saveRoom } from "../rooms/room-writes.js";
 import type { Transaction } from "../store/transaction.js";
-
-/** A room's checkpoints count as stopped after this long. */
-const LIFE_SIGN_MS = 2 * CHECKPOINT_MS;
-
-export function markAlive(tx: Transaction, roomId: string): void {
-  tx.put(lifeSigns, roomId, true, LIFE_SIGN_MS);
-}
+import { markAlive } from "./life-signs.js";
 
 /** Keeps those that come from the room's owner, at its epoch. */
 export async function storeCheckpoints(

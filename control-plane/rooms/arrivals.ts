@@ -2,7 +2,7 @@ import type { Context } from "../context.js";
 import { confirmTickets, requeueTickets } from "../matchmaking/ticket-writes.js";
 import { channels } from "../records/channels.js";
 import { checkpoints, isStarting, type Arrival, type RoomRecord } from "../records/room.js";
-import { markAlive } from "../recovery/store-checkpoints.js";
+import { markGranted } from "../recovery/life-signs.js";
 import type { Transaction } from "../store/transaction.js";
 import { expireUnready } from "./ready-check.js";
 import { retryDelayMs } from "./retry-delay.js";
@@ -58,7 +58,7 @@ export async function commitArrival(
     closing: false,
     failures: 0,
   });
-  markAlive(tx, room.spec.id);
+  markGranted(tx, room.spec.id, context.clock.now());
   tx.afterCommit(() => {
     const kind = kindOf(room);
     context.metrics.arrivals.inc({ kind, outcome: "committed" });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 import { ClusterModel, NODE_GRACE_MS } from "./cluster-model.fixture.js";
 
@@ -8,6 +9,8 @@ const NO_SPARE_LEFT = { lasting: [A, A], doomed: [A, R, R] };
 /** Five duels on three hosts, of which two can hold four. */
 async function playing(layout) {
   const fleet = new SimFleet({
+    // Steps cost time, and nothing here depends on them.
+    game: { ...walkers, tickRate: 4 },
     settings: { kubernetes: { minHosts: 3, headroomPercent: 50, giveBackAfterSeconds: 2 } },
   });
   const cluster = new ClusterModel(fleet, layout, { capacity: 2, spares: 2 });
@@ -20,6 +23,7 @@ async function playing(layout) {
       "every match goes on",
       () => players.every(({ isPlaying, room }) => isPlaying && !doomed.some(({ id }) => id === room.hostId)),
       withinMs,
+      250,
     );
   const cutOff = (hosts) =>
     fleet.network.partition(
@@ -41,13 +45,10 @@ describe("a node dies", () => {
     expect([cluster.deleted, fleet.errors]).toEqual([[], []]);
   });
 
-  test("with every spare and the leader: the other replica finds hosts before Kubernetes notices", async () => {
-    const { fleet, cluster, doomed } = await playing(NO_SPARE_LEFT);
+  test("with every spare and the leader: every player is back before Kubernetes notices", async () => {
+    const { fleet, cluster, allGoOn } = await playing(NO_SPARE_LEFT);
     cluster.killNode(fleet.leader);
-    const runsElsewhere = ({ state, hostId }) =>
-      state === "running" && !doomed.some(({ id }) => id === hostId);
-    const restored = async () => (await fleet.roomListings()).filter(runsElsewhere).length === 5;
-    await fleet.until("every room is restored", restored, NODE_GRACE_MS, 250);
+    await allGoOn(NODE_GRACE_MS);
     expect([cluster.deleted, fleet.errors]).toEqual([[], []]);
   });
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { requestDrain } from "../../control-plane/drains/drain-requests.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
@@ -173,6 +174,85 @@ describe("a host that is cut off from the control plane, but not from its player
     await fleet.time.advance(6000);
     await playOn(fleet, players, "host-1", 5000);
     expect([room.seat, room.stats.rewinds]).toEqual([seat, 0]);
+  });
+});
+
+describe("a replica that vanishes, while callers are still sent to it", () => {
+  /** The hosts' links and the players' feeds are on that replica, which does not lead. */
+  async function playingOnDoomedReplica() {
+    const fleet = new SimFleet();
+    await fleet.settled();
+    const { leader } = fleet;
+    const doomed = fleet.replicas.find((replica) => replica !== leader);
+    fleet.pickReplica = () => doomed;
+    const host = fleet.addHost();
+    const players = await fleet.play(2);
+    fleet.addHost();
+    await fleet.time.advance(2500);
+    fleet.pickReplica = () => leader;
+    return { fleet, host, players, leader, doomed };
+  }
+
+  const vanish = (...parts) => parts.forEach(({ machine }) => machine.kill("vanish"));
+
+  test("with a move's grant and redirect: the target is slow to reach another, and nothing is rewound", async () => {
+    const { fleet, host, players, leader, doomed } = await playingOnDoomedReplica();
+    fleet.network.tamper = ({ from, message }) => {
+      if (from.state === "dead") return 0;
+      if (from !== doomed.machine || !["own", "redirect"].includes(message.type)) return 1;
+      vanish(doomed);
+      // The players' first reports go astray, so the next ones come after a checkpoint was due.
+      const astrayUntil = fleet.time.elapsed() + 2000;
+      fleet.pickReplica = () => (fleet.time.elapsed() < astrayUntil ? doomed : leader);
+      for (const each of fleet.hosts) fleet.time.after(9000, cutFromControlPlane(fleet, each));
+      return 0;
+    };
+    await requestDrain(fleet.context, host.id);
+    await playOn(fleet, players, "host-2", 20_000);
+    expect(doomed.machine.state).toBe("dead");
+    expect(players.map(({ room }) => room.stats.rewinds + room.stats.inputsLost)).toEqual([0, 0]);
+  });
+
+  test("with the host: players are back well within the grace, though only one request in five gets past it", async () => {
+    const { fleet, host, players, leader, doomed } = await playingOnDoomedReplica();
+    let requests = 0;
+    fleet.hosts[1].link.reset();
+    await fleet.time.advance(200);
+    fleet.pickReplica = () => (++requests % 5 === 0 ? leader : doomed);
+    vanish(doomed, host);
+    await playOn(fleet, players, "host-2", 20_000);
+  });
+
+  test("with the host: a player who went with them holds the other up only for a while", async () => {
+    const { fleet, host, players, doomed } = await playingOnDoomedReplica();
+    vanish(doomed, host, players[1]);
+    await playOn(fleet, [players[0]], "host-2", 20_000);
+  });
+
+  test("with the witness's feed: a false report of silence rewinds nothing", async () => {
+    const { fleet, host, players, doomed } = await playingOnDoomedReplica();
+    vanish(doomed);
+    cutFromControlPlane(fleet, host);
+    for (let lie = 0; lie < 25; lie++) {
+      lieAboutSilence(fleet, players[0]);
+      await fleet.time.advance(1000);
+    }
+    untouched(players);
+    expect(await fleet.roomListings()).toMatchObject([{ hostId: "host-1" }]);
+  });
+});
+
+describe.each([0, 1])("a slow control plane, with %i gateways", (gateways) => {
+  test("seats players again, and the rejoins that it handles after that unseat nobody", async () => {
+    const { fleet, host, players } = await playing(2, { gateways });
+    fleet.network.latencyMs = (from, to) =>
+      from.name.startsWith("player") && to.name.startsWith("replica") ? 3500 : 1;
+    host.machine.kill();
+    await playOn(fleet, players, "host-2", 15_000);
+    const counts = () => players.map(({ sockets, room }) => [sockets, room.status, room.stats.rewinds]);
+    const whenBack = counts();
+    await fleet.time.advance(6000);
+    expect([counts(), fleet.errors]).toEqual([whenBack, []]);
   });
 });
 
