@@ -3,10 +3,7 @@ import { PASS_ID_BYTES } from "./datagrams.js";
 const KEY_BYTES = 32;
 
 /** Handed in, because `protocol/` imports nothing of Node's. */
-export type NodeCrypto = Pick<
-  typeof import("node:crypto"),
-  "createCipheriv" | "createDecipheriv" | "createHmac" | "createSecretKey" | "hkdfSync"
->;
+export type NodeCrypto = Pick<typeof import("node:crypto"), "createHmac" | "hkdfSync">;
 
 /** Opens encrypted connections to one host. It gives no seat: the hello inside does that. */
 export interface UdpPass {
