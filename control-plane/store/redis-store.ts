@@ -150,7 +150,7 @@ function checkedRecord(record: Stored | "unreadable" | undefined): Stored | unde
 }
 
 /** Does not throw, so that one bad record fails only the readings that asked for it. */
-function decodeRecord(record: Buffer): Stored | "unreadable" {
+export function decodeRecord(record: Buffer): Stored | "unreadable" {
   if (record.toString("latin1", 0, RECORD.versionAt) !== RECORD.format) return "unreadable";
   const entryBytes = Number(record.toString("latin1", RECORD.lengthAt, RECORD.entriesAt));
   return {

@@ -3,6 +3,8 @@ import { Type } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { Packr } from "msgpackr";
 import type { WebSocket } from "ws";
+import { newRoom, rooms } from "../../../control-plane/records/room.js";
+import { decodeRecord } from "../../../control-plane/store/redis-store.js";
 import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gameserver/rooms/checkpoint.js";
 import { buildGame } from "../../../gameserver/rooms/game-build.js";
 import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
@@ -62,6 +64,10 @@ function readLinkFrame(frame: Buffer): boolean {
   return isOpen;
 }
 
+function asRecord(value: unknown): Buffer {
+  return Buffer.concat([Buffer.from(`1${"v".repeat(36)}00000002[]`), pack(value)]);
+}
+
 export const fleetTargets: Target[] = [
   {
     name: "checkpoint",
@@ -86,5 +92,20 @@ export const fleetTargets: Target[] = [
       tree([{ type: "hello", gatewayId: "g", incarnation: "i" }], pack),
     ],
     decode: readLinkFrame,
+  },
+  {
+    name: "redis-record",
+    samples: [
+      tree(
+        [1, newRoom(specOf(), { ...origin, version: "v1", movable: true, upgrades: false }, [])],
+        asRecord,
+      ),
+    ],
+    decode(input) {
+      const stored = decodeRecord(input);
+      return stored !== "unreadable" && rooms.decode(stored.value);
+    },
+    // The reading that asked for a damaged record fails with whatever the library throws.
+    isRefusal: (error) => error instanceof Error,
   },
 ];
