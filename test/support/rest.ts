@@ -35,11 +35,20 @@ export function caller(url: string): (method: string, path: string, call?: Call)
   };
 }
 
-/** Signs a guest in, queues for a duel, and reads the assignment, which another replica may give. */
-export async function findDuel(name: string, url: string, readingUrl = url): Promise<Assignment> {
+export function findDuel(name: string, url: string, readingUrl = url): Promise<Assignment> {
+  return findMatch("duel", name, url, readingUrl);
+}
+
+/** Signs a guest in, queues, and reads the assignment, which another replica may give. */
+export async function findMatch(
+  playlist: string,
+  name: string,
+  url: string,
+  readingUrl = url,
+): Promise<Assignment> {
   const call = caller(url);
   const { token } = (await call("POST", "/v1/guests", { body: { name } })).body as Guest;
-  const { id } = (await call("POST", "/v1/tickets", { token, body: { playlist: "duel" } })).body as Ticket;
+  const { id } = (await call("POST", "/v1/tickets", { token, body: { playlist } })).body as Ticket;
   const { body } = await caller(readingUrl)("GET", `/v1/tickets/${id}?wait=20`, { token });
   return (body as Ticket).assignment!;
 }

@@ -24,8 +24,10 @@ const PANELS: readonly { title: string; figure: string; bars: Bars }[] = [
     figure: "seatsPerSecond",
     bars: {
       colyseusRooms100: "Colyseus, 100 rooms",
+      colyseusPresorted100: "Colyseus presorted, 100 rooms",
       matchfleetRooms100: "Matchfleet, 100 rooms",
       colyseusRooms2000: "Colyseus, 2,000 rooms",
+      colyseusPresorted2000: "Colyseus presorted, 2,000 rooms",
       matchfleetRooms2000: "Matchfleet, 2,000 rooms",
     },
   },

@@ -27,6 +27,7 @@ const PROGRAMS = {
   "game.ts": TOOLS,
   "idle-hosts.ts": TOOLS,
   "matchfleet-crowd.ts": TOOLS,
+  "thin-crowd.ts": TOOLS,
   "floor-server.ts": TOOLS,
   "floor-crowd.ts": TOOLS,
   "colyseus-server.mjs": PEER,

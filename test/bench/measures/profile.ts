@@ -20,7 +20,8 @@ export async function profileHost(play: Play, timing: Timing, file: string): Pro
   let busy = 0;
   for (const { callFrame, hitCount = 0 } of profile.nodes) {
     const { functionName, url, lineNumber } = callFrame;
-    if (functionName === "(idle)") continue;
+    // A rest between rounds of reads looks like work to the profiler.
+    if (functionName === "(idle)" || (functionName === "block" && url.endsWith("read-rounds.js"))) continue;
     const name = `${functionName || "(anonymous)"} ${url && `${basename(url)}:${lineNumber + 1}`}`;
     samples.set(name, (samples.get(name) ?? 0) + hitCount);
     busy += hitCount;

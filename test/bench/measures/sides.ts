@@ -30,12 +30,13 @@ export const colyseus = loneServer("colyseus-server.mjs", "colyseus-crowd.mjs");
 export const floor = loneServer("floor-server.ts", "floor-crowd.ts");
 
 interface Variant {
+  readonly crowd?: Program;
   readonly inputsPerPacket?: number;
   readonly overUdp?: boolean;
   readonly behindGateway?: boolean;
 }
 
-export function matchfleet({ inputsPerPacket, overUdp, behindGateway }: Variant = {}): Side {
+export function matchfleet({ crowd, inputsPerPacket, overUdp, behindGateway }: Variant = {}): Side {
   return async (rig) => {
     const port = behindGateway ? await freePort() : undefined;
     const controlPlane = await rig.startControlPlane(
@@ -47,7 +48,7 @@ export function matchfleet({ inputsPerPacket, overUdp, behindGateway }: Variant 
     ]);
     return {
       url: controlPlane.url,
-      crowd: "matchfleet-crowd.ts",
+      crowd: crowd ?? "matchfleet-crowd.ts",
       inputsPerPacket,
       overUdp,
       host: host.child,
