@@ -14,7 +14,7 @@ export default defineConfig({
     },
   },
   test: {
-    testTimeout: 60_000,
+    testTimeout: 120_000,
     hookTimeout: 60_000,
     globalSetup: ["test/support/global-setup.ts"],
     projects: [
@@ -30,14 +30,14 @@ export default defineConfig({
         },
       },
       {
-        // These start real processes, so they run last and have the machine to themselves.
+        // These start real processes, so they run last, and no more than two at a time.
         extends: true,
         test: {
           name: "system",
           include: ["test/system/**/*.test.ts"],
-          fileParallelism: false,
+          maxWorkers: 2,
           sequence: { groupOrder: 1 },
-          testTimeout: 120_000,
+          testTimeout: 240_000,
         },
       },
     ],

@@ -77,7 +77,7 @@ export const ROOMS: Dashboard = {
         {
           title: "Time spent stepping",
           description:
-            "The share of its time that a host spends in steps. A host that is late while this is low is short of CPU.",
+            "The share of its time that a host spends in steps, summed over its workers. A host that is late while this is low is short of CPU.",
           unit: "share",
           queries: worstHosts(perSecond(metric("host_step_seconds_sum"), "instance")),
         },
