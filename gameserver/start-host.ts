@@ -133,11 +133,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     },
     logger,
   );
-  const rounds = new ReadRounds(
-    systemThread(),
-    settings.steps.readRoundSeconds * 1000,
-    () => host.msToNextStep,
-  );
+  const rounds = new ReadRounds(systemThread(), settings.steps.readRoundSeconds * 1000, () => host.msToRest);
   transport.onRead = () => rounds.noteRead();
   transport.server.on("connection", () => rounds.noteConnection());
   udpSocket.on("message", () => rounds.noteDatagram());

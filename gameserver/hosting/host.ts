@@ -94,9 +94,9 @@ export class Host {
     return this.shards.msSinceLastStep;
   }
 
-  /** How long an input can wait unread at no cost to its player. */
-  get msToNextStep(): number {
-    return this.shards.msToNextStep ?? 0;
+  /** How long sockets can go unread at no cost to a player. */
+  get msToRest(): number {
+    return this.shards.msToRest ?? 0;
   }
 
   /** The size of every table that grows with use. */

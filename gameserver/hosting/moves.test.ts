@@ -25,6 +25,17 @@ async function twoHosts(options: RigOptions = {}) {
 }
 
 describe("a move", () => {
+  test("keeps both hosts from resting between reads, for a second", async () => {
+    const { source, target, freeze, commit } = await twoHosts();
+    const mayRest = () => [source, target].map(({ host }) => host.msToRest > 0);
+    expect(mayRest()).toEqual([true, true]);
+    await freeze();
+    await commit();
+    expect(mayRest()).toEqual([false, false]);
+    await target.pass(1010);
+    expect(mayRest()).toEqual([true, true]);
+  });
+
   test("R14, N4: the room continues on the target, unnoticed, and the source is left empty", async () => {
     const { source, target, ann, bob, freeze, commit, follow } = await twoHosts();
     for (let seq = 1; seq <= 8; seq++) ann.input(seq, { x: 1, fire: true });

@@ -13,6 +13,8 @@ import { StepLoop } from "./step-loop.js";
 
 export const WATCH_PERIOD_MS = 100;
 export const TIDY_PERIOD_MS = 1000;
+/** A moving room's players wait through many exchanges, and a rest would lengthen each. */
+const HURRY_MS = 1000;
 
 /** The rooms of one thread: it steps them, saves them, seats their players and reports their changes. */
 export class Shard implements Shards {
@@ -22,6 +24,7 @@ export class Shard implements Shards {
   private readonly timers: CancelTimer[];
   private readonly changedRooms = new Set<string>();
   private isSettling = false;
+  private hurriedUntilMs = 0;
 
   constructor(
     private readonly context: HostContext,
@@ -60,8 +63,8 @@ export class Shard implements Shards {
     return this.context.clock.elapsed() - this.lastStepAtMs;
   }
 
-  get msToNextStep(): number {
-    return this.loop.msToNextStep;
+  get msToRest(): number {
+    return this.context.clock.elapsed() < this.hurriedUntilMs ? 0 : this.loop.msToNextStep;
   }
 
   get isEmpty(): boolean {
@@ -97,6 +100,13 @@ export class Shard implements Shards {
   }
 
   obey(order: RoomOrder, isHostFull?: boolean): void {
+    if (
+      order.type === "move" ||
+      order.type === "redirect" ||
+      (order.type === "prepare" && order.checkpoint)
+    ) {
+      this.hurriedUntilMs = this.context.clock.elapsed() + HURRY_MS;
+    }
     this.table.obey(order, isHostFull);
   }
 

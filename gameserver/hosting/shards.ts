@@ -27,8 +27,8 @@ export interface ShardOwner {
 export interface Shards extends Pick<Usher, "present"> {
   /** Of the step loop that has waited longest. */
   readonly msSinceLastStep: number;
-  /** Absent where the steps run on other threads. */
-  readonly msToNextStep?: number;
+  /** Until the next step, or 0 while rooms move. Absent where the steps run on other threads. */
+  readonly msToRest?: number;
   /** No copy and no handoff is left. */
   readonly isEmpty: boolean;
   /** Nothing is left that stopping would harm. */

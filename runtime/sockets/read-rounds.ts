@@ -35,7 +35,7 @@ export class ReadRounds {
   constructor(
     private readonly thread: Thread,
     private readonly roundMs: number,
-    private readonly msToNextStep: () => number,
+    private readonly msToRest: () => number,
   ) {}
 
   noteRead(): void {
@@ -62,7 +62,7 @@ export class ReadRounds {
     this.datagramsInTurn = 0;
     const leftMs = this.beganAtMs + this.roundMs - thread.elapsed();
     if (leftMs > 0) {
-      const restMs = Math.min(leftMs, this.msToNextStep() - STEP_MARGIN_MS);
+      const restMs = Math.min(leftMs, this.msToRest() - STEP_MARGIN_MS);
       if (this.reads < MIN_READS || mayHaveBacklog || restMs <= 0) return;
       thread.block(restMs);
     }
