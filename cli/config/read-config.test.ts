@@ -114,6 +114,7 @@ test.each([
   ["a large file", "#".repeat(200_000), /larger than 128 KiB/],
   ["some depth", `a: ${"[".repeat(20)}${"]".repeat(20)}`, /deeper than 16/],
   ["great depth", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /deeper than 16/],
+  ["a file full of stray braces", `a: 1\n${"}".repeat(130_000)}`, /:2: not valid YAML/],
   ["an alias bomb", `a0: &a0 [x]\n${bomb}`, /aliases cannot be expanded/],
   ["a merge bomb", `a0: &a0 {x: y}\n${bomb.replaceAll("[", "{<<: [").replaceAll("]", "]}")}`, /aliases/],
   ["a loop", "host: &a\n  <<: *a", /:2: \*a contains itself/],

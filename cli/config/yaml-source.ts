@@ -27,6 +27,7 @@ export interface YamlSource {
 
 const MAX_DEPTH = 16;
 const MAX_ALIASES = 200;
+const MAX_SYNTAX_ERRORS = 1000;
 
 /** Every scalar stays text, so that the setting decides its type and quotes change nothing. */
 export function parseYaml(text: string): YamlSource {
@@ -42,14 +43,16 @@ export function parseYaml(text: string): YamlSource {
     return unreadable({ line: oddSpace, cause: "a non-breaking or other special space; use plain spaces" });
 
   const options = { schema: "failsafe", merge: true, uniqueKeys: false, prettyErrors: false } as const;
-  const documents = Array.from(parseAllDocuments(text, { ...options, lineCounter: lines }));
+  const documents = withoutStacks(() =>
+    Array.from(parseAllDocuments(text, { ...options, lineCounter: lines })),
+  );
   const errors = documents.flatMap((parsed) => parsed.errors);
   if (errors.length > 0) {
     const tab = firstLine(/^ *\t\s*[^\s#]/);
     if (tab && /^\s*[^\s{]/.test(text))
       return unreadable({ line: tab, cause: "indent with spaces, not tabs" });
     return unreadable(
-      ...errors.map(({ pos, code, message }) => ({
+      ...errors.slice(0, MAX_SYNTAX_ERRORS).map(({ pos, code, message }) => ({
         line: lines.linePos(pos[0]).line,
         cause:
           code === "RESOURCE_EXHAUSTION"
@@ -73,6 +76,17 @@ export function parseYaml(text: string): YamlSource {
     };
   } catch (error) {
     return unreadable({ line: 1, cause: `the aliases cannot be expanded: ${causeOf(error)}` });
+  }
+}
+
+/** The parser makes an Error for each stray character, and their stacks would take seconds. */
+function withoutStacks<Result>(run: () => Result): Result {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return run();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 
