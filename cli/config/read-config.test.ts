@@ -115,6 +115,7 @@ test.each([
   ["some depth", `a: ${"[".repeat(20)}${"]".repeat(20)}`, /deeper than 16/],
   ["great depth", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /deeper than 16/],
   ["a file full of stray braces", `a: 1\n${"}".repeat(130_000)}`, /:2: not valid YAML/],
+  ["great depth on one line", `a:\n  b:\n    ${": ".repeat(20_000)}\nc: 1`, /deeper than 16/],
   ["an alias bomb", `a0: &a0 [x]\n${bomb}`, /aliases cannot be expanded/],
   ["a merge bomb", `a0: &a0 {x: y}\n${bomb.replaceAll("[", "{<<: [").replaceAll("]", "]}")}`, /aliases/],
   ["a loop", "host: &a\n  <<: *a", /:2: \*a contains itself/],

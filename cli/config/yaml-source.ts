@@ -31,6 +31,16 @@ const MAX_SYNTAX_ERRORS = 1000;
 
 /** Every scalar stays text, so that the setting decides its type and quotes change nothing. */
 export function parseYaml(text: string): YamlSource {
+  try {
+    return readSource(text);
+  } catch (error) {
+    // The library recurses, and some kinds of nesting overflow the stack before it can report them.
+    if (!(error instanceof RangeError)) throw error;
+    return { mistakes: [{ line: 1, cause: `nested deeper than ${MAX_DEPTH} levels` }], lineOf: () => 1 };
+  }
+}
+
+function readSource(text: string): YamlSource {
   const lines = new LineCounter();
   const lineAt = (node: unknown): number =>
     lines.linePos(isNode(node) ? (node.range?.[0] ?? 0) : 0).line || 1;
