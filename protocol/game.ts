@@ -143,8 +143,10 @@ export interface Game<
   /** With `load`, for state that is not plain data. */
   save?(state: NoInfer<State>): unknown;
   load?(saved: unknown): NoInfer<State>;
-  /** Converts what another `stateVersion` saved. Return undefined to leave the room where it is. */
+  /** Converts what a lower `stateVersion` saved. Return undefined to leave the room where it is. */
   upgrade?(saved: unknown, fromVersion: number): unknown;
+  /** The same for what a higher `stateVersion` saved, which this build meets in a rollback. */
+  downgrade?(saved: unknown, fromVersion: number): unknown;
 }
 
 export function defineGame<

@@ -285,6 +285,7 @@ export class LiveRoom {
     const { metrics, logger } = this.context;
     if (news.lostInputs > 0) metrics.lostInputs.inc(news.lostInputs);
     news.lostInputs = 0;
+    while (news.warnings.length > 0) logger.warn({ roomId: data.spec.id }, news.warnings.shift());
     while (news.jobs.length > 0) this.jobs.start(news.jobs.shift()!);
     if (!news.changed) return;
     news.changed = false;

@@ -181,3 +181,17 @@ test("a room over the size limit cannot be saved", async () => {
   state.extra = new Uint8Array(5_000_000);
   expect(() => room.save()).toThrow("the limit is");
 });
+
+test("a room of a higher stateVersion goes to downgrade, never to upgrade", async () => {
+  const { room } = await openRoom({}, { ...walkers, stateVersion: 3 });
+  const older = { ...walkers, stateVersion: 2, upgrade: () => expect.unreachable() };
+  expect(() => load(room.save(), older)).toThrow(
+    new IncompatibleError("No downgrade hook converts stateVersion 3 to 2."),
+  );
+  expect(() => load(room.save(), { ...older, downgrade: () => undefined })).toThrow(IncompatibleError);
+  const downgrade = (saved: unknown, from: number) => ({ ...(saved as WalkersState), extra: from });
+  expect(load(room.save(), { ...older, downgrade }).data.state).toMatchObject({ extra: 3 });
+  expect(() => load(room.save(), { ...older, stateVersion: 4, upgrade: undefined, downgrade })).toThrow(
+    "No upgrade hook converts stateVersion 3 to 4.",
+  );
+});

@@ -52,7 +52,7 @@ export function writeCheckpoint(
   return checkpoint;
 }
 
-/** Throws an IncompatibleError, or a HookError from `upgrade` or `load`. */
+/** Throws an IncompatibleError, or a HookError from `upgrade`, `downgrade` or `load`. */
 export function readCheckpoint(
   { game, viewVersion }: GameBuild,
   checkpoint: Uint8Array,
@@ -65,10 +65,11 @@ export function readCheckpoint(
     throw new IncompatibleError("This build's input, view or tick rate differs from what the players use.");
   }
   if (origin.stateVersion !== game.stateVersion) {
-    data.state = callHook("upgrade", () => game.upgrade?.(data.state, origin.stateVersion));
+    const hook = origin.stateVersion < game.stateVersion ? "upgrade" : "downgrade";
+    data.state = callHook(hook, () => game[hook]?.(data.state, origin.stateVersion));
     if (data.state === undefined) {
       throw new IncompatibleError(
-        `No upgrade converts stateVersion ${origin.stateVersion} to ${game.stateVersion}.`,
+        `No ${hook} hook converts stateVersion ${origin.stateVersion} to ${game.stateVersion}.`,
       );
     }
   }

@@ -3,7 +3,7 @@ import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../proto
 import type { Game } from "../../protocol/game.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
-const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade"] as const;
+const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade", "downgrade"] as const;
 const MODULE_HOOKS = ["create", "onJoin", "onLeave", "allowRejoin", "onPhase", "afterStep"] as const;
 const FRAME_OPTIONS = { rulesVersion: [0, 2 ** 31], repeat: [1, 32], hashEvery: [1, 10_000] } as const;
 
@@ -13,6 +13,8 @@ export interface GameBuild {
   readonly input: InputCodec;
   readonly view: ViewCodec;
   readonly viewVersion: string;
+  /** Likely mistakes in the definition that do not keep it from running. */
+  readonly warnings: readonly string[];
 }
 
 /** Throws a TypeError that names the first mistake in the definition. */
@@ -27,6 +29,7 @@ export function buildGame(game: Game): GameBuild {
     input: new InputCodec(game.input),
     view: new ViewCodec(game.view),
     viewVersion: viewVersionOf(game),
+    warnings: [],
   };
 }
 

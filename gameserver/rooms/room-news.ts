@@ -2,6 +2,9 @@ import type { Notice } from "../../protocol/messages.js";
 import type { HookError } from "./game-runner.js";
 import type { JobRequest } from "./room-data.js";
 
+export const MAX_WARNINGS = 20;
+const MAX_WARNING_LENGTH = 500;
+
 /** What a room wants done. Whoever runs the room acts on each entry and clears it. */
 export class RoomNews {
   readonly notices: Notice[] = [];
@@ -11,4 +14,14 @@ export class RoomNews {
   changed = false;
   lostInputs = 0;
   failure: HookError | null = null;
+  /** Mistakes of the game that the room plays on after, for the log. */
+  readonly warnings: string[] = [];
+  private readonly warned = new Set<string>();
+
+  /** A mistake may recur on every step, so only the first warning about each `subject` is given. */
+  warn(warning: string, subject = warning): void {
+    if (this.warned.size >= MAX_WARNINGS || this.warned.has(subject)) return;
+    this.warned.add(subject);
+    this.warnings.push(warning.slice(0, MAX_WARNING_LENGTH));
+  }
 }
