@@ -1,17 +1,17 @@
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import type { Duplex } from "node:stream";
-import type { Static, TSchema } from "@sinclair/typebox";
-import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { WebSocketServer, type WebSocket } from "ws";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
-import { GATEWAY_LINK_PATH, GatewayMessage } from "../../runtime/link/gateway-messages.js";
-import { HostMessage, LINK_PATH, LINK_SUBPROTOCOL } from "../../runtime/link/messages.js";
-import { MAX_LINK_FRAME_BYTES, SocketChannel } from "../../runtime/link/socket-channel.js";
+import { MAX_LINK_FRAME_BYTES } from "../../runtime/link/framing.js";
+import { GATEWAY_LINK_PATH } from "../../runtime/link/gateway-messages.js";
+import { LINK_PATH, LINK_SUBPROTOCOL } from "../../runtime/link/messages.js";
+import { SocketChannel } from "../../runtime/link/socket-channel.js";
 import { refuseUpgrade } from "../../runtime/refuse-upgrade.js";
 import { bearerOf, sameSecret } from "../auth/same-secret.js";
 import type { GatewayProof } from "../gateways/gateway-link.js";
 import type { Replica } from "../replica.js";
 import type { HostPass } from "./host-link.js";
+import { checkGatewayMessage, checkHostMessage } from "./link-checks.js";
 
 /** Says what a credential proves. Rejects with `unauthorized` if that is nothing. */
 export type HostGate = (credential: string) => Promise<HostPass>;
@@ -27,8 +27,6 @@ export function keyGate(role: "host" | "gateway", key: string): HostGate & Gatew
 
 /** The internal port, where hosts and gateways open their links. */
 export function createLinkServer(replica: Replica, gate: HostGate, gatewayGate?: GatewayGate): Server {
-  const checkHost = checkerOf(HostMessage, "host");
-  const checkGateway = checkerOf(GatewayMessage, "gateway");
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: MAX_LINK_FRAME_BYTES,
@@ -37,14 +35,14 @@ export function createLinkServer(replica: Replica, gate: HostGate, gatewayGate?:
 
   async function admitHost(credential: string): Promise<(link: WebSocket) => void> {
     const pass = await gate(credential);
-    return (link) => replica.acceptLink(new SocketChannel(link, checkHost), pass);
+    return (link) => replica.acceptLink(new SocketChannel(link, checkHostMessage), pass);
   }
 
   async function admitGateway(credential: string): Promise<(link: WebSocket) => void> {
     if (!gatewayGate)
       throw new MatchfleetError("unauthorized", "This replica was started without --gateway-url.");
     const proof = await gatewayGate(credential);
-    return (link) => replica.acceptGateway(new SocketChannel(link, checkGateway), proof);
+    return (link) => replica.acceptGateway(new SocketChannel(link, checkGatewayMessage), proof);
   }
 
   async function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
@@ -75,15 +73,4 @@ export function createLinkServer(replica: Replica, gate: HostGate, gatewayGate?:
     socket.on("error", () => socket.destroy());
     void upgrade(request, socket, head);
   });
-}
-
-function checkerOf<Schema extends TSchema>(
-  schema: Schema,
-  role: string,
-): (message: unknown) => Static<Schema> {
-  const checker = TypeCompiler.Compile(schema);
-  return (message) => {
-    if (checker.Check(message)) return message;
-    throw new Error(`it is not a ${role} message of this release`);
-  };
 }

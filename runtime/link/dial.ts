@@ -1,9 +1,10 @@
 import { WebSocket } from "ws";
 import { zeroMask } from "../sockets/plain-frames.js";
 import type { Channel } from "./channel.js";
+import { checkOrder, MAX_LINK_FRAME_BYTES } from "./framing.js";
 import type { Dial } from "./kept-link.js";
 import { LINK_SILENCE_MS, LINK_SUBPROTOCOL } from "./messages.js";
-import { MAX_LINK_FRAME_BYTES, SocketChannel } from "./socket-channel.js";
+import { SocketChannel } from "./socket-channel.js";
 
 export type Credential = string | (() => Promise<string>);
 
@@ -61,10 +62,4 @@ function open<In, Out>(url: string, bearer: string): Promise<Channel<In, Out>> {
     socket.on("error", (error) => reject(new Error(`${url}: ${error.message}`)));
     socket.once("open", () => resolve(new SocketChannel(socket, checkOrder<In>)));
   });
-}
-
-/** The control plane is trusted, and may be newer than this process: any type passes. */
-function checkOrder<In>(order: unknown): In {
-  if (typeof order === "object" && order !== null && "type" in order) return order as In;
-  throw new Error("an order must be an object with a type");
 }

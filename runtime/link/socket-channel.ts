@@ -1,30 +1,27 @@
-import { Packr } from "msgpackr";
 import type { WebSocket } from "ws";
 import { messageOf } from "../../protocol/errors.js";
 import type { Channel, ChannelListener } from "./channel.js";
+import { LinkFraming, MAX_LINK_FRAME_BYTES } from "./framing.js";
 
-export const MAX_LINK_FRAME_BYTES = 64 * 1024 * 1024;
 const MAX_UNSENT_BYTES = 2 * MAX_LINK_FRAME_BYTES;
 const CLOSE_WAIT_MS = 1000;
 
-/** Carries messages over an open WebSocket: each frame is a MessagePack array of one turn's messages. */
+/** Carries messages over an open WebSocket, one turn's at a time. */
 export class SocketChannel<In, Out> implements Channel<In, Out> {
-  private readonly packr = new Packr({
-    useRecords: false,
-    copyBuffers: true,
-    int64AsType: "number",
-    // With the library's own references, a few bytes could stand for a tree of any size.
-    structuredClone: false,
-  });
+  private readonly framing: LinkFraming<In, Out>;
   private outbox: Out[] = [];
   private failure: string | undefined;
 
-  /** `check` returns a received message with its type, or throws. */
   constructor(
     private readonly socket: WebSocket,
-    private readonly check: (message: unknown) => In,
+    check: (message: unknown) => In | undefined,
   ) {
+    this.framing = new LinkFraming(check);
     socket.on("error", (error) => this.fail(error.message));
+  }
+
+  get unsentBytes(): number {
+    return this.socket.bufferedAmount;
   }
 
   send(message: Out): void {
@@ -48,9 +45,7 @@ export class SocketChannel<In, Out> implements Channel<In, Out> {
   private decode(frame: Buffer): In[] {
     if (this.failure) return [];
     try {
-      const batch: unknown = this.packr.unpack(frame);
-      if (!Array.isArray(batch)) throw new Error("a frame must be an array");
-      return batch.map(this.check);
+      return this.framing.unpack(frame);
     } catch (error) {
       this.fail(`bad message: ${messageOf(error)}`);
       return [];
@@ -62,8 +57,7 @@ export class SocketChannel<In, Out> implements Channel<In, Out> {
     this.outbox = [];
     if (batch.length === 0 || this.socket.readyState !== this.socket.OPEN) return;
     if (this.socket.bufferedAmount > MAX_UNSENT_BYTES) this.fail("the peer has stopped reading");
-    // Copied, because the packer reuses its buffer.
-    else this.socket.send(Buffer.from(this.packr.pack(batch)));
+    else for (const frame of this.framing.pack(batch)) this.socket.send(frame);
   }
 
   private fail(reason: string): void {
