@@ -1,8 +1,8 @@
 import { KindGuard, type TArray, type TObject, type TRecord, type TSchema } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
 import { parseSwitch } from "../flags.js";
+import { suggest } from "../../runtime/suggest.js";
 import { choicesOf, type KeyPath, type Mistake } from "./schema.js";
-import { suggest } from "./suggest.js";
 
 const NUMBER = /^[+-]?(?:\d+(?:_\d{3})*(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 /** A thousand in some countries, and one in others. */

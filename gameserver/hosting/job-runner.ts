@@ -1,6 +1,6 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
-import { copyJson } from "../rooms/game-runner.js";
+import { copyJson } from "../rooms/copy-json.js";
 import type { JobRequest } from "../rooms/room-data.js";
 import type { JobResult } from "../rooms/room.js";
 import type { GameBuild } from "../rooms/game-build.js";
@@ -18,7 +18,9 @@ export async function runJob(
     if (!job) throw new Error(`This build has no job named "${name}".`);
     // A copy, because the arguments must be the same if the job runs again after a move.
     const value = await job(structuredClone(args) as never, { key, signal });
-    return { ok: true, value: copyJson(value, "The job's value", maxValueBytes).copy };
+    const what = `The value of the job "${name}"`;
+    const { copy, warnings } = copyJson(value, { what, root: "value", maxBytes: maxValueBytes });
+    return { ok: true, value: copy, warnings };
   } catch (error) {
     return { ok: false, error: messageOf(error) };
   }

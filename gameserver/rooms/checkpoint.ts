@@ -31,6 +31,7 @@ export function writeCheckpoint(
   { game, viewVersion }: GameBuild,
   data: RoomData,
   parked: boolean,
+  warn?: (warning: string) => void,
 ): Uint8Array {
   if (game.movable === false) throw new UnsavableError("The game declares that its rooms cannot move.");
   const saved: Saved = {
@@ -38,7 +39,7 @@ export function writeCheckpoint(
     state: game.save ? callHook("save", () => game.save?.(data.state)) : data.state,
     origin: { game: game.name, viewVersion, stateVersion: game.stateVersion, parked },
   };
-  const parts = [Uint8Array.of(FORMAT), ...packPlainData(saved, [saved.state, saved.modules])];
+  const parts = [Uint8Array.of(FORMAT), ...packPlainData(saved, [saved.state, saved.modules], warn)];
   const bytes = parts.reduce((sum, { length }) => sum + length, 0);
   if (bytes > MAX_CHECKPOINT_BYTES) {
     throw new UnsavableError(`The room takes ${bytes} bytes; the limit is ${MAX_CHECKPOINT_BYTES}.`);

@@ -39,14 +39,18 @@ export function endingByAbsence(data: RoomData): Ending | null {
   return forfeit ?? (isDeserted(data) ? { outcome: "empty", reason: "Every player has left." } : null);
 }
 
-/** A team that began with only bots has nobody to lose, so it stands. */
-function endingByForfeit({ spec, players }: RoomData): Ending | null {
+/** A team that began with only bots has nobody to lose, so it stands. One that never had anybody does not. */
+function endingByForfeit({ players, seats }: RoomData): Ending | null {
   let emptied: Set<number> | undefined;
   for (const player of players.values())
     if (player.presence === "gone" && takesPart(player)) (emptied ??= new Set()).add(player.team);
   if (!emptied) return null;
   for (const { presence, team } of players.values()) if (presence !== "gone") emptied.delete(team);
-  if (emptied.size === 0 || spec.teams - emptied.size > 1) return null;
-  const winner = Array.from({ length: spec.teams }, (_, team) => team).find((team) => !emptied.has(team));
+  if (emptied.size === 0) return null;
+  const standing = new Set<number>();
+  for (const { presence, team } of players.values()) if (presence !== "gone") standing.add(team);
+  for (const { team } of seats.values()) if (!emptied.has(team)) standing.add(team);
+  if (standing.size > 1) return null;
+  const [winner] = standing;
   return { outcome: "forfeit", winner, reason: "A team has lost all its players." };
 }

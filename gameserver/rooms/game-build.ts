@@ -1,6 +1,8 @@
 import { isRecord } from "../../protocol/codec/contract.js";
 import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../protocol/codec/index.js";
+import { messageOf } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
+import { misspellingsIn } from "./misspellings.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
 const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade", "downgrade"] as const;
@@ -20,16 +22,22 @@ export interface GameBuild {
 /** Throws a TypeError that names the first mistake in the definition. */
 export function buildGame(game: Game): GameBuild {
   checkContract(game);
-  checkHooks(game);
-  checkModules(game);
-  checkVisibility(game);
-  checkFrames(game);
+  const warnings = misspellingsIn(game);
+  try {
+    checkHooks(game);
+    checkModules(game);
+    checkVisibility(game);
+    checkFrames(game);
+  } catch (error) {
+    // A hook that is missing has often been misspelt.
+    throw new TypeError([messageOf(error), ...warnings].join("\n"));
+  }
   return {
     game,
     input: new InputCodec(game.input),
     view: new ViewCodec(game.view),
     viewVersion: viewVersionOf(game),
-    warnings: [],
+    warnings,
   };
 }
 

@@ -1,13 +1,19 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus, xoroshiro128plusFromState } from "pure-rand/generator/xoroshiro128plus";
 import { isRecord } from "../../protocol/codec/contract.js";
+import { describeValue } from "../../protocol/codec/scalar.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Audience, Game, Json, RoomContext, RoomModule, Verdict } from "../../protocol/game.js";
+import type { Audience, Game, Json, RoomContext, RoomModule, Seat, Verdict } from "../../protocol/game.js";
+import { copyJson, type Cargo, type JsonCopy } from "./copy-json.js";
 import { appendEvent } from "./event-log.js";
+import { misspelt, mistakesInVerdict } from "./misspellings.js";
+import { isNewState } from "./new-state.js";
 import type { RoomData } from "./room-data.js";
 import type { RoomNews } from "./room-news.js";
 
 const MAX_EVENT_NAME_LENGTH = 64;
+/** Bounds the search for misspellings in what a bot returns. */
+const MAX_STRAY_INPUTS = 100;
 
 /** Game code threw. The original error is the `cause`. */
 export class HookError extends Error {
@@ -16,14 +22,6 @@ export class HookError extends Error {
   constructor(hook: string, cause: unknown) {
     super(`The game's ${hook} failed: ${messageOf(cause)}`, { cause });
   }
-}
-
-/** A private copy, so that later changes by the game reach neither players nor a checkpoint. */
-export function copyJson(value: unknown, what: string, maxBytes: number): { copy: Json; bytes: number } {
-  const text = JSON.stringify(value) ?? "null";
-  const bytes = Buffer.byteLength(text);
-  if (bytes > maxBytes) throw new Error(`${what} takes ${bytes} bytes as JSON; the limit is ${maxBytes}.`);
-  return { copy: JSON.parse(text), bytes };
 }
 
 /** Runs a synchronous hook, and names it if it throws. */
@@ -43,6 +41,7 @@ export function callHook<Result>(hook: string, run: () => Result): Result {
 export class GameRunner {
   readonly context: RoomContext;
   private readonly generator: ReturnType<typeof xoroshiro128plus>;
+  private readonly strayInputs = new Set<string>();
 
   constructor(
     private readonly game: Game,
@@ -81,16 +80,50 @@ export class GameRunner {
     }
   }
 
+  /** Calls a hook that changes the state in place, and whose return value therefore counts for nothing. */
+  callInPlace(hook: string, run: () => unknown): void {
+    this.checkReturn(hook, callHook(hook, run), this.data.state);
+  }
+
   /** Calls the modules that have `hook`, in the order added, and says whether none returned false. */
   callModules(hook: keyof RoomModule, run: (module: RoomModule, own: unknown) => unknown): boolean {
     for (const module of this.game.modules ?? []) {
       if (!(hook in module)) continue;
-      const answer = callHook(`${module.name}.${hook}`, () =>
-        run(module, this.data.modules.get(module.name)),
-      );
-      if (answer === false && hook === "allowRejoin") return false;
+      const [name, own] = [`${module.name}.${hook}`, this.data.modules.get(module.name)];
+      const answer = callHook(name, () => run(module, own));
+      if (hook !== "allowRejoin") {
+        this.checkReturn(name, answer, own);
+        this.checkReturn(name, answer, this.data.state);
+      } else if (answer === false) return false;
     }
     return true;
+  }
+
+  /** What the game's bot would press. */
+  askBot(seat: Seat): unknown {
+    const { game, strayInputs } = this;
+    const wish = callHook("bot", () => game.bot?.(this.data.state, seat, this.context) ?? {});
+    for (const key in wish) {
+      if (key in game.input || strayInputs.has(key) || strayInputs.size >= MAX_STRAY_INPUTS) continue;
+      strayInputs.add(key);
+      for (const warning of misspelt("The bot's input", key, Object.keys(game.input)))
+        this.news.warn(warning);
+    }
+    return wish;
+  }
+
+  private checkReturn(hook: string, returned: unknown, state: unknown): void {
+    if (returned === undefined || !isNewState(returned, state)) return;
+    const cure = isRecord(state)
+      ? "Change the state in place"
+      : "Keep it in an object, and change that in place";
+    this.news.warn(`The game's ${hook} returned a new state, which is ignored. ${cure}.`);
+  }
+
+  private copy(value: unknown, cargo: Omit<Cargo, "maxBytes">): JsonCopy {
+    const copied = copyJson(value, { ...cargo, maxBytes: this.data.limits.maxDataBytes });
+    for (const warning of copied.warnings) this.news.warn(warning);
+    return copied;
   }
 
   private emit(name: string, payload: Json, audience: Audience | undefined): void {
@@ -98,25 +131,40 @@ export class GameRunner {
       throw new Error(`An event's name is a string of at most ${MAX_EVENT_NAME_LENGTH} characters.`);
     }
     const { events, limits, tick } = this.data;
-    const { copy, bytes } = copyJson(payload, `The event "${name}"`, limits.maxDataBytes);
+    const { copy, bytes } = this.copy(payload, { what: `The event "${name}"`, root: "data" });
     const to = audience === undefined ? undefined : copyAudience(audience, name);
     appendEvent(events, { tick, name, data: copy, dataBytes: bytes, to }, limits.maxEventLogBytes);
   }
 
-  private end({ winner = null, data = null }: Verdict): void {
-    const { spec, limits, verdict, result } = this.data;
-    if (verdict || result) return;
-    if (winner !== null && !(Number.isInteger(winner) && winner >= 0 && winner < spec.teams)) {
-      throw new Error(`The winner must be null or a team from 0 to ${spec.teams - 1}, not ${winner}.`);
+  private end(verdict: Verdict): void {
+    const { data } = this;
+    if (data.verdict || data.result) return;
+    const { winner = null } = verdict;
+    const { teams } = data.spec;
+    if (winner !== null && !(Number.isInteger(winner) && winner >= 0 && winner < teams)) {
+      throw new Error(
+        `The winner must be null or a team from 0 to ${teams - 1}, not ${describeValue(winner)}.`,
+      );
     }
-    this.data.verdict = { winner, data: copyJson(data, "The verdict's data", limits.maxDataBytes).copy };
+    // A room has one verdict, so these warnings need no bound, and earlier ones must not crowd them out.
+    const { warnings } = this.news;
+    warnings.push(...mistakesInVerdict(verdict));
+    data.verdict = { winner, data: null };
+    try {
+      const cargo = { what: "The verdict's data", root: "data", maxBytes: data.limits.maxDataBytes };
+      const copied = copyJson(verdict.data, { ...cargo, isStored: true });
+      data.verdict = { winner, data: copied.copy };
+      warnings.push(...copied.warnings);
+    } catch (error) {
+      warnings.push(`${messageOf(error)} The verdict stands without its data.`);
+    }
   }
 
   private startJob(name: string, args: Json): string {
     const { jobs, limits, spec } = this.data;
     if (!Object.hasOwn(this.game.jobs ?? {}, name)) throw new Error(`The game has no job named "${name}".`);
     if (jobs.size >= limits.maxJobs) throw new Error(`A room may have ${limits.maxJobs} jobs in flight.`);
-    const { copy } = copyJson(args, `The argument of the job "${name}"`, limits.maxDataBytes);
+    const { copy } = this.copy(args, { what: `The argument of the job "${name}"`, root: "args" });
     const job = { key: `${spec.id}:${++this.data.jobsStarted}`, name, args: copy };
     jobs.set(job.key, job);
     this.news.jobs.push(job);

@@ -3,8 +3,10 @@ import { hashOf, writeExact } from "../../protocol/frames/exact-state.js";
 import { savedState } from "../../protocol/frames/follower.js";
 import { randomFrom, writeEntry, writeSeat, type Entry, type World } from "../../protocol/frames/records.js";
 import type { Game, RoomContext, RoomInfo, Seat } from "../../protocol/game.js";
+import { frameLossFinder } from "./frame-losses.js";
 import type { GameBuild } from "./game-build.js";
 import type { RoomData } from "./room-data.js";
+import type { RoomNews } from "./room-news.js";
 
 /**
  * In frame mode, notes all that changes the game's state, so that clients can do the same. It is
@@ -25,6 +27,7 @@ export class Journal {
     private readonly build: GameBuild,
     private readonly data: RoomData,
     private readonly room: RoomInfo,
+    private readonly news: RoomNews,
   ) {
     const { game } = build;
     for (const seat of data.seats.values()) this.seats.set(seat.id, { ...seat });
@@ -56,7 +59,11 @@ export class Journal {
     if (this.encodedWorld) return this.encodedWorld;
     const { next, room, data, build } = this;
     const world: World = { next, room, seats: data.seats, state: savedState(build.game, data.state) };
-    return (this.encodedWorld = writeExact(world));
+    const lossOf = frameLossFinder();
+    return (this.encodedWorld = writeExact(world, (object, path) => {
+      const loss = lossOf(object);
+      if (loss) this.news.warn(`Clients do not get the state as it is: ${path.join(".")} ${loss}.`);
+    }));
   }
 
   private note(
@@ -75,7 +82,7 @@ export class Journal {
     const outcome = hook({ ...context, random });
     const isHashed = kind === "step" && tick % game.frames!.hashEvery === 0;
     this.add({ kind, phase, tick, seed, hash: isHashed ? hashOf(savedState(game, state)) : undefined, body });
-    // The caller refuses a promise.
+    // The caller refuses a promise, and warns of a new state.
     return outcome;
   }
 

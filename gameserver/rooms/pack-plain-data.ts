@@ -1,9 +1,13 @@
+import { isDeepStrictEqual, types } from "node:util";
 import { PackWriter } from "./pack-writer.js";
 import { NODE, SPECIAL, VIEW_TYPES } from "./plain-data.js";
+import { instanceName, keyLabel, pathStep } from "./value-paths.js";
 
 const VIEW_PROTOTYPES: readonly object[] = VIEW_TYPES.map((type) => type.prototype);
 const MAX_ITEMS = 4_000_000;
-const LONE_SURROGATE = /\p{Surrogate}/u;
+/** Looking for a typed array's added properties costs more than saving it. */
+const MAX_VIEWS_INSPECTED = 100;
+export const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export class UnsavableError extends Error {
   override readonly name = "UnsavableError";
@@ -12,9 +16,14 @@ export class UnsavableError extends Error {
 /**
  * Gives the encoding in parts, for the caller to join. The search for getters and hidden properties is
  * costly, so it covers only the `foreign` objects, and what is first reached through them.
+ * `warn` hears of an object whose data is saved, but which will not come back quite as it was.
  */
-export function packPlainData(value: unknown, foreign: readonly unknown[] = [value]): Uint8Array[] {
-  return new Flattener(foreign).flatten(value);
+export function packPlainData(
+  value: unknown,
+  foreign: readonly unknown[] = [value],
+  warn?: (warning: string) => void,
+): Uint8Array[] {
+  return new Flattener(foreign, warn).flatten(value);
 }
 
 class Flattener {
@@ -27,8 +36,12 @@ class Flattener {
   /** Of the object in hand. */
   private isForeign = false;
   private items = 0;
+  private views = 0;
 
-  constructor(private readonly foreign: readonly unknown[]) {}
+  constructor(
+    private readonly foreign: readonly unknown[],
+    private readonly warn?: (warning: string) => void,
+  ) {}
 
   flatten(value: unknown): Uint8Array[] {
     const { writer, found, keys } = this;
@@ -39,6 +52,8 @@ class Flattener {
       const { object, isForeign } = found[this.current]!;
       this.isForeign = isForeign;
       this.node(object);
+      const loss = isForeign && this.lossOf(object);
+      if (loss) this.warn?.(`${this.path()} is ${loss}.`);
     }
     // The keys and the count of nodes go ahead of the nodes, but are known only after them.
     const keysAt = writer.length;
@@ -116,7 +131,7 @@ class Flattener {
       this.open(NODE.set, set.size);
       let position = 0;
       for (const value of set) this.item(value, position++);
-    } else throw this.refuse(`an instance of ${prototype.constructor?.name || "a class"}`);
+    } else throw this.refuse(instanceName(object));
   }
 
   private objectNode(kind: number, object: object): void {
@@ -164,24 +179,33 @@ class Flattener {
     if (key !== undefined) throw this.refuse("a property added to a built-in type", { key });
   }
 
-  /** Names the object in hand, or a child of it. */
+  private lossOf(object: object): string | undefined {
+    if (types.isProxy(object)) return "a Proxy, which is saved as plain data";
+    if (object instanceof ArrayBuffer && "resizable" in object && object.resizable) {
+      return "a resizable ArrayBuffer, which is saved with a fixed length";
+    }
+    if (!ArrayBuffer.isView(object) || ++this.views > MAX_VIEWS_INSPECTED) return undefined;
+    const isBare = types.isTypedArray(object)
+      ? isDeepStrictEqual(object, object.subarray())
+      : Object.keys(object).length === 0;
+    return isBare ? undefined : "a typed array with added properties, which are not saved";
+  }
+
   private refuse(what: string, child?: { key: unknown }): UnsavableError {
+    return new UnsavableError(`${this.path(child)} is ${what}, which cannot be saved.`);
+  }
+
+  /** Names the object in hand, or a child of it. */
+  private path(child?: { key: unknown }): string {
     let path = child ? this.pathStep(this.current, child.key) : "";
     for (let at = this.found[this.current]; at; at = this.found[at.parent]) {
       path = this.pathStep(at.parent, at.key) + path;
     }
-    return new UnsavableError(`${path.replace(/^\./, "") || "The value"} is ${what}, which cannot be saved.`);
+    return path.replace(/^\./, "") || "The value";
   }
 
   private pathStep(parent: number, key: unknown): string {
     if (parent < 0) return "";
-    const label =
-      typeof key === "string"
-        ? JSON.stringify(key)
-        : typeof key === "object"
-          ? "object"
-          : String(key as number);
-    if (this.found[parent]!.object instanceof Map) return `.get(${label})`;
-    return typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${label}]`;
+    return this.found[parent]!.object instanceof Map ? `.get(${keyLabel(key)})` : pathStep(key);
   }
 }

@@ -18,8 +18,9 @@ export class RoomNews {
   readonly warnings: string[] = [];
   private readonly warned = new Set<string>();
 
-  /** A mistake may recur on every step, so only the first warning about each `subject` is given. */
-  warn(warning: string, subject = warning): void {
+  /** A mistake may recur on every step and for every entity, so warnings that differ in an index count as one. */
+  warn(warning: string): void {
+    const subject = warning.replaceAll(/(?<=[[(."])\d+/g, "");
     if (this.warned.size >= MAX_WARNINGS || this.warned.has(subject)) return;
     this.warned.add(subject);
     this.warnings.push(warning.slice(0, MAX_WARNING_LENGTH));

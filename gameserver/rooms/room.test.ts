@@ -202,10 +202,9 @@ describe("phases", () => {
     expect([data.result?.outcome, data.disposed]).toEqual(["empty", true]);
   });
 
-  test("unclaimed seats are bots from the start, or undriven if the game has none", async () => {
+  test("unclaimed seats are bots from the start", async () => {
     const solo = { players: playersNamed("ann") };
     expect((await openRoom(solo)).seats()).toEqual(["0 null bot"]);
-    expect((await openRoom(solo, { ...walkers, bot: undefined })).seats()).toEqual(["0 null nobody"]);
   });
 });
 

@@ -28,7 +28,8 @@ import { RoomNews } from "./room-news.js";
 import { Seating } from "./seating.js";
 
 export type JobResult =
-  { readonly ok: true; readonly value: Json } | { readonly ok: false; readonly error: string };
+  | { readonly ok: true; readonly value: Json; readonly warnings?: readonly string[] }
+  | { readonly ok: false; readonly error: string };
 
 /**
  * One match, with no I/O and no clock. All that decides its future is in `data`, so a room built
@@ -74,7 +75,7 @@ export class Room {
     readonly data: RoomData,
   ) {
     this.runner = new GameRunner(build.game, data, this.news);
-    this.journal = build.game.frames ? new Journal(build, data, this.runner.context.room) : null;
+    this.journal = build.game.frames ? new Journal(build, data, this.runner.context.room, this.news) : null;
     this.game = this.journal?.game ?? build.game;
     this.seating = new Seating(this.game, data, this.runner, this.news);
     this.botSlots = new Int32Array(build.input.size);
@@ -128,10 +129,11 @@ export class Room {
     const job = this.data.jobs.get(key);
     if (!job) return;
     this.data.jobs.delete(key);
+    const outcome = result.ok ? { ...job, ok: result.ok, value: result.value } : { ...job, ...result };
+    for (const warning of (result.ok && result.warnings) || []) this.news.warn(warning);
+    const { build, data, runner } = this;
     this.guard(() =>
-      callHook("onJob", () =>
-        this.build.game.onJob?.(this.data.state, { ...job, ...result }, this.runner.context),
-      ),
+      runner.callInPlace("onJob", () => build.game.onJob?.(data.state, outcome, runner.context)),
     );
   }
 
@@ -198,7 +200,7 @@ export class Room {
   /** Throws, naming the path, if the state cannot be saved. The room is unharmed either way. */
   save(parked = false): Uint8Array {
     this.data.random = this.runner.randomState();
-    return writeCheckpoint(this.build, this.data, parked);
+    return writeCheckpoint(this.build, this.data, parked, (warning) => this.news.warn(warning));
   }
 
   private guard<Result>(run: () => Result): Result | undefined {
@@ -276,10 +278,7 @@ export class Room {
     for (const seat of data.seats.values()) {
       let slots = input.neutral;
       if (seat.driver === "bot") {
-        callHook("bot", () => {
-          const wish = callHook("bot", () => game.bot?.(data.state, seat, runner.context) ?? {});
-          input.quantise(wish, botSlots);
-        });
+        callHook("bot", () => input.quantise(runner.askBot(seat), botSlots));
         slots = botSlots;
       } else if (seat.playerId !== null) slots = data.players.get(seat.playerId)!.inputs.current;
       let values = stepInputs.get(seat.id);
@@ -289,7 +288,7 @@ export class Room {
     if (stepInputs.size > data.seats.size) {
       for (const id of stepInputs.keys()) if (!data.seats.has(id)) stepInputs.delete(id);
     }
-    callHook("step", () => game.step(data.state, stepInputs, runner.context));
+    runner.callInPlace("step", () => game.step(data.state, stepInputs, runner.context));
     runner.callModules("afterStep", (module, own) => module.afterStep?.(own, data.state, runner.context));
   }
 

@@ -2,7 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
 import type { Notice } from "../../protocol/messages.js";
 import type { RoomRules } from "../../runtime/room-rules.js";
-import { callHook, type GameRunner } from "./game-runner.js";
+import type { GameRunner } from "./game-runner.js";
 import { releaseControls } from "./input-queue.js";
 import { botSeatToTake, seatsOf } from "./latecomers.js";
 import type { RoomNews } from "./room-news.js";
@@ -127,7 +127,7 @@ export class Seating {
   }
 
   private get allowsBots(): boolean {
-    return !this.data.spec.rated && this.data.spec.bots !== false;
+    return this.game.bot !== undefined && !this.data.spec.rated && this.data.spec.bots !== false;
   }
 
   private applyLeaves(): void {
@@ -185,7 +185,7 @@ export class Seating {
     runner.callModules("onLeave", (module, own) => module.onLeave?.(own, data.state, seat, runner.context));
     player.seat = null;
     if (rule === "remove") {
-      callHook("removeSeat", () => game.removeSeat(data.state, seat, runner.context));
+      runner.callInPlace("removeSeat", () => game.removeSeat(data.state, seat, runner.context));
       data.seats.delete(seat.id);
       if (this.rules.botRefill && this.allowsBots) this.addBotSeat(seat.team);
       return;
@@ -207,14 +207,13 @@ export class Seating {
 
   private addBotSeat(team: number): void {
     const name = `Bot ${this.data.nextSeatId + 1}`;
-    const seat = this.addSeat({ team, name, playerId: null, driver: this.game.bot ? "bot" : "nobody" });
-    if (seat.driver === "bot") this.announce("bot_in", seat);
+    this.announce("bot_in", this.addSeat({ team, name, playerId: null, driver: "bot" }));
   }
 
   private addSeat(fields: Omit<SeatData, "id">): SeatData {
     const seat = { id: this.data.nextSeatId++, ...fields };
     this.data.seats.set(seat.id, seat);
-    callHook("addSeat", () => this.game.addSeat(this.data.state, seat, this.runner.context));
+    this.runner.callInPlace("addSeat", () => this.game.addSeat(this.data.state, seat, this.runner.context));
     this.news.changed = true;
     return seat;
   }

@@ -15,7 +15,7 @@ import { Room } from "../rooms/room.js";
 import { HostSettings, roomLimitsOf } from "../settings.js";
 
 export interface TestRoomOptions {
-  /** The players that the room expects, dealt to the teams in turn. Other seats go to bots. */
+  /** The players that the room expects, dealt to the teams in turn. Other seats go to bots, if the game has any. */
   readonly players: readonly string[];
   /** By default 2. */
   readonly teams?: number;
@@ -40,6 +40,8 @@ export interface TestRoom<State, Input, View, Events> {
   /** Every event so far, with `to` if it was not for everyone. */
   readonly events: readonly EventOf<Events>[];
   readonly result: Omit<Ended, "type"> | null;
+  /** What a host would log about the game's mistakes. Each also goes to `console.warn`. */
+  readonly warnings: readonly string[];
   /** Arrives, or returns after `drop`. Gives the seat's id. */
   join(player: string): number;
   drop(player: string): void;
@@ -87,6 +89,7 @@ export async function createTestRoom<
 
 class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, View, Events> {
   readonly events: EventOf<Events>[] = [];
+  readonly warnings: string[] = [];
   private lastEvent = 0;
   private follower: Follower | undefined;
 
@@ -168,9 +171,12 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
 
   move(nextBuild?: Game): void {
     const build = nextBuild ? buildGame(nextBuild) : this.build;
-    this.room = Room.resume(build, readCheckpoint(build, this.room.save()).data);
+    const checkpoint = this.room.save();
+    this.showWarnings();
+    this.room = Room.resume(build, readCheckpoint(build, checkpoint).data);
     this.build = build;
     this.follower = undefined;
+    this.showWarnings();
   }
 
   private player(name: string): Player {
@@ -192,8 +198,20 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     this.lastEvent = data.events.lastSeq;
     for (const player of data.players.values()) this.room.confirmEvents(player, this.lastEvent);
     news.notices.length = 0;
-    if (news.failure) throw news.failure;
-    this.followFrames();
+    try {
+      if (news.failure) throw news.failure;
+      this.followFrames();
+    } finally {
+      this.showWarnings();
+    }
+  }
+
+  private showWarnings(): void {
+    for (const warning of [...this.build.warnings, ...this.room.news.warnings.splice(0)]) {
+      if (this.warnings.includes(warning)) continue;
+      this.warnings.push(warning);
+      console.warn(`${this.build.game.name}: ${warning}`);
+    }
   }
 
   /** In frame mode, does what a client does, and throws if that gives another state. */

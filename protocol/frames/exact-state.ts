@@ -18,8 +18,11 @@ const NUMBER_ARRAYS = [
   Float64Array,
 ];
 
-/** Throws a TypeError that names the path of what cannot be sent. */
-export function writeExact(root: unknown): Uint8Array {
+/** Throws a TypeError that names the path of what cannot be sent. `inspect` sees each object once. */
+export function writeExact(
+  root: unknown,
+  inspect?: (object: object, path: readonly unknown[]) => void,
+): Uint8Array {
   const seen = new Map<object, number>();
   const path: unknown[] = [];
   const refuse = (what: string): TypeError =>
@@ -42,6 +45,7 @@ export function writeExact(root: unknown): Uint8Array {
     if (typeof value !== "object") throw refuse(`a ${typeof value}`);
     if (seen.has(value)) return ["same", seen.get(value)];
     seen.set(value, seen.size);
+    inspect?.(value, path);
     const prototype: object | null = Object.getPrototypeOf(value);
     if (prototype === Object.prototype) return ["Object", ...pairs(Object.entries(value))];
     if (prototype === Map.prototype) return ["Map", ...pairs(value as Map<unknown, unknown>)];

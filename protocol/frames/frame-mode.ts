@@ -16,6 +16,6 @@ export interface FrameMode extends Required<FrameOptions> {
 }
 
 /** For a deterministic game's `frames`: clients get each step's inputs, and run the game themselves. */
-export function frameMode({ rulesVersion, repeat = 6, hashEvery = 30 }: FrameOptions): FrameMode {
-  return { rulesVersion, repeat, hashEvery, follow: (game, listener) => new Follower(game, listener) };
+export function frameMode({ repeat = 6, hashEvery = 30, ...others }: FrameOptions): FrameMode {
+  return { ...others, repeat, hashEvery, follow: (game, listener) => new Follower(game, listener) };
 }
