@@ -37,7 +37,11 @@ export class Metrics {
     "playlist",
   );
   readonly players = this.gauge("fleet_players", "Players connected to hosts.");
-  readonly rooms = this.gauge("fleet_rooms", "Rooms on hosts that are not lost, by their build.", "version");
+  readonly rooms = this.gauge(
+    "fleet_rooms",
+    "Rooms that hosts own, lost hosts too, by their build.",
+    "version",
+  );
   readonly roomsToMove = this.gauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
   readonly rolloutHosts = this.gauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
   readonly shortage = this.gauge("fleet_shortage", "1 while hosts are needed and none can be allocated.");

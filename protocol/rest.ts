@@ -105,12 +105,16 @@ export interface Page<Item> {
   readonly next: string | null;
 }
 
-export const HOST_STATES = ["starting", "ready", "full", "draining", "drained", "lost"] as const;
+export const HOST_STATES = ["starting", "spare", "ready", "full", "draining", "drained", "lost"] as const;
 
 export interface HostListing {
   readonly id: string;
   readonly state: (typeof HOST_STATES)[number];
+  /** Those that it owns, even if it is lost. A moving room counts on its source alone. */
   readonly rooms: number;
+  /** New, moving and saved rooms on their way to it. Absent from an older control plane. */
+  readonly arrivingRooms?: number;
+  /** Arriving rooms included. */
   readonly load: number;
   readonly capacity: number;
   readonly players: number;

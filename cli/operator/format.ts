@@ -11,7 +11,7 @@ export function formatStatus(
     .map((host) => [
       host.id,
       host.state,
-      String(host.rooms),
+      host.arrivingRooms ? `${host.rooms}+${host.arrivingRooms}` : String(host.rooms),
       String(host.players),
       `${host.load}/${host.capacity}`,
       host.version,
@@ -35,7 +35,8 @@ function rolloutLines(title: string, { currentHosts, outdatedHosts, shortage }: 
 }
 
 export function formatHost(host: HostListing): string {
-  const counts = `${counted(host.rooms, "room")}, ${counted(host.players, "player")}`;
+  const arriving = host.arrivingRooms ? ` and ${host.arrivingRooms} arriving` : "";
+  const counts = `${counted(host.rooms, "room")}${arriving}, ${counted(host.players, "player")}`;
   const drain = host.drain ? `; drain ${describeDrain(host)}` : "";
   return printable(`${host.id} is ${host.state}: ${counts}${drain}`);
 }

@@ -89,7 +89,14 @@ export class Operator {
     // A host that has drained may exit, and be forgotten, between two polls.
     const read = this.throughOutages<HostListing>(
       async () =>
-        (await this.client.host(host.id)) ?? { ...host, state: "drained", rooms: 0, load: 0, players: 0 },
+        (await this.client.host(host.id)) ?? {
+          ...host,
+          state: "drained",
+          rooms: 0,
+          arrivingRooms: 0,
+          load: 0,
+          players: 0,
+        },
     );
     while (host.state !== "drained" && !(host.state === "lost" && host.rooms === 0)) {
       const line = formatHost(host);

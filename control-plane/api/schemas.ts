@@ -110,8 +110,11 @@ export const Ticket = Type.Object({
 export const HostListing = Type.Object({
   id: Type.String(),
   state: oneOf(HOST_STATES),
-  rooms: Type.Integer(),
-  load: Type.Integer(),
+  rooms: Type.Integer({ description: "Those that it owns, even if it is lost." }),
+  arrivingRooms: Type.Optional(
+    Type.Integer({ description: "New, moving and saved rooms on their way to it." }),
+  ),
+  load: Type.Integer({ description: "Arriving rooms included." }),
   capacity: Type.Integer(),
   players: Type.Integer(),
   pace: Type.Optional(

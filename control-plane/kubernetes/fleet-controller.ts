@@ -4,7 +4,7 @@ import { retireHost } from "../hosts/sweep-hosts.js";
 import { listQueues } from "../matchmaking/queues.js";
 import { readFleet, type HostView } from "../placement/fleet.js";
 import { channels } from "../records/channels.js";
-import { hosts, rollouts, THE_FLEET } from "../records/host.js";
+import { hosts, rollouts, spareHosts, THE_FLEET } from "../records/host.js";
 import { PARKED_ROOMS } from "../records/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import type { ClusterCache } from "./cluster-cache.js";
@@ -56,6 +56,8 @@ export class FleetController {
       });
       for (const order of plan.orders) await this.carryOut(tx, order);
       if (objects.fleet) tx.put(rollouts, THE_FLEET, plan.rollout, ROLLOUT_TTL_MS);
+      const spares = hostViews.map(({ id }) => id).filter((id) => cluster.servers.get(id)?.state === "Ready");
+      tx.put(spareHosts, THE_FLEET, spares, ROLLOUT_TTL_MS);
       return { ...plan, fleet: hostViews };
     });
     this.history = history;

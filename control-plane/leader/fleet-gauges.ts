@@ -27,7 +27,7 @@ export async function publishFleetGauges(context: Context): Promise<void> {
   metrics.load.set(alive.reduce((sum, host) => sum + host.load, 0));
   metrics.players.set(fleet.reduce((sum, host) => sum + (host.pulse?.status.players ?? 0), 0));
   metrics.rooms.reset();
-  for (const { build, ownedRooms } of alive) metrics.rooms.inc({ version: build.version }, ownedRooms);
+  for (const { build, ownedRooms } of fleet) metrics.rooms.inc({ version: build.version }, ownedRooms);
   metrics.roomsToMove.set(leaving.reduce((sum, host) => sum + host.ownedRooms, 0));
   metrics.blockedDrains.set(leaving.filter((host) => host.drain?.blockedBy).length);
   metrics.parkedRooms.set(parked?.count ?? 0);

@@ -1,5 +1,14 @@
 import type { HostListing } from "../../protocol/rest.js";
-import { ALL_HOSTS, hosts, isDraining, pulses, type HostRecord, type Pulse } from "../records/host.js";
+import {
+  ALL_HOSTS,
+  hosts,
+  isDraining,
+  pulses,
+  spareHosts,
+  THE_FLEET,
+  type HostRecord,
+  type Pulse,
+} from "../records/host.js";
 import { arrivingAt, ownedBy } from "../records/room.js";
 import { membersOf, type Transaction } from "../store/transaction.js";
 
@@ -12,6 +21,8 @@ export interface HostView extends HostRecord {
   readonly arrivingLoad: number;
   /** Arrivals included. */
   readonly load: number;
+  /** Its GameServer is in the Fleet's pool. */
+  readonly isSpare?: boolean;
 }
 
 export async function readFleet(tx: Transaction): Promise<HostView[]> {
@@ -21,9 +32,13 @@ export async function readFleet(tx: Transaction): Promise<HostView[]> {
 export async function readHosts(tx: Transaction, ids: readonly string[]): Promise<HostView[]> {
   if (ids.length === 0) return [];
   // Records before tallies: capacity taken in between then shows as a changed record at the commit.
-  await tx.prefetch(...ids.flatMap((id) => [[hosts, id] as const, [pulses, id] as const]));
+  await tx.prefetch(
+    [spareHosts, THE_FLEET],
+    ...ids.flatMap((id) => [[hosts, id] as const, [pulses, id] as const]),
+  );
   const records = await tx.peekMany(hosts, ids);
   const beats = await tx.peekMany(pulses, ids);
+  const spares = new Set(await tx.peek(spareHosts, THE_FLEET));
   const tallies = await tx.store.tally(ids.flatMap((id) => [arrivingAt(id), ownedBy(id)]));
   return records.flatMap((record, position) => {
     const [pulse, arriving, owned] = [beats[position], tallies[2 * position], tallies[2 * position + 1]];
@@ -38,6 +53,7 @@ export async function readHosts(tx: Transaction, ids: readonly string[]): Promis
         arrivingRooms: arriving.count,
         arrivingLoad: arriving.weight,
         load,
+        isSpare: spares.has(record.id),
       },
     ];
   });
@@ -55,7 +71,7 @@ export function takesRooms(host: HostView): boolean {
 export function stateOf(host: HostView): HostListing["state"] {
   if (!host.pulse) return "lost";
   if (isDraining(host)) return isEmpty(host) ? "drained" : "draining";
-  if (!host.ready) return "starting";
+  if (!host.ready) return host.isSpare && host.duty !== "allocated" ? "spare" : "starting";
   return host.load >= host.capacity ? "full" : "ready";
 }
 
@@ -66,8 +82,9 @@ export function listingOf(host: HostView, now: number): HostListing {
   return {
     id,
     state: stateOf(host),
-    rooms: pulse ? host.ownedRooms + host.arrivingRooms : 0,
-    load: pulse ? host.load : 0,
+    rooms: host.ownedRooms,
+    arrivingRooms: host.arrivingRooms,
+    load: host.load,
     capacity,
     players: pulse?.status.players ?? 0,
     ...(pulse?.status.pace && { pace: pulse.status.pace }),

@@ -67,3 +67,5 @@ export const links = new Table<LinkRecord>({ name: "link", format: 1 });
 export const pulses = new Table<Pulse>({ name: "pulse", format: 1 });
 /** The fleet controller's last word on the Fleet. It expires if the controller stops. */
 export const rollouts = new Table<Rollout>({ name: "rollout", format: 1 });
+/** The hosts whose GameServers wait, Ready, in the Fleet's pool. Also the controller's word. */
+export const spareHosts = new Table<readonly string[]>({ name: "spare-hosts", format: 1 });

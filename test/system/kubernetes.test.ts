@@ -161,9 +161,10 @@ describe("supply", () => {
     await install({ giveBackAfterSeconds: 0.2 });
     await busyHost({ capacity: 2 });
     const unused = await fleet.addServer("unused");
+    await becomes("unused", { state: "spare" });
     await agones.patch("GameServer", "unused", { status: { state: "Allocated" } });
     await soon(() => unused.duties).toEqual(["allocated", "pooled"]);
-    await becomes("unused", { state: "starting", drain: null });
+    await becomes("unused", { state: "spare", drain: null });
     expect(await agones.states()).toEqual({ old: "Allocated", unused: "Ready" });
     expect(await agones.events("unused")).toEqual(["Normal Drained: Drain (surplus): no room is left"]);
 

@@ -75,7 +75,7 @@ export const FLEET: Dashboard = {
         {
           title: "Hosts by state",
           description:
-            "Only ready hosts take new rooms. On Kubernetes, spare hosts count as starting until they are allocated.",
+            "Only ready hosts take new rooms. On Kubernetes, a spare waits in the pool until it is needed.",
           unit: "count",
           stacked: true,
           queries: [{ expr: sum(metric("fleet_hosts"), "state"), legend: "{{state}}" }],
