@@ -129,6 +129,37 @@ test("a ticket is its owner's alone, and a long poll ends when it is cancelled",
   expect((await poll).body.status).toBe("cancelled");
 });
 
+test("a guest who signs in with their token keeps their id under the new name", async () => {
+  const { call, signIn } = await startApi();
+  const stranger = await startApi({ signingSecrets: () => ["the signing secret of another fleet"] });
+  const rename = async (token) => (await call("POST", "/v1/guests", { token, body: { name: "Bea" } })).body;
+  const [ann, foreign] = [await signIn("Ann"), await stranger.signIn()];
+
+  const { playerId, token } = await rename(ann.token);
+  const lobby = await call("POST", "/v1/lobbies", { token, body: { playlist: "duel" } });
+  expect(playerId).toBe(ann.playerId);
+  expect(lobby.body.members).toMatchObject([{ playerId, name: "Bea" }]);
+
+  const others = await Promise.all([foreign.token, ADMIN_KEY].map(rename));
+  expect(new Set([ann, foreign, ...others].map((guest) => guest.playerId)).size).toBe(4);
+  for (const other of others) expect(other.playerId).toMatch(/^guest-/);
+});
+
+test("what a player can get wrong in a lobby is refused in a player's words", async () => {
+  const { call, signIn } = await startApi();
+  const [ann, bob, cy] = [await signIn(), await signIn(), await signIn()];
+  const ask = async ({ token }, method, path, body) => (await call(method, path, { token, body })).body;
+  const join = (guest, code) => ask(guest, "POST", "/v1/lobbies/join", { code });
+  const takeTeam = (guest) => ask(guest, "PATCH", "/v1/me/lobby/member", { team: 0 });
+  const { code } = await ask(ann, "POST", "/v1/lobbies", { playlist: "duel" });
+
+  expect((await join(bob, code.padEnd(65))).detail).toBe("That is too long to be a lobby's code.");
+  expect((await join(bob, `\u200B${code}`.padEnd(64))).members).toHaveLength(2);
+  expect((await join(cy, code)).detail).toBe("That lobby is full.");
+  await takeTeam(ann);
+  expect(await takeTeam(bob)).toMatchObject({ code: "team_full", detail: "That team is full." });
+});
+
 test("guests can be turned off", async () => {
   const { call } = await startApi({ guests: false });
   expect((await call("POST", "/v1/guests", { body: { name: "ann" } })).body.code).toBe("guests_disabled");

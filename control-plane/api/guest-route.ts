@@ -2,6 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { guestId } from "../auth/player-id.js";
 import { checkedName, MAX_NAME_LENGTH } from "../auth/player-name.js";
+import { bearerOf } from "../auth/same-secret.js";
 import type { Context } from "../context.js";
 import { RateLimit } from "../limits/rate-limit.js";
 import type { Api } from "./api.js";
@@ -18,7 +19,11 @@ export function addGuestRoute(api: Api, context: Context, enabled: boolean): voi
         tags: ["players"],
         security: [],
         summary: "Sign in as a new guest",
-        body: Type.Object({ name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }) }, strict),
+        description: "With a guest's valid token as `Authorization: Bearer`, it renames that guest instead.",
+        body: Type.Object(
+          { name: Type.String({ description: `Visible text of up to ${MAX_NAME_LENGTH} characters.` }) },
+          strict,
+        ),
         response: {
           201: Type.Object({ playerId: Type.String(), token: Type.String() }),
           ...problems("guests_disabled", "rate_limited"),
@@ -30,9 +35,17 @@ export function addGuestRoute(api: Api, context: Context, enabled: boolean): voi
       },
     },
     async (request, reply) => {
-      const player = { id: guestId(context.newId()), name: checkedName(request.body.name, "body.name") };
+      const name = checkedName(request.body.name);
+      const player = { id: await idFor(context, request.headers.authorization), name };
       const token = await context.signer.signGuest(player, context.clock.now() + guestTokenHours * 3_600_000);
       return reply.status(201).send({ playerId: player.id, token });
     },
   );
+}
+
+/** Any other token is ignored, since signing in is the way out for a guest whose token has expired. */
+async function idFor({ signer, newId }: Context, authorization: string | undefined): Promise<string> {
+  const token = bearerOf(authorization);
+  const guest = token ? await signer.verifyGuest(token).catch(() => undefined) : undefined;
+  return guest?.id ?? guestId(newId());
 }

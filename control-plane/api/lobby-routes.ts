@@ -76,7 +76,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Replica): void {
       schema: {
         ...common,
         summary: "Join a lobby by its code",
-        body: Type.Object({ code: Type.String({ maxLength: 64, description: "In any case." }) }, strict),
+        body: Type.Object({ code: Type.String({ description: "Case and spaces do not matter." }) }, strict),
         response: {
           200: Lobby,
           ...refusals("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),

@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { nullable, SeatingStatus } from "../../runtime/link/room-status.js";
+import { checkText } from "../auth/player-text.js";
 import type { Context } from "../context.js";
 import { createPublicRoom, joinPublicRoom } from "../matchmaking/public-rooms.js";
 import type { Api } from "./api.js";
@@ -7,6 +8,7 @@ import { playerOf } from "./callers.js";
 import { listPublicRooms } from "./listings.js";
 import {
   IdParams,
+  MAX_ATTRIBUTE_LENGTH,
   pageOf,
   PageQuery,
   problems,
@@ -28,6 +30,13 @@ const PublicRoom = Type.Object({
   region: nullable(Type.String()),
   attributes: Type.Record(Type.String(), Type.String()),
 });
+
+/** The room list shows a room's attributes to everyone. An empty value stands for none. */
+function checkListed(attributes: Readonly<Record<string, string>> = {}): void {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== "") checkText(value, { subject: `The room's ${name}`, maxLength: MAX_ATTRIBUTE_LENGTH });
+  }
+}
 
 export function addRoomListRoutes(api: Api, context: Context): void {
   const common = { tags: ["rooms"], security: [{ player: [] }] };
@@ -66,6 +75,7 @@ export function addRoomListRoutes(api: Api, context: Context): void {
       },
     },
     async (request, reply) => {
+      checkListed(request.body.attributes);
       const { ticket, created } = await createPublicRoom(context, playerOf(request), request.body);
       return reply.status(created ? 201 : 200).send(ticket);
     },

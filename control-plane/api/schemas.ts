@@ -63,6 +63,8 @@ export const Assignment = Type.Object({
   token: Type.String({ description: "Short-lived, and good for one hello." }),
 });
 
+export const MAX_ATTRIBUTE_LENGTH = 64;
+
 export const ViewVersion = Type.Optional(Type.String({ maxLength: 64 }));
 
 /** What any request for a ticket may say, besides who it is for. */
@@ -70,11 +72,15 @@ export const TicketFields = {
   playlist: Type.String({ maxLength: 64 }),
   viewVersion: ViewVersion,
   attributes: Type.Optional(
-    Type.Record(Type.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" }), Type.String({ maxLength: 64 }), {
-      ...strict,
-      maxProperties: 8,
-      description: "Only tickets with the very same attributes play together.",
-    }),
+    Type.Record(
+      Type.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" }),
+      Type.String({ maxLength: MAX_ATTRIBUTE_LENGTH }),
+      {
+        ...strict,
+        maxProperties: 8,
+        description: "Only tickets with the very same attributes play together.",
+      },
+    ),
   ),
   latencies: Type.Optional(
     Type.Record(Type.String({ pattern: REGION_PATTERN }), Type.Number({ minimum: 0, maximum: 60_000 }), {

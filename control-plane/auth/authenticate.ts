@@ -1,6 +1,7 @@
 import { decodeJwt } from "jose";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { GUEST_AUDIENCE } from "./keyring.js";
+import { fittedName } from "./player-name.js";
 import type { Authenticate, Signer } from "./signer.js";
 
 const MAX_TOKEN_LENGTH = 8192;
@@ -13,7 +14,8 @@ export function authenticator(signer: Signer, guests: boolean, studio?: Authenti
     if (studio && !claimsToBeGuest(token)) return studio(token);
     const guest = await signer.verifyGuest(token);
     if (!guests) throw new MatchfleetError("unauthorized", "This fleet does not allow guests.");
-    return guest;
+    // A replica of an earlier release may have signed a name that this one would refuse.
+    return { id: guest.id, name: fittedName(guest.name) };
   };
 }
 

@@ -1,21 +1,16 @@
-import { MatchfleetError } from "../../protocol/errors.js";
+import { checkText, fitText } from "./player-text.js";
 
 export const MAX_NAME_LENGTH = 32;
-/** Control characters, line breaks, broken surrogates, and marks that reorder the text around them. */
-export const NOT_IN_A_LINE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
+const NAMELESS = "Player";
 
-/** The name as other players will see it. `where` says, in a refusal, where the name came from. */
-export function checkedName(text: unknown, where: string): string {
-  const name = typeof text === "string" ? text.trim() : "";
-  if (name !== "" && name.length <= MAX_NAME_LENGTH && !NOT_IN_A_LINE.test(name)) return name;
-  throw new MatchfleetError(
-    "invalid_request",
-    `${where}: must be visible text of at most ${MAX_NAME_LENGTH} characters, with no control characters.`,
-  );
+/** The name as other players will see it. A refusal begins with `subject`. */
+export function checkedName(text: string, subject = "A name"): string {
+  const name = text.trim();
+  checkText(name, { subject, maxLength: MAX_NAME_LENGTH });
+  return name;
 }
 
-/** For a name that the player did not type here, and so must not be locked out by. Empty if nothing is left. */
-export function fittedName(text: string): string {
-  // Cutting first, since that can break a surrogate pair.
-  return text.trim().slice(0, MAX_NAME_LENGTH).split(NOT_IN_A_LINE).join(" ").trim();
+/** For a name in a token. The player did not type it here, and so must not be locked out by it. */
+export function fittedName(claim: unknown): string {
+  return (typeof claim === "string" && fitText(claim, MAX_NAME_LENGTH)) || NAMELESS;
 }

@@ -9,7 +9,6 @@ import { RemoteKeys, type LoadKeys } from "./remote-keys.js";
 import type { Authenticate } from "./signer.js";
 
 const CLOCK_TOLERANCE_SECONDS = 5;
-const NAMELESS = "Player";
 
 /** How the studio's own JWTs are verified. */
 export interface StudioIdentity {
@@ -44,8 +43,7 @@ export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Log
 
   return async (token) => {
     const claims = await claimsOf(token);
-    const name = claims[nameClaim];
-    return { id: idOfSubject(claims.sub), name: (typeof name === "string" && fittedName(name)) || NAMELESS };
+    return { id: idOfSubject(claims.sub), name: fittedName(claims[nameClaim]) };
   };
 }
 

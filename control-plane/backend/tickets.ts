@@ -26,7 +26,7 @@ export function openBackendTicket(
   const members = players.map((player, position) => ({
     ...player,
     playerId: checkedPlayerId(player.playerId, `body.players.${position}.playerId`),
-    name: checkedName(player.name, `body.players.${position}.name`),
+    name: checkedName(player.name, `body.players.${position}.name:`),
   }));
   return transact(context.store, (tx) => openTicket(context, tx, { ...order, ownerId: null, members, goal }));
 }

@@ -67,9 +67,9 @@ test("L5: a malformed request is told why, and the socket goes on", async () => 
     [{ type: "pingreq", sentAtUnixMs: "1" }, /^type:/],
     [{ type: "PingReq", sentAtUnixMs: 1 }, /^sentAtUnixMs: must be a string/],
     [{ type: "JoinReq", Name: "Ann" }, /^name: must be a string/],
-    [{ type: "JoinReq", name: "a\u202Eb" }, /^name: must be visible/],
-    [{ type: "ChatMsg", text: " " }, /^text: must be visible/],
-    [{ type: "ChatMsg", text: "x".repeat(501) }, /^text: may have 500/],
+    [{ type: "JoinReq", name: "a\u202Eb" }, /^A name cannot have control/],
+    [{ type: "ChatMsg", text: " " }, /^A message needs some visible/],
+    [{ type: "ChatMsg", text: "x".repeat(501) }, /^A message may have up to 500/],
   ]) {
     const message = expect.stringMatching(cause);
     expect(await ann.ask(request)).toEqual({ type: "ErrorRes", code: "invalid_request", message });

@@ -56,7 +56,7 @@ export class Chat {
   stop(): void {
     this.isStopped = true;
     for (const group of this.groups.values()) {
-      for (const each of group) each.refuse("unavailable", "This replica is stopping; connect again.");
+      for (const each of group) each.refuse("unavailable", "The chat server is restarting; connect again.");
     }
   }
 }

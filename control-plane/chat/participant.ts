@@ -62,7 +62,10 @@ export class Participant {
   private receive(message: unknown): void {
     if (!this.isOpen) return;
     if (++this.recent > MAX_REQUESTS || ++this.waiting > MAX_REQUESTS) {
-      return this.refuse("rate_limited", `The limit is ${MAX_REQUESTS} requests in ${WINDOW_MS} ms.`);
+      return this.refuse(
+        "rate_limited",
+        `The limit is ${MAX_REQUESTS} requests in ${WINDOW_MS / 1000} seconds.`,
+      );
     }
     this.turn = this.turn
       .then(() => this.handle(message))
@@ -135,7 +138,7 @@ export class Participant {
         : this.socket.send({ type: "ErrorRes", code, message });
     }
     reportFailure(this.parts.context, "chat", error);
-    const message = "The store did not answer. A message may have been delivered, and is not sent again.";
+    const message = "Chat is out of service for now. Your last message may not have arrived.";
     this.socket.send({ type: "ErrorRes", code: "unavailable", message });
   }
 }

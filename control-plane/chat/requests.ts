@@ -1,7 +1,8 @@
 import type { ChatRequest } from "../../protocol/chat.js";
 import { isRecord } from "../../protocol/codec/contract.js";
 import { MatchfleetError } from "../../protocol/errors.js";
-import { MAX_NAME_LENGTH, NOT_IN_A_LINE } from "../auth/player-name.js";
+import { MAX_NAME_LENGTH } from "../auth/player-name.js";
+import { checkText } from "../auth/player-text.js";
 
 const MAX_TIME_LENGTH = 64;
 
@@ -9,21 +10,26 @@ const MAX_TIME_LENGTH = 64;
 export function readChatRequest(message: unknown, maxTextLength: number): ChatRequest {
   if (!isRecord(message)) throw invalid("A message must be a JSON object.");
   const { type } = message;
-  const read = (field: string, maxLength: number): string => {
+  const read = (field: string): string => {
     const value = message[field];
     if (typeof value !== "string") throw invalid(`${field}: must be a string.`);
-    if (value.length > maxLength) throw invalid(`${field}: may have ${maxLength} characters.`);
     return value;
   };
-  const readVisible = (field: string, maxLength: number, allowed?: RegExp): string => {
-    const value = read(field, maxLength);
-    if (value.trim() !== "" && !NOT_IN_A_LINE.test(allowed ? value.replaceAll(allowed, "") : value))
-      return value;
-    throw invalid(`${field}: must be visible text with no control characters.`);
-  };
-  if (type === "PingReq") return { type, sentAtUnixMs: read("sentAtUnixMs", MAX_TIME_LENGTH) };
-  if (type === "JoinReq") return { type, name: readVisible("name", MAX_NAME_LENGTH) };
-  if (type === "ChatMsg") return { type, text: readVisible("text", maxTextLength, /\r?\n|\t/g) };
+  if (type === "PingReq") {
+    const sentAtUnixMs = read("sentAtUnixMs");
+    if (sentAtUnixMs.length <= MAX_TIME_LENGTH) return { type, sentAtUnixMs };
+    throw invalid(`sentAtUnixMs: may have ${MAX_TIME_LENGTH} characters.`);
+  }
+  if (type === "JoinReq") {
+    const name = read("name");
+    checkText(name, { subject: "A name", maxLength: MAX_NAME_LENGTH });
+    return { type, name };
+  }
+  if (type === "ChatMsg") {
+    const text = read("text");
+    checkText(text, { subject: "A message", maxLength: maxTextLength, isMultiline: true });
+    return { type, text };
+  }
   throw invalid("type: must be PingReq, JoinReq or ChatMsg.");
 }
 

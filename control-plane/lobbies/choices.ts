@@ -3,16 +3,13 @@ import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.
 import type { Context } from "../context.js";
 import { knownPlaylist } from "../matchmaking/ticket-order.js";
 import type { LobbyRecord } from "../records/lobby.js";
-import type { Playlist } from "../settings.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
 
 /** A lobby holds as many members as a room of its playlist has seats. */
-export function checkSeats(context: Context, name: string, members: number): Playlist {
-  const playlist = knownPlaylist(context, name);
-  const seats = playlist.teams * playlist.teamSize;
-  if (members > seats) throw new MatchfleetError("lobby_full", `A lobby for ${name} holds ${seats} players.`);
-  return playlist;
+export function seatsOf(context: Context, playlist: string): number {
+  const { teams, teamSize } = knownPlaylist(context, playlist);
+  return teams * teamSize;
 }
 
 /** Another playlist has other teams, so everyone chooses again. */
@@ -26,7 +23,11 @@ export function changeRules(
     requireLeader(lobby, playerId);
     requireOpen(lobby);
     if (playlist === lobby.playlist) return { ...lobby, bots };
-    checkSeats(context, playlist, lobby.members.length);
+    const seats = seatsOf(context, playlist);
+    if (lobby.members.length > seats) {
+      const cause = `The lobby has ${lobby.members.length} players, and ${playlist} has room for ${seats}.`;
+      throw new MatchfleetError("lobby_full", cause);
+    }
     const members = lobby.members.map((member) => ({ ...member, team: null, ready: false }));
     return { ...lobby, playlist, bots, members };
   });
@@ -52,8 +53,8 @@ export function changeChoices(
 function checkTeam(context: Context, lobby: LobbyRecord, team: number | null): void {
   requireOpen(lobby);
   if (team === null) return;
-  const { teams, teamSize } = checkSeats(context, lobby.playlist, 0);
+  const { teams, teamSize } = knownPlaylist(context, lobby.playlist);
   if (team >= teams) throw new MatchfleetError("invalid_request", `body.team: must be below ${teams}.`);
   if (lobby.members.filter((member) => member.team === team).length >= teamSize)
-    throw new MatchfleetError("team_full", `Team ${team} has its ${teamSize} players.`);
+    throw new MatchfleetError("team_full", "That team is full.");
 }

@@ -6,9 +6,13 @@ import type { Transaction } from "../store/transaction.js";
 /** Without 0, O, 1, I and L. */
 const ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789";
 const MAX_DRAWS = 16;
+const MAX_TYPED_LENGTH = 64;
 
 export function normaliseCode(typed: string): string {
-  return typed.replaceAll(/\s/g, "").toUpperCase();
+  if (typed.length > MAX_TYPED_LENGTH)
+    throw new MatchfleetError("invalid_request", "That is too long to be a lobby's code.");
+  // A code that was copied from a chat may bring invisible characters along.
+  return typed.replaceAll(/[\s\p{DI}]/gu, "").toUpperCase();
 }
 
 export async function claimCode(context: Context, tx: Transaction, lobbyId: string): Promise<string> {
@@ -19,5 +23,6 @@ export async function claimCode(context: Context, tx: Transaction, lobbyId: stri
     tx.put(lobbyCodes, code, lobbyId);
     return code;
   }
-  throw new MatchfleetError("unavailable", "Nearly every code is taken; raise lobbies.codeLength.", 1);
+  context.logger.warn("nearly every lobby code is taken; raise lobbies.codeLength");
+  throw new MatchfleetError("unavailable", "Too many lobbies are open; try again shortly.", 1);
 }

@@ -23,7 +23,7 @@ export function queueParty(context: Context, playerId: string, request: Launch):
 export function cancelSearch(context: Context, playerId: string): Promise<LobbyView> {
   return changeLobby(context, playerId, (lobby, tx) => {
     if (lobby.state === "playing")
-      throw new MatchfleetError("already_matched", "The lobby is matched; play, or leave the room.");
+      throw new MatchfleetError("already_matched", "A match has already been found; play it, or leave it.");
     return stopSearching(context, tx, lobby);
   });
 }
@@ -91,7 +91,7 @@ function worstLatencies(members: readonly LobbyMemberRecord[]): Record<string, n
     measured.every((each) => each.has(region)),
   );
   if (measured.length > 0 && shared.length === 0)
-    throw new MatchfleetError("invalid_request", "latencies: no region was measured by every member.");
+    throw new MatchfleetError("invalid_request", "There is no region that every member can reach.");
   return Object.fromEntries(
     shared.map((region) => [region, Math.max(...measured.map((each) => each.get(region) ?? 0))]),
   );

@@ -2,6 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView } from "../../protocol/lobby.js";
 import type { Player } from "../auth/signer.js";
 import type { Context } from "../context.js";
+import { knownPlaylist } from "../matchmaking/ticket-order.js";
 import { checkAllowance } from "../records/allowance.js";
 import {
   lobbies,
@@ -11,7 +12,7 @@ import {
   type LobbyRecord,
 } from "../records/lobby.js";
 import { transact, type Transaction } from "../store/transaction.js";
-import { checkSeats } from "./choices.js";
+import { seatsOf } from "./choices.js";
 import { claimCode, normaliseCode } from "./codes.js";
 import { changeLobby, lobbyOf, requireLeader, requireOpen, visitLobby } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
@@ -23,7 +24,7 @@ export function createLobby(
   player: Player,
   { playlist, bots = true }: LobbyRules,
 ): Promise<LobbyView> {
-  checkSeats(context, playlist, 1);
+  knownPlaylist(context, playlist);
   return transact(context.store, async (tx) => {
     if (await lobbyOf(tx, player.id)) throw alreadyInLobby();
     const id = context.newId();
@@ -46,16 +47,17 @@ export function createLobby(
 }
 
 /** Joining one's own lobby again changes nothing. */
-export async function joinLobby(context: Context, player: Player, code: string): Promise<LobbyView> {
+export async function joinLobby(context: Context, player: Player, typed: string): Promise<LobbyView> {
+  const code = normaliseCode(typed);
   const { failedJoinsPerMinute: most } = context.settings.lobbies;
   const guesses = { key: `lobby-codes:${player.id}`, perMinute: most, burst: most, unit: "unknown codes" };
   const joined = await transact(context.store, async (tx) => {
     const spendGuess = await checkAllowance(tx, guesses, context.clock.now());
     const own = await lobbyOf(tx, player.id);
-    if (own && own.code !== normaliseCode(code)) throw alreadyInLobby();
+    if (own && own.code !== code) throw alreadyInLobby();
     if (own) return visitLobby(context, tx, { stored: own, playerId: player.id });
 
-    const lobbyId = await tx.get(lobbyCodes, normaliseCode(code));
+    const lobbyId = await tx.get(lobbyCodes, code);
     const stored = lobbyId === undefined ? undefined : await tx.get(lobbies, lobbyId);
     if (!stored) {
       // Not thrown here, or the guess would not be committed.
@@ -66,7 +68,8 @@ export async function joinLobby(context: Context, player: Player, code: string):
       if (lobby.kicked.includes(player.id))
         throw new MatchfleetError("lobby_unavailable", "You were kicked from this lobby.");
       requireOpen(lobby);
-      checkSeats(context, lobby.playlist, lobby.members.length + 1);
+      if (lobby.members.length >= seatsOf(context, lobby.playlist))
+        throw new MatchfleetError("lobby_full", "That lobby is full.");
       return admit(tx, lobby, player);
     });
   });

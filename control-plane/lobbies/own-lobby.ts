@@ -35,7 +35,7 @@ export async function visitLobby(
 export function changeLobby(context: Context, playerId: string, change?: Change): Promise<LobbyView> {
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
-    if (!stored) throw new MatchfleetError("no_lobby", "You are in no lobby.");
+    if (!stored) throw new MatchfleetError("no_lobby", "You are not in a lobby.");
     return visitLobby(context, tx, { stored, playerId }, change);
   });
 }
@@ -77,5 +77,7 @@ export function requireLeader(lobby: LobbyRecord, playerId: string): void {
 }
 
 export function requireOpen({ state }: LobbyRecord): void {
-  if (state !== "open") throw new MatchfleetError("lobby_unavailable", `The lobby is ${state}.`);
+  if (state === "open") return;
+  const doing = state === "searching" ? "looking for a match" : "in a match";
+  throw new MatchfleetError("lobby_unavailable", `The lobby is ${doing}.`);
 }

@@ -14,7 +14,7 @@ export async function createPublicRoom(
   request: RoomRequest,
 ): Promise<Opened> {
   const { title: given, bots = true, ...fields } = request;
-  const title = given === undefined ? player.name : checkedName(given, "body.title");
+  const title = given === undefined ? player.name : checkedName(given, "A room's title");
   const goal = { kind: "start", access: "public", bots, title } as const;
   return transact(context.store, (tx) => openTicket(context, tx, { ...fields, ...alone(player), goal }));
 }

@@ -53,7 +53,10 @@ export function checkOrder(context: Context, { playlist: name, members, goal }: 
     if (!Number.isInteger(team) || team < 0 || team >= teams)
       throw new MatchfleetError("invalid_request", `The teams of ${name} are 0 to ${teams - 1}.`);
     if (members.filter((member) => member.team === team).length > teamSize)
-      throw new MatchfleetError("team_full", `Team ${team} has only ${teamSize} seats.`);
+      throw new MatchfleetError(
+        "team_full",
+        `Team ${team} is full: its size is ${teamSize}.`,
+      );
   }
   return playlist;
 }

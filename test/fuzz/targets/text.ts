@@ -45,9 +45,8 @@ async function isResultQuery(query: ResultQuery): Promise<boolean> {
 
 async function readShortText(input: Buffer): Promise<boolean> {
   const given = input.toString();
-  const name = fittedName(given);
   // Whatever was fitted must pass.
-  if (name !== "") checkedName(name, "name");
+  checkedName(fittedName(given));
   const parts = [bearerOf(given), splitRoute(given), readPass(given), networkOf(given) !== "unknown"];
   parts.push(await isResultQuery({ after: given }), await isResultQuery({ since: given }));
   return parts.some(Boolean);

@@ -1,0 +1,38 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+
+/** Control characters, line breaks, broken surrogates, and marks that reorder the text around them. */
+const NOT_IN_A_LINE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
+/**
+ * A character that shows when it stands alone. Joiners, accents and variation selectors do not, but emoji and
+ * many scripts need them, so they are allowed beside one that does. The code points at the end are symbols and
+ * letters that are drawn blank, such as the empty Braille cell.
+ */
+const VISIBLE = /[^\p{White_Space}\p{DI}\p{Cf}\p{M}\p{NChar}\u2800\uFFFC\u{13441}\u{13442}\u{1D159}]/u;
+const graphemes = new Intl.Segmenter();
+
+export interface TextKind {
+  /** How a refusal begins, such as "A name". */
+  readonly subject: string;
+  /** In UTF-16 code units. */
+  readonly maxLength: number;
+  readonly isMultiline?: boolean;
+}
+
+/** The one rule for text that a player gives and others see. A refusal is fit to show to the player. */
+export function checkText(text: string, { subject, maxLength, isMultiline }: TextKind): void {
+  const refuse = (rule: string): never => {
+    throw new MatchfleetError("invalid_request", `${subject} ${rule}.`);
+  };
+  if (text.length > maxLength) refuse(`may have up to ${maxLength} characters`);
+  if (!VISIBLE.test(text)) refuse("needs some visible text");
+  if (NOT_IN_A_LINE.test(isMultiline ? text.replaceAll(/\r?\n|\t/g, "") : text))
+    refuse("cannot have control characters");
+}
+
+/** As much of the text as passes `checkText`, with no letter or emoji cut in two. Empty if none does. */
+export function fitText(text: string, maxLength: number): string {
+  let line = text.split(NOT_IN_A_LINE).join(" ").trim();
+  if (line.length > maxLength)
+    line = line.slice(0, graphemes.segment(line).containing(maxLength)?.index).trim();
+  return VISIBLE.test(line) ? line : "";
+}
