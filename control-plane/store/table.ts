@@ -3,8 +3,10 @@ import type { IndexEntry, Write } from "./store.js";
 
 export interface TableDefinition<Value> {
   readonly name: string;
-  /** Raise it, and convert older records in `decode`, when the shape changes. */
+  /** Raise it, and add a conversion from the last one, when the shape changes. */
   readonly format: number;
+  /** By older format: gives a record of that format the shape of the next. */
+  readonly conversions?: Readonly<Record<number, (older: never) => unknown>>;
   readonly entries?: (id: string, value: Value) => IndexEntry[];
 }
 
@@ -32,12 +34,26 @@ export class Table<Value> {
   /** Readings that shared a command share its bytes, and so the value too: no reader may change one. */
   decode(bytes: Buffer): Value {
     if (this.last?.bytes === bytes) return this.last.value;
-    const [format, value] = this.packr.unpack(bytes) as [number, Value];
-    if (format !== this.definition.format) {
-      const { name, format: known } = this.definition;
-      throw new Error(`A ${name} record has format ${format}, and this release reads format ${known}.`);
-    }
+    const [format, stored] = this.packr.unpack(bytes) as [number, unknown];
+    const value = this.convert(stored, format);
     this.last = { bytes, value };
     return value;
+  }
+
+  private convert(stored: unknown, storedFormat: number): Value {
+    const { name, format: current, conversions } = this.definition;
+    let value = stored;
+    for (let format = storedFormat; format !== current; format++) {
+      const conversion = Number.isInteger(format) ? conversions?.[format] : undefined;
+      if (!conversion) {
+        const cause =
+          storedFormat > current ? "A newer release wrote it." : "It has no conversion from that one.";
+        throw new Error(
+          `A ${name} record has format ${storedFormat}, and this release reads format ${current}. ${cause}`,
+        );
+      }
+      value = conversion(value as never);
+    }
+    return value as Value;
   }
 }
