@@ -15,12 +15,13 @@ import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
 import { addBackendPlayerRoutes } from "./backend-player-routes.js";
 import { addBackendTicketRoutes } from "./backend-ticket-routes.js";
-import { guardRoutes, SECURITY_SCHEMES, type ApiKeys } from "./callers.js";
+import { guardRoutes, type ApiKeys } from "./callers.js";
 import { addConsoleRoutes } from "./console-routes.js";
 import { addDocsRoutes } from "./docs-routes.js";
 import { addGuestRoute } from "./guest-route.js";
-import { honourIdempotencyKeys, REPLAYED_HEADER, withKeyHeader } from "./idempotency.js";
+import { honourIdempotencyKeys, REPLAYED_HEADER } from "./idempotency.js";
 import { MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
+import { openApiOptions } from "./openapi.js";
 import { addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
@@ -89,14 +90,7 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
         maxAge: 7200,
       }),
   });
-  await api.register(swagger, {
-    openapi: {
-      openapi: "3.1.0",
-      info: { title: "Matchfleet", version: "1" },
-      components: { securitySchemes: SECURITY_SCHEMES },
-    },
-    transform: ({ schema, url, route }) => ({ schema: withKeyHeader(schema, route.method, url), url }),
-  });
+  await api.register(swagger, openApiOptions(Object.keys(settings.playlists), options.guests));
 
   await api.register(websocket, {
     options: { maxPayload: MAX_SOCKET_MESSAGE_BYTES },

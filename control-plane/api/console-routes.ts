@@ -29,7 +29,10 @@ export function addConsoleRoutes(api: Api): void {
   const hidden = { schema: { hide: true } };
   api.get("/console", hidden, (_request, reply) => sendFile(reply, "index.html"));
   api.get<{ Params: { name: string } }>("/console/:name", hidden, (request, reply) =>
-    sendFile(reply, request.params.name || "index.html"),
+    // The page's links are relative, so that a proxy may add a path prefix. They hold only at /console.
+    ["", "index.html"].includes(request.params.name)
+      ? reply.redirect("../console")
+      : sendFile(reply, request.params.name),
   );
 }
 

@@ -10,28 +10,39 @@ const ASSETS = { "swagger-ui-bundle.js": SCRIPT, "swagger-ui.css": "text/css; ch
 const POLICY =
   "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
 
+/** Every address here is relative, so that a proxy may add a path prefix. */
 const PAGE = `<!doctype html>
 <html lang="en">
   <meta charset="utf-8" />
   <meta name="viewport" content="width=device-width, initial-scale=1" />
   <title>Matchfleet API</title>
   <link rel="icon" href="data:," />
-  <link rel="stylesheet" href="/docs/swagger-ui.css" />
+  <link rel="stylesheet" href="docs/swagger-ui.css" />
   <div id="docs"></div>
-  <script src="/docs/swagger-ui-bundle.js"></script>
-  <script src="/docs/start.js"></script>
+  <script src="docs/swagger-ui-bundle.js"></script>
+  <script src="docs/start.js"></script>
 </html>
 `;
-const START = `SwaggerUIBundle({ url: "/openapi.json", dom_id: "#docs", deepLinking: true, tryItOutEnabled: true, validatorUrl: null });\n`;
+const START = `const ui = SwaggerUIBundle({
+  url: new URL("openapi.json", location.href).href,
+  dom_id: "#docs",
+  deepLinking: true,
+  tryItOutEnabled: true,
+  validatorUrl: null,
+  responseInterceptor(response) {
+    if (response.ok && response.url.endsWith("/v1/guests")) ui.preauthorizeApiKey("player", response.body.token);
+    return response;
+  },
+});
+`;
 
 /** Swagger UI over /openapi.json. Its files are read when first asked for, so it adds nothing to start-up. */
 export function addDocsRoutes(api: Api): void {
   const hidden = { schema: { hide: true } };
-  for (const path of ["/docs", "/docs/"]) {
-    api.get(path, hidden, (_request, reply) =>
-      reply.type("text/html; charset=utf-8").header("content-security-policy", POLICY).send(PAGE),
-    );
-  }
+  api.get("/docs", hidden, (_request, reply) =>
+    reply.type("text/html; charset=utf-8").header("content-security-policy", POLICY).send(PAGE),
+  );
+  api.get("/docs/", hidden, (_request, reply) => reply.redirect("../docs"));
   api.get("/docs/start.js", hidden, (_request, reply) => reply.type(SCRIPT).send(START));
 
   for (const [name, type] of Object.entries(ASSETS)) {

@@ -21,12 +21,15 @@ export class FleetApi {
   ) {}
 
   async call<Reply>(method: string, path: string): Promise<Reply> {
+    // Relative to the page, which a proxy may publish under a path prefix.
     const headers = { authorization: `Bearer ${this.key}` };
-    const response = await fetch(path, { method, headers, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
-      () => {
-        throw new Error("The control plane does not answer.");
-      },
-    );
+    const response = await fetch(`.${path}`, {
+      method,
+      headers,
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch(() => {
+      throw new Error("The control plane does not answer.");
+    });
     if (response.ok) return (await response.json()) as Reply;
     const problem = (await response.json().catch(() => null)) as Partial<Problem> | null;
     const detail = problem?.detail ?? `The control plane answered ${response.status}.`;

@@ -1,11 +1,36 @@
 import type { PlayerReport, RoomReport } from "../api/backend-schemas.js";
-import { element, fact, link, type Content } from "./dom.js";
+import { byId, element, fact, link, show, type Content } from "./dom.js";
 import type { FleetApi } from "./fleet-api.js";
 
 const NONE = "none";
 
-/** What the fleet knows of a player or a room. Only a player's id has a hyphen. */
-export async function lookUp(api: FleetApi, id: string): Promise<HTMLElement[]> {
+/** The card of the player or room that was last asked for. */
+export class LookUp {
+  private id: string | undefined;
+  private latest: Promise<HTMLElement[]> | undefined;
+
+  constructor(private readonly api: FleetApi) {}
+
+  async open(id: string): Promise<void> {
+    this.id = byId<HTMLInputElement>("wanted").value = id;
+    await this.refresh();
+    byId("found").scrollIntoView({ block: "nearest" });
+  }
+
+  async refresh(): Promise<void> {
+    if (this.id === undefined) return;
+    const asked = lookUp(this.api, this.id).catch(({ message }: Error) => [
+      element("p", { class: "problem" }, message),
+    ]);
+    this.latest = asked;
+    const found = await asked;
+    // A slow answer must not replace that to a later question.
+    if (this.latest === asked) show(byId("found"), found);
+  }
+}
+
+/** Only a player's id has a hyphen. */
+async function lookUp(api: FleetApi, id: string): Promise<HTMLElement[]> {
   if (!/^[A-Za-z0-9][\w.-]*$/.test(id)) throw new Error("That is not an id. A player's is like user-42.");
   return id.includes("-")
     ? playerCard(await api.call<PlayerReport>("GET", `/v1/backend/players/${id}`))
@@ -17,12 +42,18 @@ function card(title: Content, facts: readonly HTMLElement[]): HTMLElement[] {
 }
 
 function playerCard({ playerId, room, ticket, lobby, ratings }: PlayerReport): HTMLElement[] {
+  // The API gives a newcomer's rating for any id at all.
+  const earned = ratings.filter(({ matches, abandons }) => matches + abandons > 0);
+  if (!room && !ticket && !lobby && earned.length === 0) {
+    const note = "No record. The fleet has no seat, ticket, lobby or rating for this id.";
+    return [element("h3", {}, playerId), element("p", { class: "quiet" }, note)];
+  }
   return card(playerId, [
     fact("Room", room ? link(room.roomId) : NONE),
     ...(room ? seatFacts(room) : []),
     fact("Ticket", ticket ? `${ticket.playlist}, for ${Math.round(ticket.waitedSeconds)} s` : NONE),
     fact("Lobby", lobby ? `${lobby.code}, ${lobby.state}` : NONE),
-    ...ratings.map(({ playlist, rating }) => fact(`Rating in ${playlist}`, String(Math.round(rating)))),
+    ...earned.map(({ playlist, rating }) => fact(`Rating in ${playlist}`, String(rating))),
   ]);
 }
 

@@ -1,10 +1,12 @@
-import { byId, element, show } from "./dom.js";
+import { byId, show } from "./dom.js";
 import { FleetApi } from "./fleet-api.js";
 import { showFleet } from "./fleet-view.js";
-import { lookUp } from "./look-up.js";
+import { LookUp } from "./look-up.js";
 import { Moves } from "./moves.js";
 
 const REFRESH_MS = 1000;
+/** Time to read why a drain was refused. After it, the host's own row tells what is true. */
+const PROBLEM_MS = 5000;
 const KEY_ITEM = "matchfleet.console.key";
 const REFUSAL_ITEM = "matchfleet.console.refusal";
 
@@ -34,7 +36,7 @@ function signOut(refusal = ""): void {
   location.reload();
 }
 
-async function keepFresh(api: FleetApi): Promise<never> {
+async function keepFresh(api: FleetApi, lookUp: LookUp): Promise<never> {
   const moves = new Moves();
   const report = (state: "live" | "lost", text: string): void => {
     byId("freshness").dataset.state = state;
@@ -44,7 +46,7 @@ async function keepFresh(api: FleetApi): Promise<never> {
   for (; ; await new Promise((resolve) => setTimeout(resolve, REFRESH_MS))) {
     if (document.hidden) continue;
     try {
-      const fleet = await api.readFleet();
+      const [fleet] = await Promise.all([api.readFleet(), lookUp.refresh()]);
       moves.observe(fleet.rooms.items, Date.now());
       showFleet(fleet, moves, Date.now());
       byId("fleet").hidden = false;
@@ -55,23 +57,17 @@ async function keepFresh(api: FleetApi): Promise<never> {
   }
 }
 
-async function showFound(api: FleetApi, id: string): Promise<void> {
-  const input = byId<HTMLInputElement>("wanted");
-  input.value = id;
-  const found = await lookUp(api, id).catch(({ message }: Error) => [
-    element("p", { class: "problem" }, message),
-  ]);
-  // A slow answer must not replace that to a later question.
-  if (input.value === id) show(byId("found"), found);
-}
-
 async function changeDrain(api: FleetApi, method: "POST" | "DELETE", hostId: string): Promise<void> {
-  const problem = byId("action-problem");
-  problem.textContent = "";
+  byId("action-problem").replaceChildren();
   await api
     .call(method, `/v1/admin/hosts/${encodeURIComponent(hostId)}/drain`)
     .catch(({ message }: Error) => {
-      problem.textContent = `${hostId}: ${message}`;
+      const failure =
+        method === "POST" ? `Could not drain ${hostId}.` : `Could not cancel the drain of ${hostId}.`;
+      const problem = new Text(`${failure} ${message}`);
+      byId("action-problem").replaceChildren(problem);
+      byId("action-problem").scrollIntoView({ block: "nearest" });
+      setTimeout(() => problem.remove(), PROBLEM_MS);
     });
 }
 
@@ -88,16 +84,17 @@ function confirmDrain(api: FleetApi, hostId: string): void {
 
 function openConsole(key: string): void {
   const api = new FleetApi(key, signOut);
+  const lookUp = new LookUp(api);
   byId("sign-out").hidden = false;
   byId("sign-out").addEventListener("click", () => signOut());
-  onSubmit("look-up", "wanted", (id) => void showFound(api, id));
+  onSubmit("look-up", "wanted", (id) => void lookUp.open(id));
   byId("fleet").addEventListener("click", ({ target }) => {
     const { lookUp: wanted, drain, cancel } = (target as Element).closest("button")?.dataset ?? {};
-    if (wanted) void showFound(api, wanted);
+    if (wanted) void lookUp.open(wanted);
     if (drain) confirmDrain(api, drain);
     if (cancel) void changeDrain(api, "DELETE", cancel);
   });
-  void keepFresh(api);
+  void keepFresh(api, lookUp);
 }
 
 const savedKey = sessionStorage.getItem(KEY_ITEM);

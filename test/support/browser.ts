@@ -1,10 +1,10 @@
 import { fileURLToPath } from "node:url";
-import { chromium, type Browser, type Page } from "playwright-core";
+import { chromium, type Browser, type BrowserContextOptions, type Page } from "playwright-core";
 import { findProgram } from "./programs.js";
 
 const WAIT_MS = 30_000;
 /** Chromium logs every 404 as an error, though from the API it only means "no room" or "no lobby". */
-const API_SAYS_NONE = /status of 404 .* at http:\/\/[^/]+\/v1\//;
+const API_SAYS_NONE = /status of 404 .* at http:\S+\/v1\//;
 
 /** Left alone, Chromium calls its maker's servers. With these it can resolve nothing but this machine. */
 const OFFLINE_FLAGS = [
@@ -16,6 +16,9 @@ const OFFLINE_FLAGS = [
   "--no-proxy-server",
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ];
+
+const DESKTOP = { viewport: { width: 1100, height: 720 } };
+export const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true };
 
 export interface Tab {
   readonly page: Page;
@@ -29,8 +32,12 @@ export async function launchBrowser(): Promise<Browser> {
 }
 
 /** Each tab has a window of its own, so that none is throttled for being in the background. */
-export async function openTab(browser: Browser, url: string): Promise<Tab> {
-  const page = await browser.newPage({ viewport: { width: 1100, height: 720 } });
+export async function openTab(
+  browser: Browser,
+  url: string,
+  device: BrowserContextOptions = DESKTOP,
+): Promise<Tab> {
+  const page = await browser.newPage(device);
   const problems: string[] = [];
   page.setDefaultTimeout(WAIT_MS);
   page.on("pageerror", (error) => problems.push(error.stack ?? error.message));

@@ -1,9 +1,12 @@
+import { once } from "node:events";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { launchBrowser, openTab, saveScreenshot } from "../support/browser.js";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
+import { launchBrowser, openTab, PHONE, saveScreenshot } from "../support/browser.js";
 import { ADMIN_KEY, ARENA, Processes } from "../support/processes.js";
 import { eventually } from "../support/eventually.js";
-import { caller } from "../support/rest.js";
+import { layoutFaults } from "../support/phone.js";
+import { caller, operationsOf } from "../support/rest.js";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const DEADLINE = { timeout: 30_000 };
@@ -27,15 +30,31 @@ beforeAll(async () => {
   });
 });
 
-afterEach(() => tab.page.close());
+afterEach(() => tab?.page.close());
 
 afterAll(async () => {
   await browser?.close();
   await processes.stopAll();
 });
 
-async function signIn(key = ADMIN_KEY) {
-  tab = await openTab(browser, `${controlPlane.url}/console`);
+/** The address of a proxy that publishes the control plane under a path prefix. */
+async function behindPrefix() {
+  const prefix = "/games/arena";
+  const proxy = createServer((asked, reply) => {
+    const { url, method, headers } = asked;
+    if (!url.startsWith(`${prefix}/`)) return void reply.writeHead(404).end();
+    const passed = request(controlPlane.url + url.slice(prefix.length), { method, headers }, (answer) =>
+      answer.pipe(reply.writeHead(answer.statusCode, answer.headers)),
+    );
+    asked.pipe(passed.on("error", () => reply.destroy()));
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => proxy.close().closeAllConnections());
+  return `http://127.0.0.1:${proxy.address().port}${prefix}`;
+}
+
+async function signIn({ key = ADMIN_KEY, url = `${controlPlane.url}/console` } = {}) {
+  tab = await openTab(browser, url);
   await tab.page.getByLabel("Operator key").fill(key);
   await tab.page.getByRole("button", { name: "Sign in" }).click();
   return tab.page;
@@ -51,7 +70,7 @@ const press = (page, name) => page.getByRole("button", { name, exact: true }).cl
 const factOf = (list, name) => list.locator("div", { hasText: name }).first().locator("dd").innerText();
 
 test("a wrong key shows nothing, and the right one lasts until signing out", async () => {
-  const page = await signIn("not-the-operator-key");
+  const page = await signIn({ key: "not-the-operator-key" });
   await page.getByText("The operator key is wrong.").waitFor();
   expect(await page.locator("#hosts tr").count()).toBe(0);
 
@@ -77,6 +96,8 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
   const row = page.locator('[data-host="host-2"]');
   const rooms = await row.locator(".rooms button").count();
   expect(rooms).toBeGreaterThan(0);
+  await row.locator(".rooms button").first().click();
+  expect(await factOf(page.locator("#found"), "Host")).toBe("host-2");
 
   await press(page, "Drain host-1");
   await press(page, "Not now");
@@ -87,6 +108,7 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
     .poll(() => page.locator("#moves li", { hasText: "host-2 → host-" }).count(), DEADLINE)
     .toBe(rooms);
   expect(await row.locator(".rooms button").count()).toBe(0);
+  await expect.poll(() => factOf(page.locator("#found"), "Host"), DEADLINE).toMatch(/^host-[13]$/);
   expect((await controlPlane.admin.host("host-1")).drain).toBeNull();
 
   await queue("Ada", "ranked");
@@ -96,8 +118,16 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
   await page.locator("#found").getByText("Seat").waitFor();
   await saveScreenshot(page, "console");
 
-  await press(page, "Cancel drain of host-2");
+  const phone = await openTab(browser, page.url(), PHONE);
+  await phone.page.getByLabel("Operator key").fill(ADMIN_KEY);
+  await phone.page.getByRole("button", { name: "Sign in" }).tap();
+  await phone.page.locator(".rooms button").first().tap();
+  await phone.page.locator("#found").getByText("Playlist").waitFor();
+  await saveScreenshot(phone.page, "console-phone");
+  expect(await layoutFaults(phone.page)).toEqual([]);
+  await phone.page.getByRole("button", { name: "Cancel drain of host-2" }).tap();
   await row.getByText("ready").waitFor();
+  await phone.page.close();
   await load.stop("SIGINT");
   expect(tab.problems).toEqual([]);
 });
@@ -123,26 +153,81 @@ test("a player is found by id, and markup in a name stays text", async () => {
   await found.getByText("There is no room nothing").waitFor();
 });
 
+test("behind a path prefix, an unknown player has no record until they queue", async () => {
+  const page = await signIn({ url: `${await behindPrefix()}/console/` });
+  const { playerId, token } = (await call("POST", "/v1/guests", { body: { name: "Cy" } })).body;
+  await page.getByLabel("Player or room id").fill(playerId);
+  await press(page, "Find");
+  const found = page.locator("#found");
+  await found.getByText("No record").waitFor();
+
+  await call("POST", "/v1/tickets", { token, body: { playlist: "ranked" } });
+  await found.getByText(/^ranked, for \d+ s$/).waitFor();
+  expect(await found.innerText()).not.toMatch(/No record|1500/);
+  expect(tab.problems).toEqual([]);
+});
+
 test("the console says when it is out of date, and catches up by itself", async () => {
   const page = await signIn();
   await page.getByText("Live").waitFor();
   await page.context().setOffline(true);
   await page.getByText("Out of date. The control plane does not answer.").waitFor();
+  await page.getByLabel("Player or room id").fill("user-7");
+  await press(page, "Find");
+  await page.locator("#found").getByText("does not answer").waitFor();
+  await press(page, "Drain host-1");
+  await press(page, "Start the drain");
+  await page.getByText("Could not drain host-1. The control plane does not answer.").waitFor();
+
   await page.context().setOffline(false);
   await page.getByText("Live").waitFor();
+  await page.getByText("No record").waitFor();
+  await expect.poll(() => page.getByText("does not answer").count(), DEADLINE).toBe(0);
   expect(await page.locator("#fleet").getAttribute("class")).not.toContain("stale");
 });
 
-test("/docs calls a route, and asks no other origin", async () => {
-  tab = await openTab(browser, `${controlPlane.url}/docs`);
+test("behind a path prefix, /docs signs in and queues with nothing typed, and asks no other origin", async () => {
+  tab = await openTab(browser, `${await behindPrefix()}/docs/`);
   const { page } = tab;
-  await page.getByText("Sign in as a new guest").click();
-  await page.locator("textarea.body-param__text").fill('{"name": "Ada"}');
-  await press(page, "Execute");
-  await page
-    .locator(".live-responses-table")
-    .getByText(/"guest-\w+"/)
-    .waitFor();
+  await page.getByText("Each example runs as it is.").waitFor();
   await saveScreenshot(page, "docs");
+  for (const summary of ["Sign in as a new guest", "Queue for a playlist"]) {
+    const operation = page.locator(".opblock", { hasText: summary });
+    await operation.getByText(summary).click();
+    await press(operation, "Execute");
+    expect(await operation.locator(".live-responses-table .response .response-col_status").innerText()).toBe(
+      "201",
+    );
+  }
   expect(tab.problems).toEqual([]);
+});
+
+test("every example in /docs is accepted as it is given", async () => {
+  const operations = operationsOf((await call("GET", "/openapi.json")).body);
+  const untried = new Set(operations.filter(({ requestBody }) => requestBody));
+  const execute = async (route, token, { id = "", ...earlier } = {}) => {
+    const operation = operations.find(({ method, path }) => `${method} ${path}` === route);
+    const body = { ...operation.requestBody.content["application/json"].example, ...earlier };
+    const answer = await call(operation.method, operation.path.replace("{id}", id), { token, body });
+    expect(answer.status, `${route}: ${answer.body.detail}`).toBeLessThan(300);
+    untried.delete(operation);
+    return answer.body;
+  };
+  const guest = async () => (await execute("POST /v1/guests")).token;
+
+  const creator = await guest();
+  const { id } = await execute("POST /v1/rooms", creator);
+  const { roomId } = (await call("GET", `/v1/tickets/${id}?wait=30`, { token: creator })).body;
+  await execute("POST /v1/rooms/{id}/join", await guest(), { id: roomId });
+  await execute("POST /v1/me/rejoin", creator);
+  await execute("POST /v1/tickets", await guest());
+  for (const launch of ["start", "queue"]) {
+    const leader = await guest();
+    const { code } = await execute("POST /v1/lobbies", leader);
+    await execute("POST /v1/lobbies/join", leader, { code });
+    for (const route of ["PATCH /v1/me/lobby", "PATCH /v1/me/lobby/member", `POST /v1/me/lobby/${launch}`])
+      await execute(route, leader);
+  }
+  for (const route of ["POST /v1/backend/tickets", "POST /v1/backend/rooms"]) await execute(route, ADMIN_KEY);
+  expect([...untried].map(({ path }) => path)).toEqual([]);
 });
