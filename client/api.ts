@@ -4,7 +4,7 @@ import type { RejoinableRoom } from "../protocol/rest.js";
 import type { Environment, HttpResponse } from "./environment.js";
 import { Hedge } from "./hedge.js";
 import type { SavedSession } from "./saved-session.js";
-import { backoffMs, pause } from "./waiting.js";
+import { backoffMs, pause, unlessAborted } from "./waiting.js";
 
 const TIMEOUT_MS = 5000;
 const RETRY_FOR_MS = 15_000;
@@ -31,6 +31,8 @@ interface CallOptions {
   /** How long the server may hold the request, on top of the usual timeout. */
   readonly waitMs?: number;
   readonly signal?: AbortSignal;
+  /** Unlike `signal`, it lets a request that is under way finish. */
+  readonly stopRetries?: AbortSignal;
 }
 
 export function asMatchfleetError(error: unknown): MatchfleetError {
@@ -80,6 +82,7 @@ export class Api {
   /** Retries for a while if the failure may pass. */
   async call<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
     const { clock, random } = this.environment;
+    const signal = options.signal ?? options.stopRetries;
     let firstFailedAt: number | undefined;
     for (let failures = 0; ; failures++) {
       try {
@@ -94,26 +97,55 @@ export class Api {
             : 0;
         firstFailedAt ??= clock.elapsed();
         if (clock.elapsed() + delayMs > firstFailedAt + limitMs) throw error;
-        await pause(clock, delayMs, options.signal);
-        if (options.signal?.aborted) throw error;
+        await pause(clock, delayMs, signal);
+        if (signal?.aborted) throw error;
       }
     }
   }
 
-  callOnce<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
-    if (!options.hedged) return this.send(method, path, options);
-    return this.hedge.run((signal) => this.send<Reply>(method, path, { ...options, signal }), options.signal);
+  /** Only a token that is refused, and can be renewed, earns a second request. */
+  async callOnce<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
+    const { session } = this;
+    if (options.anonymous) return this.sendAs(undefined, method, path, options);
+    for (let isRenewed = false; ; isRenewed = true) {
+      const token = session.token ?? (await unlessAborted(session.loadToken(), options.signal));
+      try {
+        return await this.sendAs(token, method, path, options);
+      } catch (error) {
+        if (!hasCode(error, "unauthorized")) throw error;
+        // So that `signedIn` tells the truth.
+        session.forgetGuest(token);
+        const isRenewable = session.renew(token);
+        if (isRenewable && !isRenewed) continue;
+        if (isRenewable || session.token !== token) throw error;
+        const hint = "The token was given as text, so the SDK cannot renew it; pass a function as `token`.";
+        throw new MatchfleetError("unauthorized", `${messageOf(error)} ${hint}`);
+      }
+    }
   }
 
-  private async send<Reply>(method: string, path: string, options: CallOptions): Promise<Reply> {
-    const token = options.anonymous ? undefined : this.session.token;
-    if (token === undefined && !options.anonymous) {
-      throw new MatchfleetError("not_signed_in", "Call signInAsGuest first, or pass a token");
-    }
+  private sendAs<Reply>(
+    token: string | undefined,
+    method: string,
+    path: string,
+    options: CallOptions,
+  ): Promise<Reply> {
+    const send = (signal?: AbortSignal): Promise<Reply> =>
+      this.send(token, method, path, { ...options, signal });
+    return options.hedged ? this.hedge.run(send, options.signal) : send(options.signal);
+  }
+
+  private async send<Reply>(
+    token: string | undefined,
+    method: string,
+    path: string,
+    options: CallOptions,
+  ): Promise<Reply> {
     const call = `${method} ${this.url}${path}`;
     const timeoutMs = TIMEOUT_MS + (options.waitMs ?? 0);
     const finished = new AbortController();
     const finish = (): void => finished.abort();
+    if (options.signal?.aborted) finish();
     options.signal?.addEventListener("abort", finish);
     const expiry = pause(this.environment.clock, timeoutMs, finished.signal).then(() => {
       throw new Error(`no answer within ${timeoutMs} ms`);
@@ -147,10 +179,7 @@ export class Api {
         finish();
       });
     if (response.status === 204 || (response.status < 300 && isRecord(reply))) return reply as Reply;
-    const error = errorOf(response, reply, call);
-    // So that `signedIn` tells the truth.
-    if (token !== undefined && error.code === "unauthorized") this.session.forgetGuest(token);
-    throw error;
+    throw errorOf(response, reply, call);
   }
 
   /** A POST that takes effect once, however often it has to be sent. */

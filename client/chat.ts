@@ -40,10 +40,10 @@ export class Chat {
     const { clock } = environment;
     this.events = new Emitter(environment.reportError);
     this.events.release();
-    this.socket = new KeptSocket(environment, {
+    this.socket = new KeptSocket(environment, session, {
       url: `${url}${CHAT_PATH}?channel=${channel}`,
       silenceMs: 2.5 * FEED_PING_MS,
-      subprotocols: () => (session.token ? [CHAT_SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + session.token] : []),
+      subprotocols: (token) => (token ? [CHAT_SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + token] : []),
       greeting: (): ChatRequest => ({ type: "JoinReq", name }),
       receive: (reply: ChatReply) => this.receive(reply),
       lost: () => this.joinedAs(null),

@@ -2,26 +2,34 @@ import { LOBBY_CHANNEL_PREFIX, SHARED_CHANNEL } from "../protocol/chat.js";
 import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
-import type { Assignment, Guest, Page, PublicRoom, Rating } from "../protocol/rest.js";
+import type { Assignment, Guest, Page, PublicRoom, Rating, Ticket } from "../protocol/rest.js";
 import { Api, hasCode } from "./api.js";
 import { Chat, type ChatSetup } from "./chat.js";
 import { watchPath } from "./connection/seat-finder.js";
 import type { Environment } from "./environment.js";
 import { Feed } from "./feed.js";
 import { Lobby, LOBBY_PATH } from "./lobby.js";
-import { cancelled, findMatch } from "./matchmaking.js";
-import type { MatchResult, QueueOptions, RoomOptions, RoomQuery, SearchOptions } from "./requests.js";
+import { PlayerSeat } from "./player-seat.js";
+import type {
+  MatchResult,
+  Preferences,
+  QueueOptions,
+  RoomOptions,
+  RoomQuery,
+  SearchOptions,
+} from "./requests.js";
 import { LiveRoom, type RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
 import { SavedSession, type SessionStorage } from "./saved-session.js";
+import { StudioToken, type TokenOption } from "./studio-token.js";
 import type { Transport } from "./transport.js";
 
 export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   /** The control plane. */
   readonly url: string;
   readonly game: Game;
-  /** The studio's own JWT for this player, instead of a guest's. */
-  readonly token?: string;
+  /** The studio's own JWT for this player, instead of a guest's. A function is asked again when the fleet refuses its token. */
+  readonly token?: TokenOption;
   /** Where the guest and the seat outlive a page refresh. In a browser, `sessionStorage` by default. */
   readonly storage?: SessionStorage;
   /** `udp()` from `matchfleet/udp`, in Node. By default, rooms are played over WebSocket. */
@@ -32,8 +40,8 @@ export interface MatchfleetOptions<Game extends GameContract = GameContract> {
 export class FleetClient<Game extends GameContract = GameContract> {
   private readonly setup: RoomSetup<Game> & ChatSetup;
   private lobby: Lobby<Game> | undefined;
-  private room: Room<Game> | undefined;
-  private rejoining: Promise<Room<Game> | null> | undefined;
+  private readonly seat: PlayerSeat<Game>;
+  private signingIn: { readonly name: string; readonly guest: Promise<Guest> } | undefined;
 
   constructor(options: MatchfleetOptions<Game>, environment: Environment) {
     const { game, token, storage, transport } = options;
@@ -44,10 +52,15 @@ export class FleetClient<Game extends GameContract = GameContract> {
     if (transport !== undefined && typeof transport !== "function") {
       throw new TypeError(`transport must be udp() from "matchfleet/udp", not ${JSON.stringify(transport)}`);
     }
+    if (token !== undefined && token !== null && typeof token !== "string" && typeof token !== "function") {
+      throw new TypeError("token must be text, or a function that gives it");
+    }
     const sockets = transport?.(environment);
     if (sockets) environment = { ...environment, openSocket: (...target) => sockets.open(...target) };
     const url = options.url.replace(/\/+$/, "");
-    const session = new SavedSession(storage, `matchfleet:${game.name}:${url}`, token);
+    const studio =
+      token === undefined || token === null ? undefined : new StudioToken(environment.clock, token);
+    const session = new SavedSession(storage, `matchfleet:${game.name}:${url}`, studio);
     const api = new Api(environment, url, session);
     const feed = new Feed(environment, url, session);
     const lossyLinkTo = sockets && (() => sockets.lossyLink());
@@ -61,36 +74,40 @@ export class FleetClient<Game extends GameContract = GameContract> {
       viewVersion: viewVersionOf(game),
       lossyLinkTo,
     };
+    this.seat = new PlayerSeat(this.setup);
   }
 
   get signedIn(): boolean {
-    return this.setup.session.token !== undefined;
+    return this.setup.session.signedIn;
   }
 
-  async signInAsGuest(name: string): Promise<Guest> {
-    const { api, session } = this.setup;
-    const { playerId, token } = await api.call<Guest>("POST", "/v1/guests", {
-      body: { name },
-      anonymous: true,
-    });
-    session.saveGuest({ playerId, token });
-    return { playerId, token };
+  /** Makes a new guest. A saved guest who gives another name keeps their id, and so their ratings. */
+  signInAsGuest(name: string): Promise<Guest> {
+    const earlier = this.signingIn;
+    if (earlier?.name === name) return earlier.guest;
+    const guest: Promise<Guest> = Promise.allSettled([earlier?.guest])
+      .then(() => this.requestGuest(name))
+      .finally(() => {
+        if (this.signingIn?.guest === guest) this.signingIn = undefined;
+      });
+    this.signingIn = { name, guest };
+    return guest;
   }
 
   /** Finds a match, and resolves after its first snapshot. */
   queue(playlist: string, options: QueueOptions = {}): Promise<Room<Game>> {
     const { attributes, latencies } = options;
-    return this.enter("/v1/tickets", { playlist, attributes, latencies }, options);
+    return this.seat.enter("/v1/tickets", { playlist, attributes, latencies }, options);
   }
 
   /** Opens a room that anybody can find in the room list, and enters it. */
   createRoom(playlist: string, options: RoomOptions = {}): Promise<Room<Game>> {
     const { attributes, latencies, title, bots } = options;
-    return this.enter("/v1/rooms", { playlist, attributes, latencies, title, bots }, options);
+    return this.seat.enter("/v1/rooms", { playlist, attributes, latencies, title, bots }, options);
   }
 
   joinRoom(roomId: string, options: SearchOptions = {}): Promise<Room<Game>> {
-    return this.enter(`/v1/rooms/${encodeURIComponent(roomId)}/join`, {}, options);
+    return this.seat.enter(`/v1/rooms/${encodeURIComponent(roomId)}/join`, {}, options);
   }
 
   /** Watches a public room, or that of the player's lobby. Resolves after the first snapshot. */
@@ -107,10 +124,28 @@ export class FleetClient<Game extends GameContract = GameContract> {
   }
 
   /** The room in which this player still has a seat, as after a page refresh; else null. */
-  async rejoin(): Promise<Room<Game> | null> {
-    if (!this.signedIn) return null;
-    if (this.liveRoom) return this.liveRoom;
-    return (this.rejoining ??= this.findSeat().finally(() => (this.rejoining = undefined)));
+  rejoin(): Promise<Room<Game> | null> {
+    return this.seat.rejoin();
+  }
+
+  /** Gives up the player's seat, if they have one. It needs no `Room`, so it works for a client that cannot rejoin. */
+  leaveRoom(): Promise<void> {
+    return this.seat.leave();
+  }
+
+  /** The ticket of a search that still runs, as after a page refresh; else null. A lobby follows its own search. */
+  findSearch(): Promise<Ticket | null> {
+    return this.seat.findSearch();
+  }
+
+  /** Takes up that search, and goes on as `queue` does. Null if there is none. */
+  resumeSearch(options: Omit<QueueOptions, keyof Preferences> = {}): Promise<Room<Game> | null> {
+    return this.seat.resumeSearch(options);
+  }
+
+  /** Withdraws the player's search, if there is one. A call that waits for it rejects with `ticket_cancelled`. */
+  cancelSearch(): Promise<void> {
+    return this.seat.cancelSearch();
   }
 
   async createLobby(rules: LobbyRules): Promise<Lobby<Game>> {
@@ -151,64 +186,18 @@ export class FleetClient<Game extends GameContract = GameContract> {
     return (this.lobby = new Lobby(this.setup, view, () => this.rejoin()));
   }
 
-  private async enter(path: string, request: object, options: QueueOptions): Promise<Room<Game>> {
-    const { api, environment, viewVersion } = this.setup;
-    const { signal, onProgress, onReadyCheck = (_, accept) => accept() } = options;
-    const guarded =
-      <Values extends unknown[]>(listener: (...values: Values) => void) =>
-      (...values: Values): void => {
-        try {
-          listener(...values);
-        } catch (error) {
-          environment.reportError(error);
-        }
-      };
-    const { assignment } = await findMatch(api, environment.clock, {
-      path,
-      body: { ...request, viewVersion },
-      justLeftRoom: this.room !== undefined && !this.liveRoom,
-      signal,
-      onProgress: onProgress && guarded(onProgress),
-      onReadyCheck: guarded(onReadyCheck),
+  private async requestGuest(name: string): Promise<Guest> {
+    const { api, feed, session } = this.setup;
+    const isRenaming = session.guest !== null && session.guestName !== name;
+    const request = (anonymous: boolean): Promise<Guest> =>
+      api.call("POST", "/v1/guests", { body: { name }, anonymous });
+    const { playerId, token } = await request(!isRenaming).catch((error: unknown) => {
+      if (isRenaming && !session.guest) return request(true);
+      throw error;
     });
-    const { roomId } = assignment ?? (await api.findRoom());
-
-    const room = new LiveRoom(this.setup, roomId);
-    const joined = room.join(assignment ? { url: assignment.url, token: assignment.token } : null);
-    // `leave` gives the same promise again below, where its failure is thrown.
-    const abandon = (): void => void room.leave().catch(() => {});
-    if (signal?.aborted) abandon();
-    signal?.addEventListener("abort", abandon);
-    try {
-      await joined;
-    } catch (error) {
-      if (!signal?.aborted) throw error;
-    } finally {
-      signal?.removeEventListener("abort", abandon);
-    }
-    this.room = room;
-    if (!signal?.aborted) return room;
-    await room.leave();
-    throw cancelled();
-  }
-
-  private get liveRoom(): Room<Game> | undefined {
-    return this.room?.status === "closed" || this.room?.result ? undefined : this.room;
-  }
-
-  private async findSeat(): Promise<Room<Game> | null> {
-    const { api, session } = this.setup;
-    const saved = session.room;
-    try {
-      const { roomId } = saved ?? (await api.findRoom());
-      const room = new LiveRoom(this.setup, roomId);
-      await room.join(saved && { url: saved.url, resume: saved.resume });
-      return (this.room = room);
-    } catch (error) {
-      if (!this.signedIn || hasCode(error, "no_room", "rejoin_refused")) return null;
-      if (!hasCode(error, "seat_gone", "room_closed")) throw error;
-      // The saved room is forgotten by now, but the player may have a seat in a newer one.
-      return saved && !session.room ? this.findSeat() : null;
-    }
+    const isSamePlayer = session.guest?.playerId === playerId;
+    session.saveGuest({ playerId, token });
+    if (!isSamePlayer) feed.restart();
+    return { playerId, token };
   }
 }

@@ -1,5 +1,6 @@
 import type { CancelTimer } from "../protocol/clock.js";
 import type { Environment, TextSocket } from "./environment.js";
+import type { SavedSession } from "./saved-session.js";
 import { backoffMs } from "./waiting.js";
 
 const OPEN_TIMEOUT_MS = 2000;
@@ -10,9 +11,9 @@ export interface Conversation<In, Out> {
   readonly url: string;
   /** How long a socket that has been served may say nothing. */
   readonly silenceMs: number;
-  subprotocols?(): string[];
+  subprotocols?(token: string | undefined): string[];
   /** The first message on each new socket. */
-  greeting(): Out;
+  greeting(token: string | undefined): Out;
   receive(message: In): void;
   lost?(): void;
 }
@@ -22,23 +23,35 @@ export class KeptSocket<In, Out> {
   isReady = false;
   private socket: TextSocket | undefined;
   private failures = 0;
+  /** Raised at each open and close, so that nothing of an earlier socket is heard. */
+  private attempts = 0;
   private cancelTimer: CancelTimer = () => {};
 
   constructor(
     private readonly environment: Environment,
+    private readonly session: SavedSession,
     private readonly conversation: Conversation<In, Out>,
   ) {}
 
   open(): void {
-    const { conversation } = this;
+    const { conversation, session } = this;
+    const attempt = ++this.attempts;
+    const isCurrent = (): boolean => attempt === this.attempts;
+    if (session.needsToken) {
+      return void session
+        .loadToken()
+        .then(() => isCurrent() && this.open())
+        .catch(() => isCurrent() && this.reopen());
+    }
+    const { token } = session;
     const socket = this.environment.openTextSocket(
       conversation.url.replace(/^http/i, "ws"),
       {
-        onOpen: () => socket.send(JSON.stringify(conversation.greeting())),
-        onMessage: (text) => socket === this.socket && this.receive(text),
-        onClose: () => socket === this.socket && this.reopen(),
+        onOpen: () => socket.send(JSON.stringify(conversation.greeting(token))),
+        onMessage: (text) => isCurrent() && this.receive(text),
+        onClose: () => isCurrent() && this.reopen(),
       },
-      conversation.subprotocols?.(),
+      conversation.subprotocols?.(token),
     );
     this.socket = socket;
     this.expectWithin(OPEN_TIMEOUT_MS * (this.failures <= QUICK_ATTEMPTS ? 1 : 4));
@@ -64,6 +77,7 @@ export class KeptSocket<In, Out> {
 
   close(): void {
     const { socket } = this;
+    this.attempts++;
     this.socket = undefined;
     this.isReady = false;
     this.cancelTimer();

@@ -1,6 +1,8 @@
 import { isRecord } from "../protocol/codec/contract.js";
+import { MatchfleetError } from "../protocol/errors.js";
 import type { Hello } from "../protocol/messages.js";
 import type { Guest } from "../protocol/rest.js";
+import type { StudioToken } from "./studio-token.js";
 
 const FORMAT_VERSION = 1;
 
@@ -20,11 +22,14 @@ export interface SavedRoom {
   readonly cursor: Cursor;
 }
 
-/** The player that a JWT names, unverified. It only tells whose saved room this is. */
-function subjectOf(token: string): string | null {
+/** A claim of a JWT, unverified. It only tells whose saved room this is, or what a guest is called. */
+function claimOf(token: string | undefined, name: "sub" | "name"): string | null {
   try {
-    const claims: unknown = JSON.parse(atob(token.split(".")[1]!.replaceAll("-", "+").replaceAll("_", "/")));
-    return isRecord(claims) && typeof claims.sub === "string" ? claims.sub : null;
+    const payload = atob(token!.split(".")[1]!.replaceAll("-", "+").replaceAll("_", "/"));
+    const claims: unknown = JSON.parse(
+      new TextDecoder().decode(Uint8Array.from(payload, (byte) => byte.charCodeAt(0))),
+    );
+    return isRecord(claims) && typeof claims[name] === "string" ? claims[name] : null;
   } catch {
     return null;
   }
@@ -47,43 +52,75 @@ function asRoom(value: unknown): SavedRoom | null {
 
 /** Who is signed in and where they play. Storage that is full, blocked or garbled counts as empty. */
 export class SavedSession {
-  private guest: Guest | null = null;
+  guest: Guest | null = null;
   private savedRoom: SavedRoom | null = null;
+  /** The player whose room is saved. */
+  private owner: unknown = null;
+  private signedOutReason = "Call signInAsGuest first, or pass a token";
 
   constructor(
     private readonly storage: SessionStorage | undefined,
     private readonly key: string,
-    private givenToken: string | undefined,
+    private studio: StudioToken | undefined,
   ) {
     try {
       const saved: unknown = JSON.parse(storage?.getItem(key) ?? "null");
-      if (!isRecord(saved) || saved.version !== FORMAT_VERSION) return;
-      if (givenToken === undefined) this.guest = asGuest(saved.guest);
-      if (saved.owner === this.owner) this.savedRoom = asRoom(saved.room);
+      if (isRecord(saved) && saved.version === FORMAT_VERSION) {
+        if (!studio) this.guest = asGuest(saved.guest);
+        this.owner = saved.owner;
+        this.savedRoom = asRoom(saved.room);
+      }
     } catch {
       // The player signs in again.
     }
+    if (!this.needsToken) this.checkOwner();
+  }
+
+  get signedIn(): boolean {
+    return this.guest !== null || this.studio !== undefined;
+  }
+
+  /** Whether the token function has to be asked before `token` has a value. */
+  get needsToken(): boolean {
+    return this.signedIn && this.token === undefined;
   }
 
   get token(): string | undefined {
-    return this.guest?.token ?? this.givenToken;
+    return this.guest?.token ?? this.studio?.value;
+  }
+
+  get guestName(): string | null {
+    return claimOf(this.guest?.token, "name");
   }
 
   get room(): SavedRoom | null {
     return this.savedRoom;
   }
 
+  async loadToken(): Promise<string> {
+    const token = this.token ?? (await this.studio?.get());
+    if (token === undefined) throw new MatchfleetError("not_signed_in", this.signedOutReason);
+    this.checkOwner();
+    return token;
+  }
+
+  /** For a token that the fleet has refused. Returns whether the token function can give another. */
+  renew(token: string): boolean {
+    return this.studio?.discard(token) ?? false;
+  }
+
   saveGuest(guest: Guest): void {
     this.guest = guest;
-    this.givenToken = undefined;
-    this.savedRoom = null;
+    this.studio = undefined;
+    this.checkOwner();
     this.write();
   }
 
   forgetGuest(token: string): void {
     if (this.guest?.token !== token) return;
     this.guest = null;
-    this.savedRoom = null;
+    this.signedOutReason = "The fleet no longer accepts this guest, so call signInAsGuest again";
+    this.checkOwner();
     this.write();
   }
 
@@ -98,8 +135,10 @@ export class SavedSession {
     this.write();
   }
 
-  private get owner(): string | null {
-    return this.guest?.playerId ?? subjectOf(this.givenToken ?? "");
+  private checkOwner(): void {
+    const player = this.guest?.playerId ?? claimOf(this.token, "sub");
+    if (player !== this.owner) this.savedRoom = null;
+    this.owner = player;
   }
 
   private write(): void {

@@ -53,6 +53,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   roster: Roster = { type: "roster", phase: "waiting", phaseEndsAtTick: null, seats: [] };
   result: Ended | null = null;
   state = undefined as StateOf<Game>;
+  /** Set as soon as `leave` is called. */
+  isLeft = false;
 
   private readonly connection: Connection;
   private readonly emitter: Emitter<RoomEvents<Game>>;
@@ -143,6 +145,10 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     return this.connection.status;
   }
 
+  get isOver(): boolean {
+    return this.isLeft || this.result !== null || this.status === "closed";
+  }
+
   get stats(): RoomStats {
     const { moves, rewinds, resyncs, desyncs, inputs } = this;
     const { disconnects, bytesReceived } = this.connection;
@@ -196,6 +202,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   leave(): Promise<void> {
+    this.isLeft = true;
     this.inputs.stop();
     return this.connection.leave(this.messages.leave());
   }

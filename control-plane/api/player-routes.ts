@@ -1,6 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { nullable } from "../../runtime/link/room-status.js";
 import { listRatings } from "../matchmaking/ratings.js";
+import { findSearch } from "../matchmaking/searches.js";
 import { acceptMatch, awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
 import { reportSilence } from "../recovery/silence.js";
 import type { Replica } from "../replica.js";
@@ -86,6 +87,20 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
       },
     },
     (request) => acceptMatch(context, playerOf(request).id, request.params.id),
+  );
+
+  api.get(
+    "/v1/me/ticket",
+    {
+      schema: {
+        ...common,
+        summary: "Find your search, as after a reload",
+        description:
+          "Gives a ticket that still searches, or whose seat you have yet to take, unless it is your lobby's.",
+        response: { 200: Ticket, ...refusals("ticket_not_found") },
+      },
+    },
+    (request) => findSearch(context, playerOf(request).id),
   );
 
   api.get(

@@ -3,6 +3,7 @@ import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { problemOf } from "../../control-plane/api/problems.js";
 import { createPublicRoom, joinPublicRoom } from "../../control-plane/matchmaking/public-rooms.js";
 import { listRatings } from "../../control-plane/matchmaking/ratings.js";
+import { findSearch } from "../../control-plane/matchmaking/searches.js";
 import {
   acceptMatch,
   awaitTicket,
@@ -65,6 +66,8 @@ async function route(
       return watchRoom(context, player.id, id);
     case "GET /v1/me/ratings":
       return { items: await listRatings(context, player.id), next: null };
+    case "GET /v1/me/ticket":
+      return findSearch(context, player.id);
     case "GET /v1/me/room":
       return findRoom(context, player.id);
     case "DELETE /v1/me/room":

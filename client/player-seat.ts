@@ -1,0 +1,156 @@
+import type { GameContract } from "../protocol/game.js";
+import type { Ticket } from "../protocol/rest.js";
+import { hasCode } from "./api.js";
+import type { Route } from "./connection/seat-finder.js";
+import { awaitMatch, cancelled, withdraw } from "./matchmaking.js";
+import type { QueueOptions } from "./requests.js";
+import { LiveRoom, type RoomSetup } from "./room/live-room.js";
+import type { Room } from "./room/room.js";
+
+/** The player's one search or seat. Calls that overlap share a room, since a second socket would displace the first. */
+export class PlayerSeat<Game extends GameContract> {
+  private latest: { readonly room: LiveRoom<Game>; readonly joined: Promise<Room<Game>> } | undefined;
+  private rejoining: Promise<Room<Game> | null> | undefined;
+  private readonly searches = new Map<AbortController, Promise<unknown>>();
+
+  constructor(private readonly setup: RoomSetup<Game>) {}
+
+  /** `path` is the route that gives the ticket. */
+  enter(path: string, request: object, options: QueueOptions): Promise<Room<Game>> {
+    const { api, viewVersion } = this.setup;
+    return this.search(options, async (signal) => {
+      if (signal.aborted) throw cancelled();
+      const body = { ...request, viewVersion };
+      const lagging = this.latest !== undefined && !this.live && "already_in_room";
+      // An abort lets a request that is under way finish, since only its answer names the ticket to withdraw.
+      const ticket = await api
+        .call<Ticket>("POST", path, { body, lagging, stopRetries: signal })
+        .catch((error) => {
+          throw signal.aborted ? cancelled() : error;
+        });
+      return this.follow(ticket, options, signal);
+    });
+  }
+
+  async findSearch(): Promise<Ticket | null> {
+    const { api, session } = this.setup;
+    try {
+      const ticket = await api.call<Ticket>("GET", "/v1/me/ticket", { hedged: true });
+      // The control plane hears of an arrival a moment late.
+      return this.live && ticket.roomId === this.live.room.id ? null : ticket;
+    } catch (error) {
+      // A control plane from before this route answers `not_found`.
+      if (!session.signedIn || hasCode(error, "ticket_not_found", "not_found")) return null;
+      throw error;
+    }
+  }
+
+  resumeSearch(options: QueueOptions): Promise<Room<Game> | null> {
+    return this.search(options, async (signal) => {
+      const ticket = await this.findSearch();
+      return ticket && this.follow(ticket, options, signal);
+    });
+  }
+
+  cancelSearch(): Promise<void> {
+    for (const search of this.searches.keys()) search.abort();
+    return this.undo(async () => {
+      const ticket = await this.findSearch();
+      if (ticket) await withdraw(this.setup.api, ticket.id);
+    });
+  }
+
+  async rejoin(): Promise<Room<Game> | null> {
+    if (!this.setup.session.signedIn) return null;
+    return (this.rejoining ??= this.findSeat().finally(() => (this.rejoining = undefined)));
+  }
+
+  leave(): Promise<void> {
+    const { api, session } = this.setup;
+    const { live } = this;
+    if (live) return live.room.leave();
+    if (session.room) session.forgetRoom(session.room.roomId);
+    return this.undo(() =>
+      api.giveUpSeat().catch((error: unknown) => {
+        if (session.signedIn) throw error;
+      }),
+    );
+  }
+
+  private get live(): typeof this.latest {
+    return this.latest?.room.isOver ? undefined : this.latest;
+  }
+
+  /** Runs after the searches that were aborted, whose withdrawal could otherwise cancel this one's ticket. */
+  private search<Found>(
+    { signal }: QueueOptions,
+    run: (signal: AbortSignal) => Promise<Found>,
+  ): Promise<Found> {
+    const search = new AbortController();
+    const abort = (): void => search.abort();
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    const ending = [...this.searches].filter(([other]) => other.signal.aborted).map(([, done]) => done);
+    const done = Promise.allSettled(ending)
+      .then(() => run(search.signal))
+      .finally(() => {
+        this.searches.delete(search);
+        signal?.removeEventListener("abort", abort);
+      });
+    this.searches.set(search, done);
+    return done;
+  }
+
+  /** Counts as an aborted search, so that the next one waits for it. */
+  private undo(run: () => Promise<void>): Promise<void> {
+    const aborted = new AbortController();
+    aborted.abort();
+    return this.search(aborted, run);
+  }
+
+  private async follow(ticket: Ticket, options: QueueOptions, signal: AbortSignal): Promise<Room<Game>> {
+    const { api, environment } = this.setup;
+    const { assignment } = await awaitMatch(api, environment, ticket, { ...options, signal });
+    const { roomId } = assignment ?? (await api.findRoom());
+    const { room, joined } = this.join(
+      roomId,
+      assignment ? { url: assignment.url, token: assignment.token } : null,
+    );
+    // `leave` gives the same promise again below, where its failure is thrown.
+    const abandon = (): void => void room.leave().catch(() => {});
+    if (signal.aborted) abandon();
+    signal.addEventListener("abort", abandon);
+    try {
+      await joined;
+    } catch (error) {
+      if (!room.isLeft) throw error;
+    }
+    if (!room.isLeft) return room;
+    await room.leave();
+    throw cancelled();
+  }
+
+  private join(roomId: string, route: Route | null): NonNullable<typeof this.latest> {
+    if (this.live?.room.id === roomId) return this.live;
+    const room = new LiveRoom(this.setup, roomId);
+    return (this.latest = { room, joined: room.join(route).then(() => room) });
+  }
+
+  private async findSeat(): Promise<Room<Game> | null> {
+    const { api, session } = this.setup;
+    let saved = null;
+    try {
+      if (this.live) return await this.live.joined;
+      // Only the token tells whether the saved room is this player's.
+      if (session.needsToken) await session.loadToken();
+      saved = session.room;
+      const { roomId } = saved ?? (await api.findRoom());
+      return await this.join(roomId, saved && { url: saved.url, resume: saved.resume }).joined;
+    } catch (error) {
+      if (!session.signedIn || hasCode(error, "no_room", "rejoin_refused")) return null;
+      if (!hasCode(error, "seat_gone", "room_closed")) throw error;
+      // The saved room is forgotten by now, but the player may have a seat in a newer one.
+      return saved && !session.room && !this.latest?.room.isLeft ? this.findSeat() : null;
+    }
+  }
+}
