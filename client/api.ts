@@ -43,6 +43,10 @@ export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof MatchfleetError && codes.includes(error.code);
 }
 
+export function isSignedOut(error: unknown): boolean {
+  return hasCode(error, "unauthorized", "not_signed_in");
+}
+
 /** How long to wait before asking again after `error`. */
 export function retryDelayMs(error: MatchfleetError, failures: number, random: () => number): number {
   if (error.code === "room_restoring") return RESTORING_POLL_MS * (0.9 + random() / 5);
@@ -191,11 +195,15 @@ export class Api {
     return this.call("GET", "/v1/me/room", { hedged: true });
   }
 
-  async giveUpSeat(): Promise<void> {
+  /** With `roomId`, a request that comes late cannot cost the player a newer seat. */
+  async giveUpSeat(roomId?: string): Promise<void> {
+    // A control plane from before the parameter ignores it.
+    if (roomId && this.session.room && this.session.room.roomId !== roomId) return;
     try {
-      await this.call("DELETE", "/v1/me/room");
+      await this.call("DELETE", `/v1/me/room${roomId ? `?roomId=${encodeURIComponent(roomId)}` : ""}`);
     } catch (error) {
-      if (!hasCode(error, "no_room")) throw error;
+      // A guest whom the fleet has forgotten has no seat in it.
+      if (this.session.signedIn && !hasCode(error, "no_room")) throw error;
     }
   }
 }

@@ -67,21 +67,16 @@ export class PlayerSeat<Game extends GameContract> {
 
   leave(): Promise<void> {
     const { api, session } = this.setup;
-    const { live } = this;
-    if (live) return live.room.leave();
+    if (this.live) return this.live.room.leave();
     if (session.room) session.forgetRoom(session.room.roomId);
-    return this.undo(() =>
-      api.giveUpSeat().catch((error: unknown) => {
-        if (session.signedIn) throw error;
-      }),
-    );
+    return this.undo(() => api.giveUpSeat());
   }
 
   private get live(): typeof this.latest {
     return this.latest?.room.isOver ? undefined : this.latest;
   }
 
-  /** Runs after the searches that were aborted, whose withdrawal could otherwise cancel this one's ticket. */
+  /** Runs after a leave, and after aborted searches, whose withdrawal could otherwise cancel this one's ticket. */
   private search<Found>(
     { signal }: QueueOptions,
     run: (signal: AbortSignal) => Promise<Found>,
@@ -91,7 +86,7 @@ export class PlayerSeat<Game extends GameContract> {
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
     const ending = [...this.searches].filter(([other]) => other.signal.aborted).map(([, done]) => done);
-    const done = Promise.allSettled(ending)
+    const done = Promise.allSettled([...ending, this.latest?.room.leaving])
       .then(() => run(search.signal))
       .finally(() => {
         this.searches.delete(search);
@@ -116,17 +111,17 @@ export class PlayerSeat<Game extends GameContract> {
       roomId,
       assignment ? { url: assignment.url, token: assignment.token } : null,
     );
-    // `leave` gives the same promise again below, where its failure is thrown.
+    // A failure is thrown below.
     const abandon = (): void => void room.leave().catch(() => {});
     if (signal.aborted) abandon();
     signal.addEventListener("abort", abandon);
     try {
       await joined;
     } catch (error) {
-      if (!room.isLeft) throw error;
+      if (!room.leaving) throw error;
     }
-    if (!room.isLeft) return room;
-    await room.leave();
+    if (!room.leaving) return room;
+    await room.leaving;
     throw cancelled();
   }
 
@@ -141,6 +136,7 @@ export class PlayerSeat<Game extends GameContract> {
     let saved = null;
     try {
       if (this.live) return await this.live.joined;
+      if (this.latest?.room.leaving) await Promise.allSettled([this.latest.room.leaving]);
       // Only the token tells whether the saved room is this player's.
       if (session.needsToken) await session.loadToken();
       saved = session.room;
@@ -150,7 +146,7 @@ export class PlayerSeat<Game extends GameContract> {
       if (!session.signedIn || hasCode(error, "no_room", "rejoin_refused")) return null;
       if (!hasCode(error, "seat_gone", "room_closed")) throw error;
       // The saved room is forgotten by now, but the player may have a seat in a newer one.
-      return saved && !session.room && !this.latest?.room.isLeft ? this.findSeat() : null;
+      return saved && !session.room && !this.latest?.room.leaving ? this.findSeat() : null;
     }
   }
 }

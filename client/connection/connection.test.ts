@@ -197,13 +197,37 @@ describe("silence", () => {
 describe("leaving", () => {
   const seatsGivenUp = () => fleet.callsTo("DELETE /v1/me/room").length;
 
-  test("it waits for the host to close", async () => {
+  test("it waits for the host to close, and then has the control plane confirm it", async () => {
     const leaving = room.leave();
     await advance(200);
     expect([socket.left, socket.inputs, heard.closed]).toEqual([true, [], []]);
     socket.drop();
     await leaving;
-    expect([heard.closed, room.stats.disconnects, seatsGivenUp()]).toEqual([[null], 0, 0]);
+    expect([heard.closed, room.stats.disconnects, seatsGivenUp()]).toEqual([[null], 0, 1]);
+  });
+
+  test("it rejects if nobody has confirmed it, and can be tried again", async () => {
+    const confirm = fleet.routes["DELETE /v1/me/room"];
+    fleet.routes = {};
+    const leaving = room.leave().catch((error) => error.code);
+    socket.drop();
+    await advance(0);
+    expect(heard.closed).toEqual([null]);
+    await advance(15_000);
+    expect(await leaving).toBe("network");
+    const failed = seatsGivenUp();
+    fleet.routes["DELETE /v1/me/room"] = confirm;
+    await room.leave();
+    expect(seatsGivenUp()).toBe(failed + 1);
+  });
+
+  test.each([
+    ["outdated_client", 1],
+    ["replaced", 0],
+  ])("after %s it gives up %i seats", async (code, count) => {
+    socket.refuse(code);
+    await room.leave();
+    expect(seatsGivenUp()).toBe(count);
   });
 
   test.each([

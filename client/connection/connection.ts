@@ -1,6 +1,6 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Welcome } from "../../protocol/messages.js";
-import type { Api } from "../api.js";
+import { hasCode, isSignedOut, type Api } from "../api.js";
 import type { Environment } from "../environment.js";
 import { backoffMs, pause } from "../waiting.js";
 import { Heartbeat } from "./heartbeat.js";
@@ -44,6 +44,8 @@ export class Connection {
   /** Set while looking for a host, or while asking about a silent one. */
   private search: AbortController | undefined;
   private leaving: Promise<void> | undefined;
+  /** A connection that failed for any other reason may have left the seat held. */
+  private isSeatGone = false;
   private readonly spare: SpareLink;
   private readonly finder: SeatFinder;
   private readonly heartbeat: Heartbeat;
@@ -51,7 +53,7 @@ export class Connection {
   constructor(
     private readonly environment: Environment,
     private readonly api: Api,
-    roomId: string,
+    private readonly roomId: string,
     private readonly listener: ConnectionListener,
   ) {
     this.spare = new SpareLink(environment);
@@ -82,33 +84,43 @@ export class Connection {
 
   /** Resolves once the seat is given up. The connection is closed by then, even if it rejects. */
   leave(message: Uint8Array<ArrayBuffer>): Promise<void> {
-    if (this.status === "closed") return this.leaving ?? Promise.resolve();
-    return (this.leaving ??= this.giveUpSeat(message));
+    return (this.leaving ??= this.giveUpSeat(message).catch((error: unknown) => {
+      this.leaving = undefined;
+      throw error;
+    }));
   }
 
+  /**
+   * The host is told first, so that the last inputs count. Its closing of the socket proves nothing: the room may
+   * have been saved for a move, or be restored, from before the leave. Only the control plane's record outlasts both.
+   */
   private async giveUpSeat(message: Uint8Array<ArrayBuffer>): Promise<void> {
     const { link, status } = this;
     this.endSearch();
     this.detach();
     if (link) link.listener = {};
     link?.send(message);
+    const end = link && status === "connected" ? await this.lastWordOf(link) : null;
+    link?.close();
+    this.close(null);
+    if (this.matchEnded || this.listener.isSpectator || this.isSeatGone) return;
     try {
-      const hostAgreed = link && status === "connected" && (await this.closedByHost(link));
-      if (!hostAgreed && !this.matchEnded && !this.listener.isSpectator) await this.api.giveUpSeat();
-    } finally {
-      link?.close();
-      this.close(null);
+      await this.api.giveUpSeat(this.roomId);
+    } catch (error) {
+      // The host's word has to do during an outage, and for a player whose token has expired.
+      const isTaken =
+        end instanceof MatchfleetError && (isFinal(end) || (end.code === "network" && isSignedOut(error)));
+      if (!isTaken) throw error;
     }
   }
 
-  /** False after a redirect, too: a room that was frozen for its move never saw the leave. */
-  private closedByHost(link: Link): Promise<boolean> {
+  private lastWordOf(link: Link): Promise<LinkEnd | null> {
     return new Promise((resolve) => {
-      const cancel = this.environment.clock.after(LEAVE_TIMEOUT_MS, () => resolve(false));
+      const cancel = this.environment.clock.after(LEAVE_TIMEOUT_MS, () => resolve(null));
       link.listener = {
         onEnd: (end) => {
           cancel();
-          resolve(end instanceof MatchfleetError && (end.code === "network" || isFinal(end)));
+          resolve(end);
         },
       };
     });
@@ -228,6 +240,7 @@ export class Connection {
 
   private close(error: MatchfleetError | null): void {
     if (this.status === "closed") return;
+    this.isSeatGone = hasCode(error, "replaced", "seat_gone", "rejoin_refused", "room_closed", "no_room");
     this.endSearch();
     this.spare.discard();
     this.link?.close();

@@ -54,7 +54,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   result: Ended | null = null;
   state = undefined as StateOf<Game>;
   /** Set as soon as `leave` is called. */
-  isLeft = false;
+  leaving: Promise<void> | undefined;
 
   private readonly connection: Connection;
   private readonly emitter: Emitter<RoomEvents<Game>>;
@@ -146,7 +146,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   get isOver(): boolean {
-    return this.isLeft || this.result !== null || this.status === "closed";
+    return this.leaving !== undefined || this.result !== null || this.status === "closed";
   }
 
   get stats(): RoomStats {
@@ -202,9 +202,8 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   leave(): Promise<void> {
-    this.isLeft = true;
     this.inputs.stop();
-    return this.connection.leave(this.messages.leave());
+    return (this.leaving = this.connection.leave(this.messages.leave()));
   }
 
   private onWelcome(welcome: Welcome, url: string): void {

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { nullable } from "../../runtime/link/room-status.js";
+import { Id, nullable } from "../../runtime/link/room-status.js";
 import { listRatings } from "../matchmaking/ratings.js";
 import { findSearch } from "../matchmaking/searches.js";
 import { acceptMatch, awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
@@ -157,11 +157,13 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
       schema: {
         ...common,
         summary: "Give up your seat, if you have one",
+        description: "With `roomId`, only a seat in that room.",
+        querystring: Type.Object({ roomId: Type.Optional(Id) }),
         response: { 204: NoContent, ...refusals() },
       },
     },
     async (request, reply) => {
-      await leaveRoom(context, playerOf(request).id);
+      await leaveRoom(context, playerOf(request).id, request.query.roomId);
       return reply.status(204).send(null);
     },
   );

@@ -52,10 +52,11 @@ export function findRoom(context: Context, playerId: string): Promise<Rejoinable
   });
 }
 
-export function leaveRoom(context: Context, playerId: string): Promise<void> {
+/** With `roomId`, a seat in any other room is kept. */
+export function leaveRoom(context: Context, playerId: string, roomId?: string): Promise<void> {
   return transact(context.store, async (tx) => {
     const seat = await lastSeatOf(tx, playerId);
-    if (seat) releaseSeat(tx, seat);
+    if (seat && (roomId ?? seat.room.spec.id) === seat.room.spec.id) releaseSeat(tx, seat);
   });
 }
 

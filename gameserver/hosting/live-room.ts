@@ -151,7 +151,7 @@ export class LiveRoom {
   abandon(dismiss: (session: Session, playerId?: string) => void): void {
     this.isAbandoned = true;
     this.jobs.abortAll();
-    for (const { session } of this.leavers.values()) session.close();
+    for (const [player, { session }] of this.leavers) this.closeUnconfirmed(player, session);
     for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
     for (const session of this.gallery.sessions) dismiss(session);
   }
@@ -242,7 +242,9 @@ export class LiveRoom {
   private onLeave({ session, player }: Viewer): void {
     const { clock, settings } = this.context;
     this.detach(player);
-    const cancelTimer = clock.after(settings.sockets.leaveSeconds * 1000, () => session.close());
+    const cancelTimer = clock.after(settings.sockets.leaveSeconds * 1000, () =>
+      this.closeUnconfirmed(player, session),
+    );
     this.leavers.set(player, { session, cancelTimer });
     session.handTo({
       ended: () => {
@@ -252,6 +254,12 @@ export class LiveRoom {
       },
     });
     this.leave(player);
+  }
+
+  /** The fleet has not agreed to this leave, so the client is told whether at least the room has taken it. */
+  private closeUnconfirmed(player: Player, session: Session): void {
+    if (player.presence === "gone") session.refuse("seat_gone", "You have left this room.");
+    else session.refuse("room_restoring", "The room is moving; give up the seat at the control plane.");
   }
 
   private drop(player: Player, kind: "released" | "link_lost"): void {

@@ -71,7 +71,7 @@ async function route(
     case "GET /v1/me/room":
       return findRoom(context, player.id);
     case "DELETE /v1/me/room":
-      return leaveRoom(context, player.id);
+      return leaveRoom(context, player.id, searchParams.get("roomId") ?? undefined);
     case "POST /v1/me/rejoin":
       if (body.silent) await reportSilence(context, replica.notices, player.id);
       return rejoin(context, player.id);
