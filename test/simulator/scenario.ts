@@ -2,6 +2,7 @@ import type { Commit } from "../../control-plane/store/store.js";
 import { defineGame, t, type Game } from "../../protocol/index.js";
 import { FAULTS, GATEWAY_FAULTS } from "./faults.js";
 import { Invariants } from "./invariants.js";
+import type { Outcome } from "./outcome.js";
 import { SimFleet } from "./sim-fleet.js";
 import type { SimPlayer } from "./sim-player.js";
 
@@ -32,14 +33,6 @@ function gameOn(hostId: string): Game {
       }
     },
   });
-}
-
-export interface Outcome {
-  readonly seed: number;
-  readonly violations: readonly string[];
-  /** The faults, in order, with their times. */
-  readonly story: readonly string[];
-  readonly counts: { moves: number; rewinds: number; matches: number };
 }
 
 /** One seeded run: a calm start, a storm of faults, and then everything has to settle. Even seeds have gateways. */
@@ -222,9 +215,4 @@ export class Scenario {
       `${idle.name} does not play (${idle.room?.id} on ${idle.room?.hostId}: ${idle.room?.status}, ${idle.error?.code})`
     );
   }
-}
-
-export function describeFailure({ seed, violations, story }: Outcome): string {
-  const lines = [...story, "", ...violations.slice(0, 5)].map((line) => `  ${line}`);
-  return [`Seed ${seed} failed. Replay it with: npm run simulate -- --seed ${seed}`, ...lines].join("\n");
 }

@@ -1,3 +1,4 @@
+import { checkGatewayMessage } from "../../control-plane/hosts/link-checks.js";
 import { Gateway } from "../../gateway/gateway.js";
 import { GatewayMetrics } from "../../gateway/metrics.js";
 import { GatewaySettings } from "../../gateway/settings.js";
@@ -10,6 +11,7 @@ import { Machine } from "./machine.js";
 import type { Connection } from "./network.js";
 import { plainVerifier } from "./plain-tokens.js";
 import type { SimFleet } from "./sim-fleet.js";
+import { dialLink } from "./sim-link.js";
 import { serveSocket, type Frame } from "./sim-socket.js";
 
 export const GATEWAY_URL = "ws://gateways";
@@ -58,12 +60,11 @@ export class SimGateway {
   }
 
   private async dial(): Promise<Channel<GatewayOrder, GatewayMessage>> {
-    const to = this.fleet.pickReplica();
-    if (!to) throw new Error("connection refused");
-    const link = await this.fleet.network.dial<GatewayMessage, GatewayOrder>(
+    const link = await dialLink<GatewayMessage, GatewayOrder>(
+      this.fleet,
       this.machine,
-      to.machine,
-      (server) => to.replica.acceptGateway(server, {}),
+      checkGatewayMessage,
+      ({ replica }, server) => replica.acceptGateway(server, {}),
     );
     return link.client;
   }

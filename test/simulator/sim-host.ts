@@ -1,4 +1,4 @@
-import { Packr } from "msgpackr";
+import { checkHostMessage } from "../../control-plane/hosts/link-checks.js";
 import { Host } from "../../gameserver/hosting/host.js";
 import { HostMetrics } from "../../gameserver/hosting/metrics.js";
 import { HostSettings } from "../../gameserver/settings.js";
@@ -7,9 +7,9 @@ import type { Channel } from "../../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Machine } from "./machine.js";
-import type { Connection } from "./network.js";
 import { plainVerifier } from "./plain-tokens.js";
-import type { SimFleet, SimReplica } from "./sim-fleet.js";
+import type { SimFleet } from "./sim-fleet.js";
+import { dialLink, type SimLink } from "./sim-link.js";
 import { serveSocket, type Frame } from "./sim-socket.js";
 
 export interface SimHostOptions {
@@ -24,8 +24,7 @@ export class SimHost {
   readonly machine: Machine;
   readonly host: Host;
   readonly settings: HostSettings;
-  link: (Connection<HostMessage, ControlOrder> & { readonly to: SimReplica }) | undefined;
-  private readonly packr = new Packr({ useRecords: false, copyBuffers: true });
+  link: SimLink<HostMessage, ControlOrder> | undefined;
 
   constructor(
     private readonly fleet: SimFleet,
@@ -68,19 +67,12 @@ export class SimHost {
   }
 
   private async dial(): Promise<Channel<ControlOrder, HostMessage>> {
-    const to = this.fleet.pickReplica();
-    if (!to) throw new Error("connection refused");
-    const link = await this.fleet.network.dial<HostMessage, ControlOrder>(
+    this.link = await dialLink<HostMessage, ControlOrder>(
+      this.fleet,
       this.machine,
-      to.machine,
-      (server) => to.replica.acceptLink(this.copying(server), {}),
+      checkHostMessage,
+      ({ replica }, server) => replica.acceptLink(server, {}),
     );
-    this.link = { ...link, to };
-    return this.copying(link.client);
-  }
-
-  /** So that the two ends share no object. */
-  private copying<In, Out>(channel: Channel<In, Out>): Channel<In, Out> {
-    return { ...channel, send: (message) => channel.send(this.packr.unpack(this.packr.pack(message))) };
+    return this.link.client;
   }
 }

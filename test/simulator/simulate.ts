@@ -1,23 +1,49 @@
+import { fork } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { describeFailure, Scenario } from "./scenario.js";
+import { describeFailure, type Outcome } from "./outcome.js";
 
-const { values } = parseArgs({
-  options: { seed: { type: "string", default: "1" }, count: { type: "string", default: "1" } },
-});
-const [first, count] = [Number(values.seed), Number(values.count)];
-if (!Number.isInteger(first) || !Number.isInteger(count) || count < 1)
-  throw new Error("--seed and --count take whole numbers.");
+const PROGRESS_SEEDS = 500;
 
-const total = { seeds: 0, failed: 0, faults: 0, matches: 0, moves: 0, rewinds: 0 };
-for (let seed = first; seed < first + count; seed++) {
-  const outcome = await new Scenario(seed).run();
-  total.seeds++;
-  total.faults += outcome.story.length;
-  for (const key of ["matches", "moves", "rewinds"] as const) total[key] += outcome.counts[key];
-  if (outcome.violations.length > 0) {
-    total.failed++;
+const one = { type: "string", default: "1" } as const;
+const { values } = parseArgs({ options: { seed: one, count: one, jobs: one } });
+const [first, count, jobs] = [Number(values.seed), Number(values.count), Number(values.jobs)];
+if (![first, count, jobs].every(Number.isInteger) || count < 1 || jobs < 1)
+  throw new Error("--seed, --count and --jobs take whole numbers, and the last two at least 1.");
+
+const total: Record<string, number> = {};
+let nextSeed = first;
+
+function tally(outcome: Outcome): void {
+  const failed = outcome.violations.length > 0 ? 1 : 0;
+  const counts = { seeds: 1, failed, faults: outcome.story.length, ...outcome.counts };
+  for (const [name, value] of Object.entries(counts)) total[name] = (total[name] ?? 0) + value;
+  if (failed) {
+    process.exitCode = 1;
     console.log(describeFailure(outcome));
   }
-  if (total.seeds % 500 === 0 || total.seeds === count) console.log(JSON.stringify(total));
+  if (total.seeds! % PROGRESS_SEEDS === 0 || total.seeds === count) console.log(JSON.stringify(total));
 }
-process.exitCode = total.failed > 0 ? 1 : 0;
+
+/** A job gets one seed at a time, since some seeds take many times longer than others. */
+function startJob(): void {
+  const job = fork(fileURLToPath(new URL("job.ts", import.meta.url)));
+  let seed: number | undefined;
+  const feed = (): void => {
+    seed = nextSeed < first + count ? nextSeed++ : undefined;
+    if (seed === undefined) job.disconnect();
+    else job.send(seed);
+  };
+  job.on("message", (outcome: Outcome) => {
+    tally(outcome);
+    feed();
+  });
+  job.on("exit", (code, signal) => {
+    if (seed === undefined) return;
+    tally({ seed, violations: [`its process ended with ${signal ?? code}`], story: [], counts: {} });
+    if (nextSeed < first + count) startJob();
+  });
+  feed();
+}
+
+for (let started = 0; started < Math.min(jobs, count); started++) startJob();

@@ -2,7 +2,8 @@ import { readFile, rm } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
-import { describeFailure, Scenario } from "./scenario.js";
+import { describeFailure } from "./outcome.js";
+import { Scenario } from "./scenario.js";
 
 const SEEDS = 200;
 const BATCH = 20;

@@ -1,0 +1,6 @@
+import { Scenario } from "./scenario.js";
+
+// One process of `npm run simulate`: it runs each seed that it is sent.
+process.on("message", (seed: number) => {
+  void new Scenario(seed).run().then((outcome) => process.send!(outcome));
+});
