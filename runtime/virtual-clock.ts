@@ -24,7 +24,7 @@ export class VirtualClock implements Clock {
 
   after(delayMs: number, action: () => void): CancelTimer {
     const timer: Timer = { at: this.time + Math.max(0, delayMs), action };
-    this.timers.splice(this.timers.findLastIndex((other) => other.at > timer.at) + 1, 0, timer);
+    this.timers.splice(this.countLaterThan(timer.at), 0, timer);
     return () => {
       timer.action = null;
     };
@@ -41,6 +41,16 @@ export class VirtualClock implements Clock {
   /** Passes time and runs nothing, as when the process is busy or paused. */
   stall(durationMs: number): void {
     this.time += durationMs;
+  }
+
+  private countLaterThan(at: number): number {
+    let [low, high] = [0, this.timers.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.timers[middle]!.at > at) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   private runNextTimer(end: number): boolean {

@@ -222,6 +222,8 @@ describe("hosts", () => {
       60_000,
       1000,
     );
+    // The leader publishes its gauges once a second.
+    await fleet.time.advance(1000);
     expect([fleet.store.data.keyCount(), await series()]).toEqual(before);
   });
 });
