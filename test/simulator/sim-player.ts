@@ -10,7 +10,7 @@ import { FleetClient } from "../../client/fleet-client.js";
 import type { Room } from "../../client/room/room.js";
 import type { MatchfleetError } from "../../protocol/errors.js";
 import type { FeedMessage } from "../../protocol/feed.js";
-import type { Game } from "../../protocol/game.js";
+import type { GameContract } from "../../protocol/game.js";
 import { Machine } from "./machine.js";
 import { serve } from "./routes.js";
 import type { SimFleet } from "./sim-fleet.js";
@@ -29,7 +29,7 @@ export class SimPlayer {
   constructor(
     private readonly fleet: SimFleet,
     readonly name: string,
-    game: Game,
+    game: GameContract,
   ) {
     this.machine = new Machine(name, fleet.time);
     const environment: Environment = {
