@@ -20,6 +20,11 @@ export function published(result: ResultRecord): PublishedResult {
   return { ...result, recordedAt: new Date(result.recordedAt).toISOString() };
 }
 
+/** The reason of a failed room quotes the game's exception, which may hold the studio's secrets. */
+function forPlayers(result: ResultRecord): ResultRecord {
+  return result.outcome === "failed" ? { ...result, reason: "The game had an error." } : result;
+}
+
 /** With `playerId`, a room that the player was not in looks like one that has no result. */
 export async function readResult(
   context: Context,
@@ -27,8 +32,8 @@ export async function readResult(
   playerId?: string,
 ): Promise<PublishedResult> {
   const result = await transact(context.store, (tx) => tx.peek(results, roomId));
-  if (result && (playerId === undefined || result.players.some((each) => each.playerId === playerId)))
-    return published(result);
+  if (result && playerId === undefined) return published(result);
+  if (result?.players.some((each) => each.playerId === playerId)) return published(forPlayers(result));
   const whose = playerId === undefined ? "" : " of yours";
   throw new MatchfleetError(
     "result_not_found",

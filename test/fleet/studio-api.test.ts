@@ -17,8 +17,8 @@ const playlists = {
 const named = (playerId, more = {}) => ({ playerId, name: playerId, ...more });
 
 /** The real routes in front of a simulated fleet. */
-async function open() {
-  const fleet = new SimFleet({ settings: { playlists } });
+async function open(game = walkers) {
+  const fleet = new SimFleet({ game, settings: { playlists } });
   fleet.addHost();
   const { replica } = fleet.replicas[0];
   const api = await createApi(replica, {
@@ -54,6 +54,36 @@ async function open() {
 }
 
 describe("the studio's backend", () => {
+  test("reads the text of a game's exception, and no player does", async () => {
+    let isBroken = false;
+    const step = (...args) => {
+      if (isBroken) throw new Error("password=hunter2");
+      return walkers.step(...args);
+    };
+    const { fleet, backend, as, startRoom, enter } = await open({ ...walkers, step });
+    const { id, roomId } = await startRoom("duel", [named("user-a"), named("user-b")]);
+    const [player] = await enter("user-a", "user-b");
+    const toPlayer = [];
+    fleet.network.tamper = ({ to, message }) => {
+      if (to === player.machine)
+        toPlayer.push(message.bytes ? Buffer.from(message.bytes).toString() : message);
+      return 1;
+    };
+    isBroken = true;
+    await fleet.until("it has failed", () => fleet.result(roomId));
+    await fleet.time.advance(1000);
+
+    const ann = await as("user-a");
+    const paths = [`/v1/rooms/${roomId}/result`, `/v1/tickets/${id}`, "/v1/me/room", "/v1/rooms"];
+    const answers = [await ann("POST", "/v1/me/rejoin", {})];
+    for (const path of paths) answers.push(await ann("GET", path));
+    expect(answers[1].body).toMatchObject({ outcome: "failed", reason: "The game had an error." });
+    expect(JSON.stringify(toPlayer)).toContain("failed");
+    expect(JSON.stringify([answers, toPlayer])).not.toContain("hunter2");
+    expect((await backend("GET", `/rooms/${roomId}/result`)).body.reason).toContain("hunter2");
+    expect((await backend("GET", "/results")).body.items[0].reason).toContain("hunter2");
+  });
+
   test("starts a room with named players on chosen teams, and finds them there", async () => {
     const { backend, startRoom, enter } = await open();
     const { roomId } = await startRoom("doubles", [
