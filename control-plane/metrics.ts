@@ -1,6 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { OUTCOMES } from "../protocol/messages.js";
 import type { AbortCause } from "./rooms/arrivals.js";
+import type { MemoryUse } from "./store/store.js";
 
 /** The keys of an object, so that the compiler notices a missing one. */
 const ARRIVAL_OUTCOMES = Object.keys({
@@ -45,11 +46,24 @@ export class Metrics {
   readonly roomsToMove = this.gauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
   readonly rolloutHosts = this.gauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
   readonly shortage = this.gauge("fleet_shortage", "1 while hosts are needed and none can be allocated.");
+  private readonly storeUsed = this.gauge(
+    "store_memory_bytes",
+    "Redis' memory in use; 0 if it does not tell.",
+  );
+  private readonly storeLimit = this.gauge(
+    "store_memory_limit_bytes",
+    "Redis' `maxmemory`; 0 if it has none, or does not tell.",
+  );
+  private readonly storeFull = this.gauge("store_full", "1 while Redis refuses writes for lack of memory.");
 
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
   readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");
   readonly doubts = this.counter("silence_reports_total", "What came of rooms reported silent.", "verdict");
   readonly results = this.counter("results_total", "Results recorded.", "playlist", "outcome");
+  readonly resultsEvicted = this.counter(
+    "results_evicted_total",
+    "Results deleted early, to free Redis' memory.",
+  );
   readonly lost = this.counter("matches_lost_total", "Matches cut short, not by their players.", "cause");
   readonly rewinds = this.counter("rewinds_total", "Rooms restored from a periodic checkpoint.");
   readonly webhookAttempts = this.counter(
@@ -98,6 +112,12 @@ export class Metrics {
     this.failures.inc({ work: "lease" }, 0);
   }
 
+  setStoreMemory({ isFull, bytes }: MemoryUse): void {
+    this.storeUsed.set(bytes?.used ?? 0);
+    this.storeLimit.set(bytes?.limit ?? 0);
+    this.storeFull.set(Number(isFull));
+  }
+
   clearFleetGauges(): void {
     for (const gauge of [
       this.hosts,
@@ -112,6 +132,9 @@ export class Metrics {
       this.roomsToMove,
       this.rolloutHosts,
       this.shortage,
+      this.storeUsed,
+      this.storeLimit,
+      this.storeFull,
     ]) {
       gauge.reset();
     }

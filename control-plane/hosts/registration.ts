@@ -27,6 +27,8 @@ export function register(
 ): Promise<Registration> {
   const { hostId, incarnation, attempt, url, capacity, build } = identity;
   return transact(context.store, async (tx) => {
+    // Only a registered host can report that its rooms have ended, which frees memory.
+    tx.allowWhenFull();
     await tx.prefetch([links, hostId], [hosts, hostId], [pulses, hostId]);
     const link = await tx.get(links, hostId);
     const known = await tx.peek(hosts, hostId);

@@ -7,7 +7,7 @@ import { expireTickets } from "../matchmaking/tickets.js";
 import { channels } from "../records/channels.js";
 import { restoreParkedRooms } from "../recovery/restore-rooms.js";
 import { settleDoubts } from "../recovery/settle-doubts.js";
-import { sweepResults } from "../results/publish.js";
+import { ResultEviction, sweepResults } from "../results/retention.js";
 import { expireArrivals, expireInvitations } from "../rooms/sweep-rooms.js";
 import { Outbox } from "../webhooks/outbox.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
@@ -77,6 +77,8 @@ export class Leader {
       whenSettled(() => sweepLobbies(context)),
     );
     this.repeat("results", RETENTION_MS, () => sweepResults(context));
+    const eviction = new ResultEviction(context);
+    this.repeat("memory", PASS_MS, () => eviction.pass());
     if (context.sendWebhook) {
       const outbox = new Outbox(context, context.sendWebhook, () => deliveries.wake());
       const deliveries = this.repeat("webhook", SWEEP_MS, () => outbox.startDue());

@@ -71,6 +71,8 @@ export class Leadership {
       heldUntil = askedAt + LEASE_MS;
       if (outcome === "renewed" && this.isLeader) return;
       this.heldSince = clock.elapsed();
+      // A full store is an outage: checkpoints and signs of life are refused, so no room may be judged by them.
+      if (outcome === "full" && this.isLeader) return;
       logger.debug("leading");
       this.onGained();
     } finally {

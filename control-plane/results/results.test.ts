@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { sweepResults } from "./publish.js";
 import { listResults, readResult } from "./read-results.js";
 import { storeResult, virtualContext } from "./results.fixture.js";
+import { sweepResults } from "./retention.js";
 
 const HOUR_MS = 3_600_000;
 

@@ -36,6 +36,8 @@ export async function recordResult(
 }
 
 export async function finishRoom(context: Context, tx: Transaction, room: RoomRecord): Promise<void> {
+  // A room's checkpoint is freed only after this, and checkpoints may be what has filled the store.
+  tx.allowWhenFull();
   saveRoom(tx, await withdrawInvitations(context, tx, room), { finished: true });
 }
 

@@ -52,7 +52,7 @@ export class MemoryStore implements Store {
     const version = `${this.clock.now()}.${++this.commits}`;
     // Everything goes before anything is added, so that an entry can pass between two records.
     for (const { key } of commit.writes) this.remove(key);
-    for (const write of commit.writes) this.add(write, version);
+    for (const write of commit.writes) this.add(write, write.version ?? version);
     for (const [channel, message] of commit.notices) this.publish(channel, message);
     return true;
   }

@@ -1,10 +1,24 @@
 import { Redis } from "ioredis";
 import type { Logger } from "../../runtime/logger.js";
 import type { RedisTarget } from "./redis-url.js";
-import { StoreUnavailableError } from "./store.js";
+import { StoreFullError, StoreUnavailableError } from "./store.js";
 
 const HEARTBEAT_MS = 1000;
 const MAX_RETRY_DELAY_MS = 1000;
+const REPEAT_WARNING_MS = 60_000;
+
+const OUT_OF_MEMORY = /\bOOM\b/;
+/** What Redis' own words mean for a fleet. */
+const EXPLANATIONS: readonly (readonly [RegExp, string])[] = [
+  [OUT_OF_MEMORY, "it is out of memory"],
+  [/^(CROSSSLOT|MOVED|ASK|CLUSTERDOWN)\b|cluster (mode|node)/, "Redis Cluster is not supported"],
+  [/^NOPERM.*(channel|publish|subscribe)/, "its user must be allowed to publish and subscribe to channels"],
+];
+
+/** Redis answered with an error, so the connection itself is sound. */
+export function isRefusal(error: unknown): error is Error {
+  return error instanceof Error && error.name === "ReplyError";
+}
 
 /** One connection that reopens itself for ever, and neither queues nor repeats a command. */
 export class RedisConnection {
@@ -13,6 +27,9 @@ export class RedisConnection {
   private readonly firstAttempt: Promise<void>;
   private turn: Promise<void> | undefined;
   private trouble: string | null = null;
+  /** The kinds of trouble that were logged in the last minute. */
+  private readonly warned = new Set<string>();
+  private isOutageLogged = false;
   private closed = false;
 
   constructor(
@@ -25,6 +42,8 @@ export class RedisConnection {
     this.client = new Redis({
       ...target.address,
       enableOfflineQueue: false,
+      // That check needs INFO, which a managed Redis may deny.
+      enableReadyCheck: false,
       autoResendUnfulfilledCommands: false,
       autoResubscribe: false,
       maxRetriesPerRequest: 0,
@@ -46,7 +65,10 @@ export class RedisConnection {
       if (error.command?.name === "select") this.client.disconnect(true);
     });
     this.client.on("ready", () => {
-      if (this.trouble !== null) logger.info({ redis: target.label }, "Redis is reachable again");
+      // ioredis also calls a connection ready that was ended during its handshake.
+      if (!this.isOpen) return;
+      if (this.isOutageLogged) logger.info({ redis: target.label }, "Redis is reachable again");
+      this.isOutageLogged = false;
       this.trouble = null;
     });
     this.firstAttempt = new Promise((resolve) => {
@@ -60,19 +82,22 @@ export class RedisConnection {
   async run<Reply>(command: (client: Redis) => Promise<Reply>): Promise<Reply> {
     await (this.turn ??= this.endOfTurn());
     if (this.closed) throw new StoreUnavailableError("The store is closed");
-    if (this.client.status !== "ready") throw this.unavailable(this.trouble ?? "not connected");
+    if (!this.isOpen) throw this.unavailable(this.trouble ?? "not connected");
     this.gatherWrites();
     try {
       return await command(this.client);
     } catch (error) {
-      throw this.unavailable(this.describe(error));
+      const cause = this.describe(error);
+      if (isRefusal(error)) this.reportRefusal(error);
+      throw this.unavailable(cause, OUT_OF_MEMORY.test(cause) ? StoreFullError : StoreUnavailableError);
     }
   }
 
-  /** Sends a command that nobody waits for. If it fails, the connection starts afresh. */
+  /** Sends a command that nobody waits for. If it fails, the connection starts afresh where that could help. */
   attempt(command: (client: Redis) => Promise<unknown>): void {
-    if (this.client.status !== "ready") return;
+    if (!this.isOpen) return;
     command(this.client).catch((error: unknown) => {
+      if (isRefusal(error) && /^(NOPERM|LOADING)/.test(error.message)) return this.reportRefusal(error);
       this.report(error);
       if (!this.closed && this.client.status === "ready") this.client.disconnect(true);
     });
@@ -82,6 +107,10 @@ export class RedisConnection {
     this.closed = true;
     clearInterval(this.heartbeat);
     this.client.disconnect();
+  }
+
+  private get isOpen(): boolean {
+    return this.client.status === "ready" && this.client.stream.writable;
   }
 
   /** Comes after every socket that is ready has been read, so that their commands go together. */
@@ -101,15 +130,29 @@ export class RedisConnection {
 
   private report(error: unknown): void {
     const cause = this.describe(error);
-    if (this.closed || cause === this.trouble) return;
+    if (this.closed) return;
     // The rest of a handshake that was cut short fails too, and must not hide why.
     if (this.trouble !== null && cause.startsWith("Stream isn't writeable")) return;
     this.trouble = cause;
-    this.logger.warn({ redis: this.target.label, cause }, "Redis is unavailable");
+    if (this.warnSeldom(cause, cause, "Redis is unavailable")) this.isOutageLogged = true;
   }
 
-  private unavailable(cause: string): StoreUnavailableError {
-    return new StoreUnavailableError(`Redis at ${this.target.label} is unavailable: ${cause}`);
+  /** A refusal's kind is its first word, since the rest may name a key or a slot. */
+  private reportRefusal(error: Error): void {
+    this.warnSeldom(error.message.split(" ", 1).join(), this.describe(error), "Redis refuses commands");
+  }
+
+  /** Returns whether it logged. */
+  private warnSeldom(kind: string, cause: string, message: string): boolean {
+    if (this.warned.has(kind)) return false;
+    this.warned.add(kind);
+    setTimeout(() => this.warned.delete(kind), REPEAT_WARNING_MS).unref();
+    this.logger.warn({ redis: this.target.label, cause }, message);
+    return true;
+  }
+
+  private unavailable(cause: string, Kind = StoreUnavailableError): StoreUnavailableError {
+    return new Kind(`Redis at ${this.target.label} is unavailable: ${cause}`);
   }
 
   /** Only the message is kept: an ioredis error also carries its command's arguments. */
@@ -118,6 +161,8 @@ export class RedisConnection {
     if (!(error instanceof Error)) return "unknown error";
     if (error.name === "MaxRetriesPerRequestError") return "the connection closed before the reply";
     const { password } = this.target.address;
-    return password ? error.message.replaceAll(password, "***") : error.message;
+    const words = password ? error.message.replaceAll(password, "***") : error.message;
+    const explanation = EXPLANATIONS.find(([pattern]) => pattern.test(error.message))?.[1];
+    return explanation ? `${explanation} (${words})` : words;
   }
 }

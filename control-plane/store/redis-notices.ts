@@ -1,6 +1,8 @@
 import type { Logger } from "../../runtime/logger.js";
 import type { RedisConnection } from "./redis-connection.js";
 
+const ASK_AGAIN_MS = 2000;
+
 interface Subscription {
   readonly listener: (message: string) => void;
   readonly onLive: (() => void) | undefined;
@@ -15,12 +17,14 @@ interface Audience {
 /** Keeps a connection subscribed to the channels that have listeners, across reconnects. */
 export class RedisNotices {
   private readonly channels = new Map<string, Audience>();
+  /** For channels that Redis denied, in case its ACL is mended. */
+  private readonly retries = setInterval(() => this.askForMissing(), ASK_AGAIN_MS).unref();
 
   constructor(
     private readonly connection: RedisConnection,
     private readonly logger: Logger,
   ) {
-    connection.client.on("ready", () => this.channels.forEach((audience, name) => this.ask(name, audience)));
+    connection.client.on("ready", () => this.askForMissing());
     connection.client.on("close", () => this.channels.forEach((audience) => (audience.isLive = false)));
     connection.client.on("message", (channel: string, message: string) =>
       this.tell(this.channels.get(channel), ({ listener }) => listener(message)),
@@ -43,13 +47,19 @@ export class RedisNotices {
   }
 
   close(): void {
+    clearInterval(this.retries);
     this.channels.clear();
     this.connection.close();
+  }
+
+  private askForMissing(): void {
+    for (const [channel, audience] of this.channels) if (!audience.isLive) this.ask(channel, audience);
   }
 
   private ask(channel: string, audience: Audience): void {
     this.connection.attempt(async (client) => {
       await client.subscribe(channel);
+      if (audience.isLive) return;
       audience.isLive = true;
       this.tell(audience, ({ onLive }) => onLive?.());
     });

@@ -29,12 +29,15 @@ export const RECORD = { format: "1", versionAt: 1, lengthAt: 37, entriesAt: 45 }
 const VERSION_BYTES = RECORD.lengthAt - RECORD.versionAt;
 
 /**
- * ARGV: the prefix; JSON of [expect, writes, notices]; then one record per write, empty to delete.
+ * A full Redis refuses a script only at its first write, and never refuses a deletion. So a script that
+ * begins by deleting may write past the limit. Redis 7 has a flag for this, which older servers reject.
+ *
+ * ARGV: the prefix; JSON of [expect, writes, notices, evenIfFull]; then one record per write, empty to delete.
  * Numbers travel as strings because Lua would round them.
  */
 export const COMMIT = script(`
 local prefix = ARGV[1]
-local expect, writes, notices = unpack(cjson.decode(ARGV[2]))
+local expect, writes, notices, evenIfFull = unpack(cjson.decode(ARGV[2]))
 
 -- A record's version, and the length of its entries.
 local heads = {}
@@ -46,6 +49,8 @@ end
 for _, pair in ipairs(expect) do
   if headOf(pair[1]):sub(1, ${VERSION_BYTES}) ~= pair[2] then return 0 end
 end
+
+if evenIfFull then redis.call('DEL', prefix .. 'probe') end
 
 local function entriesOf(key)
   local length = tonumber(headOf(key):sub(${VERSION_BYTES + 1}))
@@ -136,12 +141,15 @@ end
 return tallies
 `);
 
-/** ARGV: lease, holder, milliseconds. */
+/** ARGV: lease, holder, milliseconds. It passes the memory limit as COMMIT does, since the leader frees memory. */
 export const LEASE = script(`
 local holder = redis.call('GET', ARGV[1])
 if holder and holder ~= ARGV[2] then return 'refused' end
+if redis.pcall('SET', ARGV[1], ARGV[2], 'PX', ARGV[3]).ok then return holder and 'renewed' or 'acquired' end
+-- Any refusal but the one for memory comes again here, and fails the script.
+redis.call('DEL', ARGV[1])
 redis.call('SET', ARGV[1], ARGV[2], 'PX', ARGV[3])
-return holder and 'renewed' or 'acquired'
+return 'full'
 `);
 
 /** ARGV: lease, holder. */

@@ -2,6 +2,7 @@ import { inspect } from "node:util";
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createLogger } from "../../runtime/logger.js";
+import { freePort } from "../../test/support/processes-child.js";
 import { startRedis } from "../../test/support/redis.js";
 import { startProxy } from "./redis-proxy.fixture.js";
 import { RedisStore } from "./redis-store.js";
@@ -133,6 +134,7 @@ test("follows a Sentinel failover", async () => {
   const sentinel = await server({ sentinel: true, config });
   const store = open(`redis+sentinel://:sesame@127.0.0.1:${sentinel.port}/fleet/2`);
   await store.commit(create("a"));
+  await eventually(async () => expect(await command(withPassword(replica), "INFO")).toContain("db2:keys=1"));
 
   await eventually(() => command(sentinel, "SENTINEL", "FAILOVER", "fleet"));
   await eventually(async () => expect(await command(withPassword(replica), "ROLE")).toContain("master"));
@@ -169,4 +171,76 @@ test("keeps fleets with different prefixes or databases apart", async () => {
     await hears(heard[at], store, `from ${at}`);
   }
   expect(heard.map((messages) => new Set(messages).size)).toEqual([1, 1, 1]);
+});
+
+test("a full Redis is logged once, and still takes deletions, leases and what is allowed past the limit", async () => {
+  const redis = await server();
+  const store = open(redis.url);
+  await store.commit(create("old"));
+  await command(redis, "CONFIG", "SET", "maxmemory", "1");
+  for (let at = 0; at < 50; at++) await expect(store.commit(create("new"))).rejects.toThrow(/out of memory/);
+  expect(await store.memory()).toMatchObject({ isFull: true, bytes: { limit: 1 } });
+  expect(await store.commit({ expect: [], writes: [{ key: "old", value: null }], notices: [] })).toBe(true);
+  expect(await store.commit({ ...create("new"), evenIfFull: true })).toBe(true);
+  expect(await store.lease("leader", "a", 60_000)).toBe("full");
+  expect(await store.lease("leader", "b", 60_000)).toBe("refused");
+  expect(store.logs).toEqual([expect.stringContaining("it is out of memory")]);
+});
+
+test("a read-only Redis grants no lease", async () => {
+  const [first, second] = [await server(), await server()];
+  await command(first, "REPLICAOF", "127.0.0.1", second.port);
+  await expect(open(first.url).lease("leader", "a", 1000)).rejects.toThrow(/READONLY/);
+});
+
+test("a cluster fails the check by name, before and after it has its slots", async () => {
+  const config = ["cluster-enabled yes", `cluster-port ${await freePort()}`];
+  const redis = await server({ config });
+  const store = open(redis.url);
+  await expect(store.check()).rejects.toThrow(/Redis Cluster is not supported/);
+  await command(redis, "CLUSTER", "ADDSLOTSRANGE", 0, 16_383);
+  await eventually(() => expect(store.check()).rejects.toThrow(/Redis Cluster is not supported .CROSSSLOT/));
+  expect(store.logs.join("")).toContain("Redis Cluster is not supported");
+  expect(store.logs.length).toBeLessThanOrEqual(2);
+});
+
+test("warns once of a Redis that evicts, as it connects", async () => {
+  const store = open((await server({ config: ["maxmemory 64mb", "maxmemory-policy volatile-lru"] })).url);
+  await eventually(() => expect(store.logs).toHaveLength(1));
+  await store.check();
+  await store.memory();
+  expect(store.logs).toEqual([expect.stringContaining("noeviction, not volatile-lru")]);
+});
+
+test("denied channels fail the check, cost no connection, and are heard once they are allowed", async () => {
+  const redis = await server({ config: ["user default on nopass ~* resetchannels +@all"] });
+  const [store, heard] = [open(redis.url), []];
+  for (const channel of ["a", "b", "c"]) store.subscribe(channel, (message) => heard.push(message));
+  for (let at = 0; at < 20; at++)
+    await expect(store.check()).rejects.toThrow(/allowed to publish and subscribe/);
+  await eventually(() => expect(store.logs.join("")).toContain('"connection":"notices"'));
+  await command(redis, "ACL", "SETUSER", "default", "allchannels");
+  await hears(heard, store, "allowed");
+  await store.check();
+  expect(store.logs).toEqual([expect.stringContaining("channels"), expect.stringContaining("channels")]);
+});
+
+test.each([
+  ["an ACL", ["user default on nopass ~* &* +@all -@dangerous -client"]],
+  ["renaming", ['rename-command INFO ""', 'rename-command CONFIG ""', 'rename-command CLIENT ""']],
+])("works where %s denies INFO and CONFIG, and says what it cannot see", async (_, config) => {
+  const [store, heard] = [open((await server({ config })).url), []];
+  store.subscribe("c", (message) => heard.push(message));
+  await store.check();
+  expect(await store.commit(create("a"))).toBe(true);
+  await hears(heard, store, "hello");
+  expect(await store.memory()).toEqual({ isFull: false });
+  expect(store.logs).toEqual([expect.stringContaining("does not tell its memory use")]);
+});
+
+test("a connection that breaks again and again is logged once", async () => {
+  const redis = await server({ config: [`replicaof 127.0.0.1 ${(await server()).port}`] });
+  const store = open(redis.url);
+  for (let at = 0; at < 5; at++) await eventually(() => expect(store.check()).rejects.toThrow(/READONLY/));
+  expect(store.logs).toEqual([expect.stringContaining("READONLY")]);
 });

@@ -3,6 +3,7 @@ import type { Logger } from "../../runtime/logger.js";
 import { checkCommit } from "./check-commit.js";
 import { GatheredReads } from "./gathered-reads.js";
 import { RedisConnection } from "./redis-connection.js";
+import { RedisMemory } from "./redis-memory.js";
 import { RedisNotices } from "./redis-notices.js";
 import {
   COMMIT,
@@ -16,7 +17,18 @@ import {
   type Script,
 } from "./redis-scripts.js";
 import { parseRedisUrl } from "./redis-url.js";
-import type { Commit, LeaseOutcome, RangeQuery, Ranked, Store, Stored, Tally, Write } from "./store.js";
+import {
+  StoreFullError,
+  type Commit,
+  type LeaseOutcome,
+  type MemoryUse,
+  type RangeQuery,
+  type Ranked,
+  type Store,
+  type Stored,
+  type Tally,
+  type Write,
+} from "./store.js";
 
 export interface RedisStoreOptions {
   readonly url: string;
@@ -37,6 +49,7 @@ export class RedisStore implements Store {
   private readonly channelPrefix: string;
   private readonly commands: RedisConnection;
   private readonly notices: RedisNotices;
+  private readonly gauge: RedisMemory;
   private readonly records = new GatheredReads(async (seal) => {
     const records = await this.commands.run((client) =>
       client.mgetBuffer(seal().map((key) => this.key("r", key))),
@@ -58,6 +71,7 @@ export class RedisStore implements Store {
     this.channelPrefix = `${this.prefix}${target.address.db}:`;
     this.commands = connect("commands");
     this.notices = new RedisNotices(connect("notices"), logger);
+    this.gauge = new RedisMemory(this.commands, logger.child({ redis: target.label }));
   }
 
   get(keys: readonly string[]): Promise<(Stored | undefined)[]> {
@@ -75,8 +89,9 @@ export class RedisStore implements Store {
         entryRows(write),
       ]),
       commit.notices.map(([channel, message]) => [this.channelPrefix + channel, message]),
+      commit.evenIfFull ?? false,
     ];
-    const records = commit.writes.map((write) => encodeRecord(write, version));
+    const records = commit.writes.map((write) => encodeRecord(write, write.version ?? version));
     return (await this.run<number>(COMMIT, [this.prefix, toJson(plan), ...records])) === 1;
   }
 
@@ -109,12 +124,30 @@ export class RedisStore implements Store {
   }
 
   async check(): Promise<void> {
-    await this.run(PROBE, [`${this.prefix}probe`]);
+    // A cluster refuses to read two keys together, and an ACL may deny channels while it allows keys.
+    await this.commands.run((client) => client.mget(this.key("r", "probe:1"), this.key("r", "probe:2")));
+    await this.commands.run((client) => client.publish(`${this.channelPrefix}probe`, ""));
+    await this.probeWrite();
+  }
+
+  async memory(): Promise<MemoryUse> {
+    const [bytes, isFull] = await Promise.all([
+      this.gauge.read(),
+      this.probeWrite().then(
+        () => false,
+        (error: unknown) => error instanceof StoreFullError || Promise.reject(error),
+      ),
+    ]);
+    return { isFull, bytes };
   }
 
   async close(): Promise<void> {
     this.notices.close();
     this.commands.close();
+  }
+
+  private probeWrite(): Promise<unknown> {
+    return this.run(PROBE, [`${this.prefix}probe`]);
   }
 
   private key(kind: "r" | "i" | "l", name: string): string {

@@ -1,6 +1,6 @@
 export interface Stored {
   readonly value: Buffer;
-  /** Opaque, and never repeated for a key, even after the store is emptied. */
+  /** Opaque, and never repeated for a key, even after the store is emptied. But see `Write.version`. */
   readonly version: string;
 }
 
@@ -20,6 +20,8 @@ export interface Write {
   readonly entries?: readonly IndexEntry[];
   /** The record vanishes after this long. Such a record can be in no index. */
   readonly ttlMs?: number;
+  /** The record's present version, to keep. A commit that expects it then still succeeds, and undoes this write. */
+  readonly version?: string;
 }
 
 export interface Commit {
@@ -29,6 +31,8 @@ export interface Commit {
   readonly writes: readonly Write[];
   /** Published only if the commit succeeds. */
   readonly notices: readonly (readonly [channel: string, message: string])[];
+  /** Applied even when the store is out of memory. Only for small writes that lead to memory being freed. */
+  readonly evenIfFull?: boolean;
 }
 
 export interface Ranked {
@@ -48,13 +52,25 @@ export interface Tally {
   readonly weight: number;
 }
 
-/** `acquired` means that the caller did not hold the lease until now. */
-export type LeaseOutcome = "acquired" | "renewed" | "refused";
+/**
+ * `acquired` means that the caller did not hold the lease until now.
+ * `full` means that the caller holds it, but the store is out of memory and refuses other writes.
+ */
+export type LeaseOutcome = "acquired" | "renewed" | "full" | "refused";
+
+export interface MemoryUse {
+  readonly isFull: boolean;
+  /** Absent if the store does not tell. A limit of 0 is none. */
+  readonly bytes?: { readonly used: number; readonly limit: number };
+}
 
 /** The store did not answer in time. After a commit, it is unknown whether that was applied. */
 export class StoreUnavailableError extends Error {
   override readonly name = "StoreUnavailableError";
 }
+
+/** The store is out of memory, and wrote nothing. */
+export class StoreFullError extends StoreUnavailableError {}
 
 /** Every call settles within a bounded time, or rejects with StoreUnavailableError. */
 export interface Store {
@@ -75,5 +91,7 @@ export interface Store {
   subscribe(channel: string, listener: (message: string) => void, onLive?: () => void): () => void;
   /** Rejects, with the cause, unless the store can be written now. */
   check(): Promise<void>;
+  /** Absent from a store that cannot have a limit. */
+  memory?(): Promise<MemoryUse>;
   close(): Promise<void>;
 }

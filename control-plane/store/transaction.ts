@@ -24,6 +24,7 @@ export class Transaction {
   private readonly slots = new Map<string, Slot>();
   private readonly notices = new Map<string, readonly [string, string]>();
   private readonly followUps: (() => void)[] = [];
+  private evenIfFull = false;
 
   constructor(readonly store: Store) {}
 
@@ -94,6 +95,16 @@ export class Transaction {
     });
   }
 
+  /**
+   * Like `put`, but fails no other transaction that has read the record. If one of those writes the record,
+   * this change is lost, so it must be one that will be made again, such as putting off an expiry.
+   */
+  touch<Value>(table: Table<Value>, id: string, value: Value): void {
+    const version = this.readingOf(table, id)?.version;
+    this.put(table, id, value);
+    this.slot(table.key(id)).write = () => ({ ...table.write(id, value), version });
+  }
+
   delete<Value>(table: Table<Value>, id: string): void {
     const key = table.key(id);
     Object.assign(this.slot(key), { value: undefined, guarded: true, write: () => ({ key, value: null }) });
@@ -101,6 +112,11 @@ export class Transaction {
 
   notify(channel: string, message = ""): void {
     this.notices.set(`${channel}\n${message}`, [channel, message]);
+  }
+
+  /** See `Commit.evenIfFull`. */
+  allowWhenFull(): void {
+    this.evenIfFull = true;
   }
 
   /** For logs and metrics, which must not count an attempt that lost. */
@@ -116,8 +132,8 @@ export class Transaction {
       if (write) writes.push(write());
     }
     const notices = [...this.notices.values()];
-    if (writes.length + notices.length > 0 && !(await this.store.commit({ expect, writes, notices })))
-      return false;
+    const commit = { expect, writes, notices, evenIfFull: this.evenIfFull };
+    if (writes.length + notices.length > 0 && !(await this.store.commit(commit))) return false;
     for (const action of this.followUps) action();
     return true;
   }

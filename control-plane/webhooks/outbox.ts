@@ -75,7 +75,7 @@ export class Outbox {
           return [result];
         }
         tx.delete(deliveries, roomId);
-        tx.afterCommit(() => reportDropped(this.context, roomId));
+        tx.afterCommit(() => reportDropped(this.context, [roomId]));
         return [];
       });
     });
@@ -128,7 +128,8 @@ export class Outbox {
   }
 }
 
-export function reportDropped({ metrics, logger }: Context, roomId: string): void {
-  metrics.webhookDropped.inc();
-  logger.error({ roomId }, "gave up sending a result to the webhook");
+export function reportDropped({ metrics, logger }: Context, roomIds: readonly string[]): void {
+  if (roomIds.length === 0) return;
+  metrics.webhookDropped.inc(roomIds.length);
+  logger.error({ roomIds }, "gave up sending a result to the webhook");
 }

@@ -1,0 +1,78 @@
+import type { Context } from "../context.js";
+import { deliveries, RESULTS_BY_TIME, resultTimes } from "../records/result-feed.js";
+import { results } from "../records/room.js";
+import { membersOf, transact } from "../store/transaction.js";
+import { reportDropped } from "../webhooks/outbox.js";
+
+const HOUR_MS = 3_600_000;
+const RESULTS_PER_COMMIT = 200;
+/** The shares of the store's memory at which results over an hour old give way, and then newer ones too. */
+const EVICT_OLD_AT = 0.8;
+const EVICT_NEW_AT = 0.9;
+/** Their players and the webhook may be about to read them, and deleting so few would free little. */
+const NEWEST_KEPT = 100;
+/** What goes at once from a full store that tells no figures, so that it is not full again a moment later. */
+const BLIND_SHARE = 0.2;
+const REPEAT_WARNING_MS = 60_000;
+
+/** Removes results past their retention. True if there may be more. */
+export async function sweepResults(context: Context): Promise<boolean> {
+  const until = context.clock.now() - context.settings.matchmaking.resultRetentionHours * HOUR_MS;
+  return (await removeOldest(context, RESULTS_PER_COMMIT, until)) === RESULTS_PER_COMMIT;
+}
+
+/** Removes the oldest results early when the store is short of memory, so that play goes on. */
+export class ResultEviction {
+  /** Results that are still to go, from a store that was found full and tells no figures. */
+  private owed = 0;
+  private warnedAt = -Infinity;
+
+  constructor(private readonly context: Context) {}
+
+  /** True if there may be more to remove. */
+  async pass(): Promise<boolean> {
+    const { store, clock, metrics, logger } = this.context;
+    const { isFull = false, bytes } = (await store.memory?.()) ?? {};
+    metrics.setStoreMemory({ isFull, bytes });
+    const measured = bytes?.limit ? bytes.used / bytes.limit : 0;
+    const share = isFull || this.owed > 0 ? 1 : measured;
+    if (share < EVICT_OLD_AT) return false;
+
+    const count = (await store.tally([RESULTS_BY_TIME]))[0]?.count ?? 0;
+    if (isFull && !bytes?.limit) this.owed ||= count * BLIND_SHARE;
+    const most = Math.min(RESULTS_PER_COMMIT, count - NEWEST_KEPT);
+    const removed = await removeOldest(
+      this.context,
+      most,
+      share < EVICT_NEW_AT ? clock.now() - HOUR_MS : Infinity,
+    );
+    this.owed = removed === 0 ? 0 : Math.max(0, this.owed - removed);
+    if (removed === 0) return false;
+
+    metrics.resultsEvicted.inc(removed);
+    if (clock.elapsed() - this.warnedAt >= REPEAT_WARNING_MS) {
+      this.warnedAt = clock.elapsed();
+      logger.warn(
+        { usedBytes: bytes?.used, limitBytes: bytes?.limit, results: count },
+        "Redis is short of memory, so the oldest results are deleted early. Give it more, or lower matchmaking.resultRetentionHours",
+      );
+    }
+    return removed === RESULTS_PER_COMMIT;
+  }
+}
+
+/** Removes every trace of results recorded up to a time, and returns how many. A full store allows it. */
+async function removeOldest(context: Context, most: number, until: number): Promise<number> {
+  const roomIds = await membersOf(context.store, RESULTS_BY_TIME, most, until);
+  await transact(context.store, async (tx) => {
+    const waiting = await tx.peekMany(deliveries, roomIds);
+    const undelivered = roomIds.filter((_, position) => waiting[position]);
+    tx.afterCommit(() => reportDropped(context, undelivered));
+    for (const roomId of roomIds) {
+      tx.delete(resultTimes, roomId);
+      tx.delete(deliveries, roomId);
+      tx.delete(results, roomId);
+    }
+  });
+  return roomIds.length;
+}
