@@ -5,7 +5,7 @@ import { BACKFILL_ROOMS, rooms, type RoomRecord } from "../records/room.js";
 import { queueOf, tickets, type TicketRecord } from "../records/ticket.js";
 import { invite } from "../rooms/latecomers.js";
 import { vacanciesOf, wantsBackfill } from "../rooms/vacancies.js";
-import { transact, Transaction } from "../store/transaction.js";
+import { transact } from "../store/transaction.js";
 import { Follower } from "./follower.js";
 import type { Lane } from "./lane.js";
 import type { Backfill, Vacancy } from "./pool.js";
@@ -180,29 +180,30 @@ export class Matcher {
   }
 
   private async commitRooms(planned: readonly PlannedRoom[]): Promise<void> {
-    const tx = new Transaction(this.context.store);
     const idsOf = (group: Group): string[] => group.tickets.map(({ id }) => id);
     const hostIds = [...new Set(planned.map(({ host }) => host.id))];
     const started = new Set<PlannedRoom>();
     try {
-      const [found] = await Promise.all([
-        readHosts(tx, hostIds),
-        tx.peekMany(
-          tickets,
-          planned.flatMap(({ group }) => idsOf(group)),
-        ),
-      ]);
-      const current = new Map(found.map((host) => [host.id, host]));
-      for (const room of planned) {
-        const { playlist } = room.group.lane;
-        const host = current.get(room.host.id);
-        const fresh = await tx.peekMany(tickets, idsOf(room.group));
-        if (!host || !stillFits(host, room) || !fresh.every((ticket) => this.isWaiting(ticket))) continue;
-        await startRoom(this.context, tx, playlist, fresh, host);
-        current.set(host.id, { ...host, load: host.load + playlist.load });
-        tx.afterCommit(() => started.add(room));
-      }
-      await tx.commit();
+      // If a ticket is cancelled meanwhile, the next attempt leaves out its room and keeps the others.
+      await transact(this.context.store, async (tx) => {
+        const [found] = await Promise.all([
+          readHosts(tx, hostIds),
+          tx.peekMany(
+            tickets,
+            planned.flatMap(({ group }) => idsOf(group)),
+          ),
+        ]);
+        const current = new Map(found.map((host) => [host.id, host]));
+        for (const room of planned) {
+          const { playlist } = room.group.lane;
+          const host = current.get(room.host.id);
+          const fresh = await tx.peekMany(tickets, idsOf(room.group));
+          if (!host || !stillFits(host, room) || !fresh.every((ticket) => this.isWaiting(ticket))) continue;
+          await startRoom(this.context, tx, playlist, fresh, host);
+          current.set(host.id, { ...host, load: host.load + playlist.load });
+          tx.afterCommit(() => started.add(room));
+        }
+      });
     } finally {
       for (const room of planned) {
         if (started.has(room)) for (const id of idsOf(room.group)) this.queue.forget(id);

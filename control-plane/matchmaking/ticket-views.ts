@@ -10,15 +10,20 @@ import { isHeld } from "../rooms/seats.js";
 import type { Transaction } from "../store/transaction.js";
 import { playlistNamed } from "./ticket-order.js";
 
-/** Writes seldom, since every write can cost the matcher a commit; so it grants a third more than is due. */
+/** Puts off a ticket's expiry. It grants a third more than is due, so that most readings need not write. */
 export function renewed(context: Context, tx: Transaction, ticket: TicketRecord): TicketRecord {
   const idleMs = context.settings.matchmaking.ticketIdleSeconds * 1000;
   const now = context.clock.now();
   if (!isOpen(ticket) || ticket.expiresAt >= now + idleMs - idleMs / 10) return ticket;
   const longer = { ...ticket, expiresAt: now + idleMs + idleMs / 3 };
-  tx.put(tickets, ticket.id, longer);
-  // The matcher has let go of a ticket that was overdue.
-  if (ticket.expiresAt <= now) tx.notify(channels.queue, ticket.id);
+  if (ticket.expiresAt > now) {
+    // The matcher may have read this ticket, and its commit must still succeed.
+    tx.touch(tickets, ticket.id, longer);
+  } else {
+    // The matcher has let go of an overdue ticket, and a commit that would expire it must fail.
+    tx.put(tickets, ticket.id, longer);
+    tx.notify(channels.queue, ticket.id);
+  }
   return longer;
 }
 
