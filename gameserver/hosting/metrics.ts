@@ -23,6 +23,19 @@ export class HostMetrics {
   readonly socketErrors = this.counter("socket_errors_total", "Sockets closed with an error.", ["code"]);
   readonly checkpointBytes = this.counter("checkpoint_bytes_total", "Bytes of periodic checkpoints.");
   readonly checkpointSeconds = this.counter("checkpoint_seconds_total", "Time spent making them.");
+  readonly checkpointAge = new Gauge({
+    ...this.describe("checkpoint_age_seconds", "The age of the oldest last checkpoint of a running room."),
+    // Workers' series are otherwise added up.
+    aggregator: "max",
+  });
+  readonly clockSkew = new Gauge(
+    this.describe("clock_skew_seconds", "This host's clock minus the control plane's."),
+  );
+  readonly roomFaults = this.counter(
+    "room_faults_total",
+    "Rooms failed or set apart, to protect the others.",
+    ["cause"],
+  );
   readonly moves = this.counter("moves_total", "Rooms that left, arrived, were parked, or stayed.", [
     "outcome",
   ]);
@@ -42,6 +55,7 @@ export class HostMetrics {
   constructor() {
     // Prometheus misses the first event of a series that does not start at zero.
     for (const code of ["silent", "too_slow", "rate_limited"]) this.socketErrors.inc({ code }, 0);
+    for (const cause of ["hang", "heap", "uncaught", "slow"]) this.roomFaults.inc({ cause }, 0);
     for (const side of ["source", "target"]) this.movePause.zero({ side });
     this.watchProcess();
     const bytes: Counter<"direction"> = new Counter({

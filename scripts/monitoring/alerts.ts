@@ -31,6 +31,7 @@ export function alerts(...scope: string[]): Alert[] {
   const replicasUp = selector("up", [...scope, `job="${jobOf("control-plane")}"`]);
   const waits = (suffix: string, ...labels: string[]): string =>
     recent(metric(`ticket_wait_seconds_${suffix}`), "playlist", ...labels);
+  const redisShare = `${sum(metric("store_memory_bytes"))} / (${sum(metric("store_memory_limit_bytes"))} > 0)`;
 
   return [
     {
@@ -59,6 +60,14 @@ export function alerts(...scope: string[]): Alert[] {
       expr: `${sum(metric("leader"))} == 0`,
       for: "1m",
       summary: "No replica can take the lead in Redis, so no match can start.",
+    },
+    {
+      name: "RedisFull",
+      severity: "critical",
+      expr: `${redisShare} > 0.95 or ${sum(metric("store_full"))} > 0`,
+      for: "1m",
+      summary:
+        "Redis is full or nearly so, with no old results left to delete. When it is full, no match starts.",
     },
     {
       name: "RequestsFailing",
@@ -101,6 +110,42 @@ export function alerts(...scope: string[]): Alert[] {
       for: "5m",
       summary:
         "Play stutters on {{ $labels.instance }}: one step in 20 is {{ $value | humanizeDuration }} late or more.",
+    },
+    {
+      name: "RoomFaults",
+      severity: "warning",
+      expr: `${recent(metric("host_room_faults_total"), "cause")} > 0`,
+      summary: "A room endangered its host ({{ $labels.cause }}), and was failed or set apart.",
+    },
+    {
+      name: "CheckpointsOld",
+      severity: "warning",
+      expr: `${max(metric("host_checkpoint_age_seconds"), "instance")} > 10`,
+      for: "2m",
+      summary:
+        "A crash of {{ $labels.instance }} would rewind matches by up to {{ $value | humanizeDuration }}.",
+    },
+    {
+      name: "ClockSkew",
+      severity: "warning",
+      expr: `${max(`abs(${metric("host_clock_skew_seconds")})`, "instance")} > 5`,
+      for: "5m",
+      summary:
+        "The clock of {{ $labels.instance }} differs from the control plane's by {{ $value | humanizeDuration }}.",
+    },
+    {
+      name: "RedisFilling",
+      severity: "warning",
+      expr: `${redisShare} > 0.7 <= 0.95`,
+      for: "5m",
+      summary:
+        "Redis is {{ $value | humanizePercentage }} full. From 80%, the oldest results are deleted early.",
+    },
+    {
+      name: "ResultsEvicted",
+      severity: "warning",
+      expr: `${recent(metric("results_evicted_total"))} > 0`,
+      summary: "Results were deleted early, because Redis is short of memory.",
     },
     {
       name: "LongWaits",

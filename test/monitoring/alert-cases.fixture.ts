@@ -47,6 +47,9 @@ const outcomes = (name, good, bad, badPerMinute) => ({
   [`${name}{instance="h",outcome="${good}"}`]: rising(10),
   [`${name}{instance="h",outcome="${bad}"}`]: rising(badPerMinute),
 });
+const redis = (used, limit = 100) => ({ store_memory_bytes: used, store_memory_limit_bytes: steady(limit) });
+const checkpointAge = (values) => ({ 'host_checkpoint_age_seconds{instance="h"}': values });
+const skew = (values) => ({ 'host_clock_skew_seconds{instance="h"}': values });
 
 /** For each alert, what fires it and no other, and near misses that fire none. */
 export const CASES: Record<string, { fires: Input[]; quiet: Input[] }> = {
@@ -72,6 +75,10 @@ export const CASES: Record<string, { fires: Input[]; quiet: Input[] }> = {
     fires: [{ leader: changed(2, 1, 0) }],
     quiet: [{ 'leader{instance="a"}': changed(5, 1, 0), 'leader{instance="b"}': changed(5, 0, 1) }],
   },
+  RedisFull: {
+    fires: [redis(steady(96)), { ...redis(steady(0), 0), store_full: changed(2, 0, 1) }],
+    quiet: [redis(steady(500), 0), { store_full: changed(0, 0, 1) }],
+  },
   RequestsFailing: {
     fires: [requests("/v1/tickets", 10)],
     quiet: [requests("/v1/tickets", 2), requests("/readyz", 50), requests("/v1/admin/hosts", 50)],
@@ -91,6 +98,26 @@ export const CASES: Record<string, { fires: Input[]; quiet: Input[] }> = {
   },
   GameThrowing: { fires: [lost("failed", changed(1, 0, 1))], quiet: [lost("failed", steady(3))] },
   StepsLate: { fires: [lateSteps(10)], quiet: [lateSteps(2)] },
+  RoomFaults: {
+    fires: [{ 'host_room_faults_total{cause="hang"}': changed(1, 0, 1) }],
+    quiet: [{ 'host_room_faults_total{cause="slow"}': changed(10, 0, 1) }],
+  },
+  CheckpointsOld: {
+    fires: [checkpointAge(changed(3, 1, 30))],
+    quiet: [checkpointAge(steady(10)), checkpointAge(changed(1, 1, 30))],
+  },
+  ClockSkew: {
+    fires: [skew(steady(45)), skew(steady(-6))],
+    quiet: [skew(steady(5)), skew(changed(2, 0, 45))],
+  },
+  RedisFilling: {
+    fires: [redis(steady(71)), redis(steady(95))],
+    quiet: [redis(steady(70)), redis(changed(2, 50, 75))],
+  },
+  ResultsEvicted: {
+    fires: [{ results_evicted_total: changed(1, 0, 200) }],
+    quiet: [{ results_evicted_total: steady(200) }],
+  },
   LongWaits: { fires: [waits(2, 10)], quiet: [waits(8, 10), waits(0, 1)] },
   HostShortage: {
     fires: [{ fleet_shortage: changed(6, 0, 1) }],

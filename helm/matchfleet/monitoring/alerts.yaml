@@ -33,6 +33,14 @@ groups:
         annotations:
           summary: No replica can take the lead in Redis, so no match can start.
           runbook_url: docs/runbook.md#matchfleetnoleader
+      - alert: MatchfleetRedisFull
+        expr: sum by (namespace) (matchfleet_store_memory_bytes{namespace="RELEASE_NAMESPACE"}) / (sum by (namespace) (matchfleet_store_memory_limit_bytes{namespace="RELEASE_NAMESPACE"}) > 0) > 0.95 or sum by (namespace) (matchfleet_store_full{namespace="RELEASE_NAMESPACE"}) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Redis is full or nearly so, with no old results left to delete. When it is full, no match starts.
+          runbook_url: docs/runbook.md#matchfleetredisfull
       - alert: MatchfleetRequestsFailing
         expr: sum by (namespace) (increase(matchfleet_http_request_seconds_count{namespace="RELEASE_NAMESPACE", route=~"/v1/.*", route!~"/v1/(admin|backend)/.*", status=~"5.."}[5m])) / sum by (namespace) (increase(matchfleet_http_request_seconds_count{namespace="RELEASE_NAMESPACE", route=~"/v1/.*", route!~"/v1/(admin|backend)/.*"}[5m])) > 0.05
         for: 5m
@@ -79,6 +87,44 @@ groups:
         annotations:
           summary: "Play stutters on {{ $labels.instance }}: one step in 20 is {{ $value | humanizeDuration }} late or more."
           runbook_url: docs/runbook.md#matchfleetstepslate
+      - alert: MatchfleetRoomFaults
+        expr: sum by (namespace, cause) (increase(matchfleet_host_room_faults_total{namespace="RELEASE_NAMESPACE"}[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A room endangered its host ({{ $labels.cause }}), and was failed or set apart.
+          runbook_url: docs/runbook.md#matchfleetroomfaults
+      - alert: MatchfleetCheckpointsOld
+        expr: max by (namespace, instance) (matchfleet_host_checkpoint_age_seconds{namespace="RELEASE_NAMESPACE"}) > 10
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: A crash of {{ $labels.instance }} would rewind matches by up to {{ $value | humanizeDuration }}.
+          runbook_url: docs/runbook.md#matchfleetcheckpointsold
+      - alert: MatchfleetClockSkew
+        expr: max by (namespace, instance) (abs(matchfleet_host_clock_skew_seconds{namespace="RELEASE_NAMESPACE"})) > 5
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The clock of {{ $labels.instance }} differs from the control plane's by {{ $value | humanizeDuration }}.
+          runbook_url: docs/runbook.md#matchfleetclockskew
+      - alert: MatchfleetRedisFilling
+        expr: sum by (namespace) (matchfleet_store_memory_bytes{namespace="RELEASE_NAMESPACE"}) / (sum by (namespace) (matchfleet_store_memory_limit_bytes{namespace="RELEASE_NAMESPACE"}) > 0) > 0.7 <= 0.95
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Redis is {{ $value | humanizePercentage }} full. From 80%, the oldest results are deleted early.
+          runbook_url: docs/runbook.md#matchfleetredisfilling
+      - alert: MatchfleetResultsEvicted
+        expr: sum by (namespace) (increase(matchfleet_results_evicted_total{namespace="RELEASE_NAMESPACE"}[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Results were deleted early, because Redis is short of memory.
+          runbook_url: docs/runbook.md#matchfleetresultsevicted
       - alert: MatchfleetLongWaits
         expr: histogram_quantile(0.5, sum by (namespace, playlist, le) (increase(matchfleet_ticket_wait_seconds_bucket{namespace="RELEASE_NAMESPACE"}[5m]))) > 60 and sum by (namespace, playlist) (increase(matchfleet_ticket_wait_seconds_count{namespace="RELEASE_NAMESPACE"}[5m])) >= 20
         for: 10m

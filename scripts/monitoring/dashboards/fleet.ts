@@ -142,6 +142,27 @@ export const FLEET: Dashboard = {
       ],
     },
     {
+      title: "Redis",
+      graphs: [
+        {
+          title: "Redis' memory",
+          description:
+            "From 80% of the limit, the oldest results are deleted early. Zero means that Redis has no limit, or does not tell.",
+          unit: "bytes",
+          queries: [
+            { expr: sum(metric("store_memory_bytes")), legend: "in use" },
+            { expr: sum(metric("store_memory_limit_bytes")), legend: "limit" },
+          ],
+        },
+        {
+          title: "Results deleted early",
+          description: "Before matchmaking.resultRetentionHours had passed, to leave memory for play.",
+          unit: "perMinute",
+          queries: [{ expr: perMinute(metric("results_evicted_total")), legend: "results" }],
+        },
+      ],
+    },
+    {
       title: "Processes",
       graphs: [
         {

@@ -1,5 +1,6 @@
 import type { Dashboard } from "../grafana.js";
 import {
+  max,
   medianAndTail,
   metric,
   overRange,
@@ -141,6 +142,33 @@ export const ROOMS: Dashboard = {
             "The share of its time that a host spends saving rooms. It grows with the size of the game's state.",
           unit: "share",
           queries: worstHosts(perSecond(metric("host_checkpoint_seconds_total"), "instance")),
+        },
+      ],
+    },
+    {
+      title: "Risks to matches",
+      graphs: [
+        {
+          title: "Oldest checkpoint",
+          description:
+            "How far a crash of the host would rewind a match. It grows once a host has over 8 MiB a second to save.",
+          unit: "seconds",
+          queries: worstHosts(max(metric("host_checkpoint_age_seconds"), "instance")),
+        },
+        {
+          title: "Room faults",
+          description:
+            "Rooms failed for an endless step, a full heap or a throw in a timer, or set apart as slow. The host's log names each.",
+          unit: "perMinute",
+          stacked: true,
+          queries: [{ expr: perMinute(metric("host_room_faults_total"), "cause"), legend: "{{cause}}" }],
+        },
+        {
+          title: "Clock skew",
+          description:
+            "How far a host's clock is from the control plane's, either way. Play goes on, but NTP needs mending.",
+          unit: "seconds",
+          queries: worstHosts(max(`abs(${metric("host_clock_skew_seconds")})`, "instance")),
         },
       ],
     },
