@@ -83,7 +83,7 @@ function addHost(program: Command): void {
       ),
       flag("--metrics-port <port>", "Port for metrics and health checks", port),
       capacityFlag(),
-      flag("--build-version <version>", "The build's name; a hash of the game's code if absent"),
+      flag("--build-version <version>", "The build's name; a hash of the game's files if absent"),
       configFlag("matchfleet.yaml beside the game"),
       logLevelFlag("info"),
     ],

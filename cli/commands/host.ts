@@ -45,7 +45,8 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     logger.error({ err }, "A promise was rejected and nothing handled it"),
   );
 
-  const { game, hash, moduleUrl, release } = await openGame(files.entry);
+  const { game, hash, warnings, moduleUrl, release } = await openGame(files.entry);
+  for (const warning of warnings) logger.warn(warning);
   const version = flags.buildVersion ?? hash;
   const weather = process.send && process.env[WEATHER_VARIABLE];
   const badNetwork = weather ? await BadNetwork.start(JSON.parse(weather)) : undefined;

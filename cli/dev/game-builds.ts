@@ -4,34 +4,40 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { causeOf, Failure } from "../failure.js";
-import { tryBundleGame } from "../game/bundle.js";
-import { hashOf } from "../game/code-hash.js";
+import { compileGame } from "../game/compile-game.js";
 import { installedPath } from "../installation.js";
 
 const POLL_MS = 200;
 const LOAD_MS = 30_000;
+/** A data file that changes during this many builds in a row is taken for the game's output. */
+const RESTLESS_BUILDS = 3;
 
 export interface Build {
   readonly file: string;
   readonly version: string;
 }
 
-/** Follows the game's files. Hosts start from a copy of the last build that loaded, whatever is saved since. */
+/** Follows the game's files. Hosts start from a copy of the last code that loaded, whatever is saved since. */
 export async function followGame(entry: string, report: (line: string) => void): Promise<() => Build> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "matchfleet-dev-")));
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
   // Polled: esbuild's own watcher can outlive its parent, and file events do not cross all mounts.
   const stamps = new Map([[entry, stampOf(entry)]]);
 
+  const outputs = new Set<string>();
+  const restlessBuilds = new Map<string, number>();
+  let warned: readonly string[] = [];
+
   async function makeBuild(): Promise<Build> {
     for (const path of stamps.keys()) stamps.set(path, stampOf(path));
-    const { code, sources } = await tryBundleGame(entry, join(folder, "game.mjs"));
+    const { code, version, files, warnings } = await compileGame(entry, join(folder, "game.mjs"), outputs);
+    for (const warning of warnings) if (!warned.includes(warning)) report(warning);
+    warned = warnings;
     // A folder changes when a file that was missing appears in it.
-    for (const path of sources.flatMap((source) => [source, dirname(source)])) {
+    for (const path of files.flatMap((source) => [source, dirname(source)])) {
       if (!stamps.has(path)) stamps.set(path, stampOf(path));
     }
     if (code instanceof Failure) throw code;
-    const version = hashOf(code);
     const file = join(folder, `${version}.mjs`);
     if (existsSync(file)) return { file, version };
     writeFileSync(file, code);
@@ -39,7 +45,21 @@ export async function followGame(entry: string, report: (line: string) => void):
       rmSync(file);
       throw error;
     });
+    noteOutputs(files);
     return { file, version };
+  }
+
+  /** A file that the game keeps writing would roll the hosts for ever. */
+  function noteOutputs(files: readonly string[]): void {
+    for (const path of files.filter((file) => !/\.[cm]?[jt]sx?$/.test(file))) {
+      const builds = stampOf(path) === stamps.get(path) ? 0 : (restlessBuilds.get(path) ?? 0) + 1;
+      restlessBuilds.set(path, builds);
+      if (builds < RESTLESS_BUILDS) continue;
+      outputs.add(path);
+      report(`${path} keeps changing as the game runs, so it no longer rolls the hosts`);
+    }
+    // Its last change is still to be seen, which makes one more build, without it.
+    for (const path of outputs) if (!files.includes(path)) stamps.delete(path);
   }
 
   let current = await makeBuild();

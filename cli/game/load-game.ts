@@ -1,19 +1,19 @@
-import { mkdtemp, readFile, realpath, rm } from "node:fs/promises";
-import { createRequire, register } from "node:module";
+import { randomUUID } from "node:crypto";
+import { mkdir, realpath, rm, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Game } from "../../protocol/game.js";
 import { Failure, causeOf } from "../failure.js";
 import { publicModuleFile } from "../installation.js";
-import { hashFiles, localModules } from "./code-hash.js";
-
-/** The first line of a bundle, whose imports of Matchfleet are already resolved. */
-export const BUNDLE_BANNER = "// A game, bundled by Matchfleet.";
+import { compiledVersionOf, compileGame } from "./compile-game.js";
 
 export interface LoadedGame {
   readonly game: Game;
   readonly hash: string;
+  /** About compiler settings that could not be applied. */
+  readonly warnings: readonly string[];
 }
 
 export interface OpenGame extends LoadedGame {
@@ -23,40 +23,46 @@ export interface OpenGame extends LoadedGame {
 }
 
 export async function loadGame(entry: string): Promise<LoadedGame> {
-  const { game, hash, release } = await openGame(entry);
+  const { game, hash, warnings, release } = await openGame(entry);
   await release();
-  return { game, hash };
+  return { game, hash, warnings };
 }
 
-export function openGame(entry: string): Promise<OpenGame> {
+export async function openGame(entry: string): Promise<OpenGame> {
   process.setSourceMapsEnabled(true);
-  return entry.endsWith("js") ? openInPlace(entry) : openBundled(entry);
-}
+  const compiledVersion = compiledVersionOf(entry);
+  if (compiledVersion) return openInPlace(entry, pathToFileURL(entry), compiledVersion);
 
-async function openInPlace(entry: string): Promise<OpenGame> {
-  let moduleUrl = pathToFileURL(entry);
-  // The hook costs a thread, so it is only for a game that would find another copy or none.
-  if (!seesThisInstallation(entry) && !(await readFile(entry, "utf8")).startsWith(BUNDLE_BANNER)) {
-    register("./resolve-hook.js", import.meta.url);
-    moduleUrl = new URL(`./hooked-game.js?${new URLSearchParams({ url: moduleUrl.href })}`, import.meta.url);
-  }
-  const game = await importGame(entry, entry);
-  return { game, hash: hashFiles(localModules(entry)), moduleUrl, release: async () => {} };
-}
+  // A game that needs no bundle needs no temporary folder either, and there may be none.
+  const folder = join(await realpath(tmpdir()).catch(tmpdir), `matchfleet-game-${randomUUID()}`);
+  const bundle = join(folder, "game.mjs");
+  const { code, isBundled, version, warnings } = await compileGame(entry, bundle);
+  if (!isBundled) return openInPlace(entry, urlWithThisInstallation(entry), version);
+  // esbuild's helper process would otherwise stay for the life of the host.
+  await (await import("esbuild")).stop();
+  if (code instanceof Failure) throw code;
 
-async function openBundled(entry: string): Promise<OpenGame> {
-  const { bundleGame } = await import("./bundle.js");
-  const folder = await realpath(await mkdtemp(join(tmpdir(), "matchfleet-game-")));
+  await mkdir(folder, { mode: 0o700 });
   const release = (): Promise<void> => rm(folder, { recursive: true, force: true });
   try {
-    const bundle = join(folder, "game.mjs");
-    const sources = await bundleGame(entry, bundle);
-    const game = await importGame(bundle, entry);
-    return { game, hash: hashFiles(sources), moduleUrl: pathToFileURL(bundle), release };
+    await writeFile(bundle, code);
+    const moduleUrl = pathToFileURL(bundle);
+    return { game: await importGame(moduleUrl, entry), hash: version, warnings, moduleUrl, release };
   } catch (error) {
     await release();
     throw error;
   }
+}
+
+async function openInPlace(entry: string, moduleUrl: URL, hash: string): Promise<OpenGame> {
+  return { game: await importGame(moduleUrl, entry), hash, warnings: [], moduleUrl, release: async () => {} };
+}
+
+/** The hook costs a thread, so it is only for a game that would find another copy of Matchfleet, or none. */
+function urlWithThisInstallation(entry: string): URL {
+  const url = pathToFileURL(entry);
+  if (seesThisInstallation(entry)) return url;
+  return new URL(`./hooked-game.js?${new URLSearchParams({ url: url.href })}`, import.meta.url);
 }
 
 function seesThisInstallation(entry: string): boolean {
@@ -67,16 +73,18 @@ function seesThisInstallation(entry: string): boolean {
   }
 }
 
-/** Imports `file`, which is `entry` or its bundle. */
-export async function importGame(file: string, entry: string): Promise<Game> {
+/** Imports `moduleUrl`, which stands for `entry`. */
+export async function importGame(moduleUrl: URL, entry: string): Promise<Game> {
   let game: Partial<Game> | undefined;
   try {
-    ({ default: game } = (await import(pathToFileURL(file).href)) as { default?: Partial<Game> });
+    ({ default: game } = (await import(moduleUrl.href)) as { default?: Partial<Game> });
   } catch (error) {
     const frames = error instanceof Error ? (error.stack ?? "").split("\n") : [];
     const place = frames.find((frame) => /^\s+at /.test(frame) && frame.includes(dirname(entry)));
-    const cause = causeOf(error).split("\n")[0];
-    throw new Failure(`cannot load ${entry}: ${cause}${place ? `, ${place.trim()}` : ""}`);
+    const [cause = ""] = causeOf(error).split("\n");
+    const isComputed = cause.endsWith(`imported from ${fileURLToPath(moduleUrl)}`) && entry.endsWith("ts");
+    const cure = isComputed ? "; give a computed path as import(import.meta.resolve(path))" : "";
+    throw new Failure(`cannot load ${entry}: ${cause}${place ? `, ${place.trim()}` : ""}${cure}`);
   }
   if (typeof game?.step !== "function") {
     throw new Failure(
