@@ -48,6 +48,22 @@ test("a loader's own files are followed, round a cycle", () => {
   expect(foundBy('import "./a.cjs"', files)).toEqual(["src/a.cjs", "src/a.wasm"]);
 });
 
+test("compiler settings count with their bases, but not with the files that they list", () => {
+  const files = {
+    "src/rules.ts": "",
+    "src/rules.test.ts": "",
+    "tsconfig.json": '{ "extends": ["./a", "./b.json"], "files": ["src/rules.test.ts"] }',
+    "a.json": '{ "extends": "./tsconfig.json" }',
+    "b.json": "{}",
+  };
+  expect(foundBy('import "./rules.ts"', files)).toEqual([
+    "a.json",
+    "b.json",
+    "src/rules.ts",
+    "tsconfig.json",
+  ]);
+});
+
 test("folders are listed up to the limit", () => {
   const tiles = Array.from({ length: MAX_LISTED_FILES + 1 }, (_, index) => [`src/tiles/${index}`, ""]);
   expect(foundBy('__dirname + "/tiles"', Object.fromEntries(tiles))).toHaveLength(MAX_LISTED_FILES);

@@ -12,7 +12,8 @@ const PATH_PART = /(?<=["'`}])[\p{L}\p{M}\p{N}_.@/ +()&,-]{1,200}(?=(\$\{|["'`]\
 const BETWEEN_STRINGS = /["'`]\s*,\s*["'`]/g;
 const USES_PATHS =
   /\bimport\.meta\b|\b__dirname\b|\b(?:import|require)\(|["'](?:node:)?fs(?:\/promises)?["']/;
-const CODE = /\.[cm]?[jt]sx?$|\b[jt]sconfig[^/\\]*\.json$/;
+const CODE = /\.[cm]?[jt]sx?$/;
+const EXTENDS = /"extends"\s*:\s*(\[[^\]]*\]|"[^"]*")/;
 
 /**
  * A game's sources, their compiler settings, and the files and folders that their strings name. The text
@@ -47,12 +48,19 @@ export function buildFilesOf(entry: string, sources: readonly string[]): string[
     if (!holds(folder, base) && !holds(folder, entry) && statOf(folder)?.isDirectory()) addFolder(folder);
   }
 
+  function addSettings(file: string | undefined): void {
+    if (!file || files.has(file)) return;
+    files.add(file);
+    for (const [base] of pathPartsIn(EXTENDS.exec(textOf(file))?.[1] ?? "")) {
+      if (base.startsWith(".")) addSettings(firstIn(dirname(file), [`${base}.json`, base]));
+    }
+  }
+
   for (const file of files) {
     if (!CODE.test(file)) continue;
     const folder = dirname(file);
-    const settings = /\.[cm]?tsx?$/.test(file) && settingsFor(folder);
-    if (settings) files.add(settings);
-    const text = orNothing(() => readFileSync(file, "utf8")) ?? "";
+    if (/tsx?$/.test(file)) addSettings(settingsFor(folder));
+    const text = textOf(file);
     const usesPaths = USES_PATHS.test(text);
     for (const [part, isPrefix] of pathPartsIn(text)) {
       if (usesPaths && /^\.\w+$/.test(part)) addFolder(folder, part);
@@ -101,6 +109,10 @@ function settingsFor(folder: string): string | undefined {
 function holds(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
+
+function textOf(file: string): string {
+  return orNothing(() => readFileSync(file, "utf8")) ?? "";
 }
 
 function statOf(path: string): Stats | undefined {
