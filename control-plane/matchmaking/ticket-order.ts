@@ -35,8 +35,12 @@ export function knownPlaylist(context: Context, name: string): Playlist {
 }
 
 /** Refuses an order that no state of the fleet could satisfy. */
-export function checkOrder(context: Context, { playlist: name, members, goal }: TicketOrder): Playlist {
+export function checkOrder(
+  context: Context,
+  { playlist: name, members, goal, attributes = {} }: TicketOrder,
+): Playlist {
   const playlist = knownPlaylist(context, name);
+  checkAttributes(attributes);
   const { teams, teamSize } = playlist;
   if (members.length === 0 || new Set(members.map(({ playerId }) => playerId)).size < members.length)
     throw new MatchfleetError("invalid_request", "A ticket needs at least one player, and names each once.");
@@ -53,12 +57,19 @@ export function checkOrder(context: Context, { playlist: name, members, goal }: 
     if (!Number.isInteger(team) || team < 0 || team >= teams)
       throw new MatchfleetError("invalid_request", `The teams of ${name} are 0 to ${teams - 1}.`);
     if (members.filter((member) => member.team === team).length > teamSize)
-      throw new MatchfleetError(
-        "team_full",
-        `Team ${team} is full: its size is ${teamSize}.`,
-      );
+      throw new MatchfleetError("team_full", `Team ${team} is full: its size is ${teamSize}.`);
   }
   return playlist;
+}
+
+/** Refuses what MessagePack, in the store and on links, would change or could not write. */
+function checkAttributes(attributes: Attributes): void {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (/\p{Surrogate}/u.test(value))
+      throw new MatchfleetError("invalid_request", `attributes.${name}: has half a character.`);
+  }
+  if (Object.hasOwn(attributes, "constructor") && attributes.toJSON)
+    throw new MatchfleetError("invalid_request", "attributes: cannot have both constructor and toJSON.");
 }
 
 /** A client may still measure a region that has been closed, so only a list of nothing else is refused. */

@@ -3,6 +3,7 @@ import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../proto
 import { messageOf } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
 import { misspellingsIn } from "./misspellings.js";
+import { mendVisibility } from "./misspelt-visibility.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
 const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade", "downgrade"] as const;
@@ -22,7 +23,8 @@ export interface GameBuild {
 /** Throws a TypeError that names the first mistake in the definition. */
 export function buildGame(game: Game): GameBuild {
   checkContract(game);
-  const warnings = misspellingsIn(game);
+  const mended = mendVisibility(game);
+  const warnings = [...mended.warnings.values(), ...misspellingsIn(game, [...mended.warnings.keys()])];
   try {
     checkHooks(game);
     checkModules(game);
@@ -33,7 +35,7 @@ export function buildGame(game: Game): GameBuild {
     throw new TypeError([messageOf(error), ...warnings].join("\n"));
   }
   return {
-    game,
+    game: mended.game,
     input: new InputCodec(game.input),
     view: new ViewCodec(game.view),
     viewVersion: viewVersionOf(game),

@@ -26,10 +26,10 @@ const FRAME_KEYS = keysOf<FrameOptions>({ rulesVersion: 0, repeat: 0, hashEvery:
 const VERDICT_KEYS = keysOf<Verdict>({ winner: 0, data: 0 });
 
 /** A definition may hold data of its own, so an unknown key counts only if it looks like one of ours. */
-export function misspellingsIn(game: Game): string[] {
+export function misspellingsIn(game: Game, alreadyNamed: readonly string[]): string[] {
   const modules: readonly RoomModule[] = Array.isArray(game.modules) ? game.modules : [];
   return [
-    ...misplaced("The game", game, GAME_KEYS, MODULE_KEYS, "a module"),
+    ...misplaced("The game", game, [...GAME_KEYS, ...alreadyNamed], MODULE_KEYS, "a module"),
     ...modules.flatMap((module, at) =>
       misplaced(`modules[${at}]`, module, MODULE_KEYS, GAME_KEYS, "the game"),
     ),

@@ -214,6 +214,71 @@ describe("a definition", () => {
   });
 });
 
+describe("a misspelt visibility key", () => {
+  /** Whose walkers Ann, on team 0, and a spectator are shown, after a move. */
+  async function shownBy(changes: object) {
+    const room = await played(changes);
+    room.move();
+    const [ann, spectator] = [room.view("ann"), room.view()].map(
+      ({ walkers }) => (walkers as Map<number, unknown>).size,
+    );
+    return { ann, spectator, warnings: room.warnings };
+  }
+  const byTeam = { walkers: (_state, id, team) => id === team };
+  const bySeat = { walkers: (_state, id, seat) => id === seat.id };
+
+  test.each([
+    ["visibleToTeams", byTeam, "visibleToTeam"],
+    ["visibeToTeam", byTeam, "visibleToTeam"],
+    ["visible_to_team", byTeam, "visibleToTeam"],
+    ["visibleForTeam", byTeam, "visibleToTeam"],
+    ["visibletoseat", bySeat, "visibleToSeat"],
+  ])("%s hides what was meant to be hidden", async (key, rules, meant) => {
+    const warnings = [`The game has the key "${key}", which is taken for "${meant}". Rename it.`];
+    expect(await shownBy({ [key]: rules })).toEqual({ ann: 1, spectator: 0, warnings });
+  });
+
+  test.each(["visibleTo", "visible", "visibility", "visibleToPlayer"])(
+    "%s, which could mean either, hides the whole collection",
+    async (key) => {
+      const warnings = [expect.stringContaining(`"${key}", so nobody is shown walkers`)];
+      expect(await shownBy({ [key]: byTeam })).toEqual({ ann: 0, spectator: 0, warnings });
+    },
+  );
+
+  test("whose rule throws hides, and fails no room", async () => {
+    const rules = { walkers: (state) => state.missing.field };
+    expect(await shownBy({ visibleToTeams: rules })).toMatchObject({ ann: 0, spectator: 0 });
+  });
+
+  test("never overrides a rule under the right key", async () => {
+    const changes = { visibility: byTeam, visibleToTeam: byTeam };
+    expect(await shownBy(changes)).toEqual({ ann: 1, spectator: 0, warnings: [] });
+  });
+});
+
+test("a number that the view clamps is named by its path, once for each field", async () => {
+  const room = await played({
+    view: { score: t.int(0, 9), edge: t.fixed(0, 1, 0.1), dots: t.collection({ x: t.int(0, 9) }) },
+    create: () => ({
+      score: 10,
+      edge: 1.04,
+      dots: new Map([
+        [4, { x: -Infinity }],
+        [5, { x: 12 }],
+      ]),
+    }),
+    addSeat() {},
+    step() {},
+    bot: undefined,
+  });
+  expect([room.view().score, room.view().edge]).toEqual([9, 1]);
+  expect(room.warnings).toEqual([
+    expect.stringContaining("state.score must be a whole number from 0 to 9, not 10."),
+    expect.stringContaining("state.dots[4].x must be a whole number from 0 to 9, not -Infinity."),
+  ]);
+});
+
 describe("a state", () => {
   const holding = (extra: unknown) => ({
     create: () => ({ steps: 0, walkers: new Map(), extra }),

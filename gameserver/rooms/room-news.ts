@@ -1,3 +1,4 @@
+import type { ClampListener } from "../../protocol/codec/view-codec.js";
 import type { Notice } from "../../protocol/messages.js";
 import type { HookError } from "./game-runner.js";
 import type { JobRequest } from "./room-data.js";
@@ -17,6 +18,7 @@ export class RoomNews {
   /** Mistakes of the game that the room plays on after, for the log. */
   readonly warnings: string[] = [];
   private readonly warned = new Set<string>();
+  private readonly clampedFields = new Set<object>();
 
   /** A mistake may recur on every step and for every entity, so warnings that differ in an index count as one. */
   warn(warning: string): void {
@@ -25,4 +27,12 @@ export class RoomNews {
     this.warned.add(subject);
     this.warnings.push(warning.slice(0, MAX_WARNING_LENGTH));
   }
+
+  /** Builds one message for each field, since a game may have many values out of range on every step. */
+  readonly warnOfClamp: ClampListener = (field, value, collection, id) => {
+    if (this.clampedFields.has(field)) return;
+    this.clampedFields.add(field);
+    const path = `state.${collection ? `${collection}[${id}].` : ""}${field.name}`;
+    this.warn(`Players get the nearest bound in the view: ${path} ${field.complaintAbout(value)}.`);
+  };
 }

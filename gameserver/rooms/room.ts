@@ -179,7 +179,7 @@ export class Room {
   /** Fills `frame` with the view. A state that does not fit it fails the room, and gives false. */
   capture(frame: Frame): boolean {
     try {
-      this.build.view.capture(this.data.state, frame);
+      this.build.view.capture(this.data.state, frame, this.news.warnOfClamp);
       return true;
     } catch (error) {
       this.fail(new HookError("view", error));

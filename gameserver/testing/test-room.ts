@@ -157,7 +157,9 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     const seat = name === undefined ? null : this.player(name).seat;
     if (name !== undefined && !seat) throw new Error(`"${name}" has no seat; join first.`);
     const frame = view.createFrame(entityFilterFor(game, this.room.data, seat));
-    return view.toView(view.capture(this.state, frame)) as ViewOf<View>;
+    view.capture(this.state, frame, this.room.news.warnOfClamp);
+    this.showWarnings();
+    return view.toView(frame) as ViewOf<View>;
   }
 
   async runJobs(): Promise<void> {

@@ -83,6 +83,14 @@ export class Scalar {
     return this.codeOf(value);
   }
 
+  /** Whether `codeOf` does more to this value than round it. */
+  clamps(value: unknown): boolean {
+    return (
+      typeof value === "number" &&
+      (value > this.max + this.precision / 2 || value < this.min - this.precision / 2)
+    );
+  }
+
   decode(code: number): ScalarValue {
     switch (this.kind) {
       case "int":

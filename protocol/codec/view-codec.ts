@@ -20,6 +20,9 @@ export interface Frame {
 
 type Row = Record<string, ScalarValue>;
 
+/** Hears of a number out of its field's range, and of the entity that holds it, if one does. */
+export type ClampListener = (field: Scalar, value: unknown, collection?: string, id?: number) => void;
+
 function refuse(path: string, complaint: string): never {
   throw new TypeError(`The state does not fit the view: ${path} ${complaint}`);
 }
@@ -52,18 +55,19 @@ export class ViewCodec<Schema extends ViewSchema = ViewSchema> {
   }
 
   /** Throws a TypeError with the path of a value that does not fit; `into` is then unusable as a base. */
-  capture(state: unknown, into: Frame = this.createFrame()): Frame {
+  capture(state: unknown, into: Frame = this.createFrame(), onClamp?: ClampListener): Frame {
     if (!isRecord(state)) refuse("state", `must be an object, not ${describeValue(state)}`);
     into.root.resize(1);
     for (let index = 0; index < this.root.columns.length; index++) {
       const column = this.root.columns[index]!;
       const code = column.codeOf(state[column.name]);
       if (code < 0) refuse(`state.${column.name}`, column.complaintAbout(state[column.name]));
+      if (column.clamps(state[column.name])) onClamp?.(column, state[column.name]);
       into.root.codes[index] = code;
     }
     for (let index = 0; index < this.collections.length; index++) {
       const collection = this.collections[index]!;
-      captureCollection(collection, state[collection.path], into.collections[index]!, into.shows);
+      captureCollection(collection, state[collection.path], into.collections[index]!, into.shows, onClamp);
     }
     return into;
   }
@@ -128,6 +132,7 @@ function captureCollection(
   entities: unknown,
   table: Table,
   shows?: EntityFilter,
+  onClamp?: ClampListener,
 ): void {
   if (entities === undefined) refuse(`state.${path}`, "is missing");
   if (!(entities instanceof Map)) refuse(`state.${path}`, `must be a Map, not ${describeValue(entities)}`);
@@ -157,6 +162,8 @@ function captureCollection(
       const value = entity[column.name];
       const code = column.codeOf(value);
       if (code < 0) refuse(`state.${path}[${ids[row]}].${column.name}`, column.complaintAbout(value));
+      if ((code === 0 || code === column.maxCode) && column.clamps(value))
+        onClamp?.(column, value, path, ids[row]);
       codes[at++] = code;
     }
   }
