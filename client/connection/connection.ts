@@ -103,14 +103,15 @@ export class Connection {
     const end = link && status === "connected" ? await this.lastWordOf(link) : null;
     link?.close();
     this.close(null);
-    if (this.matchEnded || this.listener.isSpectator || this.isSeatGone) return;
+    if (this.listener.isSpectator || this.isSeatGone) return;
     try {
+      // Also after the end of the match, since a result frees the seat only once it is recorded.
       await this.api.giveUpSeat(this.roomId);
     } catch (error) {
       // The host's word has to do during an outage, and for a player whose token has expired.
       const isTaken =
         end instanceof MatchfleetError && (isFinal(end) || (end.code === "network" && isSignedOut(error)));
-      if (!isTaken) throw error;
+      if (!isTaken && !this.matchEnded) throw error;
     }
   }
 

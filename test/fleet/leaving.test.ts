@@ -104,6 +104,16 @@ test("during an outage of the control plane, the host's word is enough", async (
   expect(source.copies[0].players.find(({ playerId }) => playerId === players[0].name).presence).toBe("gone");
 });
 
+test("a player who leaves after an ending that the control plane has not heard of is out", async () => {
+  const { fleet, source, players } = await playing(0, (sim) => sim.play(2));
+  fleet.network.tamper = ({ from, message }) => (from === source.machine && message.type === "room" ? 0 : 1);
+  const [{ spec, epoch }] = source.copies;
+  source.link.server.send({ type: "close", roomId: spec.id, epoch });
+  await fleet.until("the match has ended", () => players[0].room.result);
+  expect(await seatOf(fleet, players[0])).toBe(spec.id);
+  expect(await leave(fleet, players[0])).toBe("no_room");
+});
+
 test("a search that follows a leave at once waits for it", async () => {
   const { fleet, source, players } = await playing(0);
   await freeze(fleet, source);
