@@ -57,7 +57,6 @@ function noteOn({ hosts, rooms }: Fleet): string {
 function hostRow(host: HostListing, squares: readonly HTMLElement[]): HTMLElement {
   const { id, state, load, capacity } = host;
   const bar = element("progress", { value: String(load), max: String(capacity), "aria-label": "Load" });
-  const rest = host.rooms > squares.length ? [element("small", {}, `${count(host.rooms)} in all`)] : [];
   return element(
     "tr",
     { "data-host": id, "data-state": state },
@@ -65,9 +64,22 @@ function hostRow(host: HostListing, squares: readonly HTMLElement[]): HTMLElemen
     element("td", {}, element("span", { class: "state" }, state), element("small", {}, drainNote(host))),
     element("td", {}, bar, element("small", {}, `${count(load)} of ${count(capacity)}`)),
     element("td", { class: "number" }, count(host.players)),
-    element("td", {}, element("div", { class: "rooms" }, ...squares), ...rest),
+    element(
+      "td",
+      {},
+      element("div", { class: "rooms" }, ...squares),
+      element("small", {}, roomsNote(host, squares.length)),
+    ),
     element("td", {}, ...actionOn(host)),
   );
+}
+
+function roomsNote({ rooms, arrivingRooms = 0 }: HostListing, squares: number): string {
+  const notes = [
+    rooms > squares && `${count(rooms)} in all`,
+    arrivingRooms > 0 && `${count(arrivingRooms)} arriving`,
+  ];
+  return notes.filter(Boolean).join(", ");
 }
 
 function drainNote({ drain, state }: HostListing): string {

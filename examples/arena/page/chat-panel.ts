@@ -14,7 +14,9 @@ export function showChat(chat: Chat): void {
   chat.on("status", showStatus);
   chat.on("error", (error) => error.code !== "forbidden" && showProblem(error));
   chat.on("line", ({ actorId, name, text }) => {
-    lines.append(create("li", "", create("b", actorId === chat.actorId ? "own" : "", name), text));
+    lines.append(
+      create("li", "", create("b", actorId === chat.actorId ? "own" : "", name), create("bdi", "", text)),
+    );
     if (lines.childElementCount > MAX_LINES) lines.firstElementChild?.remove();
     lines.scrollTop = lines.scrollHeight;
   });

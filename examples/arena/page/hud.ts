@@ -28,10 +28,11 @@ export function showHud(room: ArenaRoom): void {
   };
   update();
   element("feed").replaceChildren();
-  element("controls").hidden = room.isSpectator;
+  element("controls").hidden = element("pads").hidden = room.isSpectator;
   room.on("snapshot", update);
+  room.on("status", update);
   room.on("closed", update);
-  room.on("notice", ({ name, kind }) => addToFeed(`${name} ${NOTICES[kind]}`));
+  room.on("notice", ({ name, kind }) => addToFeed(create("bdi", "", name), ` ${NOTICES[kind]}`));
   room.on("event", ({ name, data }) => {
     if (name === "kill") addToFeed(nameTag(room, data.by), " shot down ", nameTag(room, data.seat));
     if (name === "mined") addToFeed(nameTag(room, data.seat), " laid a mine");
@@ -50,6 +51,7 @@ export function nameTag(room: ArenaRoom, seat: number): HTMLElement {
 function banner(room: ArenaRoom): string {
   const { phase, phaseEndsAtTick } = room.roster;
   if (room.status === "closed" || phase === "finished") return "";
+  if (room.status === "reconnecting") return "Reconnecting…";
   if (phase === "waiting") return "Waiting for players";
   if (phase === "countdown" && phaseEndsAtTick !== null) {
     return `Starting in ${Math.max(1, Math.ceil((phaseEndsAtTick - room.tick) / STEPS_PER_SECOND))}`;

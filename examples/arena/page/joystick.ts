@@ -1,5 +1,8 @@
-import type { Point } from "../rules/field.js";
+import { bearing, type Point } from "../rules/field.js";
 import type { Controls } from "../rules/state.js";
+import { element } from "./dom.js";
+import type { Scene } from "./drawing/scene.js";
+import { toAxis, watchStick } from "./stick.js";
 
 const LEFT = ["KeyA", "ArrowLeft"];
 const RIGHT = ["KeyD", "ArrowRight"];
@@ -8,51 +11,92 @@ const DOWN = ["KeyS", "ArrowDown"];
 const DASH = "Space";
 const MINE = "KeyE";
 
-/** Reports the keyboard and mouse as they change, until `signal` aborts. */
+/** Reports the keyboard, the mouse and touches as they change, until `signal` aborts. */
 export class Joystick {
-  /** In CSS pixels from the canvas's corner; null until the mouse has moved. */
-  pointer: Point | null = null;
-  firing = false;
-  readonly #keys = new Set<string>();
+  readonly #scene: Scene;
+  readonly #send: (change: Partial<Controls>) => void;
+  readonly #signal: AbortSignal;
+  /** In CSS pixels from the canvas's corner; null until the mouse has moved, and once a finger lifts. */
+  #pointer: Point | null = null;
+  #isPointerDown = false;
+  /** Zero while the aiming stick is at rest. */
+  #stickAim = 0;
 
-  constructor(canvas: HTMLCanvasElement, send: (change: Partial<Controls>) => void, signal: AbortSignal) {
-    const listen = <Name extends keyof WindowEventMap>(
-      name: Name,
-      listener: (event: WindowEventMap[Name]) => void,
-    ): void => addEventListener(name, listener, { signal });
-    const steer = (): void =>
-      send({ x: this.#held(RIGHT) - this.#held(LEFT), y: this.#held(DOWN) - this.#held(UP) });
-
-    listen("keydown", (event) => {
-      if (event.repeat) return;
-      if (event.code === DASH) send({ dash: true });
-      if (event.code === MINE) send({ mine: true });
-      this.#keys.add(event.code);
-      steer();
-    });
-    listen("keyup", (event) => {
-      this.#keys.delete(event.code);
-      steer();
-    });
-    listen("pointermove", (event) => {
-      const { left, top } = canvas.getBoundingClientRect();
-      this.pointer = { x: event.clientX - left, y: event.clientY - top };
-    });
-    listen("pointerdown", (event) => {
-      if (event.target !== canvas || event.button !== 0) return;
-      this.firing = true;
-      send({ fire: true });
-    });
-    listen("pointerup", () => (this.firing = false));
-    // A tab that loses the focus never hears that its keys came up.
-    listen("blur", () => {
-      this.firing = false;
-      this.#keys.clear();
-      steer();
-    });
+  constructor(scene: Scene, send: (change: Partial<Controls>) => void, signal: AbortSignal) {
+    this.#scene = scene;
+    this.#send = send;
+    this.#signal = signal;
+    this.#watchKeys();
+    this.#watchPointer();
+    this.#watchPads();
   }
 
-  #held(codes: readonly string[]): number {
-    return Number(codes.some((code) => this.#keys.has(code)));
+  get isFiring(): boolean {
+    return this.#isPointerDown || this.#stickAim !== 0;
+  }
+
+  /** Zero leaves the ship's heading as it is. */
+  aimFrom(ship: Readonly<Point>): number {
+    return this.#stickAim || (this.#pointer ? bearing(ship, this.#scene.toField(this.#pointer)) : 0);
+  }
+
+  #watchKeys(): void {
+    const options = { signal: this.#signal };
+    const keys = new Set<string>();
+    const held = (codes: readonly string[]): number => Number(codes.some((code) => keys.has(code)));
+    const update = (event: Event): void => {
+      if (!(event instanceof KeyboardEvent)) keys.clear();
+      else if (event.type === "keyup") keys.delete(event.code);
+      else if (!event.repeat) {
+        if (event.code === DASH) this.#send({ dash: true });
+        if (event.code === MINE) this.#send({ mine: true });
+        keys.add(event.code);
+      }
+      this.#steer(held(RIGHT) - held(LEFT), held(DOWN) - held(UP));
+    };
+    // A tab that loses the focus never hears that its keys came up.
+    for (const type of ["keydown", "keyup", "blur"]) addEventListener(type, update, options);
+  }
+
+  #watchPointer(): void {
+    const options = { signal: this.#signal };
+    const canvas = element("field");
+    const point = ({ offsetX, offsetY }: PointerEvent): void => {
+      this.#pointer = { x: offsetX, y: offsetY };
+    };
+    const press = (event: PointerEvent): void => {
+      if (event.button !== 0) return;
+      canvas.setPointerCapture(event.pointerId);
+      point(event);
+      this.#isPointerDown = true;
+      this.#send({ fire: true });
+    };
+    const release = ({ pointerType }: PointerEvent): void => {
+      this.#isPointerDown = false;
+      if (pointerType === "touch") this.#pointer = null;
+    };
+    canvas.addEventListener("pointermove", point, options);
+    canvas.addEventListener("pointerdown", press, options);
+    canvas.addEventListener("lostpointercapture", release, options);
+    addEventListener("blur", () => (this.#isPointerDown = false), options);
+  }
+
+  #watchPads(): void {
+    const aim = (x: number, y: number): void => {
+      this.#stickAim = x || y ? bearing({ x: 0, y: 0 }, this.#scene.toFieldDirection({ x, y })) : 0;
+    };
+    watchStick(element("fly-stick"), (x, y) => this.#steer(x, y), this.#signal);
+    watchStick(element("aim-stick"), aim, this.#signal);
+    // A second finger gives no click while the first is down.
+    for (const press of ["dash", "mine"]) {
+      element(press).addEventListener("pointerdown", () => this.#send({ [press]: true }), {
+        signal: this.#signal,
+      });
+    }
+  }
+
+  #steer(screenX: number, screenY: number): void {
+    const { x, y } = this.#scene.toFieldDirection({ x: screenX, y: screenY });
+    this.#send({ x: toAxis(x), y: toAxis(y) });
   }
 }

@@ -1,4 +1,3 @@
-import { bearing } from "../rules/field.js";
 import { element } from "./dom.js";
 import { Scene } from "./drawing/scene.js";
 import { showHost } from "./host-panel.js";
@@ -30,9 +29,8 @@ export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
 }
 
 function animate(room: ArenaRoom, signal: AbortSignal): void {
-  const canvas = element("field", HTMLCanvasElement);
-  const scene = new Scene(canvas);
-  const joystick = new Joystick(canvas, (change) => room.setInput(change), signal);
+  const scene = new Scene(element("field", HTMLCanvasElement));
+  const joystick = new Joystick(scene, (change) => room.setInput(change), signal);
 
   let view = room.smoothView();
   room.on("event", ({ name, data }) => {
@@ -48,10 +46,10 @@ function animate(room: ArenaRoom, signal: AbortSignal): void {
     lastFrameMs = nowMs;
 
     const ship = view.ships.get(room.seat);
-    const aim = ship && joystick.pointer ? bearing(ship, scene.toField(joystick.pointer)) : 0;
+    const aim = ship ? joystick.aimFrom(ship) : 0;
     room.setInput({ aim });
     // A press lasts for one step, so holding the button means pressing again.
-    if (joystick.firing) room.setInput({ fire: true });
+    if (joystick.isFiring) room.setInput({ fire: true });
     view = room.smoothView();
     scene.draw(view, { seat: room.seat, aim, nameOf: (seat) => pilotName(room, seat) }, seconds);
   };

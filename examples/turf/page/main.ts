@@ -1,32 +1,11 @@
 import { Matchfleet } from "matchfleet/client";
 import game from "../game.js";
+import { steerByKeys, steerByTouch } from "./controls.js";
 import { drawFloor } from "./floor.js";
 import { showOverlay, showScores } from "./panel.js";
 import { element, type TurfRoom } from "./shared.js";
 
-const KEYS = {
-  left: ["KeyA", "ArrowLeft"],
-  right: ["KeyD", "ArrowRight"],
-  up: ["KeyW", "ArrowUp"],
-  down: ["KeyS", "ArrowDown"],
-};
-
 const fleet = new Matchfleet({ url: location.origin, game });
-
-function steer(room: TurfRoom, signal: AbortSignal): void {
-  const held = new Set<string>();
-  const isHeld = (codes: string[]): number => Number(codes.some((code) => held.has(code)));
-  const update = (event: Event): void => {
-    const code = event instanceof KeyboardEvent ? event.code : "";
-    if (event.type === "keydown") held.add(code);
-    else if (event.type === "keyup") held.delete(code);
-    else held.clear();
-    if (code === "Space" || code.startsWith("Arrow")) event.preventDefault();
-    const [x, y] = [isHeld(KEYS.right) - isHeld(KEYS.left), isHeld(KEYS.down) - isHeld(KEYS.up)];
-    room.setInput({ x, y, splash: held.has("Space") });
-  };
-  for (const type of ["keydown", "keyup", "blur"]) addEventListener(type, update, { signal });
-}
 
 async function play(room: TurfRoom): Promise<void> {
   const screen = new AbortController();
@@ -34,7 +13,8 @@ async function play(room: TurfRoom): Promise<void> {
   Object.assign(window, { room });
   element("menu").hidden = true;
   element("match").hidden = false;
-  steer(room, screen.signal);
+  steerByKeys(room, screen.signal);
+  steerByTouch(room, screen.signal);
   showScores(room, screen.signal);
   showOverlay(room, screen.signal);
   drawFloor(room, screen.signal);

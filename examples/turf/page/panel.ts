@@ -9,7 +9,8 @@ function keepFresh(refresh: () => void, signal: AbortSignal): void {
   signal.addEventListener("abort", () => clearInterval(timer));
 }
 
-function headline({ result, roster, view }: TurfRoom): string {
+function headline({ status, result, roster, view }: TurfRoom): string {
+  if (status === "reconnecting") return "Reconnecting…";
   if (roster.phase === "waiting" || roster.phase === "countdown") return "Get ready";
   if (!result) return `${Math.ceil(view.stepsLeft / game.tickRate)} s left`;
   const winner = roster.seats.find(({ team }) => team === result.winner);

@@ -1,4 +1,4 @@
-import { HALF_HEIGHT, toRadians } from "../../rules/field.js";
+import { toRadians } from "../../rules/field.js";
 import { DASH_RECHARGE_STEPS, isDashing, SHIP_RADIUS } from "../../rules/flight.js";
 import { MINE_RADIUS } from "../../rules/mines.js";
 import { FULL_HEALTH } from "../../rules/state.js";
@@ -9,6 +9,7 @@ const REPAIR_COLOUR = "#5ce8a4";
 const SPREAD_COLOUR = "#cf9bff";
 const TRAIL_SECONDS = 0.25;
 const MAX_LABEL_WIDTH = 160;
+export const TAG_HEIGHT = 21;
 const HULL = [
   [22, 0],
   [-14, 15],
@@ -23,7 +24,7 @@ const COCKPIT = [
 
 // Each sprite is drawn around the origin.
 
-export function drawShip(pen: Pen, ship: ShipView, name: string, own: boolean): void {
+export function drawShip(pen: Pen, ship: ShipView, own: boolean): void {
   const colour = teamColour(ship.team);
   glow(pen, colour, 46);
   drawTrail(pen, ship, isDashing(ship) ? "#ffffff" : colour);
@@ -40,22 +41,28 @@ export function drawShip(pen: Pen, ship: ShipView, name: string, own: boolean): 
     stroke(pen, charge === 1 ? "#ffffffb0" : "#ffffff45", 2);
   }
 
-  const fitsAbove = ship.y > 55 - HALF_HEIGHT;
-  for (let point = 0; point < FULL_HEALTH; point++) {
-    pen.fillStyle = point < ship.health ? colour : "#ffffff22";
-    pen.fillRect((point - FULL_HEALTH / 2) * 8 + 1, fitsAbove ? -38 : 34, 6, 4);
-  }
-  pen.font = `${own ? "bold " : ""}13px system-ui, sans-serif`;
-  pen.textAlign = "center";
-  pen.fillStyle = own ? "#ffffff" : "#b4c0de";
-  pen.fillText(name, 0, fitsAbove ? -44 : 53, MAX_LABEL_WIDTH);
-
   pen.rotate(toRadians(ship.heading));
   polygon(pen, HULL);
   fill(pen, colour);
   stroke(pen, ship.spread ? SPREAD_COLOUR : "#ffffffc0", ship.spread ? 4 : 1.5);
   polygon(pen, COCKPIT);
   fill(pen, "#0b1226");
+}
+
+/** A ship's health and name, which reach up or down from the origin. */
+export function drawTag(
+  pen: Pen,
+  ship: ShipView,
+  { name, own, isAbove }: { name: string; own: boolean; isAbove: boolean },
+): void {
+  for (let point = 0; point < FULL_HEALTH; point++) {
+    pen.fillStyle = point < ship.health ? teamColour(ship.team) : "#ffffff22";
+    pen.fillRect((point - FULL_HEALTH / 2) * 8 + 1, isAbove ? -4 : 0, 6, 4);
+  }
+  pen.font = `${own ? "bold " : ""}13px system-ui, sans-serif`;
+  pen.textAlign = "center";
+  pen.fillStyle = own ? "#ffffff" : "#b4c0de";
+  pen.fillText(name, 0, isAbove ? -10 : 19, MAX_LABEL_WIDTH);
 }
 
 function drawTrail(pen: Pen, { vx, vy }: ShipView, colour: string): void {
