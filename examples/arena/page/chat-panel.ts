@@ -1,5 +1,6 @@
 import type { Chat } from "matchfleet/client";
-import { create, element, showProblem } from "./dom.js";
+import { create, element } from "./dom.js";
+import { showProblem } from "./problems.js";
 
 const MAX_LINES = 200;
 
@@ -22,6 +23,7 @@ export function showChat(chat: Chat): void {
   });
   element("chat-form").onsubmit = (event) => {
     event.preventDefault();
+    showProblem(null);
     if (field.value.trim() !== "" && chat.send(field.value)) field.value = "";
   };
 }

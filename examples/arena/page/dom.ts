@@ -1,6 +1,6 @@
 import type { Ticket } from "matchfleet/client";
 
-const STEPS = ["choose", "search", "rooms", "lobby"] as const;
+const STEPS = ["choose", "search", "held-seat", "rooms", "lobby"] as const;
 
 export function element(id: string): HTMLElement;
 export function element<Kind extends HTMLElement>(id: string, kind: new () => Kind): Kind;
@@ -23,19 +23,9 @@ export function create(tag: string, className: string, ...children: (Node | stri
   return created;
 }
 
-/** Null clears it. Returns null, to end a failed promise. */
-export function showProblem(error: unknown): null {
-  setText("problem", error === null ? "" : describeError(error));
-  return null;
-}
-
 export function showStep(step: (typeof STEPS)[number] | null): void {
   element("menu").hidden = step === null;
   for (const each of STEPS) element(each).hidden = each !== step;
-}
-
-export function describeError(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 export function describeSearch({ playersFound, playersNeeded, waitedSeconds, readyCheck }: Ticket): string {

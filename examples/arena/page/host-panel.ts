@@ -1,4 +1,5 @@
-import { describeError, element, setText } from "./dom.js";
+import { element, setText } from "./dom.js";
+import { describeError } from "./problems.js";
 import type { ArenaRoom } from "./types.js";
 
 const MESSAGE_MS = 8000;
@@ -50,7 +51,11 @@ export function showHost(room: ArenaRoom): void {
 
 /** Only `matchfleet dev` serves this route. Anywhere else, a drain needs the operator's key. */
 async function drain(hostId: string): Promise<void> {
-  const response = await fetch(`/dev/hosts/${encodeURIComponent(hostId)}/drain`, { method: "POST" });
+  const response = await fetch(`/dev/hosts/${encodeURIComponent(hostId)}/drain`, { method: "POST" }).catch(
+    () => {
+      throw new Error("The server cannot be reached.");
+    },
+  );
   if (response.ok) return;
   const problem = (await response.json()) as { detail: string };
   throw new Error(problem.detail);

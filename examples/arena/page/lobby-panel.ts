@@ -1,6 +1,7 @@
 import type { LobbyMember, LobbyView } from "matchfleet/client";
 import { showChat } from "./chat-panel.js";
-import { create, describeSearch, element, setText, showProblem, showStep } from "./dom.js";
+import { create, describeSearch, element, setText, showStep } from "./dom.js";
+import { showOutcome, showProblem, SIGNED_OUT } from "./problems.js";
 import type { ArenaLobby, ArenaRoom, Fleet } from "./types.js";
 
 /** A lobby's members, choices and chat. It lasts as long as the lobby, through any number of matches. */
@@ -10,12 +11,18 @@ export class LobbyPanel {
   readonly #team = element("lobby-team", HTMLSelectElement);
   readonly #bots = element("lobby-bots", HTMLInputElement);
   #isLeaving = false;
+  #isCutOff = false;
   #finish: (room: ArenaRoom | null) => void = () => {};
 
   constructor(fleet: Fleet, lobby: ArenaLobby) {
     this.#lobby = lobby;
     const chat = fleet.chat(this.#me?.name ?? "", lobby);
     showChat(chat);
+    // The chat's socket drops whenever the server is out of reach.
+    chat.on("status", () => {
+      this.#isCutOff = chat.actorId === null;
+      this.#render();
+    });
     lobby.on("change", () => this.#render());
     lobby.on("ticket", (ticket) => {
       setText("lobby-status", describeSearch(ticket));
@@ -25,7 +32,7 @@ export class LobbyPanel {
     lobby.on("error", showProblem);
     lobby.on("closed", () => {
       chat.close();
-      if (!this.#isLeaving) showProblem("You are no longer in the lobby.");
+      if (!this.#isLeaving) showProblem(fleet.signedIn ? "You are no longer in the lobby." : SIGNED_OUT);
       this.#finish(null);
     });
     this.#wireControls();
@@ -67,19 +74,21 @@ export class LobbyPanel {
   /** After a refusal, the controls go back to what is true. */
   #act(action: Promise<void>): void {
     showProblem(null);
-    action.catch((error: unknown) => {
-      showProblem(error);
+    action.catch(() => {
+      this.#isLeaving = false;
       this.#render();
     });
+    void showOutcome(action, "The server does not answer. Still trying.");
   }
 
   #render(): void {
+    if (this.isClosed) return;
     const { view } = this.#lobby;
     const isOpen = view.state === "open";
     const isLeader = view.leaderId === view.you;
     setText("lobby-code", view.code);
     setText("ready", this.#me?.ready ? "Not ready" : "Ready");
-    setText("lobby-status", statusOf(view));
+    setText("lobby-status", this.#isCutOff ? "Reconnecting…" : statusOf(view));
     element("members").replaceChildren(...view.members.map((member) => this.#rowOf(member)));
     this.#playlist.value = view.playlist;
     this.#bots.checked = view.bots;

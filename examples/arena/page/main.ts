@@ -1,6 +1,6 @@
 import { Matchfleet } from "matchfleet/client";
 import game from "../game.js";
-import { element, setText, showProblem } from "./dom.js";
+import { element, setText, showStep } from "./dom.js";
 import { play } from "./match.js";
 import { Menu } from "./menu.js";
 import { showRatingChangeAtEnd } from "./rating.js";
@@ -9,18 +9,17 @@ const fleet = new Matchfleet({ url: location.origin, game });
 const menu = new Menu(fleet);
 
 async function run(): Promise<never> {
-  // After a refresh, the seat and the place in a lobby are still ours.
-  let room = await fleet.rejoin().catch(showProblem);
-  await menu.restoreLobby();
+  let room = await menu.resume();
   for (;;) {
     room ??= await menu.findRoom();
+    showStep(null);
     // Try `room.view` in the browser's console.
     Object.assign(window, { room });
     element("again").hidden = !menu.canSearchAgain;
     setText("to-menu", menu.hasLobby ? "Back to the lobby" : "Menu");
     showRatingChangeAtEnd(fleet, room);
     const next = await play(room);
-    await room.leave().catch(showProblem);
+    menu.leave(room);
     room = next === "again" ? await menu.searchAgain() : null;
   }
 }

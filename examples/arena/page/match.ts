@@ -4,12 +4,13 @@ import { showHost } from "./host-panel.js";
 import { pilotName, showHud } from "./hud.js";
 import { Joystick } from "./joystick.js";
 import { showOverlay } from "./overlay.js";
+import { showProblem } from "./problems.js";
 import { showResultAtEnd } from "./result.js";
 import type { ArenaRoom } from "./types.js";
 
 const MAX_FRAME_SECONDS = 0.25;
 
-/** Runs the match screen until the player leaves it, and says where they want to go. */
+/** Runs the match screen until the player leaves it or the match is lost, and says where they want to go. */
 export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
   const screen = new AbortController();
   element("match").hidden = false;
@@ -22,6 +23,11 @@ export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
   const next = await new Promise<"again" | "menu">((resolve) => {
     element("again").onclick = () => resolve("again");
     element("to-menu").onclick = element("leave").onclick = () => resolve("menu");
+    room.on("closed", (error) => {
+      if (!error || room.result || screen.signal.aborted) return;
+      showProblem(error);
+      resolve("menu");
+    });
   });
   screen.abort();
   element("match").hidden = true;

@@ -1,8 +1,10 @@
-import { MatchfleetError, type QueueOptions } from "matchfleet/client";
-import { describeSearch, element, setText, showProblem, showStep } from "./dom.js";
+import type { QueueOptions } from "matchfleet/client";
+import { element, setText, showStep } from "./dom.js";
 import { LobbyPanel } from "./lobby-panel.js";
+import { codeOf, showOutcome, showProblem, SIGNED_OUT } from "./problems.js";
 import { showRating } from "./rating.js";
 import { chooseRoom } from "./room-list.js";
+import { showSearch, showWait } from "./search-panel.js";
 import type { ArenaLobby, ArenaRoom, Fleet } from "./types.js";
 
 const NAME_KEY = "arena.name";
@@ -16,6 +18,7 @@ export class Menu {
   readonly #fleet: Fleet;
   readonly #name = element("name", HTMLInputElement);
   #lobby: LobbyPanel | undefined;
+  #leaving: Promise<void> | undefined;
 
   constructor(fleet: Fleet) {
     this.#fleet = fleet;
@@ -31,25 +34,30 @@ export class Menu {
     return sessionStorage.getItem(PLAYLIST_KEY) !== null;
   }
 
-  async restoreLobby(): Promise<void> {
-    await this.#enterLobby(this.#fleet.currentLobby()).catch(showProblem);
+  /** After a refresh, the seat, the place in a lobby and the search are still ours. */
+  async resume(): Promise<ArenaRoom | null> {
+    if (!this.#fleet.signedIn) return null;
+    const room = await this.#takeUp().catch(showProblem);
+    return room || this.#fleet.signedIn ? room : showProblem(SIGNED_OUT);
   }
 
   async findRoom(): Promise<ArenaRoom> {
-    sessionStorage.removeItem(PLAYLIST_KEY);
     for (;;) {
+      sessionStorage.removeItem(PLAYLIST_KEY);
       void showRating(this.#fleet);
       const room = await (this.hasLobby ? this.#lobby?.nextRoom() : this.#follow(await this.#choose()));
-      if (!room) continue;
-      showStep(null);
-      return room;
+      if (room) return room;
     }
   }
 
-  async searchAgain(): Promise<ArenaRoom | null> {
-    const room = await this.#follow(() => this.#queue(sessionStorage.getItem(PLAYLIST_KEY) ?? ""));
-    showStep(null);
-    return room;
+  searchAgain(): Promise<ArenaRoom | null> {
+    return this.#follow(() => this.#queue(sessionStorage.getItem(PLAYLIST_KEY) ?? ""));
+  }
+
+  /** The menu does not wait for the server's answer; only the player's next choice does. */
+  leave(room?: ArenaRoom): void {
+    const leaving = room ? room.leave() : this.#fleet.leaveRoom();
+    this.#leaving = showOutcome(leaving, "The server does not answer. Still trying to give up your seat.");
   }
 
   #choose(): Promise<Choice> {
@@ -70,17 +78,52 @@ export class Menu {
   }
 
   async #follow(choice: Choice): Promise<ArenaRoom | null> {
+    showWait("Connecting…");
+    await this.#leaving;
     showProblem(null);
     try {
       await this.#signIn();
       return await choice();
     } catch (error) {
-      const code = error instanceof MatchfleetError && error.code;
-      if (code === "ticket_cancelled") return null;
-      // A search from before a refresh may have found a match in the meantime.
-      const room = code === "already_in_room" ? await this.#fleet.rejoin().catch(() => null) : null;
-      return room ?? showProblem(error);
+      const code = codeOf(error);
+      // The server was out of reach when the player left, or when the page loaded.
+      if (code === "already_in_room") return this.#offerToLeave("You still have a seat in a match.");
+      if (code === "already_queued" || code === "already_in_lobby") return this.resume();
+      return showProblem(error);
     }
+  }
+
+  async #takeUp(): Promise<ArenaRoom | null> {
+    const fleet = this.#fleet;
+    const room = await this.#rejoin();
+    showWait("Connecting…");
+    await this.#enterLobby(fleet.currentLobby()).catch(showProblem);
+    if (room || this.hasLobby) return room;
+    return showSearch("Connecting…", (options) => fleet.resumeSearch(options));
+  }
+
+  async #rejoin(): Promise<ArenaRoom | null> {
+    const rejoin = ({ signal }: QueueOptions): Promise<ArenaRoom | null> => {
+      signal?.addEventListener("abort", () => this.leave());
+      return this.#fleet.rejoin();
+    };
+    try {
+      return await showSearch("Looking for the match that you were in…", rejoin, "Leave it");
+    } catch (error) {
+      if (codeOf(error) !== "outdated_client") throw error;
+      return this.#offerToLeave("Your match runs another version of the game than this page does.");
+    }
+  }
+
+  async #offerToLeave(reason: string): Promise<null> {
+    setText("held-seat-text", reason);
+    showStep("held-seat");
+    element("take-seat").onclick = () => location.reload();
+    await new Promise((resolve) => (element("give-up-seat").onclick = resolve));
+    showWait("Leaving the match…");
+    this.leave();
+    await this.#leaving;
+    return null;
   }
 
   async #enterLobby(entering: Promise<ArenaLobby | null>): Promise<null> {
@@ -89,40 +132,24 @@ export class Menu {
     return null;
   }
 
-  async #queue(playlist: string): Promise<ArenaRoom> {
-    const room = await this.#fleet.queue(playlist, this.#showSearch(`Looking for a ${playlist} match`));
+  #queue(playlist: string): Promise<ArenaRoom | null> {
     sessionStorage.setItem(PLAYLIST_KEY, playlist);
-    return room;
+    return showSearch(`Looking for a ${playlist} match`, (options) => this.#fleet.queue(playlist, options));
   }
 
   async #browse(): Promise<ArenaRoom | null> {
-    const chosen = await chooseRoom(this.#fleet);
+    const fleet = this.#fleet;
+    const chosen = await chooseRoom(fleet);
     if (chosen === "back") return null;
-    if (chosen === "create") return this.#fleet.createRoom("squad", this.#showSearch("Opening a room"));
+    if (chosen === "create")
+      return showSearch("Opening a room", (options) => fleet.createRoom("squad", options));
     const { id, title } = chosen.room;
-    if (chosen.to === "watch") return this.#fleet.spectate(id);
-    return this.#fleet.joinRoom(id, this.#showSearch(`Joining ${title}`));
+    if (chosen.to === "join") return showSearch(`Joining ${title}`, (options) => fleet.joinRoom(id, options));
+    showWait("Connecting…");
+    return fleet.spectate(id);
   }
 
-  #showSearch(text: string): QueueOptions {
-    const search = new AbortController();
-    const progress = element("search-progress", HTMLProgressElement);
-    element("cancel").onclick = () => search.abort();
-    element("accept").hidden = true;
-    progress.removeAttribute("value");
-    setText("search-text", text);
-    showStep("search");
-    return {
-      signal: search.signal,
-      onProgress(ticket) {
-        progress.value = ticket.playersFound / ticket.playersNeeded;
-        setText("search-text", describeSearch(ticket));
-        element("accept").hidden = ticket.readyCheck?.accepted !== false;
-      },
-      onReadyCheck: (_check, accept) => (element("accept").onclick = accept),
-    };
-  }
-
+  /** A guest who gives another name stays the same player, with the same rating. */
   async #signIn(): Promise<void> {
     const name = this.#name.value.trim() || this.#name.placeholder;
     if (this.#fleet.signedIn && name === sessionStorage.getItem(NAME_KEY)) return;

@@ -21,9 +21,6 @@ export function showResultAtEnd(room: ArenaRoom): void {
   element("result").hidden = true;
   showResult();
   room.on("ended", showResult);
-  room.on("closed", (error) => {
-    if (!room.result && error) show(room, "Disconnected", error.message);
-  });
 }
 
 function verdictOf(room: ArenaRoom, winner: number | null): string {

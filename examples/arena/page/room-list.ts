@@ -1,5 +1,5 @@
 import type { PublicRoom } from "matchfleet/client";
-import { create, element, showProblem, showStep } from "./dom.js";
+import { create, element, showStep } from "./dom.js";
 import type { Fleet } from "./types.js";
 
 const PAGE_SIZE = 6;
@@ -11,14 +11,14 @@ export function chooseRoom(fleet: Fleet): Promise<RoomChoice> {
   let timer: number | undefined;
   let after: string | null = null;
   let shown = "";
-  return new Promise<RoomChoice>((resolve) => {
+  return new Promise<RoomChoice>((resolve, reject) => {
     const rowOf = (room: PublicRoom): HTMLElement => {
       const join = Object.assign(create("button", "", "Join"), { disabled: !room.joinable });
       const watch = Object.assign(create("button", "", "Watch"), { disabled: room.state === "finished" });
       join.onclick = () => resolve({ room, to: "join" });
       watch.onclick = () => resolve({ room, to: "watch" });
       const cells = [
-        room.title,
+        create("bdi", "", room.title),
         room.playlist,
         room.state,
         `${room.players} of ${room.capacity}`,
@@ -29,7 +29,7 @@ export function chooseRoom(fleet: Fleet): Promise<RoomChoice> {
     };
     const showPage = async (start: string | null): Promise<void> => {
       after = start;
-      const page = await fleet.listRooms({ after, limit: PAGE_SIZE }).catch(showProblem);
+      const page = await fleet.listRooms({ after, limit: PAGE_SIZE }).catch(reject);
       // Rows that were replaced for nothing could swallow a click.
       if (!page || start !== after || JSON.stringify(page) === shown) return;
       shown = JSON.stringify(page);

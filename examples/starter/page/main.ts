@@ -4,10 +4,15 @@ import game from "../game.js";
 const status = document.querySelector("p")!;
 const pen = document.querySelector("canvas")!.getContext("2d")!;
 const fleet = new Matchfleet({ url: location.origin, game });
+const giveUp = ({ message }: Error): string => (status.textContent = `Reload to play again. ${message}`);
+addEventListener("error", ({ error }) => giveUp(error));
 
-const rejoined = await fleet.rejoin();
+// A match that this page cannot rejoin, as after an edit to the view, is left for a new one.
+const rejoined = await fleet.rejoin().catch(() => fleet.leaveRoom().then(() => null));
 if (!fleet.signedIn) await fleet.signInAsGuest("Player");
 const room = rejoined ?? (await fleet.queue("duel"));
+room.on("status", (now) => now === "reconnecting" && (status.textContent = "Reconnecting…"));
+room.on("closed", (error) => error && !room.result && giveUp(error));
 
 const held: Record<string, number> = { ArrowLeft: 0, ArrowRight: 0, ArrowUp: 0, ArrowDown: 0 };
 onkeydown = onkeyup = ({ key, type }: KeyboardEvent): void => {

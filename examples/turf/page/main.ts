@@ -2,6 +2,7 @@ import { Matchfleet } from "matchfleet/client";
 import game from "../game.js";
 import { steerByKeys, steerByTouch } from "./controls.js";
 import { drawFloor } from "./floor.js";
+import { describeError, showMenu, SIGNED_OUT } from "./menu.js";
 import { showOverlay, showScores } from "./panel.js";
 import { element, type TurfRoom } from "./shared.js";
 
@@ -23,35 +24,49 @@ async function play(room: TurfRoom): Promise<void> {
       element("leave").onclick = resolve;
       room.on("closed", (error) => (error ? reject(error) : resolve(null)));
     });
+    showMenu("Leaving the match…", "waiting");
     await room.leave();
   } finally {
     screen.abort();
   }
 }
 
-async function queue(): Promise<TurfRoom> {
+async function queue(signal: AbortSignal): Promise<TurfRoom> {
   const name = element<HTMLInputElement>("name");
+  // A seat may be left from a match that this page could not rejoin, or could not leave while offline.
+  if (fleet.signedIn) await fleet.leaveRoom();
   await fleet.signInAsGuest(name.value.trim() || name.placeholder);
-  return fleet.queue("free-for-all");
+  return fleet.queue("free-for-all", { signal });
 }
 
-async function enter(finding: Promise<TurfRoom | null>): Promise<void> {
-  const button = element<HTMLButtonElement>("play");
-  button.disabled = true;
-  element("problem").textContent = "";
+/** After a refresh, the seat or the search is still ours. */
+async function resume(signal: AbortSignal): Promise<TurfRoom | null> {
+  signal.onabort = () => void fleet.leaveRoom().catch(() => {});
+  const room = (await fleet.rejoin()) ?? (await fleet.resumeSearch({ signal }));
+  if (!room && !fleet.signedIn) throw new Error(SIGNED_OUT);
+  return room;
+}
+
+async function enter(find: (signal: AbortSignal) => Promise<TurfRoom | null>): Promise<void> {
+  const wait = new AbortController();
+  showMenu("Looking for your match…", "waiting");
+  element("cancel").onclick = () => {
+    wait.abort();
+    showMenu("", "ready");
+  };
+  let outcome = "";
   try {
-    const room = await finding;
-    if (room) await play(room);
+    const room = await find(wait.signal);
+    if (room && !wait.signal.aborted) await play(room);
   } catch (error) {
-    element("problem").textContent = error instanceof Error ? error.message : String(error);
+    outcome = describeError(error);
   }
-  button.disabled = element("menu").hidden = false;
-  element("match").hidden = true;
+  if (!wait.signal.aborted) showMenu(outcome, "ready");
 }
 
 element("menu").onsubmit = (event) => {
   event.preventDefault();
-  void enter(queue());
+  void enter(queue);
 };
-// After a refresh the seat is still ours.
-void enter(fleet.rejoin());
+if (fleet.signedIn) void enter(resume);
+else showMenu("", "ready");

@@ -62,7 +62,11 @@ export function drawTag(
   pen.font = `${own ? "bold " : ""}13px system-ui, sans-serif`;
   pen.textAlign = "center";
   pen.fillStyle = own ? "#ffffff" : "#b4c0de";
-  pen.fillText(name, 0, isAbove ? -10 : 19, MAX_LABEL_WIDTH);
+  // Near a side, the name slides over so that it stays on the canvas.
+  const { a: scale, e: x } = pen.getTransform();
+  const half = Math.min(pen.measureText(name).width, MAX_LABEL_WIDTH) / 2;
+  const shift = Math.max(half - x / scale, Math.min(0, (pen.canvas.width - x) / scale - half));
+  pen.fillText(name, shift, isAbove ? -10 : 19, MAX_LABEL_WIDTH);
 }
 
 function drawTrail(pen: Pen, { vx, vy }: ShipView, colour: string): void {
