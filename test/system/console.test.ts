@@ -132,6 +132,21 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
   expect(tab.problems).toEqual([]);
 });
 
+test("in mid-move, the totals count a room once, and a spare is named", async () => {
+  const page = await signIn();
+  // A real move is over sooner than the page asks again.
+  const host = { ...(await controlPlane.admin.host("host-1")), rooms: 0, arrivingRooms: 0 };
+  const items = [
+    { ...host, id: "source", state: "draining", rooms: 3 },
+    { ...host, id: "target", state: "ready", arrivingRooms: 3 },
+    { ...host, id: "third", state: "spare" },
+  ];
+  await page.route("**/v1/admin/hosts", (route) => route.fulfill({ json: { items, next: null } }));
+  await page.locator('[data-host="target"]').getByText("3 arriving").waitFor();
+  expect(await factOf(page.locator("#totals"), "Rooms")).toBe("3");
+  expect(await page.locator('[data-host="third"] .state').innerText()).toBe("spare");
+});
+
 test("a player is found by id, and markup in a name stays text", async () => {
   const [{ playerId, token }] = [await queue(MARKUP, "duel"), await queue("Bo", "duel")];
   await eventually(
