@@ -13,6 +13,8 @@ import { entityFilterFor, isInAudience, sightKeyOf } from "./visibility.js";
 
 /** A client that keeps asking for the exact state gets it no more often than this. */
 const RESYNC_PERIOD_MS = 1000;
+/** It takes a line of 1.7 Mbit/s to carry this in the time that the SDK waits for a welcome. */
+const LARGE_WELCOME_BYTES = 1024 * 1024;
 
 /** A session, with what it has been sent. */
 interface Recipient {
@@ -53,6 +55,8 @@ export class Broadcaster {
   private readonly frames: FrameFeed | null;
   private round = 0;
   private rosterChanged = false;
+  private reportedOverfull = false;
+  private reportedLargeWelcome = false;
   private endAnnounced: boolean;
   private readonly header = { tick: 0, ack: 0, depth: 0, lost: 0 };
 
@@ -80,7 +84,10 @@ export class Broadcaster {
       events: this.eventsAfter(recipient.sentEvent),
       ended: this.endAnnounced ? this.ended() : null,
     };
+    const { metrics } = this.context;
+    const bytesBefore = metrics.bytesOut;
     this.write(recipient, bulletin, isCaptured ? sight : null);
+    this.reportLargeWelcome(metrics.bytesOut - bytesBefore);
   }
 
   /** Sends whatever is new, with a snapshot if asked. */
@@ -107,7 +114,30 @@ export class Broadcaster {
       else this.write(recipient, bulletin, isCaptured ? this.sightOf(recipient) : null);
     }
     // Last, because closing a session changes the room. A reconnect's welcome shows any gap in events.
-    for (const session of laggards ?? []) session.refuseAsSlow();
+    for (const session of laggards ?? []) this.refuseAsSlow(session);
+  }
+
+  private reportLargeWelcome(bytes: number): void {
+    if (bytes <= LARGE_WELCOME_BYTES || this.reportedLargeWelcome) return;
+    this.reportedLargeWelcome = true;
+    this.context.logger.warn(
+      { roomId: this.room.data.spec.id, bytes },
+      "this room's whole view is large: a player who cannot download it within the limit of 5 s cannot join",
+    );
+  }
+
+  /** Logged once, since a room that sends too much loses its players again and again. */
+  private refuseAsSlow(session: Session): void {
+    if (session.isOverfull && !this.reportedOverfull) {
+      const { logger, settings } = this.context;
+      const fields = {
+        roomId: this.room.data.spec.id,
+        maxUnconfirmedBytes: settings.sockets.maxUnconfirmedBytes,
+      };
+      logger.warn(fields, "a client is too slow for its room: it passed sockets.maxUnconfirmedBytes");
+      this.reportedOverfull = true;
+    }
+    session.refuseAsSlow();
   }
 
   /** Captures each sight that somebody has, and drops the others. False if the room has failed. */

@@ -9,7 +9,7 @@ import type {
   PlayerConnection,
   WireFormat,
 } from "../../runtime/sockets/connection.js";
-import { bytesOf, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
+import { bytesOf, overfullReason, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../hosting/context.js";
 import { LossyFeed } from "../replication/lossy-feed.js";
 import { Outgoing, type MessageKind } from "./wire.js";
@@ -161,7 +161,7 @@ export class Session implements ConnectionListener {
   }
 
   refuseAsSlow(): void {
-    this.refuse("too_slow", TOO_SLOW);
+    this.refuse("too_slow", this.isOverfull ? overfullReason(this.context) : TOO_SLOW);
   }
 
   refuse(code: SocketErrorCode, message: string): void {

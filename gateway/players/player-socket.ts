@@ -5,7 +5,7 @@ import type { Hello, Redirect, SocketError } from "../../protocol/messages.js";
 import { RecordKind, textOf, type Seated } from "../../runtime/relay/records.js";
 import { joinRoute } from "../../runtime/relay/routed-resume.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
-import { SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
+import { overfullReason, SocketGuard } from "../../runtime/sockets/socket-guard.js";
 import type { GatewayContext } from "../context.js";
 import type { Relay, RelayUser } from "../hosts/relay.js";
 import { findRoute, type Route } from "./find-route.js";
@@ -196,7 +196,15 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
 
   private deliver(packet: Packet, bytes: number): void {
     if (this.state !== "open") return;
-    if (this.guard.isOverfull) return this.refuse("too_slow", TOO_SLOW);
+    if (this.guard.isOverfull) {
+      const { maxUnconfirmedBytes } = this.context.settings.sockets;
+      const fields = { host: this.route?.address, maxUnconfirmedBytes };
+      this.context.logger.warn(
+        fields,
+        "a client is too slow for its room: it passed sockets.maxUnconfirmedBytes",
+      );
+      return this.refuse("too_slow", overfullReason(this.context));
+    }
     this.context.metrics.bytesOut += bytes;
     this.outgoing[0] = packet;
     this.guard.send(this.outgoing, bytes);

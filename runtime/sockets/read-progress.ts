@@ -11,13 +11,20 @@ const RIDE_WAIT_MS = 500;
 export class ReadProgress {
   private sentBytes = 0;
   private confirmedBytes = 0;
+  /** The largest unconfirmed write up to the open probe, and the largest since. */
+  private largestProbedBytes = 0;
+  private largestLaterBytes = 0;
   private probe: { readonly payload: Buffer; readonly atBytes: number } | null = null;
   private sinceProbeMs = 0;
 
   constructor(private readonly context: SocketContext) {}
 
+  /** One write is left out of the count, because a whole view may be larger than the limit by itself. */
   get isOverfull(): boolean {
-    return this.sentBytes - this.confirmedBytes > this.context.settings.sockets.maxUnconfirmedBytes;
+    const largestBytes = Math.max(this.largestProbedBytes, this.largestLaterBytes);
+    return (
+      this.sentBytes - this.confirmedBytes - largestBytes > this.context.settings.sockets.maxUnconfirmedBytes
+    );
   }
 
   get isOverdue(): boolean {
@@ -29,6 +36,7 @@ export class ReadProgress {
   /** Returns a probe to send with these bytes, if one is due. */
   wrote(bytes: number): Uint8Array | undefined {
     this.sentBytes += bytes;
+    this.largestLaterBytes = Math.max(this.largestLaterBytes, bytes);
     const isFilling =
       this.sentBytes - this.confirmedBytes > this.context.settings.sockets.maxUnconfirmedBytes / 8;
     return isFilling || this.sinceProbeMs >= PROBE_PERIOD_MS ? this.openProbe() : undefined;
@@ -43,6 +51,7 @@ export class ReadProgress {
   confirm(payload: Uint8Array): void {
     if (!this.probe?.payload.equals(payload)) return;
     this.confirmedBytes = this.probe.atBytes;
+    this.largestProbedBytes = 0;
     this.probe = null;
   }
 
@@ -50,6 +59,8 @@ export class ReadProgress {
     if (this.probe) return undefined;
     // The end of a secret is plenty for a value that is used once, and costs fewer bytes.
     this.probe = { payload: Buffer.from(this.context.secret().slice(-12)), atBytes: this.sentBytes };
+    this.largestProbedBytes = this.largestLaterBytes;
+    this.largestLaterBytes = 0;
     this.sinceProbeMs = 0;
     return this.probe.payload;
   }

@@ -27,7 +27,7 @@ export const SocketSettings = setting.section(
     silenceSeconds: setting.seconds(5, "A client that sends nothing gets `silent`.", 2, 600),
     maxUnconfirmedBytes: setting.count(
       MIB,
-      "A client with more bytes sent but not read gets `too_slow`.",
+      "A client with more bytes unread, its largest write aside, gets `too_slow`.",
       4 * KIB,
       256 * MIB,
     ),

@@ -5,6 +5,11 @@ import type { SocketContext } from "./settings.js";
 
 export const TOO_SLOW = "This client does not read what it is sent fast enough.";
 
+export function overfullReason({ settings }: SocketContext): string {
+  const { maxUnconfirmedBytes } = settings.sockets;
+  return `${TOO_SLOW} It is behind by more than sockets.maxUnconfirmedBytes, which is ${maxUnconfirmedBytes}.`;
+}
+
 export function bytesOf(packets: readonly Packet[]): number {
   let bytes = 0;
   for (const packet of packets)
@@ -60,13 +65,18 @@ export class SocketGuard {
 
   /** Counts time for a seated player, and refuses one who is silent or has stopped reading. */
   watch(passedMs: number): void {
-    const { silenceSeconds } = this.context.settings.sockets;
+    const { silenceSeconds, maxUnconfirmedSeconds } = this.context.settings.sockets;
     this.quietMs += passedMs;
     const probe = this.progress.pass(passedMs);
     if (probe) this.connection.send([], probe);
     if (this.quietMs >= silenceSeconds * 1000) {
       this.owner.refuse("silent", `Nothing came from this client for ${silenceSeconds} s.`);
-    } else if (this.progress.isOverdue) this.owner.refuse("too_slow", TOO_SLOW);
+    } else if (this.progress.isOverdue) {
+      this.owner.refuse(
+        "too_slow",
+        `${TOO_SLOW} It is behind by sockets.maxUnconfirmedSeconds, which is ${maxUnconfirmedSeconds}.`,
+      );
+    }
   }
 
   private charge(): boolean {
