@@ -1,6 +1,8 @@
 import {
   CHAT_PATH,
   CHAT_SUBPROTOCOL,
+  LOBBY_CHANNEL_PREFIX,
+  SHARED_CHANNEL,
   TOKEN_SUBPROTOCOL_PREFIX,
   type ChatLine,
   type ChatReply,
@@ -9,8 +11,11 @@ import {
 import { every, type CancelTimer } from "../protocol/clock.js";
 import { MatchfleetError } from "../protocol/errors.js";
 import { FEED_PING_MS } from "../protocol/feed.js";
+import type { LobbyView } from "../protocol/lobby.js";
+import { asMatchfleetError, hasCode, isSignedOut, type Api } from "./api.js";
 import type { Environment } from "./environment.js";
 import { KeptSocket } from "./kept-socket.js";
+import { LOBBY_PATH } from "./lobby.js";
 import { Emitter } from "./room/emitter.js";
 import type { SavedSession } from "./saved-session.js";
 
@@ -18,13 +23,14 @@ export interface ChatEvents {
   line: ChatLine;
   /** Read `actorId` to see whether it is joined. */
   status: undefined;
-  /** A name or a line was refused. */
+  /** A name or a line was refused; or the player was, which closes the chat. */
   error: MatchfleetError;
 }
 
 export interface ChatSetup {
   readonly environment: Environment;
   readonly url: string;
+  readonly api: Api;
   readonly session: SavedSession;
 }
 
@@ -35,8 +41,17 @@ export class Chat {
   private readonly events: Emitter<ChatEvents>;
   private readonly socket: KeptSocket<ChatReply, ChatRequest>;
   private readonly stopPinging: CancelTimer;
+  private readonly closing = new AbortController();
+  private isChecking = false;
 
-  constructor({ environment, url, session }: ChatSetup, channel: string, name: string) {
+  /** Without a lobby, it joins the shared channel. */
+  constructor(
+    private readonly setup: ChatSetup,
+    private readonly lobbyId: string | undefined,
+    name: string,
+  ) {
+    const { environment, url, session } = setup;
+    const channel = lobbyId === undefined ? SHARED_CHANNEL : LOBBY_CHANNEL_PREFIX + lobbyId;
     const { clock } = environment;
     this.events = new Emitter(environment.reportError);
     this.events.release();
@@ -46,7 +61,7 @@ export class Chat {
       subprotocols: (token) => (token ? [CHAT_SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + token] : []),
       greeting: (): ChatRequest => ({ type: "JoinReq", name }),
       receive: (reply: ChatReply) => this.receive(reply),
-      lost: () => this.joinedAs(null),
+      lost: () => (this.actorId === null ? void this.checkAccess() : this.joinedAs(null)),
     });
     this.socket.open();
     this.stopPinging = every(clock, FEED_PING_MS, () =>
@@ -66,6 +81,7 @@ export class Chat {
   }
 
   close(): void {
+    this.closing.abort();
     this.stopPinging();
     this.socket.close();
     this.joinedAs(null);
@@ -80,6 +96,30 @@ export class Chat {
     this.socket.confirm();
     if (reply.type === "JoinRes") this.joinedAs(reply.actorId);
     if (reply.type === "ChatNotify") this.events.emit("line", reply);
+  }
+
+  /** A browser does not say why a socket was refused, so a REST call finds out, and renews an expired token. */
+  private async checkAccess(): Promise<void> {
+    const { lobbyId } = this;
+    const { api, session } = this.setup;
+    const { signal } = this.closing;
+    if (this.isChecking) return;
+    this.isChecking = true;
+    try {
+      const path = lobbyId === undefined ? "/v1/me/ratings" : LOBBY_PATH;
+      const { id } = await api.callOnce<Partial<LobbyView>>("GET", path, { signal });
+      if (id !== lobbyId) throw new MatchfleetError("no_lobby", "You are in another lobby now.");
+    } catch (error) {
+      // The shared channel may take a caller who has no token at all.
+      const isRefused = isSignedOut(error)
+        ? session.signedIn || lobbyId !== undefined
+        : hasCode(error, "no_lobby");
+      if (!isRefused || signal.aborted) return;
+      this.close();
+      this.events.emit("error", asMatchfleetError(error));
+    } finally {
+      this.isChecking = false;
+    }
   }
 
   private joinedAs(actorId: string | null): void {

@@ -37,6 +37,27 @@ describe("signing in", () => {
     expect([client.signedIn, fleet.stored.size]).toEqual([false, 0]);
   });
 
+  test("a guest who gives another name shows their token, and keeps their seat", async () => {
+    const tokenOf = (name) => `h.${Buffer.from(JSON.stringify({ name })).toString("base64url")}.s`;
+    fleet.routes["POST /v1/guests"] = ({ body }) => ({ body: { playerId: "p1", token: tokenOf(body.name) } });
+    await fleet.playing();
+    await fleet.client().signInAsGuest("Zoë");
+    void fleet.client().rejoin();
+    expect(fleet.socket.open().hello.resume).toBe("resume-a");
+    await fleet.client().signInAsGuest("Zoë");
+    expect(fleet.callsTo("POST /v1/guests").map(({ headers }) => headers.authorization)).toEqual([
+      undefined,
+      `Bearer ${tokenOf("Ada")}`,
+      undefined,
+    ]);
+  });
+
+  test("a double click makes one guest", async () => {
+    const client = fleet.client();
+    await Promise.all([client.signInAsGuest("Ada"), client.signInAsGuest("Ada")]);
+    expect(fleet.calls).toHaveLength(1);
+  });
+
   test("storage that throws or is garbled counts as empty", async () => {
     const broken = () => {
       throw new Error("quota");
@@ -125,6 +146,26 @@ describe("queueing", () => {
     expect(await outcomeOf(joining, 100)).toMatchObject({ code: "ticket_cancelled" });
     expect(fleet.callsTo("DELETE /v1/tickets/t1")).toHaveLength(1);
     expect(fleet.callsTo("DELETE /v1/me/room")).toHaveLength(seatsGivenUp);
+  });
+
+  test("an abort ends the retries of a search that never began", async () => {
+    const client = await fleet.signedIn();
+    fleet.routes = {};
+    const abort = new AbortController();
+    fleet.clock.after(100, () => abort.abort());
+    expect(await outcomeOf(client.queue("duel", { signal: abort.signal }), 100)).toMatchObject({
+      code: "ticket_cancelled",
+    });
+  });
+
+  test("a control plane that cannot find searches has none", async () => {
+    const client = await fleet.signedIn();
+    fleet.routes["GET /v1/me/ticket"] = () => problem(404, "not_found");
+    expect([await client.findSearch(), await client.resumeSearch(), await client.cancelSearch()]).toEqual([
+      null,
+      null,
+      undefined,
+    ]);
   });
 
   test("an abort while the socket opens gives up the seat", async () => {

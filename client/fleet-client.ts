@@ -1,11 +1,10 @@
-import { LOBBY_CHANNEL_PREFIX, SHARED_CHANNEL } from "../protocol/chat.js";
 import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
 import type { Assignment, Guest, Page, PublicRoom, Rating, Ticket } from "../protocol/rest.js";
 import { Api, hasCode } from "./api.js";
 import { Chat, type ChatSetup } from "./chat.js";
-import { watchPath } from "./connection/seat-finder.js";
+import { resultPath, watchPath } from "./connection/seat-finder.js";
 import type { Environment } from "./environment.js";
 import { Feed } from "./feed.js";
 import { Lobby, LOBBY_PATH } from "./lobby.js";
@@ -168,7 +167,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
 
   /** Joins a lobby's channel under this name, or without a lobby the shared channel. */
   chat(name: string, lobby?: Lobby<Game>): Chat {
-    return new Chat(this.setup, lobby ? LOBBY_CHANNEL_PREFIX + lobby.view.id : SHARED_CHANNEL, name);
+    return new Chat(this.setup, lobby?.view.id, name);
   }
 
   async ratings(): Promise<readonly Rating[]> {
@@ -177,8 +176,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
 
   /** The stored result of a room that this player was in. It can be asked for as soon as the room ends. */
   result(roomId: string): Promise<MatchResult> {
-    const path = `/v1/rooms/${encodeURIComponent(roomId)}/result`;
-    return this.setup.api.call("GET", path, { lagging: "result_not_found" });
+    return this.setup.api.call("GET", resultPath(roomId), { lagging: "result_not_found" });
   }
 
   private follow(view: LobbyView): Lobby<Game> {
@@ -189,11 +187,9 @@ export class FleetClient<Game extends GameContract = GameContract> {
   private async requestGuest(name: string): Promise<Guest> {
     const { api, feed, session } = this.setup;
     const isRenaming = session.guest !== null && session.guestName !== name;
-    const request = (anonymous: boolean): Promise<Guest> =>
-      api.call("POST", "/v1/guests", { body: { name }, anonymous });
-    const { playerId, token } = await request(!isRenaming).catch((error: unknown) => {
-      if (isRenaming && !session.guest) return request(true);
-      throw error;
+    const { playerId, token } = await api.call<Guest>("POST", "/v1/guests", {
+      body: { name },
+      anonymous: !isRenaming,
     });
     const isSamePlayer = session.guest?.playerId === playerId;
     session.saveGuest({ playerId, token });

@@ -5,21 +5,7 @@ let fleet;
 let sockets;
 beforeEach(() => {
   fleet = new ScriptedFleet();
-  sockets = [];
-  fleet.environment.openTextSocket = (url, listener, subprotocols) => {
-    const sent = [];
-    const socket = {
-      url,
-      subprotocols,
-      sent,
-      listener,
-      send: (text) => sent.push(JSON.parse(text)),
-      close: () => (socket.closed = true),
-      say: (message) => listener.onMessage(JSON.stringify(message)),
-    };
-    sockets.push(socket);
-    return socket;
-  };
+  sockets = fleet.textSockets;
 });
 
 const viewAt = (revision, fields = {}) => ({ id: "l1", revision, ticketId: null, roomId: null, ...fields });
@@ -64,6 +50,45 @@ describe("a lobby", () => {
     sockets[0].say({ type: "lobby", lobby: null });
     await fleet.clock.advance(0);
     expect([lobby.closed, sockets[0].closed]).toEqual([true, true]);
+  });
+
+  test("closes with the cause as soon as the fleet refuses its guest", async () => {
+    const lobby = await opened();
+    const heard = [];
+    lobby.on("error", ({ code }) => heard.push(code));
+    lobby.on("closed", () => heard.push("closed"));
+    fleet.routes["GET /v1/me/lobby"] = () => problem(401, "unauthorized");
+    sockets[0].say({ type: "error", code: "unauthorized", message: "" });
+    await fleet.clock.advance(60_000);
+    expect([heard, sockets.length]).toEqual([["unauthorized", "closed"], 1]);
+  });
+
+  test("can be left while offline, and then acts on no other lobby", async () => {
+    const lobby = await opened();
+    const leaving = lobby.leave().catch(({ code }) => code);
+    await fleet.clock.advance(15_000);
+    expect([await leaving, lobby.closed]).toEqual(["network", true]);
+    const calls = fleet.calls.length;
+    await expect(lobby.kick("p2")).rejects.toMatchObject({ code: "no_lobby" });
+    await expect(lobby.start()).rejects.toMatchObject({ code: "no_lobby" });
+    expect(fleet.calls).toHaveLength(calls);
+  });
+
+  test("has no ready check to accept while it does not search", async () => {
+    await expect((await opened()).accept()).rejects.toMatchObject({ code: "no_ready_check" });
+  });
+
+  test("that is gone ends its chat, though the refused socket says nothing", async () => {
+    const lobby = await opened();
+    const codes = [];
+    fleet
+      .client()
+      .chat("Ada", lobby)
+      .on("error", ({ code }) => codes.push(code));
+    fleet.routes["GET /v1/me/lobby"] = () => problem(404, "no_lobby");
+    sockets[1].listener.onClose();
+    await fleet.clock.advance(60_000);
+    expect([codes, sockets.filter(({ url }) => url.includes("chat")).length]).toEqual([["no_lobby"], 1]);
   });
 });
 

@@ -2,7 +2,7 @@ import { MatchfleetError } from "../protocol/errors.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../protocol/lobby.js";
 import type { Ticket } from "../protocol/rest.js";
-import { asMatchfleetError, hasCode } from "./api.js";
+import { asMatchfleetError, hasCode, isSignedOut } from "./api.js";
 import type { Preferences } from "./requests.js";
 import { Emitter } from "./room/emitter.js";
 import type { RoomSetup } from "./room/live-room.js";
@@ -16,9 +16,9 @@ export interface LobbyEvents<Game extends GameContract> {
   ticket: Ticket;
   /** The lobby's match, after its first snapshot. */
   room: Room<Game>;
-  /** The player has left, was kicked, or was away for too long. */
+  /** The player has left, was kicked or was away for too long, or the fleet has lost the lobby. */
   closed: undefined;
-  /** The match could not be entered. */
+  /** The match could not be entered, or the fleet refuses the player's token. */
   error: MatchfleetError;
 }
 
@@ -41,6 +41,7 @@ export class Lobby<Game extends GameContract = GameContract> {
         this.events.emit("ticket", message.ticket);
       if (message.type === "outdated")
         this.events.emit("error", new MatchfleetError("outdated_client", message.message));
+      if (message.type === "error" && message.code === "unauthorized") this.refresh();
       if (message.type !== "lobby") return;
       // Word of another lobby, or of none, may be older than this one.
       if (message.lobby?.id === view.id) this.update(message.lobby);
@@ -82,30 +83,50 @@ export class Lobby<Game extends GameContract = GameContract> {
 
   /** Answers a ready check for this player. */
   async accept(): Promise<void> {
-    await this.setup.api.call("POST", `/v1/tickets/${this.view.ticketId}/accept`);
+    const { ticketId } = this.view;
+    if (ticketId === null) throw new MatchfleetError("no_ready_check", "The lobby has no match to accept.");
+    await this.whileMember(() => this.setup.api.call("POST", `/v1/tickets/${ticketId}/accept`));
   }
 
   cancel(): Promise<void> {
     return this.ask("DELETE", "/ticket");
   }
 
+  /** The lobby is closed even if this rejects, and the fleet then drops the player for being away. */
   async leave(): Promise<void> {
-    if (!this.closed) await this.setup.api.call("DELETE", LOBBY_PATH);
-    this.close();
+    try {
+      if (!this.closed) await this.setup.api.call("DELETE", LOBBY_PATH);
+    } catch (error) {
+      if (this.setup.session.signedIn && !hasCode(error, "no_lobby")) throw error;
+    } finally {
+      this.close();
+    }
   }
 
   private async launch(path: string, preferences?: Preferences): Promise<void> {
     const { api, viewVersion } = this.setup;
-    this.update(await api.create(LOBBY_PATH + path, { ...preferences, viewVersion }));
+    this.update(await this.whileMember(() => api.create(LOBBY_PATH + path, { ...preferences, viewVersion })));
   }
 
   private async ask(method: string, path: string, body?: object): Promise<void> {
-    this.update(await this.setup.api.call(method, LOBBY_PATH + path, { body }));
+    this.update(await this.whileMember(() => this.setup.api.call(method, LOBBY_PATH + path, { body })));
+  }
+
+  /** The routes act on whichever lobby the player is in now, so a closed lobby must not call them. */
+  private async whileMember<Reply>(call: () => Promise<Reply>): Promise<Reply> {
+    if (this.closed) throw new MatchfleetError("no_lobby", "You are no longer in this lobby.");
+    try {
+      return await call();
+    } catch (error) {
+      if (isSignedOut(error) && !this.closed) this.events.emit("error", asMatchfleetError(error));
+      if (isSignedOut(error) || hasCode(error, "no_lobby")) this.close();
+      throw error;
+    }
   }
 
   /** After any other failure, the next socket brings the lobby. */
   private refresh(): void {
-    this.ask("GET", "").catch((error) => hasCode(error, "no_lobby", "unauthorized") && this.close());
+    this.ask("GET", "").catch(() => {});
   }
 
   private update(view: LobbyView): void {

@@ -105,8 +105,9 @@ export class PlayerSeat<Game extends GameContract> {
 
   private async follow(ticket: Ticket, options: QueueOptions, signal: AbortSignal): Promise<Room<Game>> {
     const { api, environment } = this.setup;
-    const { assignment } = await awaitMatch(api, environment, ticket, { ...options, signal });
-    const { roomId } = assignment ?? (await api.findRoom());
+    const matched = await awaitMatch(api, environment, ticket, { ...options, signal });
+    const { assignment } = matched;
+    const roomId = assignment?.roomId ?? matched.roomId ?? (await api.findRoom()).roomId;
     const { room, joined } = this.join(
       roomId,
       assignment ? { url: assignment.url, token: assignment.token } : null,

@@ -111,6 +111,7 @@ export class ScriptedSocket {
 export class ScriptedFleet {
   readonly clock = new VirtualClock();
   readonly sockets = [];
+  readonly textSockets = [];
   readonly calls = [];
   readonly reported = [];
   readonly stored = new Map();
@@ -119,6 +120,7 @@ export class ScriptedFleet {
   routes = {
     "POST /v1/guests": () => ({ status: 201, body: { playerId: "p1", token: "guest" } }),
     "POST /v1/tickets": () => ({ body: { id: "t1", status: "matched", assignment: assignment("a").body } }),
+    "GET /v1/rooms/r1/result": () => problem(404, "result_not_found"),
     "DELETE /v1/me/room": () => ({ status: 204 }),
   };
 
@@ -126,7 +128,20 @@ export class ScriptedFleet {
     clock: this.clock,
     random: () => 0.5,
     reportError: (error) => this.reported.push(error),
-    openTextSocket: () => ({ send() {}, close() {} }),
+    openTextSocket: (url, listener, subprotocols) => {
+      const sent = [];
+      const socket = {
+        url,
+        subprotocols,
+        sent,
+        listener,
+        send: (text) => sent.push(JSON.parse(text)),
+        close: () => (socket.closed = true),
+        say: (message) => listener.onMessage(JSON.stringify(message)),
+      };
+      this.textSockets.push(socket);
+      return socket;
+    },
     openSocket: (url, listener) => {
       const socket = new ScriptedSocket(url, listener);
       this.sockets.push(socket);

@@ -136,6 +136,41 @@ describe("a drop", () => {
     expect([socket.closed, room.status, fleet.socket.url]).toEqual([true, "reconnecting", "ws://a"]);
   });
 
+  test("a match that ended meanwhile gives its result", async () => {
+    fleet.routes["GET /v1/rooms/r1/result"] = () => ({
+      body: { outcome: "finished", winner: 1, data: 7, ticks: 9 },
+    });
+    socket.drop();
+    fleet.socket.open().refuse("room_closed");
+    await advance(0);
+    expect(heard).toMatchObject({
+      ended: [{ type: "ended", outcome: "finished", winner: 1, data: 7 }],
+      closed: [null],
+    });
+  });
+
+  test("a seat that was lost to an unreachable host names that host", async () => {
+    fleet.routes[REJOIN] = () => assignment("a");
+    refuseAllSockets();
+    socket.drop();
+    await advance(30_000);
+    expect(heard.closed).toEqual([]);
+    fleet.routes[REJOIN] = () => problem(404, "no_room");
+    await advance(2000);
+    expect(heard.closed).toMatchObject([
+      { code: "host_unreachable", message: expect.stringContaining("ws://a") },
+    ]);
+  });
+
+  test("a client that is too slow on every socket is told so after 150 s", async () => {
+    fleet.onSocket = (next) => fleet.clock.after(1, () => next.open().welcome().refuse("too_slow"));
+    socket.refuse("too_slow");
+    await advance(149_000);
+    expect(heard.closed).toEqual([]);
+    await advance(4000);
+    expect(heard.closed).toMatchObject([{ code: "too_slow" }]);
+  });
+
   test("a host that drops each new socket is not hammered", async () => {
     fleet.onSocket = (next) => fleet.clock.after(1, () => next.open().welcome().drop());
     socket.drop();

@@ -5,7 +5,17 @@ import type { Environment } from "../environment.js";
 import { backoffMs, pause } from "../waiting.js";
 import { Heartbeat } from "./heartbeat.js";
 import type { Link, LinkEnd, RoomRecord } from "./link.js";
-import { GIVE_UP_MS, isFinal, isFinalFor, SeatFinder, SILENCE_MS, type Route } from "./seat-finder.js";
+import {
+  gaveUp,
+  GIVE_UP_MS,
+  isFinal,
+  isFinalFor,
+  MatchOver,
+  SeatFinder,
+  SIGNED_OUT_MS,
+  SILENCE_MS,
+  type Route,
+} from "./seat-finder.js";
 import { SpareLink } from "./spare-link.js";
 
 const SILENT_POLL_MS = 500;
@@ -14,6 +24,8 @@ const ENDED_SILENCE_MS = 5000;
 const LEAVE_TIMEOUT_MS = 3000;
 /** A link that lasts less than this makes the next attempt wait. */
 const STEADY_MS = 1000;
+/** A host takes up to 10 s to find that a client cannot keep up. */
+const STEADY_READING_MS = 15_000;
 
 export type RoomStatus = "connected" | "moving" | "reconnecting" | "closed";
 
@@ -41,6 +53,7 @@ export class Connection {
   private resume: Route | null = null;
   private attachedAt = 0;
   private shortLinks = 0;
+  private unsteadySince = 0;
   /** Set while looking for a host, or while asking about a silent one. */
   private search: AbortController | undefined;
   private leaving: Promise<void> | undefined;
@@ -180,7 +193,11 @@ export class Connection {
     }
     this.disconnects++;
     if (isFinal(end)) return this.close(end);
-    this.shortLinks = clock.elapsed() - this.attachedAt < STEADY_MS ? this.shortLinks + 1 : 0;
+    const now = clock.elapsed();
+    const isShort = now - this.attachedAt < (end.code === "too_slow" ? STEADY_READING_MS : STEADY_MS);
+    this.shortLinks = isShort ? this.shortLinks + 1 : 0;
+    if (this.shortLinks <= 1) this.unsteadySince = now;
+    if (now - this.unsteadySince >= GIVE_UP_MS) return this.close(gaveUp(end));
     this.connect(this.resume, this.shortLinks > 1 ? backoffMs(this.shortLinks - 2, random) : 0);
     this.setStatus("reconnecting");
   }
@@ -209,7 +226,10 @@ export class Connection {
       if (signal.aborted) return;
       let delayMs = SILENT_POLL_MS * (0.9 + random() / 5);
       if (answer instanceof MatchfleetError) {
-        if (isFinalFor(answer, clock.elapsed() - startedAt)) return this.link?.end(answer);
+        const askedMs = clock.elapsed() - startedAt;
+        // Without a token nobody will name another host, so all that is left is to resume on a new socket.
+        if (isFinalFor(answer, askedMs) || (isSignedOut(answer) && askedMs >= SIGNED_OUT_MS))
+          return this.link?.end(answer);
         if (answer.code === "room_restoring") delayMs /= 2;
         else delayMs += (answer.retryAfterSeconds ?? 0) * 1000;
       } else {
@@ -246,8 +266,9 @@ export class Connection {
     this.spare.discard();
     this.link?.close();
     this.detach();
+    if (error instanceof MatchOver) this.listener.onRecord(error.ended);
     this.setStatus("closed");
-    this.listener.onClosed(error);
+    this.listener.onClosed(error instanceof MatchOver ? null : error);
   }
 
   private setStatus(status: RoomStatus): void {

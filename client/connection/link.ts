@@ -9,6 +9,9 @@ export type RoomRecord = Exclude<HostRecord, Redirect | SocketError>;
 /** A close that the host did not explain is a `network` error. */
 export type LinkEnd = Redirect | MatchfleetError;
 
+/** The platform will not even try the address, as a browser will not try `ws://` from an `https://` page. */
+export class BlockedError extends MatchfleetError {}
+
 export interface LinkListener {
   onOpen?(): void;
   onBytes?(count: number): void;
@@ -43,7 +46,7 @@ export class Link {
         token,
       );
     } catch (error) {
-      const failure = new MatchfleetError("network", `Cannot connect to ${url}: ${messageOf(error)}`);
+      const failure = new BlockedError("host_unreachable", `Cannot connect to ${url}: ${messageOf(error)}`);
       environment.clock.after(0, () => this.end(failure));
     }
   }

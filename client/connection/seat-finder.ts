@@ -1,10 +1,10 @@
 import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
-import type { Welcome } from "../../protocol/messages.js";
+import type { Ended, Welcome } from "../../protocol/messages.js";
 import type { Assignment } from "../../protocol/rest.js";
-import { asMatchfleetError, hasCode, retryDelayMs, type Api } from "../api.js";
+import { asMatchfleetError, hasCode, isSignedOut, retryDelayMs, type Api } from "../api.js";
 import type { Environment } from "../environment.js";
 import { backoffMs, pause } from "../waiting.js";
-import type { Link, LinkEnd } from "./link.js";
+import { BlockedError, type Link, type LinkEnd } from "./link.js";
 import type { SpareLink } from "./spare-link.js";
 
 export const GIVE_UP_MS = 150_000;
@@ -13,6 +13,10 @@ export const SILENCE_MS = 1500;
 const FIRST_RESUME_TIMEOUT_MS = 2000;
 const HELLO_TIMEOUT_MS = 5000;
 const REFILL_MS = 5000;
+/** How long a host has to take the resume secret, once the control plane has refused the player's token. */
+export const SIGNED_OUT_MS = 2000;
+/** Longer than the control plane takes to notice a dead host, and name another. */
+const UNREACHABLE_MS = 15_000;
 const MAX_REDIRECTS = 4;
 
 const FINAL: readonly ErrorCode[] = [
@@ -42,17 +46,32 @@ export interface Route {
   readonly resume?: string;
 }
 
+/** The match ended while the player had no host to say so. */
+export class MatchOver extends MatchfleetError {
+  constructor(readonly ended: Ended) {
+    super("room_closed", `The match is over, with the outcome "${ended.outcome}"`);
+  }
+}
+
 function isUnanswered(error: MatchfleetError): boolean {
   return hasCode(error, "network", "host_unreachable");
 }
 
 export function isFinal(error: MatchfleetError): boolean {
-  return FINAL.includes(error.code);
+  return FINAL.includes(error.code) || error instanceof BlockedError;
 }
 
 /** While a host may still have the room, `no_room` can come from a store that was emptied and is being refilled. */
 export function isFinalFor(error: MatchfleetError, searchedMs: number): boolean {
   return isFinal(error) && (error.code !== "no_room" || searchedMs >= REFILL_MS);
+}
+
+export function gaveUp({ code, message }: MatchfleetError): MatchfleetError {
+  return new MatchfleetError(code, `Gave up after ${GIVE_UP_MS / 1000} s: ${message}`);
+}
+
+export function resultPath(roomId: string): string {
+  return `/v1/rooms/${encodeURIComponent(roomId)}/result`;
 }
 
 export function watchPath(roomId: string): string {
@@ -70,6 +89,8 @@ export interface SeatSeeker {
 
 /** Gets a welcome for one room, trying the last known host and the control plane in turn. */
 export class SeatFinder {
+  private wasWelcomed = false;
+
   constructor(
     private readonly environment: Environment,
     private readonly api: Api,
@@ -83,30 +104,50 @@ export class SeatFinder {
     const startedAt = clock.elapsed();
     let route = known;
     let unanswered = false;
+    let signedOutAt: number | undefined;
+    /** The host that the control plane keeps naming, and that has not answered once since. */
+    let unreached: { url: string; since: number; forMs: number; cause: string } | undefined;
     for (let round = 0; !signal.aborted; round++) {
       if (route) {
         const timeoutMs = route.resume && round === 0 ? FIRST_RESUME_TIMEOUT_MS : HELLO_TIMEOUT_MS;
         const refusal = await this.follow(route, timeoutMs, signal);
-        if (!refusal || isFinal(refusal)) return refusal;
+        if (!refusal || isFinal(refusal)) return refusal && this.explain(refusal, signal);
         if (SPENT.includes(refusal.code)) route = null;
         unanswered = isUnanswered(refusal);
       }
 
       let error = await this.ask(unanswered, signal);
       if (!(error instanceof MatchfleetError)) {
-        const refusal = await this.follow({ url: error.url, token: error.token }, HELLO_TIMEOUT_MS, signal);
-        if (!refusal) return null;
+        const { url, token } = error;
+        const since = unreached?.url === url ? unreached.since : clock.elapsed();
+        const refusal = await this.follow({ url, token }, HELLO_TIMEOUT_MS, signal);
+        if (!refusal || isFinal(refusal)) return refusal && this.explain(refusal, signal);
         unanswered = isUnanswered(refusal);
+        const forMs = clock.elapsed() - since;
+        unreached = refusal.code === "network" ? { url, since, forMs, cause: refusal.message } : undefined;
         error = refusal;
-      }
-      const isOver = route ? isFinalFor(error, clock.elapsed() - startedAt) : isFinal(error);
-      if (isOver || (!route && hasCode(error, "unauthorized", "forbidden", "not_signed_in"))) {
+      } else if (!isFinal(error)) unreached = undefined;
+
+      const now = clock.elapsed();
+      signedOutAt = isSignedOut(error) ? (signedOutAt ?? now) : undefined;
+      if (signedOutAt !== undefined && (!route || (unanswered && now - signedOutAt >= SIGNED_OUT_MS)))
         return error;
+      const isOver = route
+        ? isFinalFor(error, now - startedAt)
+        : isFinal(error) || error.code === "forbidden";
+      // A player who was in the match keeps trying for as long as the seat is held, and is owed its result.
+      const blamesHost = this.wasWelcomed
+        ? isOver && error.code === "no_room"
+        : isOver || (unreached?.forMs ?? 0) >= UNREACHABLE_MS;
+      if (unreached && unreached.forMs >= REFILL_MS && blamesHost) {
+        return new MatchfleetError(
+          "host_unreachable",
+          `The control plane answers, but the room's host cannot be reached. ${unreached.cause}`,
+        );
       }
+      if (isOver) return error;
       const leftMs = startedAt + GIVE_UP_MS - clock.elapsed();
-      if (leftMs <= 0) {
-        return new MatchfleetError(error.code, `Gave up after ${GIVE_UP_MS / 1000} s: ${error.message}`);
-      }
+      if (leftMs <= 0) return gaveUp(error);
       // A host may still take the resume secret, so a Retry-After from the control plane must not hold it up.
       const delayMs =
         route && error.code !== "room_restoring"
@@ -133,7 +174,27 @@ export class SeatFinder {
     } catch (error) {
       const refusal = asMatchfleetError(error);
       // From a host this code means "look elsewhere", but here there is nowhere else.
-      return refusal.code === "room_not_found" ? new MatchfleetError("no_room", refusal.message) : refusal;
+      if (refusal.code === "room_not_found") return new MatchfleetError("no_room", refusal.message);
+      // A player in a room was signed in, so the cause is that their guest has been refused since.
+      if (refusal.code === "not_signed_in") return new MatchfleetError("unauthorized", refusal.message);
+      return refusal.code === "no_room" ? this.explain(refusal, signal) : refusal;
+    }
+  }
+
+  /** A room that is gone may have left a result. For a voided room, that is the only word of its end. */
+  private async explain(refusal: MatchfleetError, signal: AbortSignal): Promise<MatchfleetError> {
+    const { roomId, isSpectator } = this.seeker;
+    if (isSpectator || !hasCode(refusal, "no_room", "room_closed")) return refusal;
+    const lagging = refusal.code === "room_closed" && "result_not_found";
+    try {
+      const { outcome, winner, data } = await this.api.call<Ended>("GET", resultPath(roomId), {
+        signal,
+        lagging,
+        hedged: true,
+      });
+      return new MatchOver({ type: "ended", outcome, winner, data });
+    } catch {
+      return refusal;
     }
   }
 
@@ -161,8 +222,12 @@ export class SeatFinder {
         signal.removeEventListener("abort", abandon);
         resolve(end);
       };
-      const abandon = (): void =>
-        link.end(new MatchfleetError("network", `No welcome from ${route.url} within ${timeoutMs} ms`));
+      const abandon = (): void => {
+        const missing = link.state === "open" ? "welcome and whole view" : "answer";
+        link.end(
+          new MatchfleetError("network", `No ${missing} came from ${route.url} within ${timeoutMs} ms`),
+        );
+      };
       const cancelTimeout = this.environment.clock.after(timeoutMs, abandon);
       signal.addEventListener("abort", abandon);
       link.listener = {
@@ -171,6 +236,7 @@ export class SeatFinder {
         onRecord: (record) => {
           if (record.type !== "welcome") return;
           finish(null);
+          this.wasWelcomed = true;
           this.seeker.onWelcome(link, record);
         },
         onEnd: finish,

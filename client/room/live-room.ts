@@ -348,7 +348,10 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     if (error) this.inputs.discardPending();
     // The connection that replaced this one may share the storage.
     if (error?.code !== "replaced") this.forget();
-    this.joining?.reject(error ?? new MatchfleetError("room_closed", "The room closed before play began"));
+    const outcome = this.result ? `, with the outcome "${this.result.outcome}"` : "";
+    this.joining?.reject(
+      error ?? new MatchfleetError("room_closed", `The room closed before play began${outcome}`),
+    );
     this.moveMeter.finish();
     this.witness.stop();
     this.emitter.emit("closed", error);

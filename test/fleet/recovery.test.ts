@@ -110,8 +110,14 @@ describe("a host that stops", () => {
   test("voids a room that has no checkpoint, and its players are free", async () => {
     const { fleet, host, players, room } = await playing(2, { game: { ...walkers, movable: false } });
     host.machine.kill();
-    await fleet.until("the players are told", () => players.every(({ error }) => error));
-    expect(await fleet.result(room.id)).toMatchObject({ outcome: "voided" });
+    const ends = [];
+    room.on("ended", (end) => ends.push(end));
+    await fleet.until("the players are told", () => players.every((each) => each.room.status === "closed"));
+    expect(ends).toEqual([{ type: "ended", outcome: "voided", winner: null, data: null }]);
+    expect(players.map(({ error }) => error)).toEqual([undefined, undefined]);
+    const reading = players[0].client.result(room.id);
+    await fleet.time.advance(100);
+    expect(await reading).toMatchObject({ outcome: "voided" });
     await playOn(
       fleet,
       players.map((player) => player.queue()),

@@ -12,6 +12,7 @@ import {
 } from "../../control-plane/matchmaking/tickets.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
+import { readResult } from "../../control-plane/results/read-results.js";
 import { findRoom, leaveRoom, rejoin } from "../../control-plane/rooms/seats.js";
 import { watchRoom } from "../../control-plane/rooms/spectate.js";
 
@@ -64,6 +65,8 @@ async function route(
       return (await joinPublicRoom(context, player, id, body.viewVersion)).ticket;
     case "POST /v1/rooms/:id/watch":
       return watchRoom(context, player.id, id);
+    case "GET /v1/rooms/:id/result":
+      return readResult(context, id, player.id);
     case "GET /v1/me/ratings":
       return { items: await listRatings(context, player.id), next: null };
     case "GET /v1/me/ticket":
