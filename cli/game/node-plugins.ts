@@ -68,7 +68,7 @@ export function ownLocation(): Plugin {
         const source = await readFile(path, "utf8");
         if (!/\bimport\.meta\b|\b__(?:dir|file)name\b|\brequire\.resolve\b/.test(source)) return null;
         // Unlike `transform`, `build` reads the file's tsconfig.json.
-        const { outputFiles } = await build({
+        const located = await build({
           ...FOR_NODE,
           entryPoints: [path],
           outfile: `${path}.js`,
@@ -81,9 +81,11 @@ export function ownLocation(): Plugin {
             __filename: quote(path),
             __dirname: quote(dirname(path)),
           },
-        });
+        }).catch(() => undefined);
+        // The main build will report the mistake, with its place.
+        if (!located) return null;
         // As TypeScript, the file may still re-export a type.
-        return { contents: outputFiles[0]!.text, loader: /tsx?$/.test(path) ? "ts" : "js" };
+        return { contents: located.outputFiles[0]!.text, loader: /tsx?$/.test(path) ? "ts" : "js" };
       });
     },
   };

@@ -65,7 +65,7 @@ describe("bad input", () => {
     const cwd = scratchFolder({
       "bad.yaml": "host:\n  capacty: 1",
       "empty.js": "export {};",
-      "broken.ts": "\nconst = 1;",
+      "broken.ts": "import.meta.url;\nconst = 1;",
       "throws.ts": 'type Erased = 1;\n\nthrow new Error("early");',
     });
     const { code, stderr } = await processes.run(args, { cwd, env });
