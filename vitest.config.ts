@@ -26,7 +26,15 @@ export default defineConfig({
           maxWorkers: "100%",
           include: ["**/*.test.ts"],
           // The starter's test runs where a user runs it, in test/system/new-game.test.ts.
-          exclude: ["**/node_modules", "dist", ".tools", "test/cluster", "test/system", "examples/starter"],
+          exclude: [
+            "**/node_modules",
+            "dist",
+            ".tools",
+            "test/cluster",
+            "test/compat",
+            "test/system",
+            "examples/starter",
+          ],
         },
       },
       {

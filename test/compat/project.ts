@@ -1,0 +1,38 @@
+import { cpSync, mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { present, type Release } from "./installation.js";
+import type { Sandbox } from "./sandbox.js";
+
+/** Makes the sandbox a studio's project: the release's examples and tools, with today's Matchfleet installed. */
+export function upgradeProject(sandbox: Sandbox, release: Release): void {
+  sandbox.write("package.json", JSON.stringify({ type: "module" }));
+  cpSync(release.path("examples"), join(sandbox.folder, "examples"), { recursive: true });
+  const modules = join(sandbox.folder, "node_modules");
+  mkdirSync(modules);
+  symlinkSync(present.root, join(modules, "matchfleet"));
+  symlinkSync(release.root, join(modules, "released"));
+  for (const name of ["@types", "vitest"])
+    symlinkSync(release.path("node_modules", name), join(modules, name));
+}
+
+/** Gives the errors, with the release's compiler and its settings. */
+export async function typeCheck(
+  sandbox: Sandbox,
+  release: Release,
+  include: readonly string[],
+): Promise<string> {
+  const compilerOptions = { paths: {}, noErrorTruncation: true, noUnusedLocals: false };
+  const project = {
+    extends: release.path("tsconfig.json"),
+    compilerOptions,
+    include,
+    exclude: ["**/*.test.ts"],
+  };
+  const tsc = sandbox.node(
+    release.path("node_modules/.bin/tsc"),
+    "-p",
+    sandbox.write("tsconfig.json", JSON.stringify(project)),
+  );
+  const code = await tsc.exitCode;
+  return code === 0 ? "" : tsc.output || `tsc exited with ${code}`;
+}
