@@ -25,7 +25,7 @@ function drawDot(x: number, y: number, color: string): void {
   pen.fillRect(x * 5, y * 5, 20, 20);
 }
 
-room.on("snapshot", () => {
+function draw(): void {
   const { coinX, coinY, runners } = room.view;
   pen.reset();
   drawDot(coinX, coinY, "gold");
@@ -33,4 +33,5 @@ room.on("snapshot", () => {
   const score = Array.from(runners.values(), ({ coins }) => coins).join(" : ");
   const outcome = room.result?.winner === room.team ? "You won." : "You did not win.";
   status.textContent = room.result ? `${outcome} Reload to play again.` : `${score} on ${room.hostId}`;
-});
+}
+for (const name of ["snapshot", "ended"] as const) room.on(name, draw);

@@ -3,7 +3,7 @@ import game from "../game.js";
 import { steerByKeys, steerByTouch } from "./controls.js";
 import { drawFloor } from "./floor.js";
 import { describeError, showMenu, SIGNED_OUT } from "./menu.js";
-import { showOverlay, showScores } from "./panel.js";
+import { headline, showOverlay, showScores } from "./panel.js";
 import { element, type TurfRoom } from "./shared.js";
 
 const fleet = new Matchfleet({ url: location.origin, game });
@@ -58,6 +58,7 @@ async function enter(find: (signal: AbortSignal) => Promise<TurfRoom | null>): P
   try {
     const room = await find(wait.signal);
     if (room && !wait.signal.aborted) await play(room);
+    if (room?.result) outcome = headline(room);
   } catch (error) {
     outcome = describeError(error);
   }

@@ -9,8 +9,9 @@ function keepFresh(refresh: () => void, signal: AbortSignal): void {
   signal.addEventListener("abort", () => clearInterval(timer));
 }
 
-function headline({ status, result, roster, view }: TurfRoom): string {
+export function headline({ status, result, roster, view }: TurfRoom): string {
   if (status === "reconnecting") return "Reconnecting…";
+  if (result && !["finished", "forfeit"].includes(result.outcome)) return "The match was called off";
   if (roster.phase === "waiting" || roster.phase === "countdown") return "Get ready";
   if (!result) return `${Math.ceil(view.stepsLeft / game.tickRate)} s left`;
   const winner = roster.seats.find(({ team }) => team === result.winner);
