@@ -37,12 +37,23 @@ export const HostSettings = setting.section(
     ),
     rooms: setting.section(
       {
-        createSeconds: setting.seconds(10, "A room whose `create` takes longer is refused.", 0.1, 600),
+        createSeconds: setting.seconds(
+          10,
+          "A room whose `create` or `load` takes longer is refused.",
+          0.1,
+          600,
+        ),
+        hangSeconds: setting.seconds(
+          1.2,
+          "A room whose `step` or other hook takes longer is failed. 0 is no limit.",
+          0,
+          600,
+        ),
         maxQueuedInputs: setting.count(16, "Inputs that wait per player. Beyond it the oldest go.", 1, 255),
         inputRepeatSeconds: setting.seconds(0.5, "How long held controls repeat when no input comes.", 0, 60),
         maxDataBytes: setting.count(
           16 * KIB,
-          "The JSON size of one event, verdict, or job's arguments or value. More fails the room or job.",
+          "The JSON size of one event, verdict, or job's arguments or value. More fails the room or job, but a verdict stands without its data.",
           64,
           256 * KIB,
         ),
@@ -55,7 +66,7 @@ export const HostSettings = setting.section(
         maxJobs: setting.count(64, "Jobs in flight per room. Starting more fails the room.", 1, 10_000),
         jobSeconds: setting.seconds(30, "A job that takes longer is aborted and counts as failed.", 0.1),
       },
-      "Limits of each room. A room that moves keeps those it began with, apart from the two timeouts.",
+      "Limits of each room. A room that moves keeps those it began with, apart from the time limits.",
     ),
     sockets: SocketSettings,
     udp: setting.section(

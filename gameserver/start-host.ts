@@ -18,6 +18,7 @@ import type { Agones } from "./agones/join-agones.js";
 import type { Dial } from "./fleet/fleet-link.js";
 import { Host } from "./hosting/host.js";
 import { HostMetrics } from "./hosting/metrics.js";
+import { guardProcess, ThreadIsolation } from "./hosting/thread-isolation.js";
 import { buildGame } from "./rooms/game-build.js";
 import { randomSecret } from "./sessions/secret.js";
 import { HostSettings } from "./settings.js";
@@ -84,6 +85,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   const settings = withDefaults(HostSettings, options.settings);
   const dial: Dial = createLinkDial(options.controlPlaneUrls, LINK_PATH, options.credential);
   const logger = (options.logger ?? createLogger("host", "info")).child({ hostId: id });
+  for (const warning of build.warnings) logger.warn(warning);
 
   let workers: Workers | undefined;
   if (settings.workers > 1) {
@@ -116,6 +118,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     secret: randomSecret,
     random: Math.random,
     ready: !agones,
+    isolation: new ThreadIsolation(),
     shards: workers?.shards,
   });
   const isHealthy = (): boolean => host.msSinceLastStep <= MAX_HEALTHY_STALL_MS;
@@ -152,6 +155,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     await Promise.all([host.halt(), transport.close(), udp.close()]);
     throw error;
   }
+  const unguard = guardProcess();
   logger.info({ url, game: game.name, version }, "host listening");
   const agent = agones?.attach({ host, isHealthy, logger, registry: metrics.registry });
 
@@ -159,6 +163,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     agent?.leave();
     await host.shutdown();
     await Promise.all([transport.close(), udp.close(), metricsServer?.close(), agent?.stop()]);
+    unguard();
   };
   let stopped: Promise<void> | undefined;
   const shutdown = (): Promise<void> => (stopped ??= stop());

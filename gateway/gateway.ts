@@ -1,6 +1,7 @@
 import { every, sleep, type CancelTimer } from "../protocol/clock.js";
 import { HostMessageWriter } from "../protocol/codec/index.js";
 import type { GatewayIdentity } from "../runtime/join-token.js";
+import { ClockSkew } from "../runtime/link/clock-skew.js";
 import type { GatewayCredentials, GatewayMessage, GatewayOrder } from "../runtime/link/gateway-messages.js";
 import { KeptLink, type LinkContext } from "../runtime/link/kept-link.js";
 import { RELAY_BEAT_MS } from "../runtime/relay/records.js";
@@ -12,10 +13,11 @@ import { handOver } from "./players/hand-over.js";
 import { PlayerSocket, type SocketOwner } from "./players/player-socket.js";
 
 export interface GatewayOptions
-  extends GatewayContext, GatewayIdentity, LinkContext<GatewayOrder, GatewayMessage> {}
+  extends Omit<GatewayContext, "skew">, GatewayIdentity, LinkContext<GatewayOrder, GatewayMessage> {}
 
 /** A gateway with no I/O of its own. It runs from construction until `shutdown` or `halt`. */
 export class Gateway {
+  private readonly context: GatewayOptions & GatewayContext;
   private readonly sockets = new Set<PlayerSocket>();
   /** In order of arrival. */
   private readonly unseated = new Set<PlayerSocket>();
@@ -28,7 +30,8 @@ export class Gateway {
   private stopping: Promise<void> | null = null;
   private isAccepting = true;
 
-  constructor(private readonly context: GatewayOptions) {
+  constructor(options: GatewayOptions) {
+    const context = (this.context = { ...options, skew: new ClockSkew(options) });
     const { gatewayId, incarnation } = context;
     this.link = new KeptLink(context, {
       opened: () => {
@@ -37,6 +40,7 @@ export class Gateway {
       },
       heartbeat: () => this.link.send({ type: "heartbeat" }),
       obey: (order) => {
+        if (order.type !== "refused") context.skew.hear(order.now);
         if (order.type !== "credentials") return;
         context.verifier.setKeys(order.keys);
         this.credentials = order;

@@ -1,5 +1,5 @@
 import type { Static } from "@sinclair/typebox";
-import { setting } from "./settings.js";
+import { setting, withDefaults } from "./settings.js";
 
 export const RoomRules = setting.section(
   {
@@ -35,3 +35,10 @@ export const RoomRules = setting.section(
   "How rooms of this playlist treat their players.",
 );
 export type RoomRules = Static<typeof RoomRules>;
+
+const DEFAULT_RULES = withDefaults(RoomRules, {});
+
+/** A room that began under an earlier release lacks the rules that were added since. */
+export function completeRules(rules: Partial<RoomRules>): RoomRules {
+  return { ...DEFAULT_RULES, ...rules };
+}

@@ -1,3 +1,4 @@
+import { currentRoomId } from "../../gameserver/hosting/thread-isolation.js";
 import { startHost } from "../../gameserver/index.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
@@ -42,7 +43,7 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   const config = readConfig(flags.config ?? files.config, { capacity: flags.capacity });
   const logger = createLogger("host", flags.logLevel);
   process.on("unhandledRejection", (err) =>
-    logger.error({ err }, "A promise was rejected and nothing handled it"),
+    logger.error({ err, roomId: currentRoomId() }, "A promise was rejected and nothing handled it"),
   );
 
   const { game, hash, warnings, moduleUrl, release } = await openGame(files.entry);
@@ -71,6 +72,8 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   process.off("SIGTERM", exitAtOnce);
   // The process can no longer be trusted, but its rooms can still be saved.
   process.on("uncaughtException", (err) => {
+    // The host has failed that room.
+    if (currentRoomId() !== undefined) return;
     logger.fatal({ err }, "An exception was not caught; moving the rooms away");
     stop(EXIT.failed);
   });

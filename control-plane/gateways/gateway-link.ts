@@ -55,11 +55,11 @@ export class GatewayLink {
 
     const keys = signer.publicKeys();
     if (issued?.keys === keys && clock.elapsed() - issued.atMs < RENEW_PASS_MS) {
-      return this.channel.send({ type: "heard" });
+      return this.channel.send({ type: "heard", now: clock.now() });
     }
     this.issued = { keys, atMs: clock.elapsed() };
     signer.signPass({ ...identity, exp: Math.ceil(clock.now() / 1000) + PASS_SECONDS }).then(
-      (pass) => this.channel.send({ type: "credentials", keys, pass, url: gatewayUrl }),
+      (pass) => this.channel.send({ type: "credentials", keys, pass, url: gatewayUrl, now: clock.now() }),
       (err: unknown) => {
         logger.error({ err }, "could not sign a gateway's pass");
         this.close();

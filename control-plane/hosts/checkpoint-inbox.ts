@@ -8,23 +8,42 @@ import { transact, type Reading, type Transaction } from "../store/transaction.j
 import { speaksFor, type HostIdentity } from "./registration.js";
 
 const ROOMS_PER_COMMIT = 64;
+const MIB = 1024 * 1024;
+/** A commit is closed once it has this much. */
+const FULL_COMMIT_BYTES = 4 * MIB;
+const MAX_WAITING_BYTES = 32 * MIB;
 
 /** Stores one host's checkpoints, one commit at a time. While the store is slow, only each room's newest waits. */
 export class CheckpointInbox {
   /** Settles when nothing is waiting. */
   flushed: Promise<void> | undefined;
   private readonly waiting = new Map<string, PeriodicCheckpoint>();
+  private waitingBytes = 0;
   /** Of the host's rooms. Reading them afresh each second would be most of a replica's idle work. */
   private readonly readings = new Map<string, Reading<RoomRecord>>();
 
   constructor(
     private readonly context: Context,
     private readonly identity: HostIdentity,
+    /** Called for each checkpoint that is given up on. */
+    private readonly unstored: (roomId: string) => void,
   ) {}
 
   add(checkpoints: readonly PeriodicCheckpoint[]): void {
     for (const checkpoint of checkpoints) {
-      if (this.waiting.size < MAX_ROOMS_PER_HOST) this.waiting.set(checkpoint.roomId, checkpoint);
+      const { roomId, epoch } = checkpoint;
+      const earlier = this.waiting.get(roomId);
+      // What waits already is a sign of life too.
+      if (checkpoint.bytes === undefined && earlier?.epoch === epoch) continue;
+      if (!earlier && this.waiting.size >= MAX_ROOMS_PER_HOST) continue;
+      const bytes = this.waitingBytes + sizeOf(checkpoint) - sizeOf(earlier);
+      if (bytes <= MAX_WAITING_BYTES) {
+        this.waiting.set(roomId, checkpoint);
+        this.waitingBytes = bytes;
+      } else {
+        if (!earlier) this.waiting.set(roomId, { roomId, epoch });
+        this.unstored(roomId);
+      }
     }
     if (this.waiting.size > 0) this.flushed ??= this.flush();
   }
@@ -37,17 +56,30 @@ export class CheckpointInbox {
   private async flush(): Promise<void> {
     const { context, waiting } = this;
     while (waiting.size > 0) {
-      const batch = [...waiting.values()].slice(0, ROOMS_PER_COMMIT);
-      for (const { roomId } of batch) waiting.delete(roomId);
+      const batch = this.takeBatch();
       try {
         await transact(context.store, (tx) => this.store(tx, batch));
       } catch (error) {
         // Newer ones come within a second.
+        for (const { roomId, bytes } of [...batch, ...waiting.values()]) if (bytes) this.unstored(roomId);
         waiting.clear();
+        this.waitingBytes = 0;
         reportFailure(context, "checkpoints", error);
       }
     }
     this.flushed = undefined;
+  }
+
+  private takeBatch(): PeriodicCheckpoint[] {
+    const batch: PeriodicCheckpoint[] = [];
+    let bytes = 0;
+    for (const checkpoint of this.waiting.values()) {
+      this.waiting.delete(checkpoint.roomId);
+      bytes += sizeOf(checkpoint);
+      if (batch.push(checkpoint) >= ROOMS_PER_COMMIT || bytes >= FULL_COMMIT_BYTES) break;
+    }
+    this.waitingBytes -= bytes;
+    return batch;
   }
 
   private async store(tx: Transaction, batch: readonly PeriodicCheckpoint[]): Promise<void> {
@@ -55,7 +87,7 @@ export class CheckpointInbox {
     const { hostId } = identity;
     for (const { roomId, epoch } of batch) {
       const reading = readings.get(roomId);
-      // Only one by which the checkpoint is kept, since then the commit tests it.
+      // An old reading is safe only if it leads to a write, because then the commit checks that it still holds.
       if (reading?.value.epoch === epoch && reading.value.owner?.hostId === hostId)
         tx.assume(rooms, roomId, reading);
       // So that an attempt which loses is followed by one that reads.
@@ -72,4 +104,8 @@ export class CheckpointInbox {
       }
     });
   }
+}
+
+function sizeOf(checkpoint: PeriodicCheckpoint | undefined): number {
+  return checkpoint?.bytes?.length ?? 0;
 }

@@ -111,12 +111,14 @@ export class HostLink {
     if ((this.pass.hostId ?? hostId) !== hostId)
       return this.refuse(`This credential is not that of host ${hostId}.`);
     const identity = { hostId, incarnation, attempt, capacity, build, url: this.pass.url ?? hello.url };
-    const rooms = new HostRooms(this.context, identity, (order) => this.channel.send(order));
+    const rooms = new HostRooms(this.context, identity, this.channel);
     rooms.replaceAll(hello.rooms);
     const unsubscribe = this.context.store.subscribe(channels.host(hostId), (roomId) =>
       roomId ? rooms.touch(roomId) : this.renew(host),
     );
-    const checkpoints = new CheckpointInbox(this.context, identity);
+    const checkpoints = new CheckpointInbox(this.context, identity, (roomId) =>
+      this.channel.send({ type: "unstored", roomId }),
+    );
     const host: Greeted = { identity, rooms, checkpoints, unsubscribe, status };
     this.host = host;
     this.answer(host);
@@ -124,13 +126,13 @@ export class HostLink {
 
   /** Answers without the store, so that a store outage does not also break every link. */
   private answer(host: Greeted): void {
-    const { signer } = this.context;
+    const { signer, clock } = this.context;
     const keys = signer.publicKeys();
     if (keys !== this.sentKeys) {
       this.channel.send({ type: "keys", keys: [...keys, ...signer.udpKeys(host.identity.hostId)] });
     }
     this.sentKeys = keys;
-    this.channel.send(this.standing);
+    this.channel.send({ ...this.standing, now: clock.now() });
     this.renew(host);
   }
 

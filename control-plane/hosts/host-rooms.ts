@@ -1,3 +1,4 @@
+import type { Channel } from "../../runtime/link/channel.js";
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Context } from "../context.js";
@@ -9,6 +10,8 @@ import { membersOf, transact } from "../store/transaction.js";
 import { speaksFor, type HostIdentity } from "./registration.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
+/** Past this, no more checkpoints are sent: many hosts may be moving large rooms to this one. */
+const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 
 /** What one linked host says that it has, and the work of keeping that in step with the store. */
 export class HostRooms {
@@ -23,7 +26,7 @@ export class HostRooms {
   constructor(
     private readonly context: Context,
     private readonly identity: HostIdentity,
-    private readonly send: (order: RoomOrder) => void,
+    private readonly channel: Pick<Channel<unknown, RoomOrder>, "send" | "unsentBytes">,
   ) {}
 
   get count(): number {
@@ -97,7 +100,11 @@ export class HostRooms {
         if (!speaksFor(await tx.get(links, hostId), identity)) return undefined;
         return reconcileRoom(context, tx, { hostId, url, build }, roomId, this.copies.get(roomId));
       });
-      for (const order of outcome?.orders ?? []) this.send(order);
+      for (const order of outcome?.orders ?? []) {
+        const isBackedUp = (this.channel.unsentBytes ?? 0) > MAX_UNSENT_BYTES;
+        if (order.type === "prepare" && order.checkpoint && isBackedUp) this.postponed.add(roomId);
+        else this.channel.send(order);
+      }
       if (!outcome || outcome.held) this.postponed.add(roomId);
     } catch (error) {
       this.postponed.add(roomId);

@@ -1,5 +1,6 @@
 import type { Context } from "../context.js";
-import { readHosts, type HostView } from "../placement/fleet.js";
+import { relieveHost } from "../drains/relieve-host.js";
+import { readHosts, slowRoomsOn, type HostView } from "../placement/fleet.js";
 import { channels } from "../records/channels.js";
 import { ALL_HOSTS, hosts, links, pulses } from "../records/host.js";
 import { arrivingAt, ownedBy } from "../records/room.js";
@@ -11,11 +12,13 @@ import { membersOf, transact, type Transaction } from "../store/transaction.js";
 /** How long a lost host that has no rooms stays in the listing. */
 const EMPTY_LOST_HOST_MS = 30_000;
 
-/** Deals with hosts that have gone quiet. `watchedMs` is how long the leader has been able to hear them. */
+/** Deals with hosts that are quiet, or held up by a slow room. `watchedMs` is how long the leader has been able to hear them. */
 export async function sweepHosts(context: Context, watchedMs: number): Promise<void> {
   const { lostHostSeconds, settleSeconds } = context.settings.fleet;
   const now = context.clock.now();
-  for (const host of await transact(context.store, readUnlinked)) {
+  for (const host of await transact(context.store, readTroubled)) {
+    const slowRooms = slowRoomsOn(host).length;
+    if (host.pulse?.linked && slowRooms > 0 && host.ownedRooms > slowRooms) await relieveHost(context, host);
     // Otherwise each source would freeze a room, and wait for a target that is not there.
     if (host.arrivingRooms > 0 && !host.pulse?.linked) await abortArrivalsAt(context, host.id);
     if (host.pulse || watchedMs < settleSeconds * 1000) continue;
@@ -27,12 +30,12 @@ export async function sweepHosts(context: Context, watchedMs: number): Promise<v
   }
 }
 
-async function readUnlinked(tx: Transaction): Promise<HostView[]> {
+async function readTroubled(tx: Transaction): Promise<HostView[]> {
   const ids = await membersOf(tx.store, ALL_HOSTS);
   const beats = await tx.peekMany(pulses, ids);
   return readHosts(
     tx,
-    ids.filter((_, position) => !beats[position]?.linked),
+    ids.filter((_, position) => !beats[position]?.linked || beats[position].status.slowRooms?.length),
   );
 }
 

@@ -5,6 +5,7 @@ import { sweepLobbies } from "../lobbies/reconcile-lobby.js";
 import { Matcher } from "../matchmaking/matcher.js";
 import { expireTickets } from "../matchmaking/tickets.js";
 import { channels } from "../records/channels.js";
+import { clearSuspects } from "../recovery/clear-suspects.js";
 import { restoreParkedRooms } from "../recovery/restore-rooms.js";
 import { settleDoubts } from "../recovery/settle-doubts.js";
 import { ResultEviction, sweepResults } from "../results/retention.js";
@@ -64,6 +65,7 @@ export class Leader {
       whenSettled(() => settleDoubts(context, leadership.settledMs)),
     );
     const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
+    this.repeat("suspects", SWEEP_MS, () => clearSuspects(context));
     this.repeat("arrivals", SWEEP_MS, () => expireArrivals(context));
     this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
     this.repeat(

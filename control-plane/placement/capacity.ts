@@ -74,13 +74,21 @@ export class Capacity {
   }
 }
 
-/** Whether a host's build can take over a room that has started, with its players' clients unchanged. */
-export function canLoad({ build }: HostView, room: RoomRecord): boolean {
+/** Whether a room that has started may be moved to this host. */
+export function canLoad(host: HostView, room: RoomRecord): boolean {
+  return room.build.movable && readsCheckpointOf(host, room) && !hasRefused(host, room);
+}
+
+/** Whether a host's build can take the room over, with its players' clients unchanged. */
+export function readsCheckpointOf({ build }: HostView, { build: saved }: RoomRecord): boolean {
+  const converts = build.stateVersion > saved.stateVersion ? build.upgrades : build.downgrades === true;
   return (
-    room.build.movable &&
-    build.game === room.build.game &&
-    build.viewVersion === room.build.viewVersion &&
-    (build.stateVersion === room.build.stateVersion || build.upgrades) &&
-    !room.refusedBy.includes(build.version)
+    build.game === saved.game &&
+    build.viewVersion === saved.viewVersion &&
+    (build.stateVersion === saved.stateVersion || converts)
   );
+}
+
+export function hasRefused({ build }: HostView, room: RoomRecord): boolean {
+  return room.refusedBy.includes(build.version);
 }

@@ -64,6 +64,10 @@ export function isEmpty(host: HostView): boolean {
   return host.ownedRooms + host.arrivingRooms + rooms + handoffs === 0;
 }
 
+export function slowRoomsOn({ pulse }: Pick<HostView, "pulse">): readonly string[] {
+  return pulse?.status.slowRooms ?? [];
+}
+
 export function takesRooms(host: HostView): boolean {
   return host.pulse?.linked === true && host.ready && !isDraining(host);
 }

@@ -1,4 +1,4 @@
-import type { HostView } from "./fleet.js";
+import { slowRoomsOn, type HostView } from "./fleet.js";
 
 /** Step time up to this share of the period says more about the machine's noise than about its rooms. */
 const QUIET_STEP_PERCENT = 10;
@@ -7,7 +7,7 @@ const FULL_STEP_PERCENT = 70;
 const STRUGGLING_LATE_PERCENT = 50;
 
 export interface Ranking {
-  /** 0 for a host that keeps up, 1 for one that struggles, and 2 more if it is due to drain. */
+  /** 0 for a host that keeps up, 1 for one that struggles, 2 more if it is due to drain, 4 more with a slow room. */
   readonly tier: number;
   /** How full it is, by declared load or by measured cost, whichever is more. */
   readonly share: number;
@@ -40,7 +40,7 @@ export function rankingOf(host: HostView, load: number, fleetCostPerLoad: number
   const isLate = (host.pulse?.status.pace?.latePercent ?? 0) >= STRUGGLING_LATE_PERCENT;
   const isStruggling = isLate || expected >= host.capacity;
   return {
-    tier: Number(isStruggling) + (host.drain ? 2 : 0),
+    tier: Number(isStruggling) + (host.drain ? 2 : 0) + (slowRoomsOn(host).length > 0 ? 4 : 0),
     share: Math.max(load, expected) / host.capacity,
   };
 }

@@ -48,6 +48,22 @@ export interface Parking {
   readonly rewound: boolean;
   readonly hasCheckpoint: boolean;
   readonly from: Place;
+  /** How often the game has thrown while loading it since. */
+  readonly failedLoads?: number;
+}
+
+/** A room that may be what brings its hosts down. It runs on trial until it is cleared or voided. */
+export interface Suspicion {
+  /** Hosts that were lost soon after they took it. */
+  readonly crashes: number;
+  /** Those of them that ran no other suspect. */
+  readonly loneCrashes: number;
+  /** Hosts that went silent while loading it, with no other suspect. They may only have lost their link. */
+  readonly silencedHosts: readonly string[];
+  /** How long it must run to be cleared. */
+  readonly trialMs: number;
+  /** No other suspect has shared the host of its present trial. */
+  readonly isAlone: boolean;
 }
 
 /** Players say that the room is silent, and its host gives no sign of life. */
@@ -70,8 +86,11 @@ export interface RoomRecord {
   readonly doubt: Doubt | null;
   /** A player has heard it lately, so until then reports of silence are not looked into. */
   readonly trustedUntil: number;
-  /** The last restore after a crash, and how many had failed before it. */
+  /** The last restore after a crash. Only replicas of release 0.1 read `failures`. */
   readonly restored: { readonly at: number; readonly failures: number } | null;
+  readonly suspicion?: Suspicion | null;
+  /** For a large checkpoint, the power of two that its size is under. Otherwise 0 or absent. */
+  readonly checkpointSize?: number;
   readonly members: readonly Member[];
   /** Members who have yet to accept its ready check. */
   readonly unready: readonly string[];
@@ -102,9 +121,12 @@ export interface CheckpointRecord {
   readonly bytes: Uint8Array;
 }
 
+const SMALL_CHECKPOINT_BYTES = 32 * 1024;
+
 export const ALL_ROOMS = "rooms";
 export const PARKED_ROOMS = "parked-rooms";
 export const DOUBTED_ROOMS = "doubted-rooms";
+export const SUSPECTED_ROOMS = "suspected-rooms";
 export const ARRIVAL_DEADLINES = "arrival-deadlines";
 export const INVITATION_DEADLINES = "invitation-deadlines";
 export const BACKFILL_ROOMS = "backfill-rooms";
@@ -128,6 +150,7 @@ export const rooms = new Table<RoomRecord>({
     }
     if (parked) entries.push({ index: PARKED_ROOMS, member, score: parked.since, weight: spec.load });
     if (doubt) entries.push({ index: DOUBTED_ROOMS, member, score: 0 });
+    if (room.suspicion) entries.push({ index: SUSPECTED_ROOMS, member, score: trialEndOf(room) });
     if (wantsBackfill(room)) entries.push({ index: BACKFILL_ROOMS, member, score: 0 });
     const deadlines = room.members.flatMap(({ late }) => late?.deadline ?? []);
     if (deadlines.length > 0)
@@ -151,6 +174,16 @@ export const publicQuotaGuards = new Table<true>({ name: "public-quota", format:
 /** A latecomer whose ticket still waits for the host. */
 export function isInvited({ late }: Member): boolean {
   return late !== undefined && late.deadline !== null;
+}
+
+/** When a suspect that is running will have run for long enough. */
+export function trialEndOf({ owner, restored, suspicion }: RoomRecord): number {
+  return owner && suspicion ? (restored?.at ?? 0) + suspicion.trialMs : Number.MAX_SAFE_INTEGER;
+}
+
+/** Changes seldom, so that a room's record need not be rewritten with each checkpoint. */
+export function checkpointSizeOf(bytes: Uint8Array | null): number {
+  return bytes && bytes.length > SMALL_CHECKPOINT_BYTES ? 2 ** Math.ceil(Math.log2(bytes.length)) : 0;
 }
 
 export function isStarting(room: RoomRecord): boolean {

@@ -1,6 +1,6 @@
 import type { PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { Context } from "../context.js";
-import { checkpoints, rooms, type RoomRecord } from "../records/room.js";
+import { checkpoints, checkpointSizeOf, rooms, type RoomRecord } from "../records/room.js";
 import { saveRoom } from "../rooms/room-writes.js";
 import type { Transaction } from "../store/transaction.js";
 import { markAlive } from "./life-signs.js";
@@ -19,14 +19,18 @@ export async function storeCheckpoints(
   batch.forEach(({ roomId, epoch, bytes }, position) => {
     const known = records[position];
     if (!known || !isFromOwner(known, hostId, epoch)) return;
-    const room = known.parked?.rewound ? giveBack(context, tx, known) : known;
+    let room = known.parked?.rewound ? giveBack(context, tx, known) : known;
 
     markAlive(tx, roomId);
-    if (room.doubt) saveRoom(tx, room, { doubt: null });
+    if (room.doubt) room = saveRoom(tx, room, { doubt: null });
     // The export of a move is exact, and this may be older.
     if (room.arrival?.loadable || bytes === undefined) return;
     if (bytes) tx.put(checkpoints, roomId, { bytes });
     else tx.delete(checkpoints, roomId);
+    const checkpointSize = checkpointSizeOf(bytes);
+    const movable = room.build.movable || bytes !== null;
+    if (checkpointSize !== (room.checkpointSize ?? 0) || movable !== room.build.movable)
+      saveRoom(tx, room, { checkpointSize, build: { ...room.build, movable } });
   });
 }
 
@@ -41,5 +45,5 @@ function giveBack(context: Context, tx: Transaction, room: RoomRecord): RoomReco
   tx.afterCommit(() =>
     context.logger.info({ roomId: room.spec.id, hostId: owner?.hostId }, "room's host is back"),
   );
-  return saveRoom(tx, room, { owner, arrival: null, parked: null });
+  return saveRoom(tx, room, { owner, arrival: null, parked: null, suspicion: null });
 }

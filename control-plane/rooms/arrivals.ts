@@ -1,8 +1,16 @@
 import type { Context } from "../context.js";
 import { confirmTickets, requeueTickets } from "../matchmaking/ticket-writes.js";
 import { channels } from "../records/channels.js";
-import { checkpoints, isStarting, type Arrival, type RoomRecord } from "../records/room.js";
+import {
+  checkpoints,
+  checkpointSizeOf,
+  isStarting,
+  type Arrival,
+  type Parking,
+  type RoomRecord,
+} from "../records/room.js";
 import { markGranted } from "../recovery/life-signs.js";
+import { suspicionAfterSilence } from "../recovery/suspicion.js";
 import type { Transaction } from "../store/transaction.js";
 import { expireUnready } from "./ready-check.js";
 import { retryDelayMs } from "./retry-delay.js";
@@ -10,6 +18,8 @@ import { deleteRoom, saveRoom } from "./room-writes.js";
 
 /** How long a target has to load an export. The frozen source gives up a little sooner. */
 const LOAD_WAIT_MS = 3000;
+/** After this many in a row, a room stays away from the build that failed it. */
+const MAX_FAILED_MOVES = 3;
 
 export type AbortCause =
   | "unavailable"
@@ -32,6 +42,7 @@ export function storeExport(
   tx.put(checkpoints, room.spec.id, { bytes });
   saveRoom(tx, room, {
     arrival: { ...arrival, loadable: true, deadline: context.clock.now() + LOAD_WAIT_MS },
+    checkpointSize: checkpointSizeOf(bytes),
   });
 }
 
@@ -54,7 +65,9 @@ export async function commitArrival(
     parked: null,
     doubt: null,
     trustedUntil: 0,
-    restored: room.parked?.rewound ? { at: context.clock.now(), failures: room.failures } : null,
+    restored: room.parked?.rewound ? { at: context.clock.now(), failures: 0 } : null,
+    suspicion: room.parked?.rewound ? room.suspicion : null,
+    refusedBy: room.refusedBy.filter((version) => version !== build.version),
     closing: false,
     failures: 0,
   });
@@ -89,17 +102,16 @@ export async function abortArrival(
     await requeueTickets(context, tx, room.members, !isPlayersChoice);
     await deleteRoom(tx, room);
   } else {
-    // A move's source is still there to try; a parked room has only its few restores.
-    const refused = cause === "incompatible" || (cause === "failed" && room.owner !== null);
-    const failures = room.failures + (cause === "unavailable" || cause === "host_gone" ? 0 : 1);
+    const failures = room.failures + Number(cause !== "unavailable" && cause !== "host_gone");
     saveRoom(tx, room, {
       arrival: null,
       // The silence was the freeze, which is about to end.
       doubt: arrival.loadable ? null : room.doubt,
-      build: { ...room.build, movable: room.build.movable && cause !== "unsavable" },
-      refusedBy: refused ? [...room.refusedBy, arrival.build.version] : room.refusedBy,
       failures,
       retryAt: context.clock.now() + retryDelayMs(failures),
+      ...(room.parked
+        ? afterFailedRestore(room, room.parked, arrival, cause)
+        : afterFailedMove(room, arrival, cause)),
     });
     tx.notify(channels.fleet);
   }
@@ -112,6 +124,32 @@ export async function abortArrival(
       "room did not arrive",
     );
   });
+}
+
+function afterFailedMove(room: RoomRecord, arrival: Arrival, cause: AbortCause): Partial<RoomRecord> {
+  // Until its host next sends a checkpoint.
+  if (cause === "unsavable") return { build: { ...room.build, movable: false } };
+  if (cause === "incompatible") return refusal(room, arrival);
+  // A target that goes silent while it loads the room may have been killed by it.
+  if (cause !== "failed" && !(cause === "host_gone" && arrival.loadable)) return {};
+  const failures = room.failures + 1;
+  return { failures, ...(failures >= MAX_FAILED_MOVES && refusal(room, arrival)) };
+}
+
+function afterFailedRestore(
+  room: RoomRecord,
+  parked: Parking,
+  arrival: Arrival,
+  cause: AbortCause,
+): Partial<RoomRecord> {
+  if (cause === "host_gone") return { suspicion: suspicionAfterSilence(room, arrival.hostId) };
+  if (cause === "incompatible") return refusal(room, arrival);
+  if (cause !== "failed") return {};
+  return { ...refusal(room, arrival), parked: { ...parked, failedLoads: (parked.failedLoads ?? 0) + 1 } };
+}
+
+function refusal({ refusedBy }: RoomRecord, { build }: Arrival): Partial<RoomRecord> {
+  return { refusedBy: [...new Set([...refusedBy, build.version])] };
 }
 
 function kindOf(room: RoomRecord): string {

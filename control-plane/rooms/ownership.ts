@@ -4,6 +4,7 @@ import { confirmTickets } from "../matchmaking/ticket-writes.js";
 import { channels } from "../records/channels.js";
 import {
   checkpoints,
+  checkpointSizeOf,
   isInvited,
   isStarting,
   newRoom,
@@ -13,12 +14,10 @@ import {
   type RoomRecord,
 } from "../records/room.js";
 import { players } from "../records/ticket.js";
+import { suspicionAfterCrash } from "../recovery/suspicion.js";
 import type { Transaction } from "../store/transaction.js";
 import { withReportedPlayers, withReportedPresence } from "./members.js";
 import { deleteRoom, saveRoom } from "./room-writes.js";
-
-/** A restored room that is lost again within this time may be what brings its hosts down. */
-const PROBATION_MS = 30_000;
 
 /** Keeps the exact state of a room whose host is about to exit, for the next host to take. */
 export function parkRoom(
@@ -28,7 +27,7 @@ export function parkRoom(
   bytes: Uint8Array,
 ): Promise<void> {
   tx.put(checkpoints, room.spec.id, { bytes });
-  return disown(context, tx, room, false, { failures: 0 });
+  return disown(context, tx, room, false, { suspicion: null, checkpointSize: checkpointSizeOf(bytes) });
 }
 
 /** The owner is gone, or no longer has the room. It is restored from its checkpoint, from `notBefore` on. */
@@ -38,9 +37,8 @@ export function loseRoom(
   room: RoomRecord,
   notBefore: number,
 ): Promise<void> {
-  const { restored } = room;
-  const failures = restored && context.clock.now() - restored.at < PROBATION_MS ? restored.failures + 1 : 0;
-  return disown(context, tx, room, true, { failures, holdUntil: Math.max(room.holdUntil, notBefore) });
+  const suspicion = suspicionAfterCrash(room, context.clock.now());
+  return disown(context, tx, room, true, { suspicion, holdUntil: Math.max(room.holdUntil, notBefore) });
 }
 
 /** The epoch stays until the next owner commits, so a newer copy that the store forgot can still win. */
@@ -54,9 +52,10 @@ async function disown(
   const { owner: from, spec } = room;
   if (!from) return;
   if (room.finished) return deleteRoom(tx, room);
-  const hasCheckpoint = (await tx.get(checkpoints, spec.id)) !== undefined;
+  // A large one is not read, since all the rooms of a host are lost at once.
+  const hasCheckpoint = Boolean(room.checkpointSize) || (await tx.get(checkpoints, spec.id)) !== undefined;
   const parked = { since: context.clock.now(), rewound, hasCheckpoint, from };
-  saveRoom(tx, room, { ...change, owner: null, arrival: null, doubt: null, parked, retryAt: 0 });
+  saveRoom(tx, room, { ...change, owner: null, arrival: null, doubt: null, parked, failures: 0, retryAt: 0 });
   tx.notify(channels.fleet);
   tx.afterCommit(() =>
     context.logger.warn({ roomId: spec.id, hostId: from.hostId, rewound }, "room has no host"),
@@ -84,6 +83,7 @@ export async function adoptRoom(
     arrival: null,
     parked: null,
     doubt: null,
+    suspicion: null,
     unready: [],
     members,
     finished: (await tx.get(results, spec.id)) !== undefined,

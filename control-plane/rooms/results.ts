@@ -42,19 +42,20 @@ export async function finishRoom(context: Context, tx: Transaction, room: RoomRe
 }
 
 /** Ends a room that no host can go on with. */
-export async function voidRoom(
+export async function endHostlessRoom(
   context: Context,
   tx: Transaction,
   room: RoomRecord,
+  outcome: "voided" | "forced",
   reason: string,
 ): Promise<void> {
   if (!room.finished) {
-    tx.afterCommit(() => context.metrics.lost.inc({ cause: "unrestored" }));
+    if (outcome === "voided") tx.afterCommit(() => context.metrics.lost.inc({ cause: "unrestored" }));
     const players = room.members
       .filter((member) => !member.late || (member.presence !== "gone" && !isInvited(member)))
       .map(({ playerId, team }) => ({ playerId, team, abandoned: false }));
     await recordResult(context, tx, room, {
-      outcome: "voided",
+      outcome,
       reason,
       winner: null,
       data: null,

@@ -10,6 +10,12 @@ import {
 } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 
+const MIB = 1024 * 1024;
+/** Checkpoints and results beyond this follow a hello or a report one by one, so that its frame holds. */
+const MAX_LISTED_BYTES = 16 * MIB;
+/** With more than this still to go out, periodic checkpoints would hold up moves and heartbeats. */
+const MAX_UNSENT_BYTES = 16 * MIB;
+
 type Context = LinkContext<ControlOrder, HostMessage>;
 export type LinkChannel = Channel<ControlOrder, HostMessage>;
 export type Dial = Context["dial"];
@@ -37,14 +43,14 @@ export class FleetLink {
       opened: (attempt) => {
         this.heardGoodbye = false;
         wasUp = false;
-        this.send({
+        this.sendRooms((rooms) => ({
           type: "hello",
           ...owner.introduce(),
           attempt,
           status: owner.status(),
-          rooms: owner.rooms(),
-        });
-        const report = (): void => this.send({ type: "report", rooms: owner.rooms() });
+          rooms,
+        }));
+        const report = (): void => this.sendRooms((rooms) => ({ type: "report", rooms }));
         // The second is called, like the first, when this link ends.
         return [every(context.clock, REPORT_MS, report), () => owner.changed()];
       },
@@ -67,7 +73,10 @@ export class FleetLink {
   }
 
   send(message: HostMessage): void {
-    this.link.send(message);
+    if (message.type !== "checkpoints" || this.link.unsentBytes <= MAX_UNSENT_BYTES)
+      return this.link.send(message);
+    this.link.send({ ...message, rooms: message.rooms.map(({ roomId, epoch }) => ({ roomId, epoch })) });
+    for (const { roomId, bytes } of message.rooms) if (bytes) this.owner.obey({ type: "unstored", roomId });
   }
 
   sendHeartbeat(): void {
@@ -77,5 +86,21 @@ export class FleetLink {
   /** Resolves when what was sent has gone out, or after a short wait. */
   close(): Promise<void> {
     return this.link.close();
+  }
+
+  private sendRooms(messageOf: (rooms: RoomStatus[]) => HostMessage): void {
+    const heavy: RoomStatus[] = [];
+    let listedBytes = 0;
+    const rooms = this.owner.rooms().map((room) => {
+      // Without `seating`, a missing result does not look like one that has been recorded.
+      const { checkpoint, result, seating: _, ...light } = room;
+      const bytes = (checkpoint?.length ?? 0) + (result ? Buffer.byteLength(JSON.stringify(result)) : 0);
+      listedBytes += bytes;
+      if (bytes === 0 || listedBytes <= MAX_LISTED_BYTES) return room;
+      heavy.push(room);
+      return light;
+    });
+    this.send(messageOf(rooms));
+    for (const room of heavy) this.send({ type: "room", room });
   }
 }

@@ -1,18 +1,40 @@
 import { CHECKPOINT_MS, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { HostContext } from "./context.js";
 import type { RoomCopy } from "./room-copy.js";
-import type { RoomReport } from "./shards.js";
+import type { CheckpointSummary, RoomReport } from "./shards.js";
 
 const ROUNDS = 10;
 export const CHECKPOINT_ROUND_MS = CHECKPOINT_MS / ROUNDS;
-/** Past this, a round's other rooms are only reported alive, so that the link's frame limit holds. */
-const MAX_ROUND_BYTES = 16 * 1024 * 1024;
+/** A host saves no further room in a round once it has this much, or has held up its steps for this long. */
+const MAX_ROUND = { bytes: 8 * 1024 * 1024, ms: 25 };
+/** After this long of failed saves the stored checkpoint is deleted, since a restore would undo too much. */
+const UNSAVABLE_MS = 10_000;
+/** The control plane reports only failures, so a checkpoint counts as stored again after this long with none. */
+const UNSTORED_MS = 5000;
 
-/** Saves every room once a second, a tenth of them at a time, so that no step waits for them all. */
+/** How one room's checkpoints stand. */
+interface Ledger {
+  /** When it next gives a sign of life, and is due for a checkpoint. */
+  turnAtMs: number;
+  isDue: boolean;
+  /** Whether the store should have a checkpoint of it. */
+  isStored: boolean;
+  bytes: number;
+  triedAtMs: number;
+  /** When the checkpoint that the store has was made, as far as is known. */
+  storedAtMs: number;
+  earlierStoredAtMs: number;
+  unstoredAtMs: number;
+  unsavableSinceMs: number | null;
+}
+
+/**
+ * Saves every room once a second, a tenth of them at a time, so that no step waits for them all. When
+ * rooms are too large for that, the one that has waited longest goes first.
+ */
 export class Checkpointer {
-  private readonly turns = new WeakMap<RoomCopy, number>();
-  private nextTurn = 0;
-  private round = 0;
+  private readonly ledgers = new WeakMap<RoomCopy, Ledger>();
+  private opened = 0;
 
   constructor(
     private readonly context: HostContext,
@@ -20,25 +42,102 @@ export class Checkpointer {
     private readonly send: (message: RoomReport) => void,
   ) {}
 
+  get summary(): CheckpointSummary {
+    const nowMs = this.context.clock.elapsed();
+    let [bytes, ageMs] = [0, 0];
+    for (const copy of this.copies.values()) {
+      const ledger = copy.stage === "running" ? this.ledgers.get(copy) : undefined;
+      if (!ledger || this.context.build.game.movable === false) continue;
+      bytes += ledger.bytes;
+      ageMs = Math.max(ageMs, nowMs - ledger.storedAtMs);
+    }
+    return { bytes, ageMs };
+  }
+
+  /** Whether the room could be restored if this host went now. */
+  isStored(copy: RoomCopy): boolean {
+    return this.ledgers.get(copy)?.isStored ?? copy.arrival !== "created";
+  }
+
+  noteUnstored(roomId: string): void {
+    const copy = this.copies.get(roomId);
+    const ledger = copy && this.ledgers.get(copy);
+    if (!ledger) return;
+    ledger.storedAtMs = ledger.earlierStoredAtMs;
+    ledger.unstoredAtMs = this.context.clock.elapsed();
+  }
+
   runRound(): void {
-    const { clock, metrics } = this.context;
+    const { clock, metrics, isolation, settings } = this.context;
     const startMs = clock.elapsed();
-    const turn = this.round++ % ROUNDS;
-    const rooms: PeriodicCheckpoint[] = [];
-    let bytes = 0;
+    const rooms = new Map<RoomCopy, PeriodicCheckpoint>();
+    const due: RoomCopy[] = [];
     for (const copy of this.copies.values()) {
       if (!copy.isOwned) continue;
-      const isNew = !this.turns.has(copy);
-      if (isNew) this.turns.set(copy, this.nextTurn++ % ROUNDS);
-      // One that was loaded has its checkpoint in the store already.
-      if (this.turns.get(copy) !== turn && !(isNew && copy.arrival === "created")) continue;
-      const saved = copy.stage === "running" && bytes < MAX_ROUND_BYTES ? copy.trySave(false) : undefined;
-      bytes += saved?.length ?? 0;
-      rooms.push({ roomId: copy.spec.id, epoch: copy.epoch, ...(saved !== undefined && { bytes: saved }) });
+      const ledger = this.ledgerOf(copy, startMs);
+      // Timers fire a little early or late, and a turn belongs to the nearest round.
+      const lateMs = startMs + CHECKPOINT_ROUND_MS / 2 - ledger.turnAtMs;
+      if (lateMs >= 0) {
+        ledger.turnAtMs += CHECKPOINT_MS * (1 + Math.floor(lateMs / CHECKPOINT_MS));
+        ledger.isDue = true;
+        rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch });
+      }
+      if (ledger.isDue && copy.stage === "running") due.push(copy);
     }
-    if (rooms.length === 0) return;
-    this.send({ type: "checkpoints", rooms });
+
+    let bytes = 0;
+    const triedAtMs = (copy: RoomCopy): number => this.ledgers.get(copy)!.triedAtMs;
+    due.sort((one, other) => triedAtMs(one) - triedAtMs(other));
+    isolation.limit(due, settings.rooms.hangSeconds, (copy) => {
+      const isSpent =
+        bytes >= MAX_ROUND.bytes / settings.workers || clock.elapsed() - startMs >= MAX_ROUND.ms;
+      if (isSpent && copy !== due[0]) return;
+      const saved = this.save(copy, startMs);
+      bytes += saved?.length ?? 0;
+      if (saved !== undefined) rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch, bytes: saved });
+    });
+    if (rooms.size === 0) return;
+    this.send({ type: "checkpoints", rooms: [...rooms.values()] });
     metrics.checkpointBytes.inc(bytes);
     metrics.checkpointSeconds.inc((clock.elapsed() - startMs) / 1000);
+  }
+
+  private ledgerOf(copy: RoomCopy, nowMs: number): Ledger {
+    let ledger = this.ledgers.get(copy);
+    if (ledger) return ledger;
+    // One that was loaded has its checkpoint in the store already.
+    const isStored = copy.arrival !== "created";
+    ledger = {
+      turnAtMs: nowMs + (this.opened++ % ROUNDS) * CHECKPOINT_ROUND_MS,
+      isDue: !isStored,
+      isStored,
+      bytes: 0,
+      triedAtMs: isStored ? nowMs : -Infinity,
+      storedAtMs: nowMs,
+      earlierStoredAtMs: nowMs,
+      unstoredAtMs: -Infinity,
+      unsavableSinceMs: null,
+    };
+    this.ledgers.set(copy, ledger);
+    return ledger;
+  }
+
+  /** Undefined leaves the stored checkpoint as it is, and null deletes it. */
+  private save(copy: RoomCopy, nowMs: number): Uint8Array | null | undefined {
+    const ledger = this.ledgers.get(copy)!;
+    ledger.isDue = false;
+    ledger.triedAtMs = nowMs;
+    const saved = copy.trySave(false);
+    if (!saved) {
+      ledger.unsavableSinceMs ??= nowMs;
+      ledger.isStored &&= nowMs - ledger.unsavableSinceMs < UNSAVABLE_MS;
+      return ledger.isStored ? undefined : null;
+    }
+    Object.assign(ledger, { isStored: true, bytes: saved.length, unsavableSinceMs: null });
+    if (nowMs - ledger.unstoredAtMs >= UNSTORED_MS) {
+      ledger.earlierStoredAtMs = ledger.storedAtMs;
+      ledger.storedAtMs = nowMs;
+    }
+    return saved;
   }
 }

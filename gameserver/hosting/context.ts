@@ -3,6 +3,7 @@ import type { Logger } from "../../runtime/logger.js";
 import type { GameBuild } from "../rooms/game-build.js";
 import type { Wire } from "../sessions/wire.js";
 import type { HostSettings } from "../settings.js";
+import type { Isolation } from "./isolation.js";
 import type { HostMetrics } from "./metrics.js";
 
 /** What every part of one host, or of one of its workers, shares. */
@@ -16,4 +17,5 @@ export interface HostContext {
   /** A fresh, unguessable string of at least 20 letters, digits, `-` and `_`. */
   readonly secret: () => string;
   readonly wire: Wire;
+  readonly isolation: Isolation;
 }

@@ -10,7 +10,7 @@ import type { Game } from "../../protocol/game.js";
 import type { ControlMessage, Hello, JsonSnapshot } from "../../protocol/messages.js";
 import type { JoinClaims } from "../../runtime/join-token.js";
 import type { ChannelListener } from "../../runtime/link/channel.js";
-import { HostMessage, type ControlOrder } from "../../runtime/link/messages.js";
+import { HostMessage, type ControlOrder, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import { createLogger } from "../../runtime/logger.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
@@ -137,6 +137,9 @@ export class Rig {
   answersHeartbeats = true;
   draining = false;
   onStatus: (status: RoomStatus) => void = () => {};
+  onCheckpoint: (checkpoint: PeriodicCheckpoint) => void = () => {};
+  /** What the link claims that it has yet to send. */
+  unsentBytes = 0;
   private listener: ChannelListener<ControlOrder> | null = null;
   private readonly schema = TypeCompiler.Compile(HostMessage);
   private serial = 0;
@@ -251,7 +254,11 @@ export class Rig {
   private async dial(): Promise<LinkChannel> {
     this.dialTimesMs.push(this.clock.elapsed());
     if (!this.isReachable) throw new Error("unreachable");
+    const unsentBytes = () => this.unsentBytes;
     return {
+      get unsentBytes() {
+        return unsentBytes();
+      },
       listen: (listener) => (this.listener = listener),
       close: () => this.cutLink(),
       send: (message) => {
@@ -262,7 +269,7 @@ export class Rig {
   }
 
   private receive(message: HostMessage): void {
-    if (message.type === "checkpoints") return;
+    if (message.type === "checkpoints") return message.rooms.forEach((each) => this.onCheckpoint(each));
     this.sent.push(message);
     if (message.type === "gone") this.rooms.delete(message.roomId);
     if (message.type === "hello") this.tell({ type: "keys", keys: [] });

@@ -189,7 +189,7 @@ describe("sessions", () => {
       welcomes += clients.filter((client) => client.last("welcome") && client.isClosed).length;
       rig.sent.length = 0;
     }
-    await rig.pass(31_000);
+    await rig.pass(36_000);
     expect([welcomes, rig.host.sizes, rig.rooms.size]).toEqual([20_000, before, 0]);
     expect(rig.host.status()).toMatchObject({ players: 0, load: 0 });
   });

@@ -1,6 +1,7 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
 import type { GatewayIdentity, JoinTokenVerifier } from "../../runtime/join-token.js";
+import { ClockSkew } from "../../runtime/link/clock-skew.js";
 import type { ControlOrder, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
@@ -12,13 +13,14 @@ import { GatewayRelay, type SessionListener } from "../sessions/gateway-relay.js
 import type { Relayed } from "../sessions/session.js";
 import { Wire } from "../sessions/wire.js";
 import type { HostContext } from "./context.js";
+import { noIsolation, type Isolation } from "./isolation.js";
 import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS } from "./shard.js";
 import type { ShardOwner, Shards } from "./shards.js";
 import { Shutdown } from "./shutdown.js";
 
 const MAX_RELAYS = 1024;
 
-export interface HostOptions extends Omit<HostContext, "build" | "wire"> {
+export interface HostOptions extends Omit<HostContext, "build" | "wire" | "isolation"> {
   readonly game: Game;
   /** Where players connect. */
   readonly url: string;
@@ -30,6 +32,8 @@ export interface HostOptions extends Omit<HostContext, "build" | "wire"> {
   readonly random: () => number;
   /** False to take no room until `setReady(true)`. */
   readonly ready?: boolean;
+  /** By default none. */
+  readonly isolation?: Isolation;
   /** Where the rooms run. By default in one shard, on this thread. */
   readonly shards?: (context: HostContext, owner: ShardOwner) => Shards;
 }
@@ -44,6 +48,7 @@ export interface Standing {
 /** A room host with no I/O of its own. It runs from construction until `shutdown` or `halt`. */
 export class Host {
   standing: Standing = { draining: false, drained: false };
+  readonly skew: ClockSkew;
   private readonly context: HostContext;
   private readonly shards: Shards;
   private readonly door: FrontDoor;
@@ -59,7 +64,9 @@ export class Host {
   /** Throws a TypeError if the game's definition is not valid. */
   constructor(private readonly options: HostOptions) {
     const build = buildGame(options.game);
-    const context = (this.context = { ...options, build, wire: new Wire(build.input) });
+    const { isolation = noIsolation } = options;
+    const context = (this.context = { ...options, build, isolation, wire: new Wire(build.input) });
+    this.skew = new ClockSkew(context);
     this.isAllowed = options.ready ?? true;
     this.link = new FleetLink(options, {
       introduce: () => this.introduce(),
@@ -78,7 +85,7 @@ export class Host {
       settled: () => this.settled(),
     };
     this.shards = options.shards?.(context, owner) ?? new Shard(context, owner);
-    this.door = new FrontDoor(context, options.verifier, this.shards);
+    this.door = new FrontDoor(context, options.verifier, this.skew, this.shards);
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
       every(context.clock, TIDY_PERIOD_MS, () => this.door.forgetExpiredTokens()),
@@ -92,6 +99,10 @@ export class Host {
 
   get msSinceLastStep(): number {
     return this.shards.msSinceLastStep;
+  }
+
+  get checkpointAgeMs(): number {
+    return this.shards.checkpoints.ageMs;
   }
 
   /** How long sockets can go unread at no cost to a player. */
@@ -165,7 +176,8 @@ export class Host {
       this.hasKeys = true;
       this.announce();
     } else if (order.type === "standing") {
-      const { draining, drained, duty } = order;
+      const { draining, drained, duty, now } = order;
+      this.skew.hear(now);
       const { standing } = this;
       if (draining === standing.draining && drained === standing.drained && duty === standing.duty) return;
       this.standing = { draining, drained, duty };
@@ -203,7 +215,8 @@ export class Host {
       stateVersion: game.stateVersion,
       viewVersion: this.context.build.viewVersion,
       movable: game.movable !== false,
-      upgrades: game.upgrade !== undefined,
+      upgrades: game.upgrade !== undefined || game.downgrade !== undefined,
+      downgrades: game.downgrade !== undefined,
     };
     return { hostId, incarnation, url, capacity: settings.capacity, build };
   }

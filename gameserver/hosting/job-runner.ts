@@ -28,35 +28,50 @@ export async function runJob(
 
 /** Runs one room's jobs. Each gets one outcome, unless it is aborted first. */
 export class JobRunner {
+  /** Called whenever the last job in flight has ended. */
+  onIdle = (): void => {};
   private readonly running = new Map<string, { controller: AbortController; cancelTimer: CancelTimer }>();
 
+  /** `runAsRoom` calls what may run the game's code. */
   constructor(
     private readonly context: HostContext,
-    private readonly deliver: (key: string, result: JobResult) => void,
+    private readonly runAsRoom: (action: () => void) => void,
+    private readonly deliver: (job: JobRequest, result: JobResult) => void,
   ) {}
+
+  get isBusy(): boolean {
+    return this.running.size > 0;
+  }
 
   start(job: JobRequest): void {
     const { clock, settings, build } = this.context;
     const { jobSeconds, maxDataBytes } = settings.rooms;
     const controller = new AbortController();
     const cancelTimer = clock.after(jobSeconds * 1000, () => {
-      this.finish(job.key, { ok: false, error: `The job took longer than ${jobSeconds} s.` });
-      controller.abort();
+      this.finish(job, { ok: false, error: `The job took longer than ${jobSeconds} s.` });
+      this.runAsRoom(() => controller.abort());
     });
     this.running.set(job.key, { controller, cancelTimer });
-    void runJob(build, job, controller.signal, maxDataBytes).then((result) => this.finish(job.key, result));
+    let outcome: Promise<JobResult> = Promise.resolve({ ok: false, error: "The job did not return." });
+    this.runAsRoom(() => {
+      outcome = runJob(build, job, controller.signal, maxDataBytes);
+    });
+    void outcome.then((result) => this.finish(job, result));
   }
 
   abortAll(): void {
-    for (const { controller, cancelTimer } of this.running.values()) {
-      cancelTimer();
-      controller.abort();
-    }
+    const jobs = [...this.running.values()];
     this.running.clear();
+    for (const { controller, cancelTimer } of jobs) {
+      cancelTimer();
+      this.runAsRoom(() => controller.abort());
+    }
   }
 
-  private finish(key: string, result: JobResult): void {
-    this.running.get(key)?.cancelTimer();
-    if (this.running.delete(key)) this.deliver(key, result);
+  private finish(job: JobRequest, result: JobResult): void {
+    this.running.get(job.key)?.cancelTimer();
+    if (!this.running.delete(job.key)) return;
+    this.deliver(job, result);
+    if (!this.isBusy) this.onIdle();
   }
 }

@@ -2,6 +2,7 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import type { Hello, Welcome } from "../../protocol/messages.js";
 import type { PlayerStatus } from "../../runtime/link/room-status.js";
 import { Broadcaster, type Viewer } from "../replication/broadcaster.js";
+import { hasVisibilityRules } from "../replication/visibility.js";
 import { forgottenSeq } from "../rooms/event-log.js";
 import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
@@ -11,12 +12,13 @@ import { REPLACED, resumeOf } from "../sessions/usher.js";
 import type { HostContext } from "./context.js";
 import { Gallery, type RoomWelcome } from "./gallery.js";
 import { JobRunner } from "./job-runner.js";
+import type { RoomTenant } from "./room-tenant.js";
 
 /** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
 export class LiveRoom {
+  readonly jobs: JobRunner;
   private readonly broadcaster: Broadcaster;
   private readonly gallery: Gallery;
-  private readonly jobs: JobRunner;
   /** What happened during a pause, in order. Null while the room runs. */
   private deferred: (() => void)[] | null = [];
   private readonly deferredInputs = new Map<Player, number>();
@@ -28,17 +30,30 @@ export class LiveRoom {
   private readonly awaited = new Map<Player, number>();
   /** Awaited players who are back, but whose resent inputs are not. A step without them would have to guess. */
   private readonly resending = new Set<Player>();
+  private readonly stepRoom = (): void => this.room.step();
   private isAbandoned = false;
 
   /** It begins paused. `changed` is called when its status may be different. */
   constructor(
     private readonly context: HostContext,
     readonly room: Room,
+    private readonly tenant: RoomTenant,
     private readonly changed: () => void,
   ) {
     this.broadcaster = new Broadcaster(context, room);
     this.gallery = new Gallery(room.data, this.broadcaster);
-    this.jobs = new JobRunner(context, (key, result) => this.apply(() => room.finishJob(key, result)));
+    this.jobs = new JobRunner(
+      context,
+      (action) => tenant.run(action),
+      ({ key, name }, result) => {
+        if (!room.data.disposed) this.apply(() => room.finishJob(key, result));
+        else if (!result.ok)
+          context.logger.warn(
+            { roomId: tenant.roomId, job: name, key, cause: result.error },
+            "a closed room's job failed",
+          );
+      },
+    );
     for (const player of room.data.players.values()) {
       if (player.presence === "connected") this.awaited.set(player, 0);
     }
@@ -65,7 +80,7 @@ export class LiveRoom {
     this.deferred = null;
     this.leftInPause.clear();
     this.deferredInputs.clear();
-    for (const action of deferred) action();
+    if (deferred.length > 0) this.tenant.run(() => deferred.forEach((action) => action()));
     this.absorbNews();
   }
 
@@ -74,18 +89,18 @@ export class LiveRoom {
     if (this.isAbandoned) return;
     if (this.deferred) this.deferred.push(action);
     else {
-      action();
+      this.tenant.run(action);
       this.absorbNews();
     }
   }
 
+  /** The caller limits its time, and calls `absorbNews` after a frame's steps. */
   step(): void {
-    this.room.step();
-    this.absorbNews();
+    this.context.isolation.enter(this.tenant, this.stepRoom);
   }
 
   sendSnapshots(): void {
-    this.broadcaster.flush(true);
+    this.show(() => this.broadcaster.flush(true));
     this.absorbNews();
   }
 
@@ -95,7 +110,9 @@ export class LiveRoom {
 
   /** The caller has checked the player's credentials, and that the room runs. */
   admit(session: Session, player: Player, hello: Hello, generation: number, epoch: number): void {
-    const refusal = this.room.join(player);
+    const refusal = this.tenant.run(() => this.room.join(player));
+    if (refusal === undefined)
+      return session.refuse("room_not_found", "The room has stopped; ask the control plane.");
     if (refusal) {
       session.refuse(refusal.code, refusal.message);
       return this.absorbNews();
@@ -114,7 +131,7 @@ export class LiveRoom {
     if (wasAwaited && !welcome.rewound && (hello.lastSeq ?? 0) > welcome.ack) this.resending.add(player);
     const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };
     this.listenTo(viewer);
-    this.broadcaster.add(viewer, welcome);
+    this.show(() => this.broadcaster.add(viewer, welcome));
     this.absorbNews();
     this.changed();
     if (session.left && session.isOpen) this.onLeave(viewer);
@@ -122,7 +139,7 @@ export class LiveRoom {
 
   /** The caller has checked the token, and that the room runs. */
   admitSpectator(session: Session, playerId: string, hello: Hello, epoch: number): void {
-    this.gallery.admit(session, playerId, hello, this.roomWelcome(epoch));
+    this.show(() => this.gallery.admit(session, playerId, hello, this.roomWelcome(epoch)));
     this.absorbNews();
   }
 
@@ -150,7 +167,8 @@ export class LiveRoom {
   /** Lets go of the room for good. `dismiss` must close each session; a spectator's has no player id. */
   abandon(dismiss: (session: Session, playerId?: string) => void): void {
     this.isAbandoned = true;
-    this.jobs.abortAll();
+    // Those of a room that goes on elsewhere are started again there.
+    if (!this.room.data.disposed) this.jobs.abortAll();
     for (const [player, { session }] of this.leavers) this.closeUnconfirmed(player, session);
     for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
     for (const session of this.gallery.sessions) dismiss(session);
@@ -288,7 +306,14 @@ export class LiveRoom {
     return viewer?.session;
   }
 
-  private absorbNews(): void {
+  /** Sends views, which the game's visibility rules have a part in. */
+  private show(send: () => void): void {
+    if (hasVisibilityRules(this.context.build.game)) this.tenant.limit(send);
+    else send();
+  }
+
+  absorbNews(): void {
+    if (this.isAbandoned) return;
     const { news, data } = this.room;
     const { metrics, logger } = this.context;
     if (news.lostInputs > 0) metrics.lostInputs.inc(news.lostInputs);
@@ -308,10 +333,9 @@ export class LiveRoom {
   }
 
   private seeOff(): void {
-    this.jobs.abortAll();
     this.awaited.clear();
     // A state that has just thrown may be half changed, so nobody is shown it.
-    this.broadcaster.flush(this.room.news.failure === null);
+    this.show(() => this.broadcaster.flush(this.room.news.failure === null));
     for (const { player } of this.broadcaster.viewers.values()) this.detach(player)?.close();
     for (const session of this.gallery.sessions) session.close();
   }

@@ -6,6 +6,13 @@ const PAUSE_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2, 5];
 /** A prime, so that the sample does not keep landing on the same players. */
 const DEPTH_SAMPLE_PERIOD = 31;
 
+interface WatchedHost {
+  status(): HostStatus;
+  readonly isLinked: boolean;
+  readonly checkpointAgeMs: number;
+  readonly skew: { readonly seconds: number };
+}
+
 export class HostMetrics {
   readonly registry = new Registry();
   /** Plain numbers, because they grow with every packet; a scrape moves them into the counter. */
@@ -20,22 +27,14 @@ export class HostMetrics {
   readonly droppedSteps = this.counter("steps_dropped_total", "Steps that were skipped after a stall.");
   readonly lostInputs = this.counter("inputs_lost_total", "Input sequence numbers that no step applied.");
   readonly roomFailures = this.counter("room_failures_total", "Rooms in which game code threw.");
+  readonly roomFaults = this.counter(
+    "room_faults_total",
+    "Rooms whose code hung, filled the heap, threw from a timer, or was far too slow.",
+    ["cause"],
+  );
   readonly socketErrors = this.counter("socket_errors_total", "Sockets closed with an error.", ["code"]);
   readonly checkpointBytes = this.counter("checkpoint_bytes_total", "Bytes of periodic checkpoints.");
   readonly checkpointSeconds = this.counter("checkpoint_seconds_total", "Time spent making them.");
-  readonly checkpointAge = new Gauge({
-    ...this.describe("checkpoint_age_seconds", "The age of the oldest last checkpoint of a running room."),
-    // Workers' series are otherwise added up.
-    aggregator: "max",
-  });
-  readonly clockSkew = new Gauge(
-    this.describe("clock_skew_seconds", "This host's clock minus the control plane's."),
-  );
-  readonly roomFaults = this.counter(
-    "room_faults_total",
-    "Rooms failed or set apart, to protect the others.",
-    ["cause"],
-  );
   readonly moves = this.counter("moves_total", "Rooms that left, arrived, were parked, or stayed.", [
     "outcome",
   ]);
@@ -75,12 +74,18 @@ export class HostMetrics {
     if (this.snapshots++ % DEPTH_SAMPLE_PERIOD === 0) this.inputDepth.observe(depth);
   }
 
-  watch(host: { status(): HostStatus; readonly isLinked: boolean }, capacity: number): void {
+  watch(host: WatchedHost, capacity: number): void {
     this.gauge("rooms", "Rooms on this host.", () => host.status().rooms);
     this.gauge("players", "Players connected to this host.", () => host.status().players);
     this.gauge("load", "The total load of this host's rooms.", () => host.status().load);
     this.gauge("capacity", "The most load that this host takes.", () => capacity);
     this.gauge("linked", "1 while this host is linked to the control plane.", () => Number(host.isLinked));
+    this.gauge(
+      "checkpoint_age_seconds",
+      "The most play that a crash would now undo in any room.",
+      () => host.checkpointAgeMs / 1000,
+    );
+    this.gauge("clock_skew_seconds", "This host's clock, less the control plane's.", () => host.skew.seconds);
   }
 
   /** Not prom-client's whole default set, whose event-loop monitor would wake the host 100 times a second. */

@@ -3,6 +3,8 @@ import type { RoomCopy } from "./room-copy.js";
 
 /** So that a drain of a few rooms is not drawn out. */
 const MIN_ROOMS_PER_SECOND = 20;
+/** No further room of a host freezes while this much is on its way to the store. */
+const MAX_FROZEN_BYTES = 16 * 1024 * 1024;
 
 /** Told how many rooms one shard has frozen, or is about to. Gives the number for the whole host. */
 export type FrozenTally = (frozen: number) => number;
@@ -28,6 +30,11 @@ export class MovePacer {
     return this.line.size;
   }
 
+  /** This shard's part. */
+  get maxFrozenBytes(): number {
+    return MAX_FROZEN_BYTES / this.context.settings.workers;
+  }
+
   add(copy: RoomCopy): void {
     if (!copy.departure) return;
     if (this.line.size === 0) this.peakSize = 0;
@@ -43,10 +50,11 @@ export class MovePacer {
     const { clock, settings } = this.context;
     const { maxFrozen, noticeSeconds } = settings.moves;
     const nowMs = clock.elapsed();
-    let frozen = 0;
+    let [frozen, frozenBytes] = [0, 0];
     for (const copy of this.line) {
       if (!copy.departure || copy.stage === "closed") this.line.delete(copy);
       else if (copy.stage === "frozen") frozen++;
+      frozenBytes += copy.frozenBytes;
     }
     let announced = 0;
     for (const copy of this.line) {
@@ -55,9 +63,11 @@ export class MovePacer {
       const hasHadNotice =
         departure.announcedAtMs !== null &&
         Math.round(nowMs - departure.announcedAtMs) >= noticeSeconds * 1000;
-      if (hasHadNotice && justSent.has(copy) && this.tally(frozen + 1) <= maxFrozen) {
+      const isDue = hasHadNotice && justSent.has(copy) && frozenBytes < this.maxFrozenBytes;
+      if (isDue && this.tally(frozen + 1) <= maxFrozen) {
         copy.freeze();
         frozen++;
+        frozenBytes += copy.frozenBytes;
         continue;
       }
       if (departure.announcedAtMs === null) {

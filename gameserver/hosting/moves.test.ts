@@ -306,14 +306,23 @@ describe("shutdown", () => {
     expect(progress.isDone).toBe(true);
   });
 
-  test("with no control plane, rooms play to the deadline and their players are told", async () => {
-    const { source, ann } = await twoHosts();
+  test.each([
+    [
+      "is told to look for a room that has a checkpoint, which may yet be restored",
+      true,
+      undefined,
+      "room_restoring",
+    ],
+    ["is told of the end of a room that has none", false, "forced", undefined],
+  ])("with no control plane, a player plays to the deadline and %s", async (_, isSavable, outcome, error) => {
+    const save = (state) => (isSavable ? state : () => {});
+    const { source, ann } = await twoHosts({ game: { ...walkers, save, load: (saved) => saved } });
     source.isReachable = false;
     source.cutLink();
     const progress = stop(source);
     await source.pass(24_900);
     expect([ann.last("snapshot")!.tick, progress.isDone]).toEqual([500, false]);
     await source.pass(100);
-    expect([ann.last("ended")?.outcome, progress.isDone]).toEqual(["forced", true]);
+    expect([ann.last("ended")?.outcome, ann.error, progress.isDone]).toEqual([outcome, error, true]);
   });
 });

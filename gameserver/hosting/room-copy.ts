@@ -5,7 +5,9 @@ import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import type { HostContext } from "./context.js";
+import type { Fault } from "./isolation.js";
 import { LiveRoom } from "./live-room.js";
+import { RoomTenant } from "./room-tenant.js";
 
 const MAX_MESSAGE_LENGTH = 500;
 const REMEMBERED_ABORTS = 8;
@@ -22,6 +24,7 @@ export type Arrival = "created" | "moved" | "unparked" | "rewound";
 
 /** This host's copy of a room, through the stages that the control plane sees. */
 export class RoomCopy {
+  readonly tenant: RoomTenant;
   epoch = 0;
   live: LiveRoom | null = null;
   departure: Departure | null = null;
@@ -43,7 +46,11 @@ export class RoomCopy {
     /** Which steps this room sends snapshots after. */
     readonly snapshotPhase: number,
     private readonly changed: (copy: RoomCopy) => void,
-  ) {}
+    /** Called if the copy can no longer be trusted, though its checkpoint can. */
+    private readonly spoiled: () => void,
+  ) {
+    this.tenant = new RoomTenant(context, spec.id, (fault, error) => this.fail(fault, error));
+  }
 
   get stage(): RoomStatus["stage"] {
     if (this.refusal) return "refused";
@@ -59,6 +66,10 @@ export class RoomCopy {
 
   get load(): number {
     return this.stage === "refused" || this.stage === "closed" ? 0 : this.spec.load;
+  }
+
+  get frozenBytes(): number {
+    return this.frozen?.checkpoint.length ?? 0;
   }
 
   /** Closed, with its result recorded and no leaver waiting for `release`. */
@@ -90,13 +101,19 @@ export class RoomCopy {
 
   prepared(room: Room, arrival: Arrival): void {
     this.arrival = arrival;
-    this.live = new LiveRoom(this.context, room, () => this.changed(this));
+    this.live = new LiveRoom(this.context, room, this.tenant, () => this.changed(this));
     this.changed(this);
   }
 
   refuse(code: NonNullable<RoomStatus["refusal"]>["code"], message: string): void {
     this.refusal = { code, message: message.slice(0, MAX_MESSAGE_LENGTH) };
     this.changed(this);
+  }
+
+  failToPrepare(error: unknown): void {
+    this.context.metrics.roomFailures.inc();
+    this.context.logger.error({ err: error, roomId: this.spec.id }, "the game failed to start a room");
+    this.refuse("failed", messageOf(error));
   }
 
   own(epoch: number, grant: string): void {
@@ -118,13 +135,9 @@ export class RoomCopy {
     this.live!.admit(session, player, hello, generation, this.epoch);
   }
 
-  /** Runs a frame's steps, and says whether a snapshot should follow them. */
-  advance(steps: number, isSnapshotDue: boolean): boolean {
-    if (this.stage !== "running" || this.isHeld()) return false;
-    const live = this.live!;
-    for (let step = 0; step < steps; step++) live.step();
-    // In frame mode every step goes out.
-    return isSnapshotDue || (steps > 0 && live.room.journal !== null);
+  /** Whether it takes this frame's steps. */
+  beginFrame(): boolean {
+    return this.stage === "running" && !this.isHeld();
   }
 
   /** Gives false if the room has closed. */
@@ -157,12 +170,13 @@ export class RoomCopy {
     this.changed(this);
   }
 
-  /** Freezes the room for good, or closes it if it cannot be saved. */
-  park(): void {
+  /** Freezes the room for good. If it cannot be saved it is closed, unless `isStored`: then it may be tried again. */
+  park(isStored: boolean): void {
     if (this.frozen?.parking) return;
     this.sendSnapshots();
     if (this.stage !== "running" && this.stage !== "frozen") return;
     if (this.freezeWith(true)) this.context.metrics.moves.inc({ outcome: "parked" });
+    else if (isStored) return;
     else this.force("The host stopped, and the room could not be saved.");
     this.changed(this);
   }
@@ -210,7 +224,7 @@ export class RoomCopy {
   trySave(parking: boolean): Uint8Array | null {
     if (this.context.build.game.movable === false) return null;
     try {
-      return this.live!.room.save(parking);
+      return this.tenant.run(() => this.live!.room.save(parking)) ?? null;
     } catch (error) {
       if (!this.reportedUnsavable) {
         this.context.logger.error({ roomId: this.spec.id }, `this room cannot move: ${messageOf(error)}`);
@@ -218,6 +232,17 @@ export class RoomCopy {
       this.reportedUnsavable = true;
       return null;
     }
+  }
+
+  private fail(fault: Fault, error: Error): boolean {
+    const { live, stage } = this;
+    if (stage === "refused" || stage === "closed") return false;
+    if (fault === "interrupted") {
+      this.context.logger.warn({ roomId: this.spec.id }, `${error.message} The room will be restored.`);
+      this.spoiled();
+    } else if (live) live.apply(() => live.room.fail(error));
+    else this.failToPrepare(error);
+    return true;
   }
 
   private isHeld(): boolean {

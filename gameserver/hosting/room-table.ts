@@ -1,14 +1,17 @@
-import { messageOf } from "../../protocol/errors.js";
 import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
+import { completeRules } from "../../runtime/room-rules.js";
+import { hasVisibilityRules } from "../replication/visibility.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
 import { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 import { roomLimitsOf } from "../settings.js";
 import type { HostContext } from "./context.js";
 import { EarlyEnds } from "./early-ends.js";
+import type { JobRunner } from "./job-runner.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";
 import { rehearse } from "./rehearse.js";
 import { RoomCopy, type Arrival } from "./room-copy.js";
+import { Stepper } from "./stepper.js";
 
 type Order<Type> = Extract<RoomOrder, { type: Type }>;
 
@@ -25,8 +28,11 @@ export class RoomTable {
   readonly copies = new Map<string, RoomCopy>();
   readonly pacer: MovePacer;
   readonly earlyEnds: EarlyEnds;
+  readonly stepper: Stepper;
   /** Redirected sockets that have yet to close. */
-  handoffs = 0;
+  private redirects = 0;
+  /** Of rooms that have closed and gone. */
+  private readonly lastJobs = new Set<JobRunner>();
   private readonly justSent = new Set<RoomCopy>();
   private stepsRun = 0;
   private prepared = 0;
@@ -38,6 +44,12 @@ export class RoomTable {
   ) {
     this.pacer = new MovePacer(context, tally);
     this.earlyEnds = new EarlyEnds(context);
+    this.stepper = new Stepper(context);
+  }
+
+  /** What rooms that have gone still need the host for. */
+  get handoffs(): number {
+    return this.redirects + this.lastJobs.size;
   }
 
   get load(): number {
@@ -47,15 +59,24 @@ export class RoomTable {
   }
 
   runFrame(steps: number, mayFreeze: boolean): void {
-    const { perSnapshot } = this.context.settings.steps;
+    const { settings, isolation, build } = this.context;
     this.stepsRun += steps;
+    const stepping = [...this.copies.values()].filter((copy) => copy.beginFrame());
     // Writes take far longer than steps, so no room's step waits for another's snapshots.
-    const senders: RoomCopy[] = [];
-    for (const copy of this.copies.values()) {
-      const isSnapshotDue = (this.stepsRun + copy.snapshotPhase) % perSnapshot < steps;
-      if (copy.advance(steps, isSnapshotDue)) senders.push(copy);
-    }
-    for (const copy of senders) if (copy.sendSnapshots() && copy.departure) this.justSent.add(copy);
+    this.stepper.run(stepping, steps);
+    const senders = stepping.filter((copy) => {
+      copy.live!.absorbNews();
+      // In frame mode every step goes out.
+      const isDue =
+        build.game.frames || (this.stepsRun + copy.snapshotPhase) % settings.steps.perSnapshot < steps;
+      return isDue && this.isCurrent(copy);
+    });
+    const send = (copy: RoomCopy): void => {
+      if (copy.sendSnapshots() && copy.departure) this.justSent.add(copy);
+    };
+    // One time limit for them all is far cheaper than one for each.
+    if (hasVisibilityRules(build.game)) isolation.limit(senders, settings.rooms.hangSeconds, send);
+    else senders.forEach(send);
     if (mayFreeze && this.pacer.size > 0) this.pacer.pace(this.justSent);
     if (this.justSent.size > 0) this.justSent.clear();
   }
@@ -107,6 +128,11 @@ export class RoomTable {
     );
   }
 
+  abortLastJobs(): void {
+    for (const jobs of this.lastJobs) jobs.abortAll();
+    this.lastJobs.clear();
+  }
+
   private redirect(copy: RoomCopy, { url, tokens }: Order<"redirect">): void {
     const tokenOf = new Map(tokens);
     copy.noteMovedAway();
@@ -115,9 +141,9 @@ export class RoomTable {
       if (!token) {
         return session.refuse("room_not_found", "The room has moved; ask the control plane where.");
       }
-      this.handoffs++;
+      this.redirects++;
       session.onClosed = () => {
-        this.handoffs--;
+        this.redirects--;
         this.owner.handoffEnded();
       };
       session.redirect(url, token);
@@ -127,7 +153,17 @@ export class RoomTable {
   private remove(copy: RoomCopy, dismiss: (session: Session, playerId?: string) => void): void {
     this.copies.delete(copy.spec.id);
     this.pacer.remove(copy);
+    this.stepper.forget(copy);
+    copy.tenant.release();
     copy.live?.abandon(dismiss);
+    const jobs = copy.live?.jobs;
+    if (jobs?.isBusy) {
+      this.lastJobs.add(jobs);
+      jobs.onIdle = () => {
+        this.lastJobs.delete(jobs);
+        this.owner.handoffEnded();
+      };
+    }
     this.owner.roomChanged(copy.spec.id);
   }
 
@@ -136,7 +172,8 @@ export class RoomTable {
   }
 
   private prepare(order: Order<"prepare">, isHostFull: boolean): void {
-    const { spec, arrivalId, checkpoint } = order;
+    const { arrivalId, checkpoint } = order;
+    const spec = { ...order.spec, rules: completeRules(order.spec.rules) };
     const existing = this.copies.get(spec.id);
     if (existing && (existing.isOwned || existing.arrivalId === arrivalId)) return;
     if (existing) this.drop(existing, "restoring");
@@ -144,9 +181,14 @@ export class RoomTable {
     if (this.copies.size >= MAX_ROOMS_PER_HOST) return;
 
     const phase = this.context.settings.steps.snapshotPhase === "spread" ? this.prepared++ : 0;
-    const copy = new RoomCopy(this.context, spec, arrivalId, phase, () => {
-      if (this.isCurrent(copy)) this.owner.roomChanged(spec.id);
-    });
+    const copy: RoomCopy = new RoomCopy(
+      this.context,
+      spec,
+      arrivalId,
+      phase,
+      () => this.isCurrent(copy) && this.owner.roomChanged(spec.id),
+      () => this.drop(copy, "restoring"),
+    );
     this.copies.set(spec.id, copy);
     this.owner.roomChanged(spec.id);
     if (!this.checkRoom(copy, isHostFull)) return;
@@ -163,15 +205,19 @@ export class RoomTable {
   }
 
   private restore(copy: RoomCopy, checkpoint: Uint8Array, order: Order<"prepare">): void {
-    const { build } = this.context;
+    const { build, settings } = this.context;
     try {
-      const { data, parked } = readCheckpoint(build, checkpoint);
-      if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
-      if (order.rehearse) rehearse(build, checkpoint);
-      this.install(copy, Room.resume(build, data), order.rewound ? "rewound" : parked ? "unparked" : "moved");
+      const loaded = copy.tenant.run(() => {
+        const { data, parked } = readCheckpoint(build, checkpoint);
+        if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
+        if (order.rehearse) rehearse(build, checkpoint);
+        return { room: Room.resume(build, data), parked };
+      }, settings.rooms.createSeconds);
+      if (loaded)
+        this.install(copy, loaded.room, order.rewound ? "rewound" : loaded.parked ? "unparked" : "moved");
     } catch (error) {
       if (error instanceof IncompatibleError) copy.refuse("incompatible", error.message);
-      else this.failToPrepare(copy, error);
+      else copy.failToPrepare(error);
     }
   }
 
@@ -180,13 +226,16 @@ export class RoomTable {
     const { createSeconds } = settings.rooms;
     const isAwaited = (): boolean => this.isCurrent(copy) && copy.stage === "preparing";
     const cancelTimer = clock.after(createSeconds * 1000, () => {
-      if (isAwaited()) this.failToPrepare(copy, new Error(`The game's create took over ${createSeconds} s.`));
+      if (isAwaited()) copy.failToPrepare(new Error(`The game's create took over ${createSeconds} s.`));
     });
     try {
-      const room = await Room.create(build, copy.spec, roomLimitsOf(settings));
-      if (isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");
+      const room = await copy.tenant.run(
+        () => Room.create(build, copy.spec, roomLimitsOf(settings)),
+        createSeconds,
+      );
+      if (room && isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");
     } catch (error) {
-      if (isAwaited()) this.failToPrepare(copy, error);
+      if (isAwaited()) copy.failToPrepare(error);
     } finally {
       cancelTimer();
     }
@@ -195,11 +244,5 @@ export class RoomTable {
   private install(copy: RoomCopy, room: Room, arrival: Arrival): void {
     copy.prepared(room, arrival);
     for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
-  }
-
-  private failToPrepare(copy: RoomCopy, error: unknown): void {
-    this.context.metrics.roomFailures.inc();
-    this.context.logger.error({ err: error, roomId: copy.spec.id }, "the game failed to start a room");
-    copy.refuse("failed", messageOf(error));
   }
 }

@@ -8,7 +8,7 @@ import { Checkpointer, CHECKPOINT_ROUND_MS } from "./checkpointer.js";
 import type { HostContext } from "./context.js";
 import type { FrozenTally } from "./move-pacer.js";
 import { RoomTable, type TableOwner } from "./room-table.js";
-import type { Census, ShardOwner, Shards } from "./shards.js";
+import type { Census, CheckpointSummary, ShardOwner, Shards } from "./shards.js";
 import { StepLoop } from "./step-loop.js";
 
 export const WATCH_PERIOD_MS = 100;
@@ -21,6 +21,7 @@ export class Shard implements Shards {
   private readonly table: RoomTable;
   private readonly usher: Usher;
   private readonly loop: StepLoop;
+  private readonly checkpointer: Checkpointer;
   private readonly timers: CancelTimer[];
   private readonly changedRooms = new Set<string>();
   private isSettling = false;
@@ -45,6 +46,7 @@ export class Shard implements Shards {
       table.runFrame(steps, owner.conditions().mayFreeze),
     );
     const checkpointer = new Checkpointer(context, table.copies, (message) => owner.report(message));
+    this.checkpointer = checkpointer;
     // Counting rounds, not time, means that a stall of this thread is nobody's silence.
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () =>
@@ -82,11 +84,23 @@ export class Shard implements Shards {
     return { copies: copies.size, departures: pacer.size, handoffs, earlyEnds: earlyEnds.size, waiting };
   }
 
+  get checkpoints(): CheckpointSummary {
+    return this.checkpointer.summary;
+  }
+
   census(): Census {
-    const { copies, load, handoffs } = this.table;
+    const { copies, load, handoffs, stepper } = this.table;
+    const slowRooms = stepper.slowRoomIds;
     let players = 0;
     for (const copy of copies.values()) players += copy.live?.playerCount ?? 0;
-    return { rooms: copies.size, load, players, handoffs, pace: this.loop.pace };
+    return {
+      rooms: copies.size,
+      load,
+      players,
+      handoffs,
+      pace: this.loop.pace,
+      ...(slowRooms.length > 0 && { slowRooms }),
+    };
   }
 
   roomStatuses(): RoomStatus[] {
@@ -100,6 +114,7 @@ export class Shard implements Shards {
   }
 
   obey(order: RoomOrder, isHostFull?: boolean): void {
+    if (order.type === "unstored") return this.checkpointer.noteUnstored(order.roomId);
     if (
       order.type === "move" ||
       order.type === "redirect" ||
@@ -119,11 +134,20 @@ export class Shard implements Shards {
   }
 
   parkRooms(): void {
-    for (const copy of this.table.copies.values()) copy.park();
+    const { copies, pacer } = this.table;
+    let frozenBytes = 0;
+    for (const copy of copies.values()) frozenBytes += copy.frozenBytes;
+    for (const copy of copies.values()) {
+      const before = copy.frozenBytes;
+      if (before > 0 || frozenBytes < pacer.maxFrozenBytes) copy.park(this.checkpointer.isStored(copy));
+      frozenBytes += copy.frozenBytes - before;
+    }
   }
 
   async forceRooms(reason: string): Promise<void> {
-    for (const copy of this.table.copies.values()) if (copy.stage === "running") copy.force(reason);
+    // The fleet may never hear of this end, and would then restore a match whose players were told of it.
+    for (const copy of this.table.copies.values())
+      if (copy.stage === "running" && !this.checkpointer.isStored(copy)) copy.force(reason);
     this.settle();
   }
 
@@ -133,6 +157,7 @@ export class Shard implements Shards {
     for (const cancel of this.timers) cancel();
     // These settle after the link has closed: to report them as gone would disown what may yet be stored.
     if (dismiss) for (const copy of this.table.copies.values()) this.table.drop(copy, "restoring");
+    this.table.abortLastJobs();
   }
 
   /** Acts on a whole turn's changes at once, when no room is in the middle of anything. */

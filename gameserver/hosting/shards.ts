@@ -14,7 +14,13 @@ export interface Conditions {
 }
 
 export type RoomReport = Extract<HostMessage, { type: "room" | "gone" | "checkpoints" }>;
-export type Census = Pick<HostStatus, "rooms" | "load" | "players" | "handoffs"> & { pace: Pace };
+export type Census = Omit<HostStatus, "ready" | "terminating"> & { pace: Pace };
+
+/** Of the running rooms' last checkpoints: their sum, and the age of the oldest. */
+export interface CheckpointSummary {
+  readonly bytes: number;
+  readonly ageMs: number;
+}
 
 export interface ShardOwner {
   conditions(): Conditions;
@@ -34,6 +40,7 @@ export interface Shards extends Pick<Usher, "present"> {
   /** Nothing is left that stopping would harm. */
   readonly isVacant: boolean;
   readonly sizes: Record<string, number>;
+  readonly checkpoints: CheckpointSummary;
   census(): Census;
   roomStatuses(): RoomStatus[];
   /** Call when the conditions may have changed. `settled` follows soon. */
@@ -41,8 +48,9 @@ export interface Shards extends Pick<Usher, "present"> {
   obey(order: RoomOrder): void;
   /** Where the transport is to send what comes for a session that the front door has just opened. */
   listenerFor(session: Session, connection: PlayerConnection): SessionListener;
+  /** Parks as many rooms as the link can carry at once. Call it again as they go. */
   parkRooms(): void;
-  /** Ends every room that runs. */
+  /** Ends every running room that could not be restored. */
   forceRooms(reason: string): Promise<void>;
   /** The link must close in this turn. With `dismiss`, players are told to look for their room. */
   halt(dismiss: boolean): Promise<void>;

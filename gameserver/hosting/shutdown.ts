@@ -3,10 +3,14 @@ import type { FleetLink } from "../fleet/fleet-link.js";
 import type { HostContext } from "./context.js";
 import type { Shards } from "./shards.js";
 
-/** Sees a terminating host's rooms off: moved if the fleet can, else parked, else closed. */
+/** A cautious rate at which rooms reach the store. */
+const PARKED_BYTES_PER_MS = (48 * 1024 * 1024) / 1000;
+
+/** Sees a terminating host's rooms off: moved if the fleet can, else parked, else left to be restored. */
 export class Shutdown {
   readonly done: Promise<void>;
   private readonly timers: CancelTimer[];
+  private readonly deadlineAtMs: number;
   private resolve!: (halted: Promise<void>) => void;
   private isParking = false;
   private isOver = false;
@@ -20,6 +24,7 @@ export class Shutdown {
     this.done = new Promise((resolve) => (this.resolve = resolve));
     const { clock, settings } = context;
     const deadlineMs = settings.shutdown.deadlineSeconds * 1000;
+    this.deadlineAtMs = clock.elapsed() + deadlineMs;
     this.timers = [
       clock.after((deadlineMs * settings.shutdown.parkPercent) / 100, () => {
         this.isParking = true;
@@ -32,6 +37,9 @@ export class Shutdown {
   /** Call whenever anything has changed. */
   proceed(): void {
     if (this.isOver) return;
+    // Large rooms need longer than the usual part of the time.
+    const leftMs = this.deadlineAtMs - this.context.clock.elapsed();
+    this.isParking ||= this.shards.checkpoints.bytes > leftMs * PARKED_BYTES_PER_MS;
     // With no link a checkpoint has nowhere to go, so such a room plays for as long as it can.
     if (this.isParking && (this.link.isUp || this.context.build.game.movable === false)) {
       this.shards.parkRooms();

@@ -5,15 +5,19 @@ import type { RoomData } from "../rooms/room-data.js";
 
 /* In this file a seat of null is a spectator, who gets only what every team gets. */
 
+export function hasVisibilityRules(game: Game): boolean {
+  return Boolean(game.visibleToSeat || game.visibleToTeam);
+}
+
 /** Equal for viewers who see the same entities, whatever the state. */
 export function sightKeyOf(game: Game, seat: Seat | null): number {
-  if (!seat || !(game.visibleToSeat || game.visibleToTeam)) return -1;
+  if (!seat || !hasVisibilityRules(game)) return -1;
   return game.visibleToSeat ? seat.id : seat.team;
 }
 
 /** Undefined for a game that hides nothing. The filter throws a HookError if a rule fails. */
 export function entityFilterFor(game: Game, data: RoomData, seat: Seat | null): EntityFilter | undefined {
-  if (!game.visibleToSeat && !game.visibleToTeam) return undefined;
+  if (!hasVisibilityRules(game)) return undefined;
   const byTeam = rulesOf("visibleToTeam", game.visibleToTeam, data);
   const bySeat = rulesOf("visibleToSeat", game.visibleToSeat, data);
   if (seat) {

@@ -1,6 +1,7 @@
 import { isRecord } from "../../protocol/codec/contract.js";
 import { messageOf } from "../../protocol/errors.js";
 import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
+import { completeRules } from "../../runtime/room-rules.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook } from "./game-runner.js";
 import { packPlainData, UnsavableError } from "./pack-plain-data.js";
@@ -65,6 +66,7 @@ export function readCheckpoint(
   if (origin.viewVersion !== viewVersion) {
     throw new IncompatibleError("This build's input, view or tick rate differs from what the players use.");
   }
+  data.spec.rules = completeRules(data.spec.rules);
   if (origin.stateVersion !== game.stateVersion) {
     const hook = origin.stateVersion < game.stateVersion ? "upgrade" : "downgrade";
     data.state = callHook(hook, () => game[hook]?.(data.state, origin.stateVersion));
@@ -93,7 +95,7 @@ function unpack(checkpoint: Uint8Array): Saved {
   }
   try {
     const saved = unpackPlainData(checkpoint.subarray(1));
-    if (!isRecord(saved) || !isOrigin(saved.origin))
+    if (!isRecord(saved) || !isOrigin(saved.origin) || !isRecord(saved.spec))
       throw new Error("it does not name its game and versions");
     return saved as unknown as Saved;
   } catch (error) {

@@ -1,6 +1,5 @@
 import type { ClampListener } from "../../protocol/codec/view-codec.js";
 import type { Notice } from "../../protocol/messages.js";
-import type { HookError } from "./game-runner.js";
 import type { JobRequest } from "./room-data.js";
 
 export const MAX_WARNINGS = 20;
@@ -14,7 +13,7 @@ export class RoomNews {
   /** The phase, a seat, a player's presence or the result is different. */
   changed = false;
   lostInputs = 0;
-  failure: HookError | null = null;
+  failure: Error | null = null;
   /** Mistakes of the game that the room plays on after, for the log. */
   readonly warnings: string[] = [];
   private readonly warned = new Set<string>();

@@ -215,7 +215,8 @@ export class Room {
     }
   }
 
-  private fail(error: HookError): void {
+  /** Closes the room now, because of its own code. A result that it already has stands. */
+  fail(error: Error): void {
     this.news.failure ??= error;
     this.data.result ??= resultOf(this.data, { outcome: "failed", reason: error.message });
     this.dispose();
@@ -238,7 +239,6 @@ export class Room {
     data.phase = "finished";
     data.phaseEndsAtTick = data.tick;
     data.jobs.clear();
-    this.news.jobs.length = 0;
     this.news.changed = true;
     for (const player of data.players.values()) this.seating.markGone(player);
   }

@@ -2,10 +2,15 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Hello } from "../../protocol/messages.js";
 import type { JoinClaims, JoinTokenVerifier } from "../../runtime/join-token.js";
+import type { ClockSkew } from "../../runtime/link/clock-skew.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../hosting/context.js";
 import { Session, type Relayed, type SessionOwner } from "./session.js";
 import type { Usher } from "./usher.js";
+
+/** A used token is remembered for this long past its expiry, since readings of the control plane's clock vary. */
+const REMEMBER_SECONDS = 5;
+const EXPIRY_WARNING_MS = 60_000;
 
 export interface SeatRequest {
   readonly hello: Hello;
@@ -25,9 +30,12 @@ export class FrontDoor implements SessionOwner {
   /** Token ids, with their expiry in seconds since 1970. */
   private readonly usedTokens = new Map<string, number>();
 
+  private warnedAtMs = -Infinity;
+
   constructor(
     private readonly context: HostContext,
     private readonly verifier: JoinTokenVerifier,
+    private readonly skew: ClockSkew,
     private readonly usher: Pick<Usher, "present">,
   ) {}
 
@@ -64,9 +72,10 @@ export class FrontDoor implements SessionOwner {
       return this.present(session, { hello, roomId, claims: null });
     }
     this.verifier
-      .verify(hello.token)
+      .verify(hello.token, this.skew.aheadSeconds)
       .then((claims) => this.redeem(session, hello, claims))
       .catch((error: unknown) => {
+        if (error instanceof MatchfleetError && error.code === "token_expired") this.warnOfExpiry();
         if (error instanceof MatchfleetError) return session.refuse(error.code, error.message);
         logger.error({ err: error }, "could not admit a player");
         session.close();
@@ -79,7 +88,8 @@ export class FrontDoor implements SessionOwner {
   }
 
   forgetExpiredTokens(): void {
-    for (const [id, exp] of this.usedTokens) if (this.hasPassed(exp)) this.usedTokens.delete(id);
+    for (const [id, exp] of this.usedTokens)
+      if (this.hasPassed(exp + REMEMBER_SECONDS)) this.usedTokens.delete(id);
   }
 
   closeAll(): void {
@@ -87,7 +97,14 @@ export class FrontDoor implements SessionOwner {
   }
 
   private hasPassed(exp: number): boolean {
-    return exp * 1000 <= this.context.clock.now();
+    return (exp + this.skew.aheadSeconds) * 1000 <= this.context.clock.now();
+  }
+
+  private warnOfExpiry(): void {
+    const { clock, logger } = this.context;
+    if (this.skew.isKnown || clock.elapsed() - this.warnedAtMs < EXPIRY_WARNING_MS) return;
+    this.warnedAtMs = clock.elapsed();
+    logger.warn("a join token has expired; if that happens to many, this machine's clock may be ahead");
   }
 
   private redeem(session: Session, hello: Hello, claims: JoinClaims): void {

@@ -58,6 +58,8 @@ export class Wire {
   /** Starts a write. */
   begin(): void {
     this.packets.length = 0;
+    // Left by a write that was stopped midway.
+    if (!this.writer.isEmpty) this.writer.take();
   }
 
   control(format: WireFormat, message: Outgoing): void {

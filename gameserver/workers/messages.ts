@@ -3,7 +3,7 @@ import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Seated } from "../../runtime/relay/records.js";
 import type { WireFormat } from "../../runtime/sockets/connection.js";
-import type { Census, Conditions, RoomReport } from "../hosting/shards.js";
+import type { Census, CheckpointSummary, Conditions, RoomReport } from "../hosting/shards.js";
 import type { SeatRequest } from "../sessions/front-door.js";
 import type { Parting, Relayed } from "../sessions/session.js";
 
@@ -51,6 +51,7 @@ export type ToWorker =
 
 export interface WorkerState {
   readonly census: Census;
+  readonly checkpoints: CheckpointSummary;
   readonly isVacant: boolean;
   /** On the worker's own clock. */
   readonly lastStepAtMs: number;

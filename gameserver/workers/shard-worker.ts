@@ -168,7 +168,14 @@ export class ShardWorker {
     const { shard, prepares } = this;
     const { isVacant, lastStepAtMs } = shard;
     const sizes = { ...shard.sizes, sessions: this.sessions.size };
-    const state = { census: shard.census(), isVacant, lastStepAtMs, sizes, prepares };
+    const state = {
+      census: shard.census(),
+      checkpoints: shard.checkpoints,
+      isVacant,
+      lastStepAtMs,
+      sizes,
+      prepares,
+    };
     this.pipe.note({ type: "state", state, hasSettled });
   }
 }

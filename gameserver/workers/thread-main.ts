@@ -2,6 +2,7 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { systemClock } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
+import { currentRoomId, failCurrentRoom, ThreadIsolation } from "../hosting/thread-isolation.js";
 import { buildGame } from "../rooms/game-build.js";
 import { randomSecret } from "../sessions/secret.js";
 import type { ThreadChannel } from "./pipe.js";
@@ -22,10 +23,17 @@ port.once("message", (first: Uint8Array) => {
       listener.message(first);
     },
   };
-  const worker = new ShardWorker({ ...data, build, clock: systemClock, secret: randomSecret }, channel);
-  process.on("uncaughtException", (error) => worker.fault(error));
+  const isolation = new ThreadIsolation();
+  const worker = new ShardWorker(
+    { ...data, build, isolation, clock: systemClock, secret: randomSecret },
+    channel,
+  );
+  process.on("uncaughtException", (error) => failCurrentRoom(error) || worker.fault(error));
   process.on("unhandledRejection", (err) =>
-    worker.context.logger.error({ err }, "A promise was rejected and nothing handled it"),
+    worker.context.logger.error(
+      { err, roomId: currentRoomId() },
+      "A promise was rejected and nothing handled it",
+    ),
   );
 });
 port.postMessage(identityOf(build));

@@ -14,6 +14,7 @@ const REPLY_WAIT_MS = 1000;
 
 const NO_ROOMS: WorkerState = {
   census: { rooms: 0, load: 0, players: 0, handoffs: 0, pace: { stepPercent: 0, latePercent: 0 } },
+  checkpoints: { bytes: 0, ageMs: 0 },
   isVacant: true,
   lastStepAtMs: -1,
   sizes: {},

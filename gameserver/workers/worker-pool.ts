@@ -6,7 +6,7 @@ import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../hosting/context.js";
 import { EarlyEnds } from "../hosting/early-ends.js";
 import { WATCH_PERIOD_MS } from "../hosting/shard.js";
-import type { Census, ShardOwner, Shards } from "../hosting/shards.js";
+import type { Census, CheckpointSummary, ShardOwner, Shards } from "../hosting/shards.js";
 import type { SeatRequest } from "../sessions/front-door.js";
 import type { Session } from "../sessions/session.js";
 import { Forwarder } from "./forwarder.js";
@@ -80,8 +80,17 @@ export class WorkerPool implements Shards {
     return sizes;
   }
 
-  census(): Census {
+  get checkpoints(): CheckpointSummary {
     return {
+      bytes: this.sum(({ state }) => state.checkpoints.bytes),
+      ageMs: this.worst(({ state }) => state.checkpoints.ageMs),
+    };
+  }
+
+  census(): Census {
+    const slowRooms = this.workers.flatMap(({ state }) => state.census.slowRooms ?? []);
+    return {
+      ...(slowRooms.length > 0 && { slowRooms }),
       rooms: this.sum(({ state, arriving }) => state.census.rooms + arriving.length),
       load: this.sum(({ load }) => load),
       players: this.sum(({ state }) => state.census.players),

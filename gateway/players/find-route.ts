@@ -30,8 +30,12 @@ export async function findRoute(
   return { address, token: routed.route, credential: { resume: routed.resume } };
 }
 
-async function addressIn({ verifier }: GatewayContext, token: string, lateSeconds: number): Promise<string> {
-  const { address } = await verifier.verify(token, lateSeconds);
+async function addressIn(
+  { verifier, skew }: GatewayContext,
+  token: string,
+  lateSeconds: number,
+): Promise<string> {
+  const { address } = await verifier.verify(token, lateSeconds + skew.aheadSeconds);
   if (address) return address;
   throw new MatchfleetError("token_invalid", "This join token is for a host, not for a gateway.");
 }

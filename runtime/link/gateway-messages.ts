@@ -18,12 +18,14 @@ export interface GatewayCredentials {
   readonly pass: string;
   /** Where players reach the gateways. */
   readonly url: string;
+  /** The replica's clock. */
+  readonly now?: number;
 }
 
 export type GatewayOrder =
   /** After the hello, when the keys rotate, and long before the pass expires. */
   | GatewayCredentials
   /** Answers a heartbeat. */
-  | { type: "heard" }
+  | { type: "heard"; now?: number }
   /** The link closes next. Log it and try again. */
   | { type: "refused"; message: string };

@@ -56,6 +56,10 @@ export class KeptLink<In extends { type: string; message?: string }, Out> {
     return this.open?.isAnswered === true;
   }
 
+  get unsentBytes(): number {
+    return this.open?.channel.unsentBytes ?? 0;
+  }
+
   send(message: Out): void {
     this.open?.channel.send(message);
   }

@@ -27,8 +27,9 @@ export const Build = Type.Object({
   stateVersion: Count,
   viewVersion: Text,
   movable: Type.Boolean(),
-  /** Whether the game has an `upgrade` hook. */
+  /** Whether the game has an `upgrade` hook, or a `downgrade` one: replicas of release 0.1 read only this. */
   upgrades: Type.Boolean(),
+  downgrades: Type.Optional(Type.Boolean()),
 });
 export type Build = Static<typeof Build>;
 
@@ -50,9 +51,11 @@ export const HostStatus = Type.Object({
   rooms: Count,
   load: Count,
   players: Count,
-  /** Redirected sockets that have yet to close. */
+  /** What rooms have left behind: redirected sockets that have yet to close, and last jobs. */
   handoffs: Count,
   pace: Type.Optional(Pace),
+  /** Rooms whose steps hold up the others. */
+  slowRooms: Type.Optional(Type.Array(Id, { maxItems: MAX_ROOMS_PER_HOST })),
 });
 export type HostStatus = Static<typeof HostStatus>;
 
@@ -74,7 +77,7 @@ export const HostHello = Type.Object({
 });
 export type HostHello = Static<typeof HostHello>;
 
-/** Shows that an owned room is alive. `bytes` is absent if it has not changed, and null if it cannot be saved. */
+/** Shows that an owned room is alive. With no `bytes` the stored checkpoint stays, and with null it is deleted. */
 const PeriodicCheckpoint = Type.Object({
   roomId: Id,
   epoch: Count,
@@ -136,14 +139,19 @@ export type RoomOrder =
   | { type: "release"; roomId: string; playerIds: string[] }
   /** Expect these players too. One whom the room has, at this generation or still playing, is ignored. */
   | { type: "invite"; roomId: string; epoch: number; players: Latecomer[] }
-  | { type: "recorded"; roomId: string };
+  | { type: "recorded"; roomId: string }
+  /** A periodic checkpoint did not reach the store. */
+  | { type: "unstored"; roomId: string };
 
 /** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */
 export type Duty = "pooled" | "allocated" | "shutdown";
 
 export type ControlOrder =
-  /** Answers the hello and every heartbeat, and comes at once on a change. With no `duty`, stay as you are. */
-  | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty }
+  /**
+   * Answers the hello and every heartbeat, and comes at once on a change. With no `duty`, stay as you are.
+   * `now` is the replica's clock.
+   */
+  | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty; now?: number }
   /** The public keys of join tokens, and this host's secrets for UDP: after the hello, and when they rotate. */
   | { type: "keys"; keys: JWK[] }
   /** This replica is stopping. Freeze no more rooms on this link; it closes when none is frozen. */

@@ -1,7 +1,7 @@
 import { Type, type Static, type TNull, type TSchema, type TUnion } from "@sinclair/typebox";
 import type { Json } from "../../protocol/game.js";
 import { OUTCOMES } from "../../protocol/messages.js";
-import { RoomRules } from "../room-rules.js";
+import type { RoomRules } from "../room-rules.js";
 import { oneOf } from "../settings.js";
 
 export const MAX_PLAYERS_PER_ROOM = 256;
@@ -25,8 +25,10 @@ export const RoomSpec = Type.Object({
   load: Count,
   rated: Type.Boolean(),
   seed: Count,
-  // Open to unknown keys, so that a newer host's rooms are understood.
-  rules: Type.Object(RoomRules.properties),
+  // A room may be of another release, with other rules. Only those that the control plane reads are checked.
+  rules: Type.Unsafe<RoomRules>(
+    Type.Object({ joinInProgress: Type.Boolean(), botNoticeSeconds: Type.Number() }),
+  ),
   /** Those that it starts with. A `rating` is one that the studio's backend supplied. */
   players: Type.Array(
     Type.Object({ playerId: Text, name: Text, team: Count, rating: Type.Optional(Type.Number()) }),

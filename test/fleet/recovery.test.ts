@@ -136,7 +136,7 @@ describe("a host that stops", () => {
     await fleet.until("it is voided", () => fleet.result(room.id));
     expect(await fleet.result(room.id)).toMatchObject({
       outcome: "voided",
-      reason: "3 attempts to restore it failed.",
+      reason: "It brought down the hosts that took it.",
     });
   });
 });

@@ -43,8 +43,12 @@ export class ScriptedControl {
   /** Resolves when the room runs. */
   async open(spec: RoomSpec): Promise<void> {
     await eventually("the host has linked", () => this.hostId);
-    this.link!.send({ type: "prepare", ...ARRIVAL, spec });
+    this.prepare(spec);
     await eventually(`${spec.id} runs`, () => this.rooms.get(spec.id)?.stage === "running");
+  }
+
+  prepare(spec: RoomSpec): void {
+    this.link!.send({ type: "prepare", ...ARRIVAL, spec });
   }
 
   async drop(roomId: string): Promise<void> {

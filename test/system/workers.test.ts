@@ -17,6 +17,9 @@ const GAME = `
 import { threadId } from "node:worker_threads";
 import { defineGame, t } from "matchfleet/game";
 
+let isDoomed = false;
+const timer = setInterval(() => isDoomed && (clearInterval(timer), Symbol() + ""), 20).unref();
+
 export default defineGame({
   name: "digits",
   stateVersion: 1,
@@ -33,7 +36,7 @@ export default defineGame({
       state.digits[seat] += digit || "";
       if (act === "end") end({ data: { luck: state.luck, digits: state.digits } });
       if (act === "throw") throw new Error("boom");
-      if (act === "throwLater") setTimeout(() => Symbol() + "");
+      if (act === "throwLater") isDoomed = true;
       if (act === "exit" && process.env.IS_DOOMED) process.exit(3);
     }
   },
@@ -117,7 +120,7 @@ test("R15: rooms are spread and stay put, and two workers give the results of on
   expect(two.metrics).toMatch(/^matchfleet_host_step_seconds_count [1-9]/m);
 });
 
-test("with workers, bad input is refused as ever, errors are logged, and an uncaught one stops the host", async () => {
+test("with workers, bad input is refused as ever, errors are logged, and one that is no room's stops the host", async () => {
   const { control, host, duel, get } = await scriptedHost(2);
   const [[ann, bob], [failing], [throwing]] = [await duel("a", 1), await duel("b", 2), await duel("c", 3)];
   ann.socket.send("{");

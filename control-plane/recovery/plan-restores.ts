@@ -1,0 +1,139 @@
+import { LINK_SILENCE_MS } from "../../runtime/link/messages.js";
+import { Capacity, hasRefused, readsCheckpointOf } from "../placement/capacity.js";
+import { takesRooms, type HostView } from "../placement/fleet.js";
+import type { Parking, RoomRecord } from "../records/room.js";
+import { isConvicted, mayShareHost } from "./suspicion.js";
+
+const MIB = 1024 * 1024;
+const MAX_FAILED_LOADS = 3;
+/** With no checkpoint, a room's one hope is that its host was only paused. */
+const HOST_RETURN_MS = 10_000;
+/** Checkpoints on their way to one host, and to all. More would swamp its link, or a replica's memory. */
+const MAX_LOADING_BYTES = { host: 16 * MIB, fleet: 64 * MIB };
+
+export interface RestoreFacts {
+  readonly now: number;
+  /** Only this much counts as waiting: before it, an outage kept anyone from trying. */
+  readonly watchedMs: number;
+  readonly fleet: readonly HostView[];
+  readonly parked: readonly RoomRecord[];
+  readonly suspects: readonly RoomRecord[];
+  readonly regions: readonly string[];
+  readonly restoreSeconds: number;
+}
+
+export type RestoreAction =
+  /** `others` are the suspects that are on trial there already. */
+  | { type: "restore"; room: RoomRecord; to: HostView; others: readonly RoomRecord[] }
+  | { type: "end"; room: RoomRecord; outcome: "voided" | "forced"; reason: string };
+
+type Suits = (host: HostView) => boolean;
+
+export function isDue(room: RoomRecord, now: number): boolean {
+  return !room.arrival && now >= Math.max(room.holdUntil, room.retryAt);
+}
+
+/** Finds parked rooms a host, or ends them as the last resort. */
+export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
+  const { now, watchedMs, restoreSeconds } = facts;
+  const places = new Places(facts);
+  for (const room of facts.parked) {
+    const { parked } = room;
+    if (!parked || !isDue(room, now)) continue;
+    // Its players may have been told that it ended.
+    if (room.closing && parked.rewound) {
+      yield { type: "end", room, outcome: "forced", reason: "A drain's deadline passed." };
+      continue;
+    }
+    const waitedMs = Math.min(now - parked.since, watchedMs);
+    let reason = lastingObstacle(facts, room, parked, waitedMs);
+    // A host that has only just gone silent still looks linked.
+    const lastHostId = now - parked.since < LINK_SILENCE_MS ? parked.from.hostId : undefined;
+    const suits: Suits = (host) => host.id !== lastHostId && readsCheckpointOf(host, room);
+    // A room that waits only for its turn has a host.
+    if (
+      waitedMs > restoreSeconds * 1000 &&
+      !places.fits(room, (host) => suits(host) && !hasRefused(host, room))
+    )
+      reason ??= `No host could take it within ${restoreSeconds} s.`;
+    if (reason) yield { type: "end", room, outcome: "voided", reason };
+    else if (parked.hasCheckpoint && !awaitsVerdict(facts, room))
+      yield* places.take(room, parked.from.hostId, suits);
+  }
+}
+
+/** Hosts that it may have killed have until their leases run out to come back. Meanwhile it gets no other. */
+function awaitsVerdict({ fleet }: RestoreFacts, room: RoomRecord): boolean {
+  return isConvicted(room, (hostId) => fleet.some(({ id, pulse }) => id === hostId && pulse?.linked));
+}
+
+function lastingObstacle(
+  { fleet }: RestoreFacts,
+  room: RoomRecord,
+  { hasCheckpoint, failedLoads = 0 }: Parking,
+  waitedMs: number,
+): string | undefined {
+  if (!hasCheckpoint && waitedMs > HOST_RETURN_MS)
+    return "Its host is gone, and there is no checkpoint of it.";
+  if (isConvicted(room, (hostId) => fleet.some(({ id, pulse }) => id === hostId && pulse)))
+    return "It brought down the hosts that took it.";
+  const isUntried: Suits = (host) =>
+    takesRooms(host) && readsCheckpointOf(host, room) && !hasRefused(host, room);
+  return failedLoads >= MAX_FAILED_LOADS && !fleet.some(isUntried)
+    ? `${MAX_FAILED_LOADS} attempts to restore it failed.`
+    : undefined;
+}
+
+/** What each host has room for, as planning uses it up: load, suspects, and checkpoints on their way. */
+class Places {
+  private readonly capacity: Capacity;
+  private readonly trials = new Map<string, RoomRecord[]>();
+  private readonly loadingBytes = new Map<string, number>();
+  private allLoadingBytes = 0;
+
+  constructor(private readonly facts: RestoreFacts) {
+    this.capacity = Capacity.of(facts.fleet);
+    for (const room of facts.parked) if (room.arrival) this.addLoading(room.arrival.hostId, room);
+    for (const room of facts.suspects) {
+      const hostId = (room.owner ?? room.arrival)?.hostId;
+      if (hostId) this.addTrial(hostId, room);
+    }
+  }
+
+  fits({ spec }: RoomRecord, suits: Suits): boolean {
+    return this.capacity.best(spec.load, suits) !== undefined;
+  }
+
+  /** Gives one action, or none if the room must wait. */
+  take(room: RoomRecord, fromId: string, suits: Suits): RestoreAction[] {
+    const { spec, suspicion, checkpointSize } = room;
+    if (checkpointSize && this.allLoadingBytes >= MAX_LOADING_BYTES.fleet) return [];
+    const hasTurn: Suits = ({ id }) =>
+      (!checkpointSize || (this.loadingBytes.get(id) ?? 0) < MAX_LOADING_BYTES.host) &&
+      (!suspicion || mayShareHost([...this.trialsOn(id), room]));
+    // A build that has failed to load it is tried again only if no other could take it.
+    const hasChoice = this.fits(room, (host) => suits(host) && !hasRefused(host, room));
+    const may: Suits = (host) => suits(host) && !(hasChoice && hasRefused(host, room)) && hasTurn(host);
+    const take = (wanted: Suits): HostView | undefined =>
+      this.capacity.takeNear(this.facts.regions, fromId, spec.load, wanted);
+    const to = take((host) => may(host) && this.trialsOn(host.id).length === 0) ?? take(may);
+    if (!to) return [];
+    const others = this.trialsOn(to.id);
+    this.addLoading(to.id, room);
+    if (suspicion) this.addTrial(to.id, room);
+    return [{ type: "restore", room, to, others }];
+  }
+
+  private trialsOn(hostId: string): readonly RoomRecord[] {
+    return this.trials.get(hostId) ?? [];
+  }
+
+  private addTrial(hostId: string, room: RoomRecord): void {
+    this.trials.set(hostId, [...this.trialsOn(hostId), room]);
+  }
+
+  private addLoading(hostId: string, { checkpointSize = 0 }: RoomRecord): void {
+    this.loadingBytes.set(hostId, (this.loadingBytes.get(hostId) ?? 0) + checkpointSize);
+    this.allLoadingBytes += checkpointSize;
+  }
+}
