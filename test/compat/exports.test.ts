@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { unaccepted } from "./accepted.js";
 import { present, releases } from "./installation.js";
-import { typeCheck, upgradeProject } from "./project.js";
+import { typeBreaks, upgradeProject } from "./project.js";
 import { test } from "./sandbox.js";
 
 function namesDeclaredIn(file: string): string[] {
@@ -37,25 +37,12 @@ describe.for(releases)("since release $name", (release) => {
     sandbox,
   }) => {
     upgradeProject(sandbox, release);
-    sandbox.write("checks/type-breaks.ts", readFileSync(new URL("type-breaks.ts", import.meta.url), "utf8"));
-    for (const [specifier, { types }] of release.entryPoints) {
-      const modules = [specifier.replace("matchfleet", "released"), specifier].map(
-        (name) => `typeof import("${name}")`,
-      );
-      // The compiler prints the breaks, as the type that it cannot assign.
-      sandbox.write(
-        `checks/${specifier}.ts`,
-        `export type { ${namesDeclaredIn(types).join(", ")} } from "${specifier}";
-        declare const breaks: { found: import("../type-breaks.js").Breaks<${modules.join(", ")}, "${specifier}"> };
-        const none: 0 = breaks.found;`,
-      );
-    }
-    const errors = (await typeCheck(sandbox, release, ["checks"]))
-      .split("\n")
-      .filter((line) => /^\S/.test(line));
-    const breaks = errors.flatMap(
-      (line) => line.match(/(?<=["`])matchfleet\/[^"`]* [^"`]*(?=["`](?: \||'))/g) ?? line,
-    );
+    const modules = Array.from(release.entryPoints, ([specifier, { types }]) => {
+      const names = namesDeclaredIn(types).join(", ");
+      sandbox.write(`checks/${specifier}.ts`, `export type { ${names} } from "${specifier}";`);
+      return { before: specifier.replace("matchfleet", "released"), after: specifier };
+    });
+    const breaks = await typeBreaks(sandbox, release, modules);
     expect(unaccepted(breaks)).toEqual([]);
   });
 });

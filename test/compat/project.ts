@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { present, type Release } from "./installation.js";
 import type { Sandbox } from "./sandbox.js";
@@ -35,4 +35,25 @@ export async function typeCheck(
   );
   const code = await tsc.exitCode;
   return code === 0 ? "" : tsc.output || `tsc exited with ${code}`;
+}
+
+/** What each module's types have lost, and any other error in the sandbox's `checks` folder. */
+export async function typeBreaks(
+  sandbox: Sandbox,
+  release: Release,
+  modules: readonly { before: string; after: string }[],
+): Promise<string[]> {
+  sandbox.write("checks/type-breaks.ts", readFileSync(new URL("type-breaks.ts", import.meta.url), "utf8"));
+  // The compiler prints the breaks, as the type that it cannot assign. The prefix makes it spell them out.
+  const assignments = modules.map(
+    ({ before, after }, index) =>
+      `declare const found${index}: \`>\${Breaks<typeof import("${before}"), typeof import("${after}"), "${after}">}\`;
+      const none${index}: 0 = found${index};`,
+  );
+  sandbox.write(
+    "checks/compare.ts",
+    ['import type { Breaks } from "./type-breaks.js";', ...assignments].join("\n"),
+  );
+  const errors = (await typeCheck(sandbox, release, ["checks"])).match(/^\S.*/gm) ?? [];
+  return errors.flatMap((line) => line.match(/(?<=[' ]">)[^"]+/g) ?? line);
 }

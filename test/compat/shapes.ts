@@ -1,6 +1,6 @@
 /** What a set of values have in common: the types found at one place, and the same for each place below it. */
 export class Shape {
-  private values = 0;
+  count = 0;
   private objects = 0;
   private readonly types = new Set<string>();
   private readonly fields = new Map<string, Shape>();
@@ -33,18 +33,14 @@ export class Shape {
       else changes.push(...field.changesIn(now, `${path}.${name}`));
     }
     for (const [name, field] of present.fields) {
-      if (!this.fields.has(name) && field.isAlwaysIn(present)) changes.push(`${path}.${name} is new`);
+      if (!this.fields.has(name) && field.count === present.objects) changes.push(`${path}.${name} is new`);
     }
     return changes;
   }
 
-  private isAlwaysIn(parent: Shape): boolean {
-    return this.values === parent.objects;
-  }
-
   private add(value: unknown): void {
     if (value === undefined) return;
-    this.values++;
+    this.count++;
     if (value === null) this.types.add("null");
     else if (typeof value !== "object") this.types.add(typeof value);
     else if (ArrayBuffer.isView(value)) this.types.add("bytes");
