@@ -70,7 +70,8 @@ export async function runBusyFleet(sandbox: Sandbox, version: Installation): Pro
   ];
   const replica = await fleet.replica(version, replicaFlags);
   const { api } = replica;
-  const host = (id: string): Promise<Server> => fleet.host(version, id, replica);
+  // With one room to a host, there is never a choice of where a room goes.
+  const host = (id: string): Promise<Server> => fleet.host(version, id, replica, ["--capacity", "1"]);
   const guest = (): Promise<Player> => signIn(version, api);
   const [gateway, firstHost] = await Promise.all([
     fleet.gateway(version, gatewayPort, replica),

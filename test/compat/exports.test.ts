@@ -37,10 +37,11 @@ describe.for(releases)("since release $name", (release) => {
     sandbox,
   }) => {
     upgradeProject(sandbox, release);
-    const modules = Array.from(release.entryPoints, ([specifier, { types }]) => {
+    const modules = Array.from(release.entryPoints, ([specifier, { types, code }]) => {
       const names = namesDeclaredIn(types).join(", ");
       sandbox.write(`checks/${specifier}.ts`, `export type { ${names} } from "${specifier}";`);
-      return { before: specifier.replace("matchfleet", "released"), after: specifier };
+      // By its path, since the compiler takes two packages of one name and version for the same.
+      return { before: code, after: specifier };
     });
     const breaks = await typeBreaks(sandbox, release, modules);
     expect(unaccepted(breaks)).toEqual([]);

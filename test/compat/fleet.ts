@@ -121,8 +121,18 @@ export class Fleet {
     return { child, api, internalUrl };
   }
 
-  async host(installation: Installation, id: string, replica: Replica): Promise<Server> {
-    const host = await this.server(installation, ["host", this.sandbox.folder, ...HOST_KEY], id, replica);
+  async host(
+    installation: Installation,
+    id: string,
+    replica: Replica,
+    flags: readonly string[] = [],
+  ): Promise<Server> {
+    const host = await this.server(
+      installation,
+      ["host", this.sandbox.folder, ...HOST_KEY, ...flags],
+      id,
+      replica,
+    );
     await replica.api.hostBecomes(id, "ready");
     return host;
   }

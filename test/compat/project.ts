@@ -10,7 +10,6 @@ export function upgradeProject(sandbox: Sandbox, release: Release): void {
   const modules = join(sandbox.folder, "node_modules");
   mkdirSync(modules);
   symlinkSync(present.root, join(modules, "matchfleet"));
-  symlinkSync(release.root, join(modules, "released"));
   for (const name of ["@types", "vitest"])
     symlinkSync(release.path("node_modules", name), join(modules, name));
 }

@@ -8,6 +8,8 @@ type Direction = "input" | "output";
 type Opposite<Way> = Way extends "input" ? "output" : "input";
 type Scalar = string | number | bigint | boolean | symbol | null | undefined | void;
 type MaxDepth = 9;
+/** A program only passes these on, from the function that makes them to the option that takes them. */
+type Opaque = `${string}.${"frameMode()" | "frames" | "udp()" | "transport"}`;
 
 type IsSame<One, Other> =
   (<T>() => T extends One ? 1 : 2) extends <T>() => T extends Other ? 1 : 2 ? true : false;
@@ -18,6 +20,15 @@ type NameOf<Type> = string extends Type
     : Type extends string | number | boolean | null | undefined
       ? `${Type}`
       : "what it was";
+
+/** Nobody else can make an instance of a class with private members, so it is compared only as an output. */
+type IsMadeByUs<Type, Instance = NonNullable<Type>> = Instance extends (...parameters: never) => unknown
+  ? false
+  : { [Key in keyof Instance]: Instance[Key] } extends Instance
+    ? false
+    : true;
+/** As `defineGame` does. What comes back is still the user's own. */
+type GivesItsArgument<Took, Gave> = Took extends [infer Argument] ? IsSame<Argument, Gave> : false;
 
 /** A union of sentences, or `never` if a program written for `Before` compiles with `After`. */
 export type Breaks<
@@ -30,10 +41,14 @@ export type Breaks<
   ? never
   : IsSame<Before, After> extends true
     ? never
-    : unknown extends Before | After
+    : Path extends Opaque
       ? never
-      : | ChoiceBreaks<Before, After, Path, Way, [...Depth, 0]>
-        | (Way extends "output" ? NewAbsence<Before, After, Path> : never);
+      : unknown extends Before | After
+        ? never
+        : [Way, IsMadeByUs<Before>] extends ["input", true]
+          ? never
+          : | ChoiceBreaks<Before, After, Path, Way, [...Depth, 0]>
+            | (Way extends "output" ? NewAbsence<Before, After, Path> : never);
 
 type NewAbsence<Before, After, Path extends string> = [
   Exclude<Extract<After, null | undefined>, Before>,
@@ -86,7 +101,9 @@ type ObjectBreaks<Before, After, Path extends string, Way extends Direction, Dep
               [infer Takes extends unknown[], infer Gives],
             ]
           ? | ParameterBreaks<Took, Takes, Path, Opposite<Way>, Depth>
-            | Breaks<Gave, Gives, `${Path}()`, Way, Depth>
+            | (GivesItsArgument<Took, Gave> extends true
+                ? never
+                : Breaks<Gave, Gives, `${Path}()`, Way, Depth>)
           : `${Path} is no longer a function`;
 
 type SignatureOf<Type> = Type extends (...parameters: infer Takes) => infer Gives
