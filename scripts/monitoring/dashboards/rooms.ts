@@ -151,7 +151,7 @@ export const ROOMS: Dashboard = {
         {
           title: "Oldest checkpoint",
           description:
-            "How far a crash of the host would rewind a match. It grows once a host has over 8 MiB a second to save.",
+            "How far a crash of the host would rewind a match. It grows when rooms are too large to save each second.",
           unit: "seconds",
           queries: worstHosts(max(metric("host_checkpoint_age_seconds"), "instance")),
         },
