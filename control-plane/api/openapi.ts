@@ -52,7 +52,7 @@ function introduction(guests: boolean): string {
     "2. Execute `POST /v1/tickets` to queue, and then `GET /v1/tickets/{id}` with the `id` of the answer. A player has one ticket or seat at a time, so cancel or leave before you ask for another.",
     "3. For the backend's and the operators' routes, press **Authorize** and give the key. That of `matchfleet dev` is `matchfleet-development-key`, unless you gave another.",
     "",
-    "Each example runs as it is. Only an id in a path and a lobby's code have to come from an earlier answer.",
+    "Each example runs as it is. Only an id in a path and a lobby's code have to come from an earlier answer, and a route under `/v1/me` needs you to have the ticket, room or lobby that it names.",
   ].join("\n");
 }
 

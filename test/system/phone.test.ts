@@ -42,7 +42,8 @@ test("the arena fits a phone, and is played with two thumbs", async () => {
   const [{ page, problems }, other] = [await arrive(url), await arrive(url)];
   await expectToFit(page, "menu");
   await tap(page, "Create a lobby");
-  await page.getByLabel("Playlist").selectOption("duel");
+  await page.getByLabel("Playlist").selectOption("ranked");
+  await page.getByLabel("Bots fill").tap();
   await other.page.getByLabel("Lobby code").fill(await page.locator("#lobby-code").innerText());
   await tap(other.page, "Join");
   await other.page.getByLabel("Message").fill(LONG_NAME.repeat(2));
@@ -59,7 +60,7 @@ test("the arena fits a phone, and is played with two thumbs", async () => {
   await hand.drag("#aim-stick", 0, -50);
   await page.waitForFunction(() => {
     const { y, heading } = room.view.ships.get(room.seat)!;
-    return y > 100 && heading === 360 && room.view.shots.size > 0;
+    return y > 300 && heading === 360 && room.view.shots.size > 0;
   });
   await hand.drag("#dash", 0, 0);
   await page.waitForFunction(() => room.view.ships.get(room.seat)!.dashWait > 0);
@@ -78,6 +79,18 @@ test("the arena fits a phone, and is played with two thumbs", async () => {
   await tap(page, "Drain this host");
   await page.getByText("The match moved").waitFor();
   await expectToFit(page, "arena");
+
+  await tap(other.page, "Leave");
+  await page.getByText("You won").waitFor();
+  await saveScreenshot(page, "phone-result");
+  await tap(page, "Back to the lobby");
+  for (const each of [page, other.page]) {
+    await tap(each, "Leave lobby");
+    await tap(each, "Public rooms");
+  }
+  await tap(other.page, "Open a squad room");
+  await page.getByText("1 of 8").waitFor();
+  await expectToFit(page, "rooms");
   expect([...problems, ...other.problems]).toEqual([]);
 });
 
