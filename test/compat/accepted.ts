@@ -1,9 +1,14 @@
 /**
- * Differences that the suite finds but that break nothing, each as the suite words it, with the reason.
+ * Differences that the suite finds but that break nothing, in the suite's own words, each with its reason.
  * Two kinds belong here: a new stored field that every reader can do without, and a corrected wrong result.
  */
-const ACCEPTED: Readonly<Record<string, string>> = {};
+const ACCEPTED: readonly RegExp[] = [
+  // A build that does not say is taken not to downgrade.
+  /^the record (host|room)\.(\S+\.)?build\.downgrades is new$/,
+];
 
 export function unaccepted(differences: readonly string[]): string[] {
-  return [...new Set(differences)].filter((difference) => !Object.hasOwn(ACCEPTED, difference));
+  return [...new Set(differences)].filter(
+    (difference) => !ACCEPTED.some((pattern) => pattern.test(difference)),
+  );
 }
