@@ -1,8 +1,11 @@
 import { requestDrain, cancelDrain } from "../../control-plane/drains/drain-requests.js";
+import type { Flaw } from "./flaws.js";
 import type { Machine } from "./machine.js";
 import type { Scenario } from "./scenario.js";
+import type { SimHost } from "./sim-host.js";
+import { MAX_LAG_MS } from "./write-history.js";
 
-type Fault = (scenario: Scenario) => void;
+export type Fault = (scenario: Scenario) => void;
 
 const alive = <Part extends { machine: Machine }>(parts: readonly Part[]): Part[] =>
   parts.filter(({ machine }) => machine.state !== "dead");
@@ -15,22 +18,30 @@ const everyoneOf = (scenario: Scenario): Machine[] => [
 ];
 const exitOrVanish = ({ fleet }: Scenario) => (fleet.random() < 0.5 ? "exit" : "vanish");
 
+function crash(scenario: Scenario, host: SimHost | undefined): void {
+  host?.machine.kill(exitOrVanish(scenario));
+  scenario.later(() => scenario.addHost());
+}
+
+function drain(scenario: Scenario, host: SimHost | undefined): void {
+  const { context } = scenario.fleet;
+  const id = host?.id ?? "";
+  // The host may be unknown just now, which is an answer like any other.
+  requestDrain(context, id).catch(() => {});
+  scenario.later(() => void cancelDrain(context, id).catch(() => {}));
+}
+
 /** Each does its harm, and arranges its own end with `scenario.later`. */
 export const FAULTS: Record<string, Fault> = {
   "a host crashes"(scenario) {
-    scenario.fleet.pick(alive(scenario.fleet.hosts))?.machine.kill(exitOrVanish(scenario));
-    scenario.later(() => scenario.addHost());
+    crash(scenario, scenario.fleet.pick(alive(scenario.fleet.hosts)));
   },
   "a host gets SIGTERM"(scenario) {
     scenario.fleet.pick(alive(scenario.fleet.hosts))?.terminate();
     scenario.later(() => scenario.addHost());
   },
   "a host is drained"(scenario) {
-    const { fleet } = scenario;
-    const id = fleet.pick(alive(fleet.hosts))?.id ?? "";
-    // The host may be unknown just now, which is an answer like any other.
-    requestDrain(fleet.context, id).catch(() => {});
-    scenario.later(() => void cancelDrain(fleet.context, id).catch(() => {}));
+    drain(scenario, scenario.fleet.pick(alive(scenario.fleet.hosts)));
   },
   "a replica crashes"(scenario) {
     scenario.fleet.pick(alive(scenario.fleet.replicas))?.machine.kill(exitOrVanish(scenario));
@@ -40,6 +51,15 @@ export const FAULTS: Record<string, Fault> = {
     const replica = scenario.fleet.pick(alive(scenario.fleet.replicas));
     if (replica) scenario.fleet.stopReplica(replica);
     scenario.later(() => scenario.fleet.addReplica());
+  },
+  "every host and replica gets SIGTERM"(scenario) {
+    const { fleet } = scenario;
+    for (const replica of alive(fleet.replicas)) fleet.stopReplica(replica);
+    for (const host of alive(fleet.hosts)) host.terminate();
+    scenario.later(() => {
+      for (let count = 0; count < 2; count++) fleet.addReplica();
+      for (let count = 0; count < scenario.profile.hosts; count++) scenario.addHost();
+    });
   },
   "a server pauses"(scenario) {
     const machine = scenario.fleet.pick(serversOf(scenario));
@@ -87,9 +107,26 @@ export const FAULTS: Record<string, Fault> = {
     scenario.later(() => (scenario.fleet.store.isDown = false));
   },
   "the store loses writes"(scenario) {
-    scenario.loseWrites(scenario.fleet.random() < 0.5 ? Infinity : 3000 * scenario.fleet.random());
+    scenario.loseWrites(scenario.fleet.random() < 0.5 ? Infinity : MAX_LAG_MS * scenario.fleet.random());
   },
 };
+
+/** Plants a flaw in a running room. One in `save` or `load` shows only in a move or a restore, so those follow. */
+export function plantFlaw(scenario: Scenario, flaw: Flaw): void {
+  const { fleet } = scenario;
+  const { flaws } = scenario.invariants.fates;
+  const running = fleet.hosts.flatMap(({ copies }) =>
+    copies.filter(({ stage, spec }) => stage === "running" && !flaws.has(spec.id)),
+  );
+  const roomId = fleet.pick(running)?.spec.id;
+  if (roomId === undefined) return;
+  flaws.set(roomId, flaw);
+  if (flaw.step) return;
+  const runner = () => fleet.hosts.find(({ id }) => fleet.runners(roomId).includes(id));
+  if (scenario.happens(0.6)) scenario.inflict("that room's host is drained", () => drain(scenario, runner()));
+  if (scenario.happens(0.7))
+    scenario.later(() => scenario.inflict("that room's host crashes", () => crash(scenario, runner())));
+}
 
 /** For a fleet that has gateways. Like other servers, they are also paused, cut off and given wrong clocks. */
 export const GATEWAY_FAULTS: Record<string, Fault> = {

@@ -1,41 +1,47 @@
+import { crc32 } from "node:zlib";
 import { checkpoints, results, rooms, type RoomRecord } from "../../control-plane/records/room.js";
 import { tickets, type TicketRecord } from "../../control-plane/records/ticket.js";
-import type { Commit } from "../../control-plane/store/store.js";
+import type { Commit, Write } from "../../control-plane/store/store.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Transit } from "./network.js";
+import { RoomFates } from "./room-fates.js";
 import type { SimFleet } from "./sim-fleet.js";
 
 const idOf = (key: string): string => key.slice(key.indexOf(":") + 1);
-const textOf = (bytes: Uint8Array): string =>
-  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+const digestOf = (bytes: Uint8Array): string => `${bytes.length} ${crc32(bytes)}`;
 
 /** Watches every message and commit, and keeps its own account of what must hold. */
 export class Invariants {
   readonly violations: string[] = [];
   /** Whether the store has never lost a write. */
   isIntact = true;
+  readonly fates: RoomFates;
   private readonly rooms = new Map<string, RoomRecord>();
   private readonly tickets = new Map<string, TicketRecord>();
   private readonly recorded = new Set<string>();
   /** Who sent each checkpoint and result, as "host epoch". */
   private readonly authors = new Map<string, Set<string>>();
   private readonly grants = new Map<string, string>();
+  /** The ticket of each player's stay that ended with `leave()`. A later ticket may lead to the same room. */
+  private readonly leftStays = new Set<string>();
 
-  constructor(private readonly fleet: SimFleet) {}
+  constructor(private readonly fleet: SimFleet) {
+    this.fates = new RoomFates(fleet, this);
+  }
 
   onMessage({ from, to, message }: Transit): void {
     const said = message as HostMessage | ControlOrder;
     const note = (work: string, epoch: number) =>
       this.authors.set(work, (this.authors.get(work) ?? new Set<string>()).add(`${from.name} ${epoch}`));
     const noteStatus = ({ spec, epoch, checkpoint, result }: RoomStatus) => {
-      if (checkpoint) note(textOf(checkpoint), epoch);
+      if (checkpoint) note(digestOf(checkpoint), epoch);
       if (result) note(JSON.stringify([spec.id, result.outcome, result.ticks, result.data]), epoch);
     };
     if (said.type === "room") noteStatus(said.room);
     else if (said.type === "report" || said.type === "hello") said.rooms?.forEach(noteStatus);
     else if (said.type === "checkpoints")
-      for (const { bytes, epoch } of said.rooms) if (bytes) note(textOf(bytes), epoch);
+      for (const { bytes, epoch } of said.rooms) if (bytes) note(digestOf(bytes), epoch);
     if (said.type !== "own") return;
     const grant = `${said.roomId} at epoch ${said.epoch}`;
     this.require((this.grants.get(grant) ?? to.name) === to.name, `two hosts were granted ${grant}`);
@@ -44,38 +50,71 @@ export class Invariants {
 
   onCommit(commit: Commit): void {
     const before = new Map(this.rooms);
-    this.absorb(commit);
+    this.absorb(commit.writes);
     for (const { key, value } of commit.writes) {
       const roomId = idOf(key);
       const [was, is] = [before.get(roomId), this.rooms.get(roomId)];
-      if (key === rooms.key(roomId) && was && is) {
-        this.require(is.epoch >= was.epoch, `the epoch of ${roomId} went down`);
+      if (key === rooms.key(roomId) && is) {
+        this.require(is.epoch >= (was?.epoch ?? 0), `the epoch of ${roomId} went down`);
+        this.require(
+          is.finished || !this.recorded.has(roomId),
+          `${roomId} was opened again after its result`,
+        );
+        this.fates.onRecord(was, is);
       } else if (key === checkpoints.key(roomId) && value) {
         this.requireOwnersWork(
-          textOf(checkpoints.decode(value).bytes),
+          digestOf(checkpoints.decode(value).bytes),
           [was, is],
           `a checkpoint of ${roomId}`,
         );
+        this.fates.onCheckpoint(roomId);
       } else if (key === results.key(roomId) && value) {
         this.require(!this.recorded.has(roomId), `${roomId} got a second result`);
         this.recorded.add(roomId);
-        const { outcome, ticks, data } = results.decode(value);
+        const result = results.decode(value);
+        const { outcome, ticks, data } = result;
         const work = JSON.stringify([roomId, outcome, ticks, data]);
         if (was?.owner || outcome !== "voided")
           this.requireOwnersWork(work, [was, is], `the result of ${roomId}`);
+        else this.fates.onVoided(result);
       }
     }
     this.checkClaims();
   }
 
-  /** The store now holds just what these commits wrote. */
-  onStoreLoss(kept: readonly Commit[]): void {
+  /** The store now holds just these writes. */
+  onStoreLoss(kept: readonly Write[]): void {
     this.isIntact = false;
-    for (const table of [this.rooms, this.tickets, this.recorded]) table.clear();
-    for (const commit of kept) {
-      this.absorb(commit);
-      for (const { key } of commit.writes) if (key === results.key(idOf(key))) this.recorded.add(idOf(key));
+    for (const table of [this.rooms, this.tickets, this.recorded, this.leftStays]) table.clear();
+    this.absorb(kept);
+    this.fates.onStoreLoss();
+    for (const { key } of kept) {
+      if (key === results.key(idOf(key))) this.recorded.add(idOf(key));
+      else if (key === checkpoints.key(idOf(key))) this.fates.onCheckpoint(idOf(key));
     }
+  }
+
+  /** A copy has played a step. One that is not the owner's is fenced off, and counts for nothing. */
+  onStep(roomId: string, hostId: string): void {
+    if (this.rooms.get(roomId)?.owner?.hostId === hostId)
+      this.fates.onPlayed(roomId, hostId, this.recorded.has(roomId));
+  }
+
+  /** `leave()` has resolved. A store that has lost writes may get the seat back from a host's report. */
+  onLeft(playerId: string, roomId: string): void {
+    const member = this.rooms.get(roomId)?.members.find((each) => each.playerId === playerId);
+    if (!member || !this.isIntact) return;
+    this.leftStays.add(`${playerId} ${roomId} ${member.ticketId}`);
+    this.checkClaims();
+  }
+
+  /** The search that followed a `leave()` got `already_in_room`, which is right only if a lost reply hid a new match. */
+  onRefusedAfterLeave(playerId: string): void {
+    const isSeated = [...this.rooms.values()].some(
+      ({ finished, members }) =>
+        !finished && members.some((each) => each.playerId === playerId && each.presence !== "gone"),
+    );
+    this.require(isSeated || !this.isIntact, `${playerId} could not queue after leave() had resolved`);
   }
 
   checkHosts(): void {
@@ -83,13 +122,14 @@ export class Invariants {
       if (machine.state !== "dead")
         this.require(host.status().load <= settings.capacity, `${id} is over capacity`);
     }
+    this.fates.survey();
   }
 
   require(holds: boolean, violation: string): void {
     if (!holds) this.violations.push(`${Math.round(this.fleet.time.elapsed())} ms: ${violation}`);
   }
 
-  private absorb({ writes }: Commit): void {
+  private absorb(writes: readonly Write[]): void {
     for (const { key, value } of writes) {
       const id = idOf(key);
       if (key === rooms.key(id)) {
@@ -124,8 +164,12 @@ export class Invariants {
       claims.set(playerId, what);
     };
     for (const [roomId, room] of this.rooms) {
-      for (const { playerId, presence } of room.members)
-        if (!room.finished && presence !== "gone") claim(playerId, roomId);
+      for (const { playerId, presence, ticketId } of room.members) {
+        if (room.finished || presence === "gone") continue;
+        claim(playerId, roomId);
+        if (this.leftStays.size > 0 && this.leftStays.delete(`${playerId} ${roomId} ${ticketId}`))
+          this.require(false, `${playerId} has a seat in ${roomId} after leave() has resolved`);
+      }
     }
     for (const ticket of this.tickets.values()) {
       for (const { playerId } of ticket.members ?? [ticket]) claim(playerId, ticket.roomId ?? ticket.id);

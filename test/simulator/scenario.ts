@@ -1,61 +1,45 @@
-import type { Commit } from "../../control-plane/store/store.js";
-import { defineGame, t, type Game } from "../../protocol/index.js";
-import { FAULTS, GATEWAY_FAULTS } from "./faults.js";
+import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
+import { Crowd } from "./crowd.js";
+import { FAULTS, GATEWAY_FAULTS, plantFlaw, type Fault } from "./faults.js";
+import { FLAW_MESSAGE, POISON_FLAWS, THROWING_FLAWS } from "./flaws.js";
 import { Invariants } from "./invariants.js";
 import type { Outcome } from "./outcome.js";
+import { profileOf, type Profile } from "./profile.js";
 import { SimFleet } from "./sim-fleet.js";
+import type { SimHost } from "./sim-host.js";
 import type { SimPlayer } from "./sim-player.js";
+import { tallyGame } from "./tally-game.js";
+import { WriteHistory } from "./write-history.js";
 
-const PLAYERS = 6;
 const CALM_MS = 3200;
 const STORM_MS = 12_000;
 const LONGEST_FAULT_MS = 9000;
 const SETTLE_WITHIN_MS = 120_000;
 const TURN_MS = 250;
 
-/** Slow and tiny, so that a run spends its time on the fleet. Each copy signs its work with its host's name. */
-function gameOn(hostId: string): Game {
-  return defineGame({
-    name: "tally",
-    stateVersion: 1,
-    tickRate: 4,
-    input: { shout: t.press(), win: t.press() },
-    view: { steps: t.int(0, 100_000) },
-    create: () => ({ steps: 0, hostId }),
-    addSeat() {},
-    removeSeat() {},
-    step(state, inputs, { emit, end }) {
-      state.steps++;
-      state.hostId = hostId;
-      for (const { shout, win } of inputs.values()) {
-        if (shout) emit("shout", null);
-        if (win) end({ data: { hostId } });
-      }
-    },
-  });
-}
-
-/** One seeded run: a calm start, a storm of faults, and then everything has to settle. Even seeds have gateways. */
+/** One seeded run: a calm start, a storm of faults, and then everything has to settle. */
 export class Scenario {
   readonly fleet: SimFleet;
+  readonly profile: Profile;
+  readonly invariants: Invariants;
+  readonly counts = { matches: 0, moves: 0, rewinds: 0, leaves: 0 };
   jitterMs = 0;
   /** The chance that a message on a link, or a commit's reply, is lost or repeated. */
   unreliability = 0;
-  private readonly invariants: Invariants;
+  private readonly crowd = new Crowd(this);
   private readonly story: string[] = [];
-  private readonly counts = { moves: 0, rewinds: 0, matches: 0 };
-  private readonly watched = new WeakSet<object>();
-  private commits: { readonly at: number; readonly commit: Commit }[] = [];
+  private readonly history = new WriteHistory();
   private healings = 0;
 
   constructor(private readonly seed: number) {
+    this.profile = profileOf(seed);
     const rules = { countdownSeconds: 0, lingerSeconds: 1, graceSeconds: 10, arrivalSeconds: 5 };
     const fleet = new SimFleet({
       seed,
-      gateways: seed % 2 === 0 ? 2 : 0,
-      game: gameOn("client"),
+      gateways: this.profile.gateways,
+      game: tallyGame("client"),
       settings: {
-        playlists: { duel: { botFillSeconds: 2, rules } },
+        playlists: { duel: { botFillSeconds: 2, rules }, solo: { teams: 1, rules } },
         fleet: { lostHostSeconds: 20, restoreSeconds: 30 },
       },
     });
@@ -66,40 +50,67 @@ export class Scenario {
       const isLink = [transit.from, transit.to].every(({ name }) => /^(host|replica)/.test(name));
       if (!isLink) return 1;
       this.invariants.onMessage(transit);
+      this.crowd.onLinkMessage(transit.message as HostMessage | ControlOrder);
       return this.happens(this.unreliability) ? fleet.pick([0, 2])! : 1;
     };
     fleet.store.onCommit = (commit) => {
-      this.commits.push({ at: fleet.time.elapsed(), commit });
+      this.history.add(commit.writes, fleet.time.elapsed());
       this.invariants.onCommit(commit);
       return !this.happens(this.unreliability);
     };
   }
 
   async run(): Promise<Outcome> {
-    const { fleet, invariants } = this;
-    for (let count = 0; count < 3; count++) this.addHost();
-    for (let count = 0; count < PLAYERS; count++) fleet.addPlayer();
-    await this.pass(CALM_MS, () => this.playersAct(true));
+    const { fleet, invariants, profile } = this;
+    for (let count = 0; count < profile.hosts; count++) this.addHost();
+    for (let count = 0; count < profile.players; count++) fleet.addPlayer();
+    await this.pass(CALM_MS);
 
+    if (profile.hasPoisonRoom) this.scheduleFlaw(POISON_FLAWS);
+    for (let count = 0; profile.hasThrowingRooms && count < 2; count++) this.scheduleFlaw(THROWING_FLAWS);
     // A few kinds of fault at a time find more than all of them at once.
-    const kinds = Object.keys(this.faults).filter((kind) => this.happens(kind.includes("drain") ? 0.8 : 0.4));
+    const faults = Object.entries({ ...FAULTS, ...(profile.gateways > 0 && GATEWAY_FAULTS) }).filter(
+      ([kind]) => this.happens(kind.includes("drain") ? 0.8 : kind.includes("every") ? 0.2 : 0.4),
+    );
     const rate = 0.05 + 0.25 * fleet.random();
     await this.pass(STORM_MS, () => {
-      this.playersAct(true);
-      const kind = this.happens(rate) ? fleet.pick(kinds) : undefined;
-      if (kind) fleet.time.after(fleet.random() * TURN_MS, () => this.inflict(kind));
+      const fault = this.happens(rate) ? fleet.pick(faults) : undefined;
+      if (fault) this.schedule(TURN_MS, ...fault);
     });
-    do await this.pass(TURN_MS, () => this.playersAct(true));
-    while (this.healings > 0);
+    const healedBy = fleet.time.elapsed() + LONGEST_FAULT_MS;
+    do await this.pass(TURN_MS);
+    while (this.healings > 0 && fleet.time.elapsed() < healedBy);
 
+    this.crowd.isRestless = false;
     await this.settle();
-    const violations = [...invariants.violations, ...fleet.errors];
-    return { seed: this.seed, violations, story: this.story, counts: this.counts };
+    const errors = fleet.errors.filter((error) => !error.includes(FLAW_MESSAGE));
+    const { poisoned, undone, unlucky } = invariants.fates;
+    const counts = {
+      ...this.counts,
+      poisonedHosts: poisoned.size,
+      undoneEndings: undone.size,
+      unluckyRooms: unlucky.size,
+    };
+    return { seed: this.seed, violations: [...invariants.violations, ...errors], story: this.story, counts };
   }
 
   addHost(): void {
-    const id = `host-${this.fleet.hosts.length + 1}`;
-    this.fleet.addHost({ id, game: gameOn(id), settings: { capacity: 3, steps: { perSnapshot: 1 } } });
+    const { fleet, invariants, profile } = this;
+    const { flaws } = invariants.fates;
+    const id = `host-${fleet.hosts.length + 1}`;
+    const killHost = (): void => this.poison(host);
+    const game = tallyGame(id, profile.stateBytes, {
+      step(roomId, steps) {
+        invariants.onStep(roomId, id);
+        flaws.get(roomId)?.step?.(killHost, steps);
+      },
+      save: (roomId) => flaws.get(roomId)?.save?.(),
+      load: (roomId) => flaws.get(roomId)?.load?.(killHost),
+    });
+    // The short deadline passes within a fault's time, so that rooms are also parked and forced.
+    const shutdown = { deadlineSeconds: this.happens(0.5) ? 25 : 4 };
+    const settings = { capacity: profile.capacity, steps: { perSnapshot: 1 }, shutdown };
+    const host: SimHost = fleet.addHost({ id, game, settings });
   }
 
   /** Runs `heal` within a fault's longest time. */
@@ -114,70 +125,44 @@ export class Scenario {
   /** As when the store fails over to a replica that is this far behind. */
   loseWrites(behindMs: number): void {
     const { store, time } = this.fleet;
-    this.commits = this.commits.filter(({ at }) => at < time.elapsed() - behindMs);
+    const writes = this.history.rewind(behindMs, time.elapsed());
     store.empty();
-    for (const { at, commit } of this.commits) {
-      const writes = commit.writes.map((write) => {
-        const ttlMs = write.ttlMs && Math.ceil(at + write.ttlMs - time.elapsed());
-        return ttlMs === undefined || ttlMs > 0 ? { ...write, ttlMs } : { key: write.key, value: null };
-      });
-      void store.data.commit({ expect: [], writes, notices: [] });
-    }
-    this.invariants.onStoreLoss(this.commits.map(({ commit }) => commit));
+    for (const write of writes) void store.data.commit({ expect: [], writes: [write], notices: [] });
+    this.invariants.onStoreLoss(writes);
   }
 
-  private get faults(): typeof FAULTS {
-    return this.fleet.gateways.length > 0 ? { ...FAULTS, ...GATEWAY_FAULTS } : FAULTS;
-  }
-
-  private inflict(kind: string): void {
+  inflict(kind: string, fault: Fault): void {
     this.story.push(`${Math.round(this.fleet.time.elapsed())} ms: ${kind}`);
-    this.faults[kind]!(this);
+    fault(this);
   }
 
-  private happens(chance: number): boolean {
+  happens(chance: number): boolean {
     return chance > 0 && this.fleet.random() < chance;
   }
 
-  private async pass(durationMs: number, eachTurn: () => void): Promise<void> {
+  private schedule(withinMs: number, kind: string, fault: Fault): void {
+    this.fleet.time.after(this.fleet.random() * withinMs, () => this.inflict(kind, fault));
+  }
+
+  private scheduleFlaw(flaws: typeof THROWING_FLAWS): void {
+    const [kind, create] = this.fleet.pick(Object.entries(flaws))!;
+    this.schedule(STORM_MS / 2, kind, () => plantFlaw(this, create(this.fleet.random)));
+  }
+
+  private poison({ id, machine }: SimHost): void {
+    if (machine.state === "dead") return;
+    this.invariants.fates.poisoned.add(id);
+    this.inflict(`the poison room kills ${id}`, () => machine.kill());
+    this.later(() => this.addHost());
+  }
+
+  private async pass(durationMs: number, eachTurn?: () => void): Promise<void> {
     for (let passedMs = 0; passedMs < durationMs; passedMs += TURN_MS) {
-      eachTurn();
+      this.crowd.act(TURN_MS);
+      eachTurn?.();
       await this.fleet.time.advance(TURN_MS);
       this.invariants.checkHosts();
     }
-  }
-
-  /** `restless` players also win and walk out. */
-  private playersAct(restless: boolean): void {
-    for (const player of this.fleet.players) {
-      const { room, error } = player;
-      if (player.isSearching) continue;
-      if (!room || room.status === "closed") {
-        const isLost = error?.code === "ticket_not_found" || error?.code === "ticket_cancelled";
-        this.invariants.require(!isLost || !this.invariants.isIntact, `${player.name} lost a ticket`);
-        if (error?.code === "already_in_room") player.enter((client) => client.rejoin());
-        else player.queue();
-        continue;
-      }
-      this.watch(player);
-      room.setInput({ shout: this.happens(0.3), win: restless && this.happens(0.01) });
-      if (restless && this.happens(0.005)) room.leave().catch(() => {});
-    }
-  }
-
-  private watch({ name, room }: SimPlayer): void {
-    if (!room || this.watched.has(room)) return;
-    this.watched.add(room);
-    this.counts.matches++;
-    let last: { seq: number; rewinds: number } | undefined;
-    room.on("event", ({ seq }) => {
-      const { rewinds } = room.stats;
-      const isNext = last?.rewinds !== rewinds || seq === last.seq + 1;
-      this.invariants.require(isNext, `${name} got event ${seq} after ${last?.seq}`);
-      last = { seq, rewinds };
-    });
-    room.on("moved", () => this.counts.moves++);
-    room.on("closed", () => (this.counts.rewinds += room.stats.rewinds));
   }
 
   private async settle(): Promise<void> {
@@ -185,7 +170,7 @@ export class Scenario {
     for (let unrest = await this.unrest(); unrest; unrest = await this.unrest()) {
       if (this.fleet.time.elapsed() - start > SETTLE_WITHIN_MS)
         return this.invariants.require(false, `never settled: ${unrest}`);
-      await this.pass(2 * TURN_MS, () => this.playersAct(false));
+      await this.pass(2 * TURN_MS);
     }
     for (const { room } of this.fleet.players) this.counts.rewinds += room?.stats.rewinds ?? 0;
   }
@@ -193,7 +178,10 @@ export class Scenario {
   /** What is still out of place, if anything. */
   private async unrest(): Promise<string | undefined> {
     const { fleet } = this;
+    if (this.healings > 0) return "hosts are still being killed";
     const listed = await fleet.roomListings();
+    const doomed = listed.find(({ id }) => this.invariants.fates.flaws.get(id)?.step);
+    if (doomed) return `${doomed.id} lives on, though its step throws or kills its host`;
     const restless = listed.find(({ state }) => state !== "running");
     if (restless) return `${restless.id} is ${restless.state}`;
 

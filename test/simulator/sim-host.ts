@@ -57,6 +57,14 @@ export class SimHost {
     return this.machine.state === "dead" ? [] : this.host.roomStatuses();
   }
 
+  /** It could take one more room. */
+  get isFree(): boolean {
+    const { machine, host, settings } = this;
+    if (machine.state !== "up" || !host.isLinked || host.standing.draining) return false;
+    const { ready, terminating, load } = host.status();
+    return ready && !terminating && load < settings.capacity;
+  }
+
   /** SIGTERM. */
   terminate(): void {
     this.machine.run(() => this.host.shutdown().then(() => this.machine.kill()));

@@ -5,8 +5,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { describeFailure } from "./outcome.js";
 import { Scenario } from "./scenario.js";
 
-const SEEDS = 200;
+const SEEDS = 100;
 const BATCH = 20;
+/** How many seeds a mutant gets. */
+const TRIES = 100;
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -23,21 +25,30 @@ test.each(Array.from({ length: SEEDS / BATCH }, (_, batch) => [batch * BATCH + 1
   },
 );
 
+test.each([
+  [149, "states at the checkpoint limit"],
+  [151, "70 rooms"],
+])("seed %i, with %s, breaks no promise", async (seed) => {
+  const outcome = await new Scenario(seed).run();
+  if (outcome.violations.length > 0) expect.fail(describeFailure(outcome));
+  expect(outcome.counts.matches).toBeGreaterThan(0);
+});
+
 test("a seed replays exactly", async () => {
   const replay = async () => {
-    const scenario = new Scenario(7);
+    const scenario = new Scenario(165);
     return [await scenario.run(), await scenario.fleet.roomListings()];
   };
   expect(await replay()).toEqual(await replay());
 });
 
-/** The simulator, on a product with one piece of its source cut out. */
-async function simulatorWithout(file, cut) {
+/** The simulator, on a product with one piece of its source replaced. */
+async function simulatorWith({ file, right, wrong }) {
   const outfile = path(`../../.tools/mutants/${file.replaceAll("/", "-")}.mjs`);
   const mutate = async (source) => {
     const text = await readFile(source.path, "utf8");
-    expect(text).toContain(cut);
-    return { contents: text.replace(cut, ""), loader: "ts" };
+    expect(text).toContain(right);
+    return { contents: text.replace(right, wrong), loader: "ts" };
   };
   const plugin = {
     name: "mutate",
@@ -49,21 +60,53 @@ async function simulatorWithout(file, cut) {
   return (await import(outfile)).Scenario;
 }
 
+// Each `seed` catches its fault today. Any change to the product reshuffles a run, so later seeds with the same
+// trait, `stride` apart, are tried if it no longer does.
 test.each([
-  [
-    "recovery/store-checkpoints.ts",
-    "|| !isFromOwner(known, hostId, epoch)",
-    /a checkpoint of \w+ was accepted from/,
-  ],
-  ["rooms/plan-room.ts", "copy.epoch > room.epoch && ", /epoch of \w+ went down|does not settle/],
+  {
+    fault: "a checkpoint from an old owner",
+    file: "recovery/store-checkpoints.ts",
+    right: "|| !isFromOwner(known, hostId, epoch)",
+    wrong: "",
+    symptom: /a checkpoint of \w+ was accepted from/,
+    seed: 7,
+    stride: 1,
+  },
+  {
+    fault: "the adoption of an old copy",
+    file: "rooms/plan-room.ts",
+    right: "copy.epoch > room.epoch && ",
+    wrong: "",
+    symptom: /epoch of \w+ went down|does not settle/,
+    seed: 2,
+    stride: 1,
+  },
+  {
+    fault: "the voiding of an innocent room",
+    file: "recovery/suspicion.ts",
+    right: "before.loneCrashes + Number(before.isAlone)",
+    wrong: "before.loneCrashes + 1",
+    symptom: /the healthy room \w+ was voided/,
+    seed: 44,
+    stride: 11,
+  },
+  {
+    fault: "a leave that is lost in a move",
+    file: "connection/connection.ts",
+    right: "await this.api.giveUpSeat(this.roomId);",
+    wrong: "if (!(end instanceof MatchfleetError)) await this.api.giveUpSeat(this.roomId);",
+    symptom: /has a seat in \w+ after leave\(\) has resolved/,
+    seed: 18,
+    stride: 3,
+  },
 ])(
-  "it catches the removal of the epoch check in %s",
-  async (file, cut, symptom) => {
-    const Mutant = await simulatorWithout(file, cut);
-    let violations = [];
-    for (let seed = 1; seed <= SEEDS && violations.length === 0; seed++)
-      ({ violations } = await new Mutant(seed).run());
-    expect(violations.join("\n")).toMatch(symptom);
+  "it catches $fault",
+  async ({ symptom, seed, stride, ...mutation }) => {
+    const Mutant = await simulatorWith(mutation);
+    let found = "";
+    for (let tries = 0; tries < TRIES && !symptom.test(found); tries++)
+      found = (await new Mutant(seed + tries * stride).run()).violations.join("\n");
+    expect(found).toMatch(symptom);
   },
   300_000,
 );

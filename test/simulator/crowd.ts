@@ -1,0 +1,85 @@
+import type { Room } from "../../client/room/room.js";
+import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
+import type { Scenario } from "./scenario.js";
+import type { SimPlayer } from "./sim-player.js";
+
+/** What a scenario's players do, all through the SDK, and what each of them must see. */
+export class Crowd {
+  /** Restless players also win and walk out. */
+  isRestless = true;
+  private readonly watched = new WeakSet<Room>();
+  /** Those whose search follows a `leave()` that resolved. */
+  private readonly requeued = new Set<SimPlayer>();
+
+  constructor(private readonly scenario: Scenario) {}
+
+  act(turnMs: number): void {
+    const { scenario, isRestless } = this;
+    for (const player of scenario.fleet.players) {
+      const { room } = player;
+      if (player.isSearching) continue;
+      if (!room || room.status === "closed") {
+        this.search(player);
+        continue;
+      }
+      this.requeued.delete(player);
+      this.watch(player, room);
+      room.setInput({ shout: scenario.happens(0.3), win: isRestless && scenario.happens(0.01) });
+      if (isRestless && scenario.happens(0.005)) this.leaveWithin(turnMs, player, room);
+    }
+  }
+
+  /** A move or a restore is over in a few messages, so a player who leaves at random would hardly ever meet one. */
+  onLinkMessage(message: HostMessage | ControlOrder): void {
+    const { scenario } = this;
+    if (!scenario.profile.hasLeavers || !this.isRestless || message.type !== "prepare" || !message.checkpoint)
+      return;
+    for (const player of scenario.fleet.players) {
+      if (player.room?.id === message.spec.id && scenario.happens(0.4))
+        this.leaveWithin(40 + 6 * scenario.jitterMs, player, player.room);
+    }
+  }
+
+  private search(player: SimPlayer): void {
+    const { invariants, profile } = this.scenario;
+    const code = player.error?.code;
+    const isLost = code === "ticket_not_found" || code === "ticket_cancelled";
+    invariants.require(!isLost || !invariants.isIntact, `${player.name} lost a ticket`);
+    if (this.requeued.delete(player) && code === "already_in_room")
+      invariants.onRefusedAfterLeave(player.name);
+    if (code === "already_in_room") player.enter((client) => client.rejoin());
+    else player.queue(profile.playlist);
+  }
+
+  private leaveWithin(withinMs: number, player: SimPlayer, room: Room): void {
+    const { fleet, invariants, counts, profile } = this.scenario;
+    player.machine.clock.after(withinMs * fleet.random(), () => {
+      if (player.isSearching || player.room !== room) return;
+      player.enter(async (client) => {
+        await room.leave();
+        counts.leaves++;
+        invariants.onLeft(player.name, room.id);
+        this.requeued.add(player);
+        return client.queue(profile.playlist);
+      });
+    });
+  }
+
+  private watch({ name }: SimPlayer, room: Room): void {
+    if (this.watched.has(room)) return;
+    this.watched.add(room);
+    const { invariants, counts } = this.scenario;
+    counts.matches++;
+    let last: { seq: number; rewinds: number } | undefined;
+    room.on("event", ({ seq }) => {
+      const { rewinds } = room.stats;
+      const isNext = last?.rewinds !== rewinds || seq === last.seq + 1;
+      invariants.require(isNext, `${name} got event ${seq} after ${last?.seq}`);
+      last = { seq, rewinds };
+    });
+    room.on("moved", () => counts.moves++);
+    room.on("closed", () => (counts.rewinds += room.stats.rewinds));
+    if (room.result) invariants.fates.onToldEnded(room.id, room.result.outcome);
+    room.on("ended", ({ outcome }) => invariants.fates.onToldEnded(room.id, outcome));
+  }
+}
