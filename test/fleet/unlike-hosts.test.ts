@@ -79,8 +79,10 @@ test("a match that a drain's deadline has ended is not restored if its host then
   const players = await fleet.play(2);
   fleet.addHost({ game: { ...walkers, name: "other" } });
   await fleet.settled();
-  fleet.network.tamper = ({ message }) =>
-    (message.type === "close" && void fleet.time.after(1.5, () => host.machine.kill())) || 1;
+  fleet.network.tamper = ({ message }) => {
+    if (message.type === "close") fleet.time.after(1.5, () => host.machine.kill());
+    return 1;
+  };
   await requestDrain(fleet.context, host.id);
   await fleet.until("the host has crashed", () => host.machine.state === "dead");
   const { id } = players[0].room;
