@@ -1,49 +1,75 @@
 import type { Context } from "../context.js";
 import { channels } from "../records/channels.js";
 import { pulses } from "../records/host.js";
-import { DOUBTED_ROOMS, lifeSigns, rooms } from "../records/room.js";
+import { DOUBTED_ROOMS, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
 import { loseRoom } from "../rooms/ownership.js";
 import { saveRoom } from "../rooms/room-writes.js";
-import { transact } from "../store/transaction.js";
+import { transact, type Transaction } from "../store/transaction.js";
 import { judgeDoubt, witnessesOf } from "./judge-doubt.js";
 import { showsLife } from "./life-signs.js";
 
 const ROOMS_PER_PASS = 2000;
-const ROOMS_PER_COMMIT = 32;
 
-/** Carries out `judgeDoubt` for one batch. Returns whether there is more to do at once. */
-export function settleDoubts(context: Context, settledMs: number): Promise<boolean> {
-  return transact(context.store, async (tx) => {
+type Verdict = ReturnType<typeof judgeDoubt>;
+
+/**
+ * Carries out `judgeDoubt`, for each room in a commit of its own. Every repeated report rewrites its room's
+ * record, so a commit of many rooms would lose to one of them again and again.
+ */
+export async function settleDoubts(context: Context, settledMs: number): Promise<void> {
+  const due = await transact(context.store, async (tx) => {
     const doubted = await tx.peekIndex(rooms, DOUBTED_ROOMS, ROOMS_PER_PASS);
-    await tx.prefetch(
-      ...doubted.map(({ spec }) => [lifeSigns, spec.id] as const),
-      ...[...new Set(doubted.map(({ owner }) => owner?.hostId ?? ""))].map(
-        (hostId) => [pulses, hostId] as const,
-      ),
-    );
-    const now = context.clock.now();
-    let changed = 0;
-    for (const room of doubted) {
-      const { doubt, owner, spec } = room;
-      if (!doubt || !owner) continue;
-      const pulse = await tx.peek(pulses, owner.hostId);
-      const hasLifeSign = showsLife(await tx.peek(lifeSigns, spec.id), pulse, now);
-      const verdict = judgeDoubt(room, doubt, { now, hasLifeSign, pulse, settledMs });
-      if (verdict === "wait") continue;
-      if (++changed > ROOMS_PER_COMMIT) return true;
-
-      if (verdict === "ask") {
-        saveRoom(tx, room, { doubt: { ...doubt, askedAt: now } });
-        for (const playerId of witnessesOf(room, doubt)) tx.notify(channels.players, playerId);
-      } else if (verdict === "dismiss") {
-        saveRoom(tx, room, { doubt: null });
-      } else {
-        // Guarded, because a checkpoint that lands after the reading must undo the verdict.
-        await tx.get(lifeSigns, spec.id);
-        await loseRoom(context, tx, room, 0);
-      }
-      tx.afterCommit(() => context.metrics.doubts.inc({ verdict }));
-    }
-    return false;
+    await prefetchSigns(tx, doubted);
+    const verdicts = await Promise.all(doubted.map((room) => verdictOn(context, tx, room, settledMs)));
+    return doubted.filter((_, position) => verdicts[position] !== "wait");
   });
+  await Promise.all(
+    due.map((room) => transact(context.store, (tx) => settleDoubt(context, tx, room.spec.id, settledMs))),
+  );
+}
+
+async function settleDoubt(
+  context: Context,
+  tx: Transaction,
+  roomId: string,
+  settledMs: number,
+): Promise<void> {
+  const room = await tx.get(rooms, roomId);
+  if (!room?.doubt) return;
+  await prefetchSigns(tx, [room]);
+  const verdict = await verdictOn(context, tx, room, settledMs);
+  if (verdict === "wait") return;
+  if (verdict === "ask") {
+    saveRoom(tx, room, { doubt: { ...room.doubt, askedAt: context.clock.now() } });
+    for (const playerId of witnessesOf(room, room.doubt)) tx.notify(channels.players, playerId);
+  } else if (verdict === "dismiss") {
+    saveRoom(tx, room, { doubt: null });
+  } else {
+    // Guarded, because a checkpoint that lands after the reading must undo the verdict.
+    await tx.get(lifeSigns, roomId);
+    await loseRoom(context, tx, room, 0);
+  }
+  tx.afterCommit(() => context.metrics.doubts.inc({ verdict }));
+}
+
+function prefetchSigns(tx: Transaction, doubted: readonly RoomRecord[]): Promise<void> {
+  const hostIds = new Set(doubted.map(({ owner }) => owner?.hostId ?? ""));
+  return tx.prefetch(
+    ...doubted.map(({ spec }) => [lifeSigns, spec.id] as const),
+    ...[...hostIds].map((hostId) => [pulses, hostId] as const),
+  );
+}
+
+async function verdictOn(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  settledMs: number,
+): Promise<Verdict> {
+  const { doubt, owner, spec } = room;
+  if (!doubt || !owner) return "wait";
+  const now = context.clock.now();
+  const pulse = await tx.peek(pulses, owner.hostId);
+  const hasLifeSign = showsLife(await tx.peek(lifeSigns, spec.id), pulse, now);
+  return judgeDoubt(room, doubt, { now, hasLifeSign, pulse, settledMs });
 }

@@ -40,6 +40,22 @@ function lieAboutSilence(fleet, player) {
 }
 
 describe("a host that stops", () => {
+  test("with many rooms: the players' repeated reports hold up no restore", async () => {
+    const { fleet, host, players } = await playing(40);
+    fleet.network.latencyMs = () => 5;
+    host.machine.kill();
+    // By the time that the next leader acts, all the rooms are due together.
+    fleet.leader.machine.kill();
+    const { replica } = fleet.pickReplica();
+    // As on a full host, where some player repeats a report at every moment.
+    for (let turn = 0; turn < 750; turn++) {
+      const { name } = players[turn % players.length];
+      fleet.time.after(20 * turn, () => void reportSilence(replica.context, replica.notices, name));
+    }
+    await playOn(fleet, players, "host-2", 15_000);
+    expect(fleet.errors).toEqual([]);
+  });
+
   test.each([
     ["is killed", (host) => host.machine.kill(), 3000],
     ["vanishes", (host) => host.machine.kill("vanish"), 6000],
