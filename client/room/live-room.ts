@@ -2,7 +2,7 @@ import { malformed } from "../../protocol/codec/bits.js";
 import {
   InputCodec,
   PlayerMessageWriter,
-  ViewCodec,
+  ViewDecoder,
   type BinarySnapshot,
   type Frame,
 } from "../../protocol/codec/index.js";
@@ -69,7 +69,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private follower: Follower | undefined;
   private readonly witness: Witness;
   private readonly moveMeter = new MoveMeter((move) => this.emitter.emit("moved", move));
-  private readonly viewCodec: ViewCodec<Game["view"]>;
+  private readonly viewDecoder: ViewDecoder<Game["view"]>;
   private frame: Frame;
   private nextFrame: Frame;
   private currentView: ViewOf<Game["view"]> | undefined;
@@ -96,9 +96,9 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     const inputCodec = (this.inputCodec = new InputCodec(game.input));
     this.interpolator = new Interpolator(game);
     this.predictor = new Predictor(game.view, (view, input) => this.predict(view, input));
-    this.viewCodec = new ViewCodec<Game["view"]>(game.view);
-    this.frame = this.viewCodec.createFrame();
-    this.nextFrame = this.viewCodec.createFrame();
+    this.viewDecoder = new ViewDecoder<Game["view"]>(game.view);
+    this.frame = this.viewDecoder.createFrame();
+    this.nextFrame = this.viewDecoder.createFrame();
     this.cursor = !isSpectator && session.room?.roomId === id ? session.room.cursor : undefined;
     this.witness = new Witness(setup.feed, id);
     this.emitter = new Emitter(environment.reportError);
@@ -138,7 +138,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   }
 
   get view(): ViewOf<Game["view"]> {
-    return (this.currentView ??= this.viewCodec.toView(this.frame));
+    return (this.currentView ??= this.viewDecoder.toView(this.frame));
   }
 
   get status(): RoomStatus {
@@ -302,11 +302,11 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   private decode({ whole, view }: BinarySnapshot): Frame | null {
     if (this.follower) {
       this.state = this.follower.state as StateOf<Game>;
-      return this.viewCodec.capture(this.state, this.nextFrame);
+      return this.viewDecoder.capture(this.state, this.nextFrame);
     }
-    if (this.lossy) return this.lossy.decode(this.viewCodec, view);
+    if (this.lossy) return this.lossy.decode(this.viewDecoder, view);
     if (!whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");
-    return this.viewCodec.decode(view, whole ? undefined : this.frame, this.nextFrame);
+    return this.viewDecoder.decode(view, whole ? undefined : this.frame, this.nextFrame);
   }
 
   private present(): void {

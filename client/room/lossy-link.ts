@@ -1,5 +1,5 @@
 import { readNumberedView, SNAPSHOT_WINDOW } from "../../protocol/codec/numbered-view.js";
-import type { Frame, ViewCodec } from "../../protocol/codec/view-codec.js";
+import type { Frame, ViewDecoder } from "../../protocol/codec/view-decoder.js";
 
 /** The client's end of one connection whose snapshots and inputs may be lost, repeated and reordered. */
 export class LossyLink {
@@ -11,7 +11,7 @@ export class LossyLink {
   constructor(private readonly transmit: (snapshotId: number, inputs?: Uint8Array<ArrayBuffer>) => void) {}
 
   /** Null for a snapshot that is no news, or whose base is not here. Throws `malformed_message`. */
-  decode(codec: Pick<ViewCodec, "decode">, bytes: Uint8Array): Frame | null {
+  decode(codec: Pick<ViewDecoder, "decode">, bytes: Uint8Array): Frame | null {
     const { id, baseAge, view } = readNumberedView(bytes);
     if (id <= this.newestId) return null;
     const base = baseAge > 0 ? this.bases[(id - baseAge) % SNAPSHOT_WINDOW] : undefined;

@@ -3,6 +3,7 @@ import {
   PlayerMessageWriter,
   readHostMessage,
   ViewCodec,
+  readJsonInput,
   type Frame,
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
@@ -91,7 +92,7 @@ export class Client extends Inbox {
 
   input(seq: number, input: object): void {
     const slots = new Int32Array(this.codec.size);
-    this.codec.readJson(input, slots);
+    readJsonInput(this.codec, input, slots);
     this.send({ type: "input", seq, input }, () => this.writer.inputs(seq, [slots]));
   }
 

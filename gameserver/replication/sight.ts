@@ -1,4 +1,5 @@
-import type { EntityFilter, Frame, ViewCodec } from "../../protocol/codec/view-codec.js";
+import type { ViewCodec } from "../../protocol/codec/view-codec.js";
+import type { EntityFilter, Frame } from "../../protocol/codec/view-decoder.js";
 import type { Room } from "../rooms/room.js";
 
 /** The view of those who see the same entities: captured once, and encoded once for each base. */

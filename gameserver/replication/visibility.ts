@@ -1,4 +1,4 @@
-import type { EntityFilter } from "../../protocol/codec/view-codec.js";
+import type { EntityFilter } from "../../protocol/codec/view-decoder.js";
 import type { Audience, Game, Seat, Visibility } from "../../protocol/game.js";
 import { callHook } from "../rooms/game-runner.js";
 import type { RoomData } from "../rooms/room-data.js";

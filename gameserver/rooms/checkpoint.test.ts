@@ -2,6 +2,7 @@ import { deepStrictEqual } from "node:assert";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { readJsonInput } from "../../protocol/codec/index.js";
 import { t, type Game, type RoomModule } from "../../protocol/index.js";
 import { IncompatibleError, readCheckpoint } from "./checkpoint.js";
 import { eventsAfter } from "./event-log.js";
@@ -88,7 +89,7 @@ test("a room moved at random steps equals the same room never moved", async () =
         else if (action.kind === "leave") room.leave(player);
         else if (action.kind === "confirm") room.confirmEvents(player, seen);
         else if (action.kind === "input") {
-          codec.readJson(action.input, slots);
+          readJsonInput(codec, action.input, slots);
           for (let sent = 0; sent < action.count; sent++) {
             room.input(player, player.inputs.received + action.skip, slots, 0);
           }

@@ -1,3 +1,4 @@
+import { readJsonInput } from "../../protocol/codec/index.js";
 import { defineGame, t, type Game } from "../../protocol/index.js";
 import type { RoomSpec } from "../../runtime/link/room-status.js";
 import { RoomRules } from "../../runtime/room-rules.js";
@@ -84,7 +85,7 @@ export async function openRoom(overrides: SpecOverrides = {}, game: Game = walke
     },
     input(name: string, input: object, seq = player(name).inputs.received + 1) {
       const slots = new Int32Array(build.input.size);
-      build.input.readJson(input, slots);
+      readJsonInput(build.input, input, slots);
       room.input(player(name), seq, slots, 0);
     },
     notices: () => room.news.notices.splice(0).map(({ kind, name }) => `${kind} ${name}`),

@@ -4,6 +4,7 @@ import {
   HostMessageWriter,
   MAX_INPUT_SEQ,
   PlayerMessageReader,
+  readJsonInput,
   type InputCodec,
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
@@ -95,7 +96,7 @@ export class Wire {
       case "input":
         incoming.firstSeq = wholeNumber(message.seq, "seq", 1, MAX_INPUT_SEQ);
         incoming.count = 1;
-        this.input.readJson(message.input, incoming.slots);
+        readJsonInput(this.input, message.input, incoming.slots);
         return "inputs";
       case "ack":
         incoming.event = wholeNumber(message.event, "event", 0, Number.MAX_SAFE_INTEGER);

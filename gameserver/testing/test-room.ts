@@ -1,3 +1,4 @@
+import { readJsonInput } from "../../protocol/codec/index.js";
 import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
 import type { Follower } from "../../protocol/frames/follower.js";
 import { writeFrames } from "../../protocol/frames/records.js";
@@ -141,7 +142,7 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     const player = this.player(name);
     if (player.presence !== "connected") throw new Error(`"${name}" is not in the room; join first.`);
     const slots = new Int32Array(this.build.input.size);
-    this.build.input.readJson(input, slots);
+    readJsonInput(this.build.input, input, slots);
     this.room.input(player, player.inputs.received + 1, slots, 0);
   }
 

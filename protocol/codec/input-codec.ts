@@ -14,12 +14,10 @@ export class InputCodec<Schema extends InputSchema = InputSchema> {
   /** 0 or the bound nearest to it, false, and the first choice. Not to be written to. */
   readonly neutral: Int32Array;
   readonly pressSlots: readonly number[];
-  private readonly fields: readonly Scalar[];
-  private readonly slotByName: ReadonlyMap<string, number>;
+  readonly fields: readonly Scalar[];
 
   constructor(schema: Schema) {
     this.fields = Object.entries(schema).map(([name, field]) => new Scalar(name, field));
-    this.slotByName = new Map(this.fields.map((field, slot) => [field.name, slot]));
     this.size = this.fields.length;
     this.bits = this.fields.reduce((sum, field) => sum + field.bits, 0);
     this.neutral = Int32Array.from(this.fields, (field) => field.neutralCode);
@@ -36,20 +34,6 @@ export class InputCodec<Schema extends InputSchema = InputSchema> {
       const field = this.fields[slot]!;
       const code = reader.read(field.bits);
       if (code > field.maxCode) throw malformed(`input.${field.name} is out of range`);
-      into[offset + slot] = code;
-    }
-  }
-
-  /** A player's JSON input. Absent fields are neutral; anything else amiss throws `malformed_message`. */
-  readJson(input: unknown, into: Int32Array, offset = 0): void {
-    if (!isRecord(input)) throw malformed(`input must be an object, not ${describeValue(input)}`);
-    into.set(this.neutral, offset);
-    for (const name in input) {
-      const slot = this.slotByName.get(name);
-      if (slot === undefined) throw malformed(`input has no field ${describeValue(name)}`);
-      const field = this.fields[slot]!;
-      const code = field.strictCodeOf(input[name]);
-      if (code < 0) throw malformed(`input.${name} ${field.complaintAbout(input[name])}`);
       into[offset + slot] = code;
     }
   }

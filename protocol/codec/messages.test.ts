@@ -7,6 +7,7 @@ import {
   PlayerMessageReader,
   PlayerMessageWriter,
   readHostMessage,
+  readJsonInput,
 } from "./index.js";
 import { anyInput, input, refusedOrValue, SEEDED } from "./schemas.fixture.js";
 
@@ -17,7 +18,8 @@ const neutral = { x: 0, aim: 0, gear: 3, wide: 0, shield: false, fire: false, we
 
 function slotsOf(value, method = "readJson") {
   const slots = new Int32Array(codec.size);
-  codec[method](value, slots);
+  if (method === "readJson") readJsonInput(codec, value, slots);
+  else codec[method](value, slots);
   return slots;
 }
 const valuesOf = (slots, index = 0) => codec.unpack(slots, index * codec.size, {});

@@ -32,8 +32,8 @@ export class Scalar {
   readonly maxCode: number;
   readonly bits: number;
   readonly neutralCode: number;
-  private readonly min: number = 0;
-  private readonly max: number = 1;
+  readonly min: number = 0;
+  readonly max: number = 1;
   private readonly precision: number = 1;
   private readonly options: readonly string[] = [];
   private readonly decimalScale: number;
@@ -72,15 +72,6 @@ export class Scalar {
       default:
         return typeof value === "boolean" ? Number(value) : -1;
     }
-  }
-
-  /** As `codeOf`, but also -1 for a number out of range, or a fraction where a whole one belongs. */
-  strictCodeOf(value: unknown): number {
-    if (typeof value === "number") {
-      if (value < this.min || value > this.max) return -1;
-      if (this.kind === "int" && !Number.isInteger(value)) return -1;
-    }
-    return this.codeOf(value);
   }
 
   /** Whether `codeOf` does more to this value than round it. */

@@ -20,3 +20,6 @@ export class Table {
     this.count = count;
   }
 }
+
+/** In place of a row's index in the base, for a row that the base lacks. */
+export const NEW_ROW = -1;
