@@ -57,6 +57,14 @@ test("replaces a lost host, and a dead one even while the hosts cannot be listed
   expect(await world.alive(250)).toEqual(["host-1", "host-3", "host-4"]);
 });
 
+test("kills a host that stays lost for 15 s", async () => {
+  const world = supervise(1);
+  await world.alive(500);
+  world.listings.set("host-1", { id: "host-1", state: "lost", drain: null });
+  expect(await world.alive(15_000)).toEqual(["host-1", "host-2"]);
+  expect(await world.alive(400)).toEqual(["host-2"]);
+});
+
 test("backs off in a crash loop, and recovers when the game is mended", async () => {
   const world = supervise(1);
   await world.alive(500);

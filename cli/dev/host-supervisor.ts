@@ -25,6 +25,7 @@ interface Supervised {
   readonly startedAt: number;
   listing?: HostListing;
   drainedAt?: number;
+  lostAt?: number;
   stoppedAt?: number;
 }
 
@@ -34,6 +35,8 @@ const STORE_WAIT_MS = 5000;
 /** Time for a page or `status` to show the host as drained. */
 const DRAINED_LINGER_MS = 3000;
 const STOP_MS = 10_000;
+/** A host that stays lost for this long is stuck, and may be taking a whole core. */
+const STUCK_MS = 15_000;
 /** A host that dies younger than this counts toward a crash loop. */
 const STABLE_MS = 10_000;
 const MAX_BACKOFF_MS = 30_000;
@@ -108,6 +111,8 @@ export class HostSupervisor {
       }
       return undefined;
     } catch (error) {
+      // Without a listing, nobody knows whether a lost host is back.
+      for (const host of this.hosts.values()) host.lostAt = undefined;
       return causeOf(error);
     }
   }
@@ -116,11 +121,18 @@ export class HostSupervisor {
     const { clock, count } = this.options;
     const now = clock.elapsed();
     let serving = 0;
-    for (const host of this.hosts.values()) {
+    for (const [id, host] of this.hosts) {
       const { listing } = host;
+      host.lostAt = listing?.state === "lost" ? (host.lostAt ?? now) : undefined;
       host.drainedAt = listing?.state === "drained" ? (host.drainedAt ?? now) : undefined;
       if (host.stoppedAt !== undefined) {
         if (now - host.stoppedAt >= STOP_MS) host.process.kill("SIGKILL");
+      } else if (host.lostAt !== undefined && now - host.lostAt >= STUCK_MS) {
+        this.announce(
+          `${id} is stuck, and will be killed. Look for an endless loop in a timer, or after an await`,
+        );
+        host.stoppedAt = now;
+        host.process.kill("SIGKILL");
       } else if (host.drainedAt !== undefined) {
         if (now - host.drainedAt < DRAINED_LINGER_MS) continue;
         host.stoppedAt = now;

@@ -4,6 +4,8 @@ import type { FastifyInstance } from "fastify";
 import { causeOf } from "../failure.js";
 import { firstIn } from "../game/find-game.js";
 
+const NODE_CURE =
+  ". A page cannot use Node: import data as JSON, or give the page only the game's name, tickRate, input and view.";
 const SCRIPT = "text/javascript; charset=utf-8";
 const TEXT = "text/plain; charset=utf-8";
 const CONTENT_TYPES: Readonly<Record<string, string>> = {
@@ -46,8 +48,9 @@ export function addPageRoutes(
     app.get("/main.js", hidden, async (_, reply) => {
       const { bundlePage } = await import("../game/bundle.js");
       const code = await bundlePage(entry).catch((error: unknown) => {
-        report(causeOf(error));
-        return `throw new Error(${JSON.stringify(causeOf(error))});\n`;
+        const cause = causeOf(error) + (causeOf(error).includes('resolve "node:') ? NODE_CURE : "");
+        report(cause);
+        return `throw new Error((document.body.textContent = ${JSON.stringify(cause)}));\n`;
       });
       return reply.type(SCRIPT).header("cache-control", "no-store").send(code);
     });

@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaValidationError } from "fastify";
 import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import type { Problem } from "../../protocol/rest.js";
-import { StoreUnavailableError } from "../store/store.js";
+import { StoreFullError, StoreUnavailableError } from "../store/store.js";
 
 export const MAX_BODY_BYTES = 16 * 1024;
 
@@ -73,7 +73,7 @@ function refusalOf(error: Error, maxBodyBytes: number): MatchfleetError<ApiError
   if (error instanceof StoreUnavailableError) {
     return new MatchfleetError(
       "unavailable",
-      "The store cannot be reached. Running matches are not affected.",
+      `The store ${error instanceof StoreFullError ? "is full" : "cannot be reached"}. Running matches are not affected.`,
       1,
     );
   }

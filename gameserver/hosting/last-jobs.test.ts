@@ -67,3 +67,13 @@ test("a job that is started in the step that ends the room runs too", async () =
   await rig.duel({ rules: { lingerSeconds: 0 } });
   expect([rig.room().stage, kept]).toEqual(["closed", ["score"]]);
 });
+
+test("in a game with no `onJob`, the failure of any job is logged", async () => {
+  const jobs = { double: () => Promise.reject(new Error("backend 500")) };
+  const rig = await Rig.start({ game: { ...walkers, jobs, onJob: undefined } });
+  (await rig.duel()).ann.input(1, { act: "job", fire: true });
+  await rig.pass(200);
+  expect(rig.logs.map((line) => JSON.parse(line))).toMatchObject([
+    { roomId: "room", msg: expect.stringContaining("backend 500") },
+  ]);
+});

@@ -1,4 +1,4 @@
-import type { ClampListener } from "../../protocol/codec/view-codec.js";
+import type { ClampListener } from "../../protocol/codec/view-decoder.js";
 import type { Notice } from "../../protocol/messages.js";
 import type { JobRequest } from "./room-data.js";
 

@@ -132,6 +132,8 @@ export class Room {
     const outcome = result.ok ? { ...job, ok: result.ok, value: result.value } : { ...job, ...result };
     for (const warning of (result.ok && result.warnings) || []) this.news.warn(warning);
     const { build, data, runner } = this;
+    if (!result.ok && !build.game.onJob)
+      this.news.warn(`The job "${job.name}" failed, and the game has no onJob: ${result.error}`);
     this.guard(() =>
       runner.callInPlace("onJob", () => build.game.onJob?.(data.state, outcome, runner.context)),
     );

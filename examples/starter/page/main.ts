@@ -31,7 +31,7 @@ function draw(): void {
   drawDot(coinX, coinY, "gold");
   for (const [id, { x, y }] of runners) drawDot(x, y, id === room.seat ? "dodgerblue" : "tomato");
   const score = Array.from(runners.values(), ({ coins }) => coins).join(" : ");
-  const outcome = room.result?.winner === room.team ? "You won." : "You did not win.";
-  status.textContent = room.result ? `${outcome} Reload to play again.` : `${score} on ${room.hostId}`;
+  const outcome = room.result?.winner === room.team ? "You won" : `The match ended: ${room.result?.outcome}`;
+  status.textContent = room.result ? `${outcome}. Reload to play again.` : `${score} on ${room.hostId}`;
 }
 for (const name of ["snapshot", "ended"] as const) room.on(name, draw);
