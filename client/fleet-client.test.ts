@@ -225,6 +225,19 @@ describe("after a refresh", () => {
     expect(await joining).toBeNull();
   });
 
+  test("a seat that is saved from before a reload does not keep a newer one from being given up", async () => {
+    await fleet.playing();
+    const matched = { id: "t2", status: "matched", assignment: { ...assignment("b").body, roomId: "r2" } };
+    fleet.routes["POST /v1/tickets"] = () => ({ body: matched });
+    fleet.routes["DELETE /v1/me/room"] = () => ({ status: 204 });
+    const search = new AbortController();
+    const queueing = fleet.client().queue("duel", { signal: search.signal });
+    await fleet.clock.advance(0);
+    search.abort();
+    expect(await outcomeOf(queueing, 20_000)).toMatchObject({ code: "cancelled" });
+    expect(fleet.callsTo("DELETE /v1/me/room")).toHaveLength(1);
+  });
+
   test("another player does not inherit the saved seat", async () => {
     await fleet.playing();
     fleet.routes["GET /v1/me/room"] = () => problem(404, "no_room");

@@ -128,6 +128,9 @@ export class PlayerSeat<Game extends GameContract> {
 
   private join(roomId: string, route: Route | null): NonNullable<typeof this.latest> {
     if (this.live?.room.id === roomId) return this.live;
+    const { session } = this.setup;
+    // A room that is saved from before a reload would pass for a newer seat, and keep this one from being given up.
+    if (session.room && session.room.roomId !== roomId) session.forgetRoom(session.room.roomId);
     const room = new LiveRoom(this.setup, roomId);
     return (this.latest = { room, joined: room.join(route).then(() => room) });
   }

@@ -9,6 +9,7 @@ const ARRIVAL_OUTCOMES = Object.keys({
   unavailable: 0,
   incompatible: 0,
   failed: 0,
+  hung: 0,
   timeout: 0,
   unsavable: 0,
   expired: 0,

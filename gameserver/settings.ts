@@ -37,15 +37,10 @@ export const HostSettings = setting.section(
     ),
     rooms: setting.section(
       {
-        createSeconds: setting.seconds(
-          10,
-          "A room whose `create` or `load` takes longer is refused.",
-          0.1,
-          600,
-        ),
+        createSeconds: setting.seconds(10, "A room whose `create` takes longer is refused.", 0.1, 600),
         hangSeconds: setting.seconds(
           1.2,
-          "A room whose `step` or other hook takes longer is failed. 0 is no limit.",
+          "A room whose `step` or other hook blocks its thread for longer is failed. 0 is no limit.",
           0,
           600,
         ),

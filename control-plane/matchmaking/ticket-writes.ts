@@ -7,6 +7,8 @@ import type { Transaction } from "../store/transaction.js";
 
 /** How long a ticket can still be read once it has left the queue for good. */
 const CLOSED_TICKET_MS = 5 * 60_000;
+/** A ticket's attributes may be what makes `create` hang or crash, and each try harms a host's other rooms. */
+const MAX_STALLS = 3;
 
 /** Writes a ticket whose status is new, and tells its members and the matcher. */
 export function saveTicket(tx: Transaction, ticket: TicketRecord): void {
@@ -48,14 +50,24 @@ export async function requeueTickets(
   context: Context,
   tx: Transaction,
   members: readonly Member[],
-  failed: boolean,
+  cause: "withdrawn" | "failed" | "stalled",
 ): Promise<void> {
   const now = context.clock.now();
+  const failed = cause !== "withdrawn";
   for (const ticket of await placedTickets(tx, members)) {
+    const stalls = (ticket.stalls ?? 0) + Number(cause === "stalled");
     const failures = ticket.failures + (failed ? 1 : 0);
     const retryAt = failed ? now + retryDelayMs(ticket.failures) : now;
-    if (ticket.goal.kind === "join") closeTicket(context, tx, ticket, "expired");
-    else saveTicket(tx, { ...ticket, status: "searching", roomId: null, failures, retryAt });
+    if (ticket.goal.kind === "join" || stalls >= MAX_STALLS) closeTicket(context, tx, ticket, "expired");
+    else
+      saveTicket(tx, {
+        ...ticket,
+        status: "searching",
+        roomId: null,
+        failures,
+        retryAt,
+        ...(stalls > 0 && { stalls }),
+      });
   }
 }
 

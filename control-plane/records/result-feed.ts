@@ -16,6 +16,8 @@ export const resultTimes = new Table<number>({
   format: 1,
   entries: (member, score) => [{ index: RESULTS_BY_TIME, member, score }],
 });
+/** When the newest of the results that have been removed was recorded. It has one record, with an empty id. */
+export const resultHorizon = new Table<number>({ name: "result-horizon", format: 1 });
 export const deliveries = new Table<Delivery>({
   name: "delivery",
   format: 1,

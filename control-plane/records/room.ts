@@ -50,6 +50,8 @@ export interface Parking {
   readonly from: Place;
   /** How often the game has thrown while loading it since. */
   readonly failedLoads?: number;
+  /** How many hosts have been asked since, and have not taken it for any reason but a lack of room. */
+  readonly attempts?: number;
 }
 
 /** A room that may be what brings its hosts down. It runs on trial until it is cleared or voided. */
@@ -105,6 +107,8 @@ export interface RoomRecord {
   /** Arrivals that failed in a row, and when the next may begin. */
   readonly failures: number;
   readonly retryAt: number;
+  /** Moves in a row whose target could not load it, or went silent while it did. */
+  readonly failedMoves?: number;
   /** Versions whose hosts could not load it. */
   readonly refusedBy: readonly string[];
 }

@@ -50,6 +50,8 @@ export interface TicketRecord {
   /** Rooms that failed to start for it, and when it may be matched again. */
   readonly failures: number;
   readonly retryAt: number;
+  /** Those of them that hung their host, or whose host went silent meanwhile. */
+  readonly stalls?: number;
 }
 
 /** Everything that claims a player goes through this record, so there is one claim at a time. */

@@ -6,6 +6,8 @@ import { isConvicted, mayShareHost } from "./suspicion.js";
 
 const MIB = 1024 * 1024;
 const MAX_FAILED_LOADS = 3;
+/** More than a healthy room needs to be told apart from one that kills the hosts which load it. */
+const MAX_ATTEMPTS = 10;
 /** With no checkpoint, a room's one hope is that its host was only paused. */
 const HOST_RETURN_MS = 10_000;
 /** Checkpoints on their way to one host, and to all. More would swamp its link, or a replica's memory. */
@@ -70,13 +72,14 @@ function awaitsVerdict({ fleet }: RestoreFacts, room: RoomRecord): boolean {
 function lastingObstacle(
   { fleet }: RestoreFacts,
   room: RoomRecord,
-  { hasCheckpoint, failedLoads = 0 }: Parking,
+  { hasCheckpoint, failedLoads = 0, attempts = 0 }: Parking,
   waitedMs: number,
 ): string | undefined {
   if (!hasCheckpoint && waitedMs > HOST_RETURN_MS)
     return "Its host is gone, and there is no checkpoint of it.";
   if (isConvicted(room, (hostId) => fleet.some(({ id, pulse }) => id === hostId && pulse)))
     return "It brought down the hosts that took it.";
+  if (attempts >= MAX_ATTEMPTS) return `${MAX_ATTEMPTS} attempts to restore it failed.`;
   const isUntried: Suits = (host) =>
     takesRooms(host) && readsCheckpointOf(host, room) && !hasRefused(host, room);
   return failedLoads >= MAX_FAILED_LOADS && !fleet.some(isUntried)

@@ -42,7 +42,7 @@ test.each([
   await expect(listResults(virtualContext(), query)).rejects.toMatchObject({ code: "invalid_request" });
 });
 
-test("a result lasts for the retention, and then leaves nothing in the store", async () => {
+test("a result lasts for the retention, and then leaves only the time of the newest that was removed", async () => {
   const context = virtualContext({
     settings: { matchmaking: { resultRetentionHours: 2 } },
     sendWebhook() {},
@@ -55,5 +55,7 @@ test("a result lasts for the retention, and then leaves nothing in the store", a
   await context.clock.advance(1);
   await expect(readResult(context, "room")).rejects.toMatchObject({ code: "result_not_found" });
   await sweepResults(context);
+  expect(context.store.keyCount()).toBe(1);
+  await context.clock.advance(30 * 24 * HOUR_MS);
   expect(context.store.keyCount()).toBe(0);
 });

@@ -1,5 +1,5 @@
 import type { Context } from "../context.js";
-import { deliveries, RESULTS_BY_TIME, resultTimes } from "../records/result-feed.js";
+import { deliveries, resultHorizon, RESULTS_BY_TIME, resultTimes } from "../records/result-feed.js";
 import { results } from "../records/room.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { reportDropped } from "../webhooks/outbox.js";
@@ -13,6 +13,8 @@ const EVICT_NEW_AT = 0.9;
 const NEWEST_KEPT = 100;
 /** What goes at once from a full store that tells no figures, so that it is not full again a moment later. */
 const BLIND_SHARE = 0.2;
+/** Longer than any host stays frozen or cut off. */
+const HORIZON_MS = 30 * 24 * HOUR_MS;
 const REPEAT_WARNING_MS = 60_000;
 
 /** Removes results past their retention. True if there may be more. */
@@ -64,7 +66,11 @@ export class ResultEviction {
 /** Removes every trace of results recorded up to a time, and returns how many. A full store allows it. */
 async function removeOldest(context: Context, most: number, until: number): Promise<number> {
   const roomIds = await membersOf(context.store, RESULTS_BY_TIME, most, until);
+  if (roomIds.length === 0) return 0;
   await transact(context.store, async (tx) => {
+    const times = [await tx.get(resultHorizon, ""), await tx.peek(resultTimes, roomIds.at(-1)!)];
+    tx.put(resultHorizon, "", Math.max(...times.map((time) => time ?? 0)), HORIZON_MS);
+    tx.allowWhenFull();
     const waiting = await tx.peekMany(deliveries, roomIds);
     const undelivered = roomIds.filter((_, position) => waiting[position]);
     tx.afterCommit(() => reportDropped(context, undelivered));

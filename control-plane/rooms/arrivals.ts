@@ -25,6 +25,7 @@ export type AbortCause =
   | "unavailable"
   | "incompatible"
   | "failed"
+  | "hung"
   | "timeout"
   | "unsavable"
   | "expired"
@@ -70,6 +71,7 @@ export async function commitArrival(
     refusedBy: room.refusedBy.filter((version) => version !== build.version),
     closing: false,
     failures: 0,
+    ...(room.failedMoves && { failedMoves: 0 }),
   });
   markGranted(tx, room.spec.id, context.clock.now());
   tx.afterCommit(() => {
@@ -99,7 +101,13 @@ export async function abortArrival(
   const isPlayersChoice = cause === "cancelled" || cause === "unready";
   if (isStarting(room)) {
     if (cause === "unready") await expireUnready(context, tx, room);
-    await requeueTickets(context, tx, room.members, !isPlayersChoice);
+    const hasStalled = cause === "hung" || (cause === "host_gone" && arrival.loadable);
+    await requeueTickets(
+      context,
+      tx,
+      room.members,
+      isPlayersChoice ? "withdrawn" : hasStalled ? "stalled" : "failed",
+    );
     await deleteRoom(tx, room);
   } else {
     const failures = room.failures + Number(cause !== "unavailable" && cause !== "host_gone");
@@ -131,9 +139,9 @@ function afterFailedMove(room: RoomRecord, arrival: Arrival, cause: AbortCause):
   if (cause === "unsavable") return { build: { ...room.build, movable: false } };
   if (cause === "incompatible") return refusal(room, arrival);
   // A target that goes silent while it loads the room may have been killed by it.
-  if (cause !== "failed" && !(cause === "host_gone" && arrival.loadable)) return {};
-  const failures = room.failures + 1;
-  return { failures, ...(failures >= MAX_FAILED_MOVES && refusal(room, arrival)) };
+  if (cause !== "failed" && cause !== "hung" && !(cause === "host_gone" && arrival.loadable)) return {};
+  const failedMoves = (room.failedMoves ?? 0) + 1;
+  return { failedMoves, ...(failedMoves >= MAX_FAILED_MOVES && refusal(room, arrival)) };
 }
 
 function afterFailedRestore(
@@ -142,10 +150,12 @@ function afterFailedRestore(
   arrival: Arrival,
   cause: AbortCause,
 ): Partial<RoomRecord> {
-  if (cause === "host_gone") return { suspicion: suspicionAfterSilence(room, arrival.hostId) };
+  if (cause === "unavailable") return {};
   if (cause === "incompatible") return refusal(room, arrival);
-  if (cause !== "failed") return {};
-  return { ...refusal(room, arrival), parked: { ...parked, failedLoads: (parked.failedLoads ?? 0) + 1 } };
+  const tried = { ...parked, attempts: (parked.attempts ?? 0) + 1 };
+  if (cause === "host_gone") return { parked: tried, suspicion: suspicionAfterSilence(room, arrival.hostId) };
+  if (cause !== "failed" && cause !== "hung") return { parked: tried };
+  return { ...refusal(room, arrival), parked: { ...tried, failedLoads: (parked.failedLoads ?? 0) + 1 } };
 }
 
 function refusal({ refusedBy }: RoomRecord, { build }: Arrival): Partial<RoomRecord> {

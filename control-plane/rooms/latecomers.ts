@@ -85,7 +85,7 @@ export async function withdrawInvitations(
 ): Promise<RoomRecord> {
   const withdrawn = room.members.filter((member) => isInvited(member) && isMeant(member));
   if (withdrawn.length === 0) return room;
-  await requeueTickets(context, tx, withdrawn, false);
+  await requeueTickets(context, tx, withdrawn, "withdrawn");
   const members = room.members.map((member): Member =>
     withdrawn.includes(member) ? { ...settled(member), presence: "gone", ticketId: null } : member,
   );

@@ -74,7 +74,8 @@ function planForTarget(room: RoomRecord, arrival: Arrival, copy: RoomStatus | un
   if (copy?.arrivalId !== arrival.arrivalId) return [{ type: "prepare", room, arrival }];
   if (copy.stage === "prepared") return { change: "commit", room, arrival };
   if (copy.stage !== "refused") return [];
-  return { change: "abort", room, cause: copy.refusal?.code ?? "failed", detail: copy.refusal?.message };
+  const { code = "failed", hung, message } = copy.refusal ?? {};
+  return { change: "abort", room, cause: hung ? "hung" : code, detail: message };
 }
 
 function planForOwner(now: number, room: RoomRecord, copy: RoomStatus): RoomPlan {

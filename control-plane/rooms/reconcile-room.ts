@@ -1,6 +1,7 @@
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Context } from "../context.js";
+import { resultHorizon } from "../records/result-feed.js";
 import { checkpoints, results, rooms, type Place, type RoomRecord } from "../records/room.js";
 import type { Transaction } from "../store/transaction.js";
 import { abortArrival, commitArrival, storeExport } from "./arrivals.js";
@@ -37,7 +38,7 @@ export async function reconcileRoom(
 
   for (let changes = 0; changes <= MAX_CHANGES; changes++) {
     const room = await tx.get(rooms, roomId);
-    const hasResult = !room && copy !== undefined && (await tx.get(results, roomId)) !== undefined;
+    const hasResult = !room && copy !== undefined && (await hasEnded(tx, copy));
     const plan = planRoom({ now, hostId, room, copy, hasResult, hasValidGrant });
     if (Array.isArray(plan)) {
       const orders = await Promise.all(plan.map((order) => complete(context, tx, order)));
@@ -46,6 +47,16 @@ export async function reconcileRoom(
     await apply(context, tx, host, room, plan);
   }
   throw new Error(`The plan for room ${roomId} does not settle.`);
+}
+
+/**
+ * For a room with no record, whose host may have been frozen while it ended elsewhere. An epoch is a time, and
+ * a room that the store has merely forgotten is newer than any result which the store remembers removing.
+ */
+async function hasEnded(tx: Transaction, { spec, epoch }: RoomStatus): Promise<boolean> {
+  return (
+    (await tx.get(results, spec.id)) !== undefined || epoch <= ((await tx.peek(resultHorizon, "")) ?? -1)
+  );
 }
 
 async function apply(

@@ -7,51 +7,72 @@ const WATCH_SHARE = 0.35;
 const FULL_SHARE = 0.6;
 /** How much of the heap may be garbage before it is collected to see what is left. */
 const GARBAGE_SHARE = 0.1;
+/** A room is failed if it has allocated this much, and one step keeps enough to do so again within `LEAK_STEPS`. */
 const CULPRIT_SHARE = 0.125;
+const LEAK_STEPS = 1000;
+/** Each costs a full collection. */
+const MAX_SUSPECTS = 3;
+
+type Run<Room> = (rooms: readonly Room[], action: (room: Room) => void) => void;
 
 const usedBytes = (): number => getHeapStatistics().used_heap_size;
 
 /** Finds the room that is filling a thread's heap. It measures only once the heap is fairly full. */
 export class HeapWatch {
   private readonly limitBytes = getHeapStatistics().heap_size_limit;
-  /** By how much the heap has grown while each room's code ran. Null while the heap is low. */
-  private growth: WeakMap<Tenant, number> | null = null;
+  /** What each room's steps have allocated, garbage included. Null while the heap is low. */
+  private allocated: WeakMap<Tenant, number> | null = null;
   private alarmShare = FULL_SHARE + GARBAGE_SHARE;
 
-  before(): number {
-    return this.growth ? usedBytes() : 0;
-  }
-
-  after(tenant: Tenant, before: number): void {
-    this.growth?.set(tenant, (this.growth.get(tenant) ?? 0) + usedBytes() - before);
-  }
-
-  /** Fails the room that has filled the heap, if it is full and one has. */
-  check(rooms: readonly { readonly tenant: Tenant }[]): void {
+  /** Steps each room once, by way of `run`. A lone room has no neighbour to protect. */
+  step<Room extends { readonly tenant: Tenant }>(
+    rooms: readonly Room[],
+    step: (room: Room) => void,
+    run: Run<Room>,
+  ): void {
     const share = usedBytes() / this.limitBytes;
-    const growth = (this.growth = share < WATCH_SHARE ? null : (this.growth ?? new WeakMap()));
-    if (share < FULL_SHARE) this.alarmShare = FULL_SHARE + GARBAGE_SHARE;
-    if (!growth || share < this.alarmShare) return;
+    if (share < WATCH_SHARE) this.allocated = null;
+    if (share < WATCH_SHARE || rooms.length < 2) return run(rooms, step);
 
-    collectGarbage();
-    const liveShare = usedBytes() / this.limitBytes;
-    this.alarmShare = Math.max(FULL_SHARE, liveShare) + GARBAGE_SHARE;
-    if (liveShare < FULL_SHARE) return;
-    const grown = (tenant: Tenant): number => growth.get(tenant) ?? 0;
-    const all = rooms.map(({ tenant }) => tenant);
-    const culprit = all.reduce((most, tenant) => (grown(tenant) > grown(most) ? tenant : most));
-    const bytes = grown(culprit);
-    const allBytes = all.reduce((sum, tenant) => sum + Math.max(0, grown(tenant)), 0);
-    if (bytes < CULPRIT_SHARE * this.limitBytes || bytes < allBytes / 2) return;
-    const mib = Math.round(bytes / 2 ** 20);
-    culprit.fault(
-      "heap",
-      new Error(`The game's code was filling the host's heap: it added ${mib} MiB of late.`),
+    const allocated = (this.allocated ??= new WeakMap());
+    const bytesOf = ({ tenant }: Room): number => allocated.get(tenant) ?? 0;
+    const culpritBytes = CULPRIT_SHARE * this.limitBytes;
+    const heavy = this.isFull(share) ? rooms.filter((room) => bytesOf(room) >= culpritBytes) : [];
+    const suspects = heavy.sort((one, other) => bytesOf(other) - bytesOf(one)).slice(0, MAX_SUSPECTS);
+    for (const room of suspects) {
+      // Only a collection on both sides tells what a step keeps from what it throws away.
+      const before = usedBytes();
+      run([room], step);
+      const kept = collectGarbage() - before;
+      if (kept * LEAK_STEPS < culpritBytes) continue;
+      const message = `The game's code was filling the host's heap, by ${Math.round(kept / 1024)} KiB a step.`;
+      room.tenant.fault("heap", new Error(message));
+    }
+    run(
+      rooms.filter((room) => !suspects.includes(room)),
+      (room) => {
+        const before = usedBytes();
+        step(room);
+        allocated.set(room.tenant, bytesOf(room) + Math.max(0, usedBytes() - before));
+      },
     );
+  }
+
+  /** True only just after a collection. */
+  private isFull(share: number): boolean {
+    if (share < FULL_SHARE) this.alarmShare = FULL_SHARE + GARBAGE_SHARE;
+    if (share < this.alarmShare) return false;
+    const liveShare = collectGarbage() / this.limitBytes;
+    this.alarmShare = Math.max(FULL_SHARE, liveShare) + GARBAGE_SHARE;
+    return liveShare >= FULL_SHARE;
   }
 }
 
-function collectGarbage(): void {
+let gc: (() => void) | undefined;
+
+/** Gives the bytes that are left. */
+function collectGarbage(): number {
   setFlagsFromString("--expose-gc");
-  (runInNewContext("gc") as () => void)();
+  (gc ??= runInNewContext("gc") as () => void)();
+  return usedBytes();
 }

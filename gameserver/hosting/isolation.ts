@@ -21,10 +21,11 @@ export interface Isolation {
     seconds: number,
     action: (room: Room) => void,
   ): void;
+  /** As `limit`, for one step of each room. It also fails a room whose steps are filling the heap. */
+  readonly step: Isolation["limit"];
 }
 
+const runAll: Isolation["limit"] = (rooms, _, action) => rooms.forEach((room) => action(room));
+
 /** For hosts on a virtual clock, which real time must not affect. */
-export const noIsolation: Isolation = {
-  enter: (_, action) => action(),
-  limit: (rooms, _, action) => rooms.forEach((room) => action(room)),
-};
+export const noIsolation: Isolation = { enter: (_, action) => action(), limit: runAll, step: runAll };

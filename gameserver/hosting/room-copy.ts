@@ -105,15 +105,15 @@ export class RoomCopy {
     this.changed(this);
   }
 
-  refuse(code: NonNullable<RoomStatus["refusal"]>["code"], message: string): void {
-    this.refusal = { code, message: message.slice(0, MAX_MESSAGE_LENGTH) };
+  refuse(code: NonNullable<RoomStatus["refusal"]>["code"], message: string, hung = false): void {
+    this.refusal = { code, message: message.slice(0, MAX_MESSAGE_LENGTH), ...(hung && { hung }) };
     this.changed(this);
   }
 
-  failToPrepare(error: unknown): void {
+  failToPrepare(error: unknown, hung = false): void {
     this.context.metrics.roomFailures.inc();
     this.context.logger.error({ err: error, roomId: this.spec.id }, "the game failed to start a room");
-    this.refuse("failed", messageOf(error));
+    this.refuse("failed", messageOf(error), hung);
   }
 
   own(epoch: number, grant: string): void {
@@ -241,7 +241,7 @@ export class RoomCopy {
       this.context.logger.warn({ roomId: this.spec.id }, `${error.message} The room will be restored.`);
       this.spoiled();
     } else if (live) live.apply(() => live.room.fail(error));
-    else this.failToPrepare(error);
+    else this.failToPrepare(error, fault === "hang");
     return true;
   }
 

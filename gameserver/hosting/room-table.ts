@@ -167,6 +167,12 @@ export class RoomTable {
     this.owner.roomChanged(copy.spec.id);
   }
 
+  /** For `create` and `load` to block the thread. Longer with no room to hold up, yet short of the link's silence. */
+  private get prepareSeconds(): number {
+    const hasNeighbours = [...this.copies.values()].some(({ stage }) => stage === "running");
+    return this.context.settings.rooms.hangSeconds * (hasNeighbours ? 1 : 2);
+  }
+
   private isCurrent(copy: RoomCopy): boolean {
     return this.copies.get(copy.spec.id) === copy;
   }
@@ -205,14 +211,14 @@ export class RoomTable {
   }
 
   private restore(copy: RoomCopy, checkpoint: Uint8Array, order: Order<"prepare">): void {
-    const { build, settings } = this.context;
+    const { build } = this.context;
     try {
       const loaded = copy.tenant.run(() => {
         const { data, parked } = readCheckpoint(build, checkpoint);
         if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
         if (order.rehearse) rehearse(build, checkpoint);
         return { room: Room.resume(build, data), parked };
-      }, settings.rooms.createSeconds);
+      }, this.prepareSeconds);
       if (loaded)
         this.install(copy, loaded.room, order.rewound ? "rewound" : loaded.parked ? "unparked" : "moved");
     } catch (error) {
@@ -231,7 +237,7 @@ export class RoomTable {
     try {
       const room = await copy.tenant.run(
         () => Room.create(build, copy.spec, roomLimitsOf(settings)),
-        createSeconds,
+        this.prepareSeconds,
       );
       if (room && isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");
     } catch (error) {

@@ -37,14 +37,11 @@ export class Stepper {
     const { clock, isolation, settings } = this.context;
     for (let step = 0; step < steps; step++) {
       const due = this.overruns.size > 0 ? this.withoutResting(copies, step > 0) : copies;
-      let startMs: number | undefined;
-      isolation.limit(due, settings.rooms.hangSeconds, (copy) => {
-        const fromMs = startMs ?? clock.elapsed();
-        // Unset meanwhile, so that the next room is not charged for one that is stopped.
-        startMs = undefined;
+      isolation.step(due, settings.rooms.hangSeconds, (copy) => {
+        const fromMs = clock.elapsed();
         copy.live!.step();
-        startMs = clock.elapsed();
-        if (startMs - fromMs > this.periodMs || this.overruns.size > 0) this.note(copy, fromMs, startMs);
+        const toMs = clock.elapsed();
+        if (toMs - fromMs > this.periodMs || this.overruns.size > 0) this.note(copy, fromMs, toMs);
       });
     }
   }

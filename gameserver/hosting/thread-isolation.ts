@@ -54,12 +54,10 @@ export class ThreadIsolation implements Isolation {
     const slice = (): void => {
       const endMs = (sinceMs = performance.now()) + SLICE_MS;
       while (next < rooms.length && sinceMs < endMs) {
-        const heapBefore = this.heap.before();
         const room = rooms[next++]!;
         running = room.tenant;
         action(room);
         running = undefined;
-        this.heap.after(room.tenant, heapBefore);
         sinceMs = performance.now();
       }
     };
@@ -70,8 +68,10 @@ export class ThreadIsolation implements Isolation {
       running = undefined;
       blame(stopped, seconds, performance.now() - sinceMs, process.cpuUsage(cpu));
     }
-    if (rooms.length > 1) this.heap.check(rooms);
   }
+
+  readonly step: Isolation["step"] = (rooms, seconds, step) =>
+    this.heap.step(rooms, step, (some, action) => this.limit(some, seconds, action));
 
   /** Gives false if the time ran out. */
   private runWithin(seconds: number, slice: () => void): boolean {

@@ -110,7 +110,12 @@ export const RoomStatus = Type.Object({
   seating: Type.Optional(SeatingStatus),
   /** While `refused`. `unavailable`: full, draining or not ready. `incompatible`: this build cannot load it. */
   refusal: Type.Optional(
-    Type.Object({ code: oneOf(["unavailable", "incompatible", "failed"]), message: Text }),
+    Type.Object({
+      code: oneOf(["unavailable", "incompatible", "failed"]),
+      message: Text,
+      /** The game had to be stopped, and held up the host's other rooms until then. */
+      hung: Type.Optional(Type.Boolean()),
+    }),
   ),
   /** From a `move` order until its `resume`, `redirect` or `drop`. */
   departure: Type.Optional(

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { checkpoints } from "../../control-plane/records/room.js";
+import { transact } from "../../control-plane/store/transaction.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
@@ -149,3 +151,43 @@ test.each([1, 2])(
     expect((await fleet.play(1, "solo"))[0].room.hostId).toBe("host-1");
   },
 );
+
+test("a ticket whose `create` kills hosts expires after three, and their other rooms go on", async () => {
+  const fleet = new SimFleet({ settings: { playlists } });
+  const addHost = () => {
+    const create = (room, context) => {
+      if (room.attributes.map === "poison" && host.machine.state === "up") {
+        host.machine.kill();
+        fleet.time.after(4000, addHost);
+      }
+      return walkers.create(room, context);
+    };
+    const host = fleet.addHost({ game: { ...walkers, create } });
+  };
+  addHost();
+  const others = await fleet.play(2, "solo");
+  await fleet.time.advance(2500);
+  const poisoner = fleet
+    .addPlayer()
+    .enter((client) => client.queue("solo", { attributes: { map: "poison" } }));
+  await fleet.until("the search fails", () => poisoner.error, 60_000, 250);
+  expect(poisoner.error.code).toBe("ticket_expired");
+  await playOn(fleet, others, "host-4", 20_000);
+});
+
+test("a room whose large checkpoint has vanished from the store is not tried for ever", async () => {
+  const create = (...args) => ({ ...walkers.create(...args), extra: new Uint8Array(100_000) });
+  const fleet = new SimFleet({
+    game: { ...walkers, create },
+    settings: { playlists, matchmaking: { reservationSeconds: 1 } },
+  });
+  const host = fleet.addHost();
+  const [{ room }] = await fleet.play(1, "solo");
+  fleet.addHost();
+  await fleet.time.advance(2500);
+  host.machine.kill();
+  await fleet.time.advance(100);
+  await transact(fleet.context.store, async (tx) => tx.delete(checkpoints, room.id));
+  await fleet.until("it is voided", () => fleet.result(room.id), 100_000, 500);
+  expect((await fleet.result(room.id)).reason).toBe("10 attempts to restore it failed.");
+});

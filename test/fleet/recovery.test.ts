@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
+import { sweepResults } from "../../control-plane/results/retention.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
@@ -99,6 +100,21 @@ describe("a host that stops", () => {
     await fleet.until("the room is gone", async () => (await fleet.roomListings()).length === 0);
     expect(recorded).toHaveLength(1);
     expect((await fleet.result(room.id)).winner).toBe(room.team);
+  });
+
+  test("and wakes after the match's result has been removed does not bring the match back", async () => {
+    const settings = { matchmaking: { resultRetentionHours: 1 } };
+    const { fleet, host, players, room, recorded } = await playing(2, { settings });
+    host.machine.pause();
+    await playOn(fleet, players, "host-2");
+    room.setInput({ act: "win" });
+    await fleet.until("the room is gone", async () => (await fleet.roomListings()).length === 0);
+    const later = { ...fleet.context.clock, now: () => fleet.time.now() + 3_600_000 };
+    await sweepResults({ ...fleet.context, clock: later });
+    expect(await fleet.result(room.id)).toBeUndefined();
+    host.machine.resume();
+    await fleet.until("its copy is gone", () => host.copies.length === 0, 5000);
+    expect([await fleet.roomListings(), recorded.filter(({ value }) => value).length]).toEqual([[], 1]);
   });
 
   test("and wakes before another host is found keeps its rooms, with nothing rewound", async () => {

@@ -15,6 +15,7 @@ const EPOCH = 1;
 /** Stands in for the control plane of one real host, where a caller must choose each room and its seed. */
 export class ScriptedControl {
   readonly rooms = new Map<string, RoomStatus>();
+  readonly checkpoints = new Map<string, Uint8Array>();
   private link: SocketChannel<HostMessage, ControlOrder> | undefined;
   private hostId: string | undefined;
 
@@ -47,8 +48,8 @@ export class ScriptedControl {
     await eventually(`${spec.id} runs`, () => this.rooms.get(spec.id)?.stage === "running");
   }
 
-  prepare(spec: RoomSpec): void {
-    this.link!.send({ type: "prepare", ...ARRIVAL, spec });
+  prepare(spec: RoomSpec, checkpoint?: Uint8Array): void {
+    this.link!.send({ type: "prepare", ...ARRIVAL, spec, checkpoint });
   }
 
   async drop(roomId: string): Promise<void> {
@@ -78,7 +79,9 @@ export class ScriptedControl {
       link.send({ type: "keys", keys: [this.publicKey] });
     } else if (message.type === "heartbeat") link.send({ type: "standing", draining: false, drained: false });
     else if (message.type === "gone") this.rooms.delete(message.roomId);
-    else if (message.type === "room") {
+    else if (message.type === "checkpoints") {
+      for (const { roomId, bytes } of message.rooms) if (bytes) this.checkpoints.set(roomId, bytes);
+    } else if (message.type === "room") {
       const { spec, stage } = message.room;
       this.rooms.set(spec.id, message.room);
       if (stage !== "prepared") return;

@@ -41,9 +41,10 @@ export default defineGame({
   removeSeat() {},
   onJob: (state) => void (state.fault === "onJob" && spin()),
   save: (state) => (state.fault === "save" && state.steps > 5 ? spin() : state),
-  load: (saved) => saved,
+  load: (saved) => (saved.fault === "load" ? spin() : saved),
   step(state, _, { startJob }) {
     if (state.fault === "heap") hoard.set(state, [hoard.get(state), new Array(500_000).fill(1.5)]);
+    if (state.fault === "garbage") hoard.set(state, new Array(1_000_000).fill(1.5));
     if (++state.steps !== 5) return;
     if (state.fault === "step") spin();
     if (state.fault === "suspension") {
@@ -101,7 +102,7 @@ async function hostWithNeighbour({ workers = 1, env = {} } = {}) {
   return { control, host, specFor, open, expectUnharmed, failure, logged, faults };
 }
 
-test("an endless loop in one of 20 rooms fails that room, and no other is rewound", async () => {
+test("an endless loop in one of 20 rooms fails that room, one in `create` its ticket, and no other is rewound", async () => {
   const folder = folderWith();
   const plane = await processes.controlPlane({ args: ["--config", join(folder, "matchfleet.yaml")] });
   const host = await processes.host([plane], { game: folder });
@@ -113,11 +114,13 @@ test("an endless loop in one of 20 rooms fails that room, and no other is rewoun
   const others = await Promise.all(Array.from({ length: 19 }, () => enter("none")));
   const stuck = await enter("step");
   expect(await eventually("it has ended", () => stuck.result)).toMatchObject({ outcome: "failed" });
+  await expect(enter("create")).rejects.toMatchObject({ code: "ticket_expired" });
   const ticks = others.map(({ tick }) => tick);
   await eventually("the others step on", () => others.every(({ tick }, index) => tick > ticks[index] + 120));
   expect(others.map(({ result, stats }) => [result, stats.rewinds])).toEqual(others.map(() => [null, 0]));
   expect(logEntries(host.child).filter(({ level }) => level >= 50)).toMatchObject([
     { roomId: stuck.id, err: { message: "The game's code did not return within 1.2 s, and was stopped." } },
+    ...Array(3).fill({ msg: "the game failed to start a room" }),
   ]);
   await Promise.all(others.map((room) => room.leave()));
 });
@@ -136,8 +139,15 @@ test("so does one in any other hook, or at the start of a job", async () => {
   expect(await eventually("it is refused", () => control.rooms.get("create")?.refusal)).toMatchObject({
     code: "failed",
   });
+  await open("load");
+  const checkpoint = await eventually("it has been saved", () => control.checkpoints.get("load"));
+  await control.drop("load");
+  control.prepare(specFor("load"), checkpoint);
+  expect(await eventually("it is refused", () => control.rooms.get("load")?.refusal)).toMatchObject({
+    hung: true,
+  });
   await expectUnharmed();
-  expect(await faults("hang")).toBe(6);
+  expect(await faults("hang")).toBe(7);
 });
 
 test.each([1, 2])(
@@ -157,13 +167,14 @@ test.each([1, 2])(
   },
 );
 
-test("a room that fills the heap is failed before the host runs out", async () => {
+test("a room that fills the heap is failed before the host runs out, and one that makes more garbage is not", async () => {
   const env = { NODE_OPTIONS: "--max-old-space-size=400 --max-semi-space-size=8" };
-  const { open, expectUnharmed, failure, faults } = await hostWithNeighbour({ env });
+  const { control, open, expectUnharmed, failure, faults } = await hostWithNeighbour({ env });
+  await open("garbage");
   await open("heap");
   expect(await failure("heap")).toMatchObject({ outcome: "failed", reason: expect.stringContaining("heap") });
   await expectUnharmed();
-  expect(await faults("heap")).toBe(1);
+  expect([await faults("heap"), control.rooms.get("garbage").stage]).toEqual([1, "running"]);
 });
 
 test("a room that was in mid-step when its host was suspended is given up for a restore, not failed", async () => {
