@@ -234,7 +234,7 @@ describe("after a refresh", () => {
     const queueing = fleet.client().queue("duel", { signal: search.signal });
     await fleet.clock.advance(0);
     search.abort();
-    expect(await outcomeOf(queueing, 20_000)).toMatchObject({ code: "cancelled" });
+    expect(await outcomeOf(queueing, 20_000)).toMatchObject({ code: "ticket_cancelled" });
     expect(fleet.callsTo("DELETE /v1/me/room")).toHaveLength(1);
   });
 

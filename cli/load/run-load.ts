@@ -19,6 +19,7 @@ const SIGN_INS_AT_ONCE = 16;
 const RAMP_UP_MS = 30_000;
 const RAMP_UP_MS_PER_PLAYER = 50;
 const SETTLE_MS = 3000;
+const LEAVE_MS = 3000;
 const POLL_MS = 50;
 const STEER_MS = 100;
 /** A player changes controls about twice a second. */
@@ -185,7 +186,13 @@ class LoadRun {
   }
 
   private leave(room: Room): Promise<void> {
-    return room.leave().catch((error: unknown) => this.tally.countError(error));
+    const left = new AbortController();
+    void room
+      .leave()
+      .catch((error: unknown) => this.tally.countError(error))
+      .finally(() => left.abort());
+    // With the control plane down a leave is retried for long, and the report should not wait for that.
+    return pause(this.environment.clock, LEAVE_MS, left.signal);
   }
 
   /** The SDK would fall back, and the report would then be about another transport than was asked for. */

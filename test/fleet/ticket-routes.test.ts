@@ -37,7 +37,7 @@ test.each([
   ],
   ["/v1/tickets", { latencies: { eu: -1 } }, "body.latencies.eu"],
   ["/v1/tickets", { latencies: { eu: 20 } }, "no region of this fleet"],
-  ["/v1/rooms", { title: "two\nlines" }, "body.title"],
+  ["/v1/rooms", { title: "two\nlines" }, "title cannot have control characters"],
 ])("%s refuses %j, and names the cause", async (url, fields, cause) => {
   expect(await call("ann", "POST", url, { playlist: "ranked", ...fields })).toMatchObject({
     status: 400,

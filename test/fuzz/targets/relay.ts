@@ -72,6 +72,7 @@ async function readAtGateway(frame: Buffer): Promise<boolean> {
     logger: { warn() {}, error() {} },
     secret: () => "s".repeat(24),
     verifier: { verify: async () => ({ address: "ws://host" }) },
+    skew: { aheadSeconds: 0 },
     dialHost: async () => channel,
   } as never;
   const relay = new Relay(context, "ws://host", "pass", () => {});
