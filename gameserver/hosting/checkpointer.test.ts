@@ -7,7 +7,7 @@ const rules = { arrivalSeconds: 600 };
 
 function gameOf(bytes: number) {
   const terrain = new Uint8Array(bytes);
-  return { ...walkers, create: (...args) => ({ ...walkers.create(...args), extra: terrain }) };
+  return { ...walkers, create: async (...args) => ({ ...(await walkers.create(...args)), extra: terrain }) };
 }
 
 /** A host with one room, and what it has sent for that room: a size, "alive" or "deleted". */

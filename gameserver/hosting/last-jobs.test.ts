@@ -60,7 +60,10 @@ test("one that fails or passes its time limit is logged, since no hook is left t
 
 test("a job that is started in the step that ends the room runs too", async () => {
   const kept = [];
-  const step = (_state, _inputs, { startJob, end }) => void (startJob("keep", "score") && end());
+  const step = (_state, _inputs, { startJob, end }) => {
+    startJob("keep", "score");
+    end();
+  };
   const rig = await Rig.start({
     game: { ...walkers, jobs: { keep: async (what) => kept.push(what) }, step },
   });

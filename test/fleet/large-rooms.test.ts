@@ -4,7 +4,10 @@ import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 const terrain = new Uint8Array(MAX_CHECKPOINT_BYTES - 4096);
-const game = { ...walkers, create: (...args) => ({ ...walkers.create(...args), extra: terrain }) };
+const game = {
+  ...walkers,
+  create: async (...args) => ({ ...(await walkers.create(...args)), extra: terrain }),
+};
 const playlists = { solo: { teams: 1, teamSize: 1, rules: { countdownSeconds: 0 } } };
 const settings = { shutdown: { deadlineSeconds: 4, parkPercent: 10 } };
 

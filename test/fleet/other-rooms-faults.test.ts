@@ -176,7 +176,7 @@ test("a ticket whose `create` kills hosts expires after three, and their other r
 });
 
 test("a room whose large checkpoint has vanished from the store is not tried for ever", async () => {
-  const create = (...args) => ({ ...walkers.create(...args), extra: new Uint8Array(100_000) });
+  const create = async (...args) => ({ ...(await walkers.create(...args)), extra: new Uint8Array(100_000) });
   const fleet = new SimFleet({
     game: { ...walkers, create },
     settings: { playlists, matchmaking: { reservationSeconds: 1 } },
