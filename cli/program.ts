@@ -6,10 +6,9 @@ import type { HostFlags } from "./commands/host.js";
 import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
 import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
-import { flag, listOf, percentage, port, url, wholeNumber } from "./flags.js";
-import { LOOPBACK } from "./loopback.js";
-import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "./program-parts.js";
-import { studioFlags } from "./studio-flags.js";
+import { flag, listOf, percentage, port, studioFlags, url, wholeNumber } from "./core/flags.js";
+import { LOOPBACK } from "./core/loopback.js";
+import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "./core/program-parts.js";
 
 const DEFAULT_PORT = 7700;
 const DEFAULT_INTERNAL_PORT = 7701;

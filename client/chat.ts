@@ -12,12 +12,12 @@ import { every, type CancelTimer } from "../protocol/clock.js";
 import { MatchfleetError } from "../protocol/errors.js";
 import { FEED_PING_MS } from "../protocol/feed.js";
 import type { LobbyView } from "../protocol/lobby.js";
-import { asMatchfleetError, hasCode, isSignedOut, type Api } from "./api.js";
-import type { Environment } from "./environment.js";
-import { KeptSocket } from "./kept-socket.js";
+import { asMatchfleetError, hasCode, isSignedOut, type Api } from "./api/api.js";
+import { KeptSocket } from "./api/kept-socket.js";
+import type { SavedSession } from "./api/saved-session.js";
+import { Emitter } from "./core/emitter.js";
+import type { Environment } from "./core/environment.js";
 import { LOBBY_PATH } from "./lobby.js";
-import { Emitter } from "./room/emitter.js";
-import type { SavedSession } from "./saved-session.js";
 
 export interface ChatEvents {
   line: ChatLine;

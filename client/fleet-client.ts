@@ -2,13 +2,13 @@ import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
 import type { Assignment, Guest, Page, PublicRoom, Rating, Ticket } from "../protocol/rest.js";
-import { Api, hasCode } from "./api.js";
+import { Api, hasCode } from "./api/api.js";
+import { Feed } from "./api/feed.js";
+import { SavedSession, type SessionStorage } from "./api/saved-session.js";
+import { StudioToken, type TokenOption } from "./api/studio-token.js";
 import { Chat, type ChatSetup } from "./chat.js";
 import { resultPath, watchPath } from "./connection/seat-finder.js";
-import type { Environment } from "./environment.js";
-import { Feed } from "./feed.js";
-import { Lobby, LOBBY_PATH } from "./lobby.js";
-import { PlayerSeat } from "./player-seat.js";
+import type { Environment } from "./core/environment.js";
 import type {
   MatchResult,
   Preferences,
@@ -16,12 +16,12 @@ import type {
   RoomOptions,
   RoomQuery,
   SearchOptions,
-} from "./requests.js";
+} from "./core/requests.js";
+import { Lobby, LOBBY_PATH } from "./lobby.js";
+import { PlayerSeat } from "./player-seat.js";
 import { LiveRoom, type RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
-import { SavedSession, type SessionStorage } from "./saved-session.js";
-import { StudioToken, type TokenOption } from "./studio-token.js";
-import type { Transport } from "./transport.js";
+import type { Transport } from "./room/transport.js";
 
 export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   /** The control plane. */

@@ -7,5 +7,5 @@ export type { Chat } from "./chat.js";
 export type { MatchfleetOptions } from "./fleet-client.js";
 export type { Lobby } from "./lobby.js";
 export { Matchfleet } from "./matchfleet.js";
-export type { MatchResult, QueueOptions } from "./requests.js";
+export type { MatchResult, QueueOptions } from "./core/requests.js";
 export type { Room, RoomEvent } from "./room/room.js";

@@ -2,9 +2,9 @@ import { MatchfleetError } from "../protocol/errors.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../protocol/lobby.js";
 import type { Ticket } from "../protocol/rest.js";
-import { asMatchfleetError, hasCode, isSignedOut } from "./api.js";
-import type { Preferences } from "./requests.js";
-import { Emitter } from "./room/emitter.js";
+import { asMatchfleetError, hasCode, isSignedOut } from "./api/api.js";
+import { Emitter } from "./core/emitter.js";
+import type { Preferences } from "./core/requests.js";
 import type { RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
 

@@ -1,9 +1,9 @@
 import { MatchfleetError } from "../protocol/errors.js";
 import type { Ticket } from "../protocol/rest.js";
-import { hasCode, type Api } from "./api.js";
-import type { Environment } from "./environment.js";
-import type { QueueOptions } from "./requests.js";
-import { pause } from "./waiting.js";
+import { hasCode, type Api } from "./api/api.js";
+import type { Environment } from "./core/environment.js";
+import type { QueueOptions } from "./core/requests.js";
+import { pause } from "./core/waiting.js";
 
 const WAIT_SECONDS = 10;
 const WAIT_SECONDS_WITH_PROGRESS = 1;

@@ -1,9 +1,9 @@
 import type { GameContract } from "../protocol/game.js";
 import type { Ticket } from "../protocol/rest.js";
-import { hasCode } from "./api.js";
+import { hasCode } from "./api/api.js";
 import type { Route } from "./connection/seat-finder.js";
+import type { QueueOptions } from "./core/requests.js";
 import { awaitMatch, cancelled, withdraw } from "./matchmaking.js";
-import type { QueueOptions } from "./requests.js";
 import { LiveRoom, type RoomSetup } from "./room/live-room.js";
 import type { Room } from "./room/room.js";
 

@@ -2,8 +2,8 @@
 import NodeWebSocket from "ws";
 import { systemClock } from "../protocol/clock.js";
 import { BINARY_SUBPROTOCOL } from "../protocol/messages.js";
-import type { Environment, GameSocket, SocketListener, TextSocket } from "./environment.js";
-import type { SessionStorage } from "./saved-session.js";
+import type { SessionStorage } from "./api/saved-session.js";
+import type { Environment, GameSocket, SocketListener, TextSocket } from "./core/environment.js";
 
 /** Without `closeTimeout`, a socket to a paused host keeps the process alive for 30 s after its close. */
 const NODE_SOCKET_OPTIONS = { perMessageDeflate: false, closeTimeout: 1000 };

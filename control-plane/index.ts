@@ -11,14 +11,14 @@ import { authenticator } from "./auth/authenticate.js";
 import { Keyring } from "./auth/keyring.js";
 import { rememberingTokens } from "./auth/recent-tokens.js";
 import { studioTokens, type StudioIdentity } from "./auth/studio-tokens.js";
-import { createLinkServer, keyGate, type GatewayGate } from "./hosts/link-server.js";
+import { Metrics } from "./core/metrics.js";
+import type { ControlPlaneSettings } from "./core/settings.js";
 import type { KubernetesOptions, Platform } from "./kubernetes/platform.js";
-import { Metrics } from "./metrics.js";
+import { createLinkServer, keyGate, type GatewayGate } from "./links/link-server.js";
 import { Replica } from "./replica.js";
-import type { ControlPlaneSettings } from "./settings.js";
+import { webhookSender, type WebhookTarget } from "./results/webhook-sender.js";
 import { MemoryStore } from "./store/memory-store.js";
 import { RedisStore } from "./store/redis-store.js";
-import { webhookSender, type WebhookTarget } from "./webhooks/sender.js";
 
 const ANSWER_AT_STOP_MS = 3000;
 const SECRET_POLL_MS = 1000;
@@ -121,7 +121,7 @@ async function gatewayGateFor({
   kubernetes,
 }: ControlPlaneOptions): Promise<GatewayGate | undefined> {
   if (!gateways) return undefined;
-  if (kubernetes) return (await import("./gateways/account-gate.js")).accountGate(kubernetes);
+  if (kubernetes) return (await import("./kubernetes/gateway-gate.js")).accountGate(kubernetes);
   if (!gateways.key) throw new Error("Outside Kubernetes, gateways need a gateway key.");
   return keyGate("gateway", gateways.key);
 }

@@ -1,13 +1,13 @@
 import type { Channel } from "../runtime/link/channel.js";
 import type { GatewayMessage, GatewayOrder } from "../runtime/link/gateway-messages.js";
 import type { ControlOrder, HostMessage } from "../runtime/link/messages.js";
-import { Chat } from "./chat/chat.js";
-import type { Context } from "./context.js";
-import { Feeds } from "./feed/feeds.js";
-import { PlayerNotices } from "./feed/player-notices.js";
-import { GatewayLink, type GatewayProof } from "./gateways/gateway-link.js";
-import { HostLink, type HostPass } from "./hosts/host-link.js";
-import { Leader } from "./leader/leader.js";
+import type { Context } from "./core/context.js";
+import { PlayerNotices } from "./core/player-notices.js";
+import { Leader } from "./leader.js";
+import { GatewayLink, type GatewayProof } from "./links/gateway-link.js";
+import { HostLink, type HostPass } from "./links/host-link.js";
+import { Chat } from "./social/chat.js";
+import { Feeds } from "./social/feed.js";
 
 /** One replica of the control plane, without its ports. */
 export class Replica {

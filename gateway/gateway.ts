@@ -6,9 +6,9 @@ import type { GatewayCredentials, GatewayMessage, GatewayOrder } from "../runtim
 import { KeptLink, type LinkContext } from "../runtime/link/kept-link.js";
 import { RELAY_BEAT_MS } from "../runtime/relay/records.js";
 import type { ConnectionListener, PlayerConnection } from "../runtime/sockets/connection.js";
-import type { GatewayContext } from "./context.js";
+import type { GatewayContext } from "./core/context.js";
+import type { GatewayStatus } from "./core/metrics.js";
 import { Relay } from "./hosts/relay.js";
-import type { GatewayStatus } from "./metrics.js";
 import { handOver } from "./players/hand-over.js";
 import { PlayerSocket, type SocketOwner } from "./players/player-socket.js";
 

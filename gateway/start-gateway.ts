@@ -15,10 +15,10 @@ import type { Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import { CertificateFiles, type CertificatePaths } from "./certificate-files.js";
-import type { GatewayContext } from "./context.js";
+import type { GatewayContext } from "./core/context.js";
+import { GatewayMetrics } from "./core/metrics.js";
 import { Gateway } from "./gateway.js";
 import { dialHost } from "./hosts/dial-host.js";
-import { GatewayMetrics } from "./metrics.js";
 
 const CERTIFICATE_POLL_MS = 1000;
 

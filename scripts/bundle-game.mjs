@@ -1,7 +1,7 @@
 // For the Dockerfile: bundles the game in one folder to game.mjs in another. Needs a built package.
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { causeOf } from "../dist/cli/failure.js";
+import { causeOf } from "../dist/cli/core/failure.js";
 import { compileGame } from "../dist/cli/game/compile-game.js";
 import { findGame } from "../dist/cli/game/find-game.js";
 

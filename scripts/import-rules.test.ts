@@ -13,24 +13,35 @@ const IMPORTS = [
   ["client/b.ts", "../runtime/virtual-clock.js", false],
   ["client/a.fixture.ts", "../runtime/virtual-clock.js", true],
   ["client/b.test.ts", "../gameserver/index.js", false],
-  ["runtime/a.ts", "../control-plane/settings.js", false],
+  ["runtime/a.ts", "../control-plane/core/settings.js", false],
   ["gameserver/rooms/a.ts", "../../runtime/logger.js", true],
   ["gameserver/rooms/b.ts", "../../control-plane/store/store.js", false],
   ["gameserver/rooms/c.ts", "matchfleet/client", false],
   ["control-plane/store/a.ts", "../../test/support/redis.js", false],
   ["control-plane/store/a.test.ts", "../../test/support/redis.js", true],
   ["control-plane/store/b.test.ts", "../../gameserver/index.js", false],
-  ["gateway/a.ts", "../cli/flags.js", false],
+  ["gateway/a.ts", "../cli/core/flags.js", false],
   ["cli/a.ts", "../gameserver/index.js", true],
   ["cli/b.ts", "../test/support/redis.js", false],
   ["examples/arena/a.ts", "matchfleet/game", true],
   ["examples/arena/b.ts", "../../protocol/game.js", false],
   ["examples/arena/a.test.ts", "../../gameserver/rooms/room.js", false],
+  ["control-plane/rooms/a.ts", "../tickets/ticket.js", true],
+  ["control-plane/tickets/a.ts", "../rooms/room.js", false],
+  ["control-plane/api/a.ts", "../replica.js", false],
+  ["control-plane/unlisted/a.ts", "../store/store.js", false],
+  ["protocol/index.ts", "./frames/frame-mode.js", true],
+  ["protocol/c.ts", "./codec/bits.js", false],
   ["test/a.test.ts", "../control-plane/index.js", true],
 ] as const;
 
+const CONFIGURATION = [".oxlintrc.json", "scripts/lint/layers.mjs"];
+
 function refusedFiles(files, rule) {
-  const cwd = scratchFolder({ ...files, ".oxlintrc.json": readFileSync(".oxlintrc.json") });
+  const cwd = scratchFolder({
+    ...files,
+    ...Object.fromEntries(CONFIGURATION.map((file) => [file, readFileSync(file)])),
+  });
   const env = { ...process.env, OXLINT_TSGOLINT_PATH: resolve("node_modules/.bin/tsgolint") };
   const lint = spawnSync(resolve("node_modules/.bin/oxlint"), ["--type-aware", "-f", "json"], { cwd, env });
   expect(lint.status).toBe(1);
@@ -38,12 +49,20 @@ function refusedFiles(files, rule) {
   return new Set(found.map(({ filename }) => filename));
 }
 
-test("the linter refuses imports between parts that may not know each other", () => {
+test("the linter refuses imports that point up, between parts or between their folders", () => {
   const files = Object.fromEntries(
     IMPORTS.map(([file, from]) => [file, `export { thing } from "${from}";\n`]),
   );
   const forbidden = IMPORTS.filter(([, , allowed]) => !allowed).map(([file]) => file);
-  expect(refusedFiles(files, "no-restricted-imports")).toEqual(new Set(forbidden));
+  expect(refusedFiles(files, "direction")).toEqual(new Set(forbidden));
+});
+
+test("the linter refuses a circle of files, even one of types", () => {
+  const files = {
+    "runtime/a.ts": 'import type { B } from "./b.js";\nexport type A = B[];\n',
+    "runtime/b.ts": 'import type { A } from "./a.js";\nexport type B = { a: A };\n',
+  };
+  expect(refusedFiles(files, "no-cycle")).toEqual(new Set(Object.keys(files)));
 });
 
 test("the linter finds a floating promise, in tests too", () => {

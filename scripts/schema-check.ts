@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { causeOf } from "../cli/failure.js";
+import { causeOf } from "../cli/core/failure.js";
 
 /** Reads the JSON file that `variable` names. These schemas are other projects', so the repository has no copy. */
 export function readSchema(variable: string, holding: string): unknown {

@@ -5,9 +5,9 @@ import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
 import { signingSecrets, type SecretFlags } from "../config/signing-secrets.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
-import { Failure } from "../failure.js";
-import { requireKey } from "../flags.js";
-import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../loopback.js";
+import { Failure } from "../core/failure.js";
+import { requireKey } from "../core/flags.js";
+import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../core/loopback.js";
 
 export interface ControlPlaneFlags extends RedisFlags, SecretFlags, StudioFlags {
   readonly port: number;

@@ -7,6 +7,8 @@ import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
 import { signingSecrets } from "../config/signing-secrets.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
+import { requireKey } from "../core/flags.js";
+import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../core/loopback.js";
 import { DevGateway } from "../dev/dev-gateway.js";
 import { addDrainRoute } from "../dev/drain-route.js";
 import { followGame } from "../dev/game-builds.js";
@@ -15,9 +17,7 @@ import { HostSupervisor } from "../dev/host-supervisor.js";
 import { addPageRoutes } from "../dev/page-routes.js";
 import { readableLine } from "../dev/readable-log.js";
 import { describeWeather, weatherOf, type Weather } from "../dev/weather.js";
-import { requireKey } from "../flags.js";
 import { findGame } from "../game/find-game.js";
-import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../loopback.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { httpRequest } from "../operator/http-request.js";
 

@@ -3,7 +3,7 @@ import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { linkCredential } from "../config/link-credential.js";
 import { readConfig } from "../config/read-config.js";
-import { Failure } from "../failure.js";
+import { Failure } from "../core/failure.js";
 
 export interface GatewayFlags {
   readonly controlPlane: string[];

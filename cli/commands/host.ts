@@ -1,12 +1,12 @@
-import { currentRoomId } from "../../gameserver/hosting/thread-isolation.js";
 import { startHost } from "../../gameserver/index.js";
+import { currentRoomId } from "../../gameserver/isolation/thread-isolation.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { linkCredential } from "../config/link-credential.js";
 import { readConfig } from "../config/read-config.js";
+import { EXIT, Failure } from "../core/failure.js";
 import { BadNetwork } from "../dev/bad-network.js";
 import { WEATHER_VARIABLE } from "../dev/weather.js";
-import { EXIT, Failure } from "../failure.js";
 import { findGame } from "../game/find-game.js";
 import { openGame } from "../game/load-game.js";
 

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { causeOf, EXIT, Failure } from "../failure.js";
+import { causeOf, EXIT, Failure } from "../core/failure.js";
+import { installedPath } from "../core/installation.js";
 import { hasGame } from "../game/find-game.js";
-import { installedPath } from "../installation.js";
 
 export interface InitFlags {
   readonly json?: boolean;

@@ -1,8 +1,8 @@
 import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
-import { EXIT, Failure, type ExitCode } from "../failure.js";
+import { EXIT, Failure, type ExitCode } from "../core/failure.js";
+import { installedPath } from "../core/installation.js";
 import { findGame, hasGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
-import { installedPath } from "../installation.js";
 import { flawsOf, formatLoadProgress, formatLoadReport } from "../load/report.js";
 import { runLoad } from "../load/run-load.js";
 import { httpRequest } from "../operator/http-request.js";

@@ -1,5 +1,5 @@
-import { requireKey } from "../flags.js";
-import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../loopback.js";
+import { requireKey } from "../core/flags.js";
+import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../core/loopback.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { httpRequest } from "../operator/http-request.js";
 import { consoleOperator, type Operator } from "../operator/operator.js";

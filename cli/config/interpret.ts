@@ -1,7 +1,7 @@
 import { KindGuard, type TArray, type TObject, type TRecord, type TSchema } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
-import { parseSwitch } from "../flags.js";
 import { suggest } from "../../runtime/suggest.js";
+import { parseSwitch } from "../core/flags.js";
 import { choicesOf, type KeyPath, type Mistake } from "./schema.js";
 
 const NUMBER = /^[+-]?(?:\d+(?:_\d{3})*(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;

@@ -1,5 +1,5 @@
-import { Failure } from "../failure.js";
-import { requireKey } from "../flags.js";
+import { Failure } from "../core/failure.js";
+import { requireKey } from "../core/flags.js";
 import { readTextFile } from "./text-file.js";
 
 const MAX_TOKEN_BYTES = 8 * 1024;

@@ -1,9 +1,9 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { writeFileSync } from "node:fs";
 import { scratchFolder } from "../../test/support/scratch-folder.js";
-import { Failure } from "../failure.js";
+import { Failure } from "../core/failure.js";
 import { readConfig } from "./read-config.js";
 
 const SAMPLE = "# Café\nplaylists:\n  squad:\n    teamSize: 4\n    rated: true\nhost:\n  capacity: 1000\n";

@@ -1,8 +1,8 @@
-import { DEFAULT_PLAYLISTS, type ControlPlaneSettings } from "../../control-plane/settings.js";
-import type { HostSettings } from "../../gameserver/settings.js";
-import type { GatewayContext } from "../../gateway/context.js";
+import { DEFAULT_PLAYLISTS, type ControlPlaneSettings } from "../../control-plane/core/settings.js";
+import type { HostSettings } from "../../gameserver/core/settings.js";
+import type { GatewayContext } from "../../gateway/core/context.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
-import { Failure } from "../failure.js";
+import { Failure } from "../core/failure.js";
 import { findDisagreements } from "./agreement.js";
 import { Interpreter } from "./interpret.js";
 import { ConfigFile } from "./schema.js";

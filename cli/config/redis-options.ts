@@ -1,5 +1,5 @@
 import { parseRedisUrl } from "../../control-plane/store/redis-url.js";
-import { Failure, causeOf } from "../failure.js";
+import { Failure, causeOf } from "../core/failure.js";
 
 export interface RedisFlags {
   readonly redis?: string;

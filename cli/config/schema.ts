@@ -1,7 +1,7 @@
 import { Type, type Static, type TSchema } from "@sinclair/typebox";
-import { ControlPlaneSettings } from "../../control-plane/settings.js";
-import { HostSettings } from "../../gameserver/settings.js";
-import { GatewaySettings } from "../../gateway/settings.js";
+import { ControlPlaneSettings } from "../../control-plane/core/settings.js";
+import { HostSettings } from "../../gameserver/core/settings.js";
+import { GatewaySettings } from "../../gateway/core/settings.js";
 
 export const ConfigFile = Type.Object({
   ...ControlPlaneSettings.properties,

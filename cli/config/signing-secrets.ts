@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "../../runtime/logger.js";
-import { Failure, causeOf } from "../failure.js";
+import { Failure, causeOf } from "../core/failure.js";
 import { readTextFile } from "./text-file.js";
 
 export interface SecretFlags {

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { Failure, whyUnreadable } from "../failure.js";
+import { Failure, whyUnreadable } from "../core/failure.js";
 
 /** Reads a file, or a pipe, as UTF-8 or UTF-16, with every line ending in \n. */
 export function readTextFile(file: string, maxBytes: number): string {

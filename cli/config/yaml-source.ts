@@ -9,7 +9,7 @@ import {
   visit,
   type Document,
 } from "yaml";
-import { causeOf } from "../failure.js";
+import { causeOf } from "../core/failure.js";
 import type { KeyPath } from "./schema.js";
 
 export interface LineMistake {

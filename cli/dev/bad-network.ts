@@ -1,7 +1,7 @@
 import { createSocket, type Socket as UdpSocket } from "node:dgram";
 import { connect, createServer, type Socket } from "node:net";
 import { listenOnBoth } from "../../runtime/listen-on-both.js";
-import { LOOPBACK } from "../loopback.js";
+import { LOOPBACK } from "../core/loopback.js";
 import { DelayLine, type Weather } from "./weather.js";
 
 const IDLE_FLOW_MS = 30_000;

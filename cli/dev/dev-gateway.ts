@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { startGateway, type RunningGateway, type StartGatewayOptions } from "../../gateway/start-gateway.js";
 import { sleep, systemClock } from "../../protocol/clock.js";
-import { EXIT, Failure } from "../failure.js";
-import { LOOPBACK } from "../loopback.js";
+import { EXIT, Failure } from "../core/failure.js";
+import { LOOPBACK } from "../core/loopback.js";
 
 const POLL_MS = 20;
 const LINK_MS = 30_000;

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import type {} from "@fastify/swagger";
 import type { FastifyInstance } from "fastify";
 import type { Problem } from "../../protocol/rest.js";
-import { isLoopback } from "../loopback.js";
+import { isLoopback } from "../core/loopback.js";
 
 const REFUSAL: Problem = {
   type: "about:blank",

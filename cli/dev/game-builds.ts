@@ -3,9 +3,9 @@ import { existsSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync 
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { causeOf, Failure } from "../failure.js";
+import { causeOf, Failure } from "../core/failure.js";
+import { installedPath } from "../core/installation.js";
 import { compileGame } from "../game/compile-game.js";
-import { installedPath } from "../installation.js";
 
 const POLL_MS = 200;
 const LOAD_MS = 30_000;

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { installedPath } from "../installation.js";
+import { installedPath } from "../core/installation.js";
 import type { Build } from "./game-builds.js";
 import type { HostProcess } from "./host-supervisor.js";
 import { WEATHER_VARIABLE, type Weather } from "./weather.js";

@@ -1,6 +1,6 @@
 import { sleep, type Clock } from "../../protocol/clock.js";
 import type { HostListing } from "../../protocol/rest.js";
-import { EXIT, Failure, causeOf } from "../failure.js";
+import { EXIT, Failure, causeOf } from "../core/failure.js";
 
 export interface HostProcess {
   readonly pid: number | undefined;

@@ -1,7 +1,7 @@
 import { readFile, realpath } from "node:fs/promises";
 import { extname, join, sep } from "node:path";
 import type { FastifyInstance } from "fastify";
-import { causeOf } from "../failure.js";
+import { causeOf } from "../core/failure.js";
 import { firstIn } from "../game/find-game.js";
 
 const NODE_CURE =

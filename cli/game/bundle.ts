@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type BuildFailure, type Message, type Plugin } from "esbuild";
-import { Failure } from "../failure.js";
-import { PUBLIC_MODULE, publicModuleFile } from "../installation.js";
+import { Failure } from "../core/failure.js";
+import { PUBLIC_MODULE, publicModuleFile } from "../core/installation.js";
 import { commonJsInPlace, FOR_NODE, ownLocation, packagesInPlace, preludeFor } from "./node-plugins.js";
 
 export interface Bundle {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
-import { Failure } from "../failure.js";
+import { Failure } from "../core/failure.js";
 import { buildFilesOf, versionOf } from "./build-files.js";
 
 const BANNER = "// A game, bundled by Matchfleet.";

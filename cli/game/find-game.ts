@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { Failure } from "../failure.js";
+import { Failure } from "../core/failure.js";
 
 export interface GameFiles {
   readonly entry: string;

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Game } from "../../protocol/game.js";
-import { Failure, causeOf } from "../failure.js";
-import { publicModuleFile } from "../installation.js";
+import { Failure, causeOf } from "../core/failure.js";
+import { publicModuleFile } from "../core/installation.js";
 import { compiledVersionOf, compileGame } from "./compile-game.js";
 
 export interface LoadedGame {

@@ -1,5 +1,5 @@
 import type { InitializeHook, LoadHook, ResolveHook } from "node:module";
-import { PUBLIC_MODULE } from "../installation.js";
+import { PUBLIC_MODULE } from "../core/installation.js";
 
 /** The text of a game's modules when it was built, by URL. */
 let builtSources: Readonly<Record<string, string>> = {};

@@ -1,6 +1,6 @@
 import { execFile, spawn, type ChildProcessByStdio } from "node:child_process";
 import type { Readable } from "node:stream";
-import { EXIT, Failure } from "../failure.js";
+import { EXIT, Failure } from "../core/failure.js";
 
 export const KUBECTL_TIMEOUT_MS = 30_000;
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;

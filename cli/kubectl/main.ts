@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { runProgram } from "../run-program.js";
+import { runProgram } from "../core/run-program.js";
 import { createPlugin } from "./plugin.js";
 
 await runProgram(createPlugin());

@@ -1,9 +1,9 @@
 import { constants } from "node:os";
 import type { Command } from "commander";
-import { flag, wholeNumber } from "../flags.js";
+import { flag, wholeNumber } from "../core/flags.js";
+import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "../core/program-parts.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { consoleOperator, type Operator } from "../operator/operator.js";
-import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "../program-parts.js";
 import { Kubectl, type ClusterFlags } from "./kubectl.js";
 import { findRelease, fleetGeneration, type Release } from "./release.js";
 import { Tunnel } from "./tunnel.js";

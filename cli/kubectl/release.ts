@@ -1,4 +1,4 @@
-import { EXIT, Failure } from "../failure.js";
+import { EXIT, Failure } from "../core/failure.js";
 import type { Kubectl } from "./kubectl.js";
 
 const CONTROL_PLANE = "app.kubernetes.io/name=matchfleet,app.kubernetes.io/component=control-plane";

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
-import { hasCode } from "../../client/api.js";
-import type { Environment } from "../../client/environment.js";
+import { hasCode } from "../../client/api/api.js";
+import type { Environment } from "../../client/core/environment.js";
+import { backoffMs, pause } from "../../client/core/waiting.js";
 import { FleetClient } from "../../client/fleet-client.js";
 import type { Room } from "../../client/room/room.js";
 import { systemEnvironment } from "../../client/system-environment.js";
 import { udp } from "../../client/udp/index.js";
-import { backoffMs, pause } from "../../client/waiting.js";
 import { every } from "../../protocol/clock.js";
 import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
 import type { GameContract } from "../../protocol/game.js";

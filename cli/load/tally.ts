@@ -1,4 +1,4 @@
-import { asMatchfleetError } from "../../client/api.js";
+import { asMatchfleetError } from "../../client/api/api.js";
 import type { Room, RoomStats } from "../../client/room/room.js";
 import type { Clock } from "../../protocol/clock.js";
 import type { Outcome } from "../../protocol/messages.js";

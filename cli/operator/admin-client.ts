@@ -1,5 +1,5 @@
 import type { HostListing, Page, Problem, QueueListing, Rollout } from "../../protocol/rest.js";
-import { EXIT, Failure, type ExitCode } from "../failure.js";
+import { EXIT, Failure, type ExitCode } from "../core/failure.js";
 
 export interface AdminReply {
   readonly status: number;

@@ -1,4 +1,4 @@
-import { EXIT, Failure, causeOf } from "../failure.js";
+import { EXIT, Failure, causeOf } from "../core/failure.js";
 import type { AdminRequest } from "./admin-client.js";
 
 const TIMEOUT_MS = 10_000;

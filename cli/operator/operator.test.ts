@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { adminKeyFor } from "../commands/operator.js";
-import { EXIT } from "../failure.js";
-import { DEVELOPMENT_ADMIN_KEY } from "../loopback.js";
+import { EXIT } from "../core/failure.js";
+import { DEVELOPMENT_ADMIN_KEY } from "../core/loopback.js";
 import { AdminClient } from "./admin-client.js";
 import { Operator } from "./operator.js";
 

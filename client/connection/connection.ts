@@ -1,8 +1,8 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Welcome } from "../../protocol/messages.js";
-import { hasCode, isSignedOut, type Api } from "../api.js";
-import type { Environment } from "../environment.js";
-import { backoffMs, pause } from "../waiting.js";
+import { hasCode, isSignedOut, type Api } from "../api/api.js";
+import type { Environment } from "../core/environment.js";
+import { backoffMs, pause } from "../core/waiting.js";
 import { Heartbeat } from "./heartbeat.js";
 import type { Link, LinkEnd, RoomRecord } from "./link.js";
 import {

@@ -1,8 +1,8 @@
 import { readHostMessage, type HostRecord } from "../../protocol/codec/host-messages.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Redirect, SocketError } from "../../protocol/messages.js";
-import { asMatchfleetError } from "../api.js";
-import type { Environment, GameSocket } from "../environment.js";
+import { asMatchfleetError } from "../api/api.js";
+import type { Environment, GameSocket } from "../core/environment.js";
 import { checkRecord } from "./check-record.js";
 
 export type RoomRecord = Exclude<HostRecord, Redirect | SocketError>;

@@ -1,9 +1,9 @@
 import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
 import type { Ended, Welcome } from "../../protocol/messages.js";
 import type { Assignment } from "../../protocol/rest.js";
-import { asMatchfleetError, hasCode, isSignedOut, retryDelayMs, type Api } from "../api.js";
-import type { Environment } from "../environment.js";
-import { backoffMs, pause } from "../waiting.js";
+import { asMatchfleetError, hasCode, isSignedOut, retryDelayMs, type Api } from "../api/api.js";
+import type { Environment } from "../core/environment.js";
+import { backoffMs, pause } from "../core/waiting.js";
 import { BlockedError, type Link, type LinkEnd } from "./link.js";
 import type { SpareLink } from "./spare-link.js";
 

@@ -1,5 +1,5 @@
 import type { CancelTimer } from "../../protocol/clock.js";
-import type { Environment } from "../environment.js";
+import type { Environment } from "../core/environment.js";
 import { Link } from "./link.js";
 
 const UNUSED_MS = 4000;

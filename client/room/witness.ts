@@ -1,4 +1,4 @@
-import type { Feed } from "../feed.js";
+import type { Feed } from "../api/feed.js";
 
 /** Tells the control plane, when asked, that a room can still be heard, so that nobody can have it rewound. */
 export class Witness {

@@ -1,9 +1,9 @@
 import { readBinaryHello } from "../../protocol/codec/player-messages.js";
 import { DATAGRAM_BYTES } from "../../protocol/udp/datagrams.js";
 import { readPass, type UdpPass } from "../../protocol/udp/pass.js";
-import type { Environment, GameSocket, SocketListener } from "../environment.js";
+import type { Environment, GameSocket, SocketListener } from "../core/environment.js";
 import type { LossyLink } from "../room/lossy-link.js";
-import type { GameSockets, Transport } from "../transport.js";
+import type { GameSockets, Transport } from "../room/transport.js";
 import { openFlow } from "./flow.js";
 import { UdpSocket } from "./udp-socket.js";
 

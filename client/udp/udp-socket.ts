@@ -13,7 +13,7 @@ import {
 import { Endpoint } from "../../protocol/udp/endpoint.js";
 import { readParts, writeConfirmation } from "../../protocol/udp/parts.js";
 import type { UdpPass } from "../../protocol/udp/pass.js";
-import type { GameSocket, SocketListener } from "../environment.js";
+import type { GameSocket, SocketListener } from "../core/environment.js";
 import { LossyLink } from "../room/lossy-link.js";
 import type { Flow, FlowListener } from "./flow.js";
 

@@ -1,11 +1,11 @@
 import { Type } from "@sinclair/typebox";
 import { sleep } from "../../protocol/clock.js";
-import type { Context } from "../context.js";
+import type { Context } from "../core/context.js";
 import { cancelDrain, requestDrain } from "../drains/drain-requests.js";
-import { listQueues } from "../matchmaking/queues.js";
-import type { Api } from "./api.js";
+import { listQueues } from "../tickets/ticket.js";
 import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
 import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing } from "./schemas.js";
+import type { Api } from "./services.js";
 
 const DRAIN_ANSWER_POLLS = 20;
 const DRAIN_ANSWER_POLL_MS = 25;

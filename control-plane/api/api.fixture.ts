@@ -2,8 +2,8 @@ import { onTestFinished } from "vitest";
 import { createLogger } from "../../runtime/logger.js";
 import { withDefaults } from "../../runtime/settings.js";
 import { caller } from "../../test/support/rest.js";
+import { ControlPlaneSettings } from "../core/settings.js";
 import { startControlPlane } from "../index.js";
-import { ControlPlaneSettings } from "../settings.js";
 
 export const ADMIN_KEY = "the-operator-key";
 export const BACKEND_KEY = "the-key-of-the-backend";

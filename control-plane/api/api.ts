@@ -2,16 +2,8 @@ import cors from "@fastify/cors";
 import swagger from "@fastify/swagger";
 import { TypeBoxValidatorCompiler, type TypeBoxTypeProvider } from "@fastify/type-provider-typebox";
 import websocket from "@fastify/websocket";
-import {
-  fastify,
-  type FastifyBaseLogger,
-  type FastifyInstance,
-  type RawReplyDefaultExpression,
-  type RawRequestDefaultExpression,
-  type RawServerDefault,
-} from "fastify";
+import { fastify, type FastifyBaseLogger } from "fastify";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Replica } from "../replica.js";
 import { addAdminRoutes } from "./admin-routes.js";
 import { addBackendPlayerRoutes } from "./backend-player-routes.js";
 import { addBackendTicketRoutes } from "./backend-ticket-routes.js";
@@ -26,26 +18,19 @@ import { addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
 import { addResultRoutes } from "./result-routes.js";
+import type { Api, Services } from "./services.js";
 import { addSocialRoutes } from "./social-routes.js";
 
 const REQUEST_TIMEOUT_MS = 10_000;
 /** No page of another origin may call a route that takes a key, however the path is spelled. */
 const PLAYERS_PATH = /^\/v1\/(?!admin|backend)[\w-]+(?:[/?]|$)/;
 
-export type Api = FastifyInstance<
-  RawServerDefault,
-  RawRequestDefaultExpression,
-  RawReplyDefaultExpression,
-  FastifyBaseLogger,
-  TypeBoxTypeProvider
->;
-
 export interface ApiOptions extends ApiKeys {
   readonly guests: boolean;
 }
 
-export async function createApi(replica: Replica, options: ApiOptions): Promise<Api> {
-  const { logger, metrics, settings } = replica.context;
+export async function createApi(services: Services, options: ApiOptions): Promise<Api> {
+  const { logger, metrics, settings } = services.context;
   const { allowedOrigins, trustedProxies } = settings.api;
   const api: Api = fastify({
     // Fastify's own lines are one per request or repeat ours; only its warnings are kept.
@@ -74,7 +59,7 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
   api.addHook("onSend", async (_request, reply) => {
     if (!reply.hasHeader("cache-control")) reply.header("cache-control", "no-store");
     reply.header("x-content-type-options", "nosniff");
-    if (replica.isStopping) reply.header("connection", "close");
+    if (services.isStopping) reply.header("connection", "close");
   });
   api.addHook("onResponse", async ({ method, routeOptions }, reply) => {
     const labels = routeOptions.url ? { method, route: routeOptions.url } : { method: "", route: "" };
@@ -97,17 +82,17 @@ export async function createApi(replica: Replica, options: ApiOptions): Promise<
     errorHandler: (_error, socket) => socket.terminate(),
   });
 
-  guardRoutes(api, replica.context, options);
-  honourIdempotencyKeys(api, replica.context);
+  guardRoutes(api, services.context, options);
+  honourIdempotencyKeys(api, services.context);
 
-  addSocialRoutes(api, replica, options.guests);
-  addProbeRoutes(api, replica);
-  addGuestRoute(api, replica.context, options.guests);
-  addPlayerRoutes(api, replica);
-  addBackendTicketRoutes(api, replica);
-  addBackendPlayerRoutes(api, replica.context);
-  addResultRoutes(api, replica.context);
-  addAdminRoutes(api, replica.context);
+  addSocialRoutes(api, services, options.guests);
+  addProbeRoutes(api, services);
+  addGuestRoute(api, services.context, options.guests);
+  addPlayerRoutes(api, services);
+  addBackendTicketRoutes(api, services);
+  addBackendPlayerRoutes(api, services.context);
+  addResultRoutes(api, services.context);
+  addAdminRoutes(api, services.context);
   addDocsRoutes(api);
   addConsoleRoutes(api);
   return api;

@@ -1,12 +1,12 @@
 import { Type } from "@sinclair/typebox";
 import { Id } from "../../runtime/link/room-status.js";
 import { checkedPlayerId } from "../auth/player-id.js";
-import { reportPlayer, reportRoom } from "../backend/reports.js";
-import type { Context } from "../context.js";
+import type { Context } from "../core/context.js";
 import { kickPlayer, rejoin } from "../rooms/seats.js";
-import type { Api } from "./api.js";
+import { reportPlayer, reportRoom } from "./backend-reports.js";
 import { BACKEND_ROUTE, PlayerReport, RoomReport } from "./backend-schemas.js";
 import { Assignment, IdParams, NoContent, problems } from "./schemas.js";
+import type { Api } from "./services.js";
 
 export function addBackendPlayerRoutes(api: Api, context: Context): void {
   api.get(

@@ -1,7 +1,7 @@
 import { Type, type Static } from "@sinclair/typebox";
 import { Id, nullable, PlayerStatus } from "../../runtime/link/room-status.js";
-import { MAX_NAME_LENGTH } from "../auth/player-name.js";
-import { MAX_RATING } from "../matchmaking/ratings.js";
+import { MAX_NAME_LENGTH } from "../auth/player-text.js";
+import { MAX_RATING } from "../results/ratings.js";
 import { Rating, strict } from "./schemas.js";
 
 export const BACKEND_ROUTE = { tags: ["backend"], security: [{ backend: [] }] };

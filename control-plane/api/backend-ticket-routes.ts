@@ -1,12 +1,11 @@
 import { Type } from "@sinclair/typebox";
 import { MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
-import { awaitAnyTicket, openBackendTicket } from "../backend/tickets.js";
 import { MAX_PARTY_SIZE } from "../matchmaking/ticket-order.js";
 import { cancelTicket } from "../matchmaking/tickets.js";
-import type { Replica } from "../replica.js";
-import type { Api } from "./api.js";
 import { BACKEND_ROUTE, NamedPlayer } from "./backend-schemas.js";
+import { awaitAnyTicket, openBackendTicket } from "./backend-tickets.js";
 import { IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
+import type { Api, Services } from "./services.js";
 
 /** Enough to name every player of the largest room. */
 const MAX_ROOM_BODY_BYTES = 128 * 1024;
@@ -32,7 +31,7 @@ const opened = {
   ),
 };
 
-export function addBackendTicketRoutes(api: Api, { context, notices }: Replica): void {
+export function addBackendTicketRoutes(api: Api, { context, notices }: Services): void {
   api.post(
     "/v1/backend/tickets",
     {

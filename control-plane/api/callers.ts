@@ -1,11 +1,9 @@
 import type { FastifyRequest, FastifySchema } from "fastify";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { bearerOf, sameSecret } from "../auth/same-secret.js";
-import type { Player } from "../auth/signer.js";
-import type { Context } from "../context.js";
-import { networkOf } from "../limits/network-of.js";
-import { RateLimit } from "../limits/rate-limit.js";
-import type { Api } from "./api.js";
+import type { Context, Player } from "../core/context.js";
+import { networkOf, RateLimit } from "./rate-limit.js";
+import type { Api } from "./services.js";
 
 export interface ApiKeys {
   readonly adminKey: string;

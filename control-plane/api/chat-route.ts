@@ -3,17 +3,16 @@ import type { FastifyRequest } from "fastify";
 import { CHAT_PATH, TOKEN_SUBPROTOCOL_PREFIX } from "../../protocol/chat.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { bearerOf } from "../auth/same-secret.js";
-import type { ChatPass } from "../chat/posting.js";
-import type { Context } from "../context.js";
-import { networkOf } from "../limits/network-of.js";
-import type { Replica } from "../replica.js";
-import type { Api } from "./api.js";
+import type { Context } from "../core/context.js";
+import type { ChatPass } from "../social/chat-channels.js";
 import { jsonChannel } from "./json-channel.js";
+import { networkOf } from "./rate-limit.js";
+import type { Api, Services } from "./services.js";
 
 const ChatQuery = Type.Object({ channel: Type.Optional(Type.String({ pattern: "^[\\w:.-]{1,140}$" })) });
 
 /** A caller who may not use the channel is refused before the upgrade, with an ordinary problem. */
-export function addChatRoute(api: Api, { context, chat }: Replica, guests: boolean): void {
+export function addChatRoute(api: Api, { context, chat }: Services, guests: boolean): void {
   api.decorateRequest("chatPass", null);
   api.route({
     method: "GET",

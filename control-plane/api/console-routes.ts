@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { FastifyReply } from "fastify";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Api } from "./api.js";
+import type { Api } from "./services.js";
 
 const FOLDER = new URL("../console/", import.meta.url);
 const CONTENT_TYPES: Readonly<Record<string, string>> = {

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import type { Api } from "./api.js";
+import type { Api } from "./services.js";
 
 const SCRIPT = "text/javascript; charset=utf-8";
 const ASSETS = { "swagger-ui-bundle.js": SCRIPT, "swagger-ui.css": "text/css; charset=utf-8" };

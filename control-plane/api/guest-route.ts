@@ -1,13 +1,13 @@
 import { Type } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { guestId } from "../auth/player-id.js";
-import { checkedName, MAX_NAME_LENGTH } from "../auth/player-name.js";
+import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
 import { bearerOf } from "../auth/same-secret.js";
-import type { Context } from "../context.js";
-import { RateLimit } from "../limits/rate-limit.js";
-import type { Api } from "./api.js";
+import type { Context } from "../core/context.js";
 import { callerOf } from "./callers.js";
+import { RateLimit } from "./rate-limit.js";
 import { problems, strict } from "./schemas.js";
+import type { Api } from "./services.js";
 
 export function addGuestRoute(api: Api, context: Context, enabled: boolean): void {
   const { guestsPerMinute, guestTokenHours } = context.settings.api;

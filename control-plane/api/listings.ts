@@ -1,13 +1,12 @@
 import type { Static } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { HostListing, PublicRoom, Rollout } from "../../protocol/rest.js";
-import type { Context } from "../context.js";
+import type { Context } from "../core/context.js";
 import { unknownHost } from "../drains/drain-requests.js";
-import { regionOf } from "../matchmaking/venues.js";
-import { listingOf, readHosts } from "../placement/fleet.js";
-import { ALL_HOSTS, pulses, rollouts, THE_FLEET } from "../records/host.js";
-import { ALL_ROOMS, PUBLIC_ROOMS, rooms, type RoomRecord } from "../records/room.js";
-import { vacanciesOf } from "../rooms/vacancies.js";
+import { listingOf, readHosts } from "../fleet/fleet.js";
+import { ALL_HOSTS, pulses, rollouts, THE_FLEET } from "../fleet/host.js";
+import { regionOf } from "../fleet/regions.js";
+import { ALL_ROOMS, PUBLIC_ROOMS, rooms, vacanciesOf, type RoomRecord } from "../rooms/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import type { PageQuery, RoomListing } from "./schemas.js";
 

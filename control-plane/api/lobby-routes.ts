@@ -2,14 +2,13 @@ import { Type } from "@sinclair/typebox";
 import type { LobbyView } from "../../protocol/lobby.js";
 import { nullable } from "../../runtime/link/room-status.js";
 import { oneOf } from "../../runtime/settings.js";
-import { changeChoices, changeRules } from "../lobbies/choices.js";
-import { cancelSearch, queueParty, startOwnRoom } from "../lobbies/launch.js";
-import { createLobby, joinLobby, kickMember, leaveLobby } from "../lobbies/membership.js";
-import { awaitLobby } from "../lobbies/own-lobby.js";
-import type { Replica } from "../replica.js";
-import type { Api } from "./api.js";
+import { changeChoices, changeRules } from "../social/lobby-choices.js";
+import { cancelSearch, queueParty, startOwnRoom } from "../social/lobby-launch.js";
+import { createLobby, joinLobby, kickMember, leaveLobby } from "../social/lobby-membership.js";
+import { awaitLobby } from "../social/own-lobby.js";
 import { playerOf } from "./callers.js";
 import { IdParams, NoContent, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
+import type { Api, Services } from "./services.js";
 
 const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));
 const Lobby = Type.Unsafe<LobbyView>(
@@ -49,13 +48,13 @@ const Launch = Type.Omit(Type.Object(TicketFields, strict), ["playlist"]);
 const common = { tags: ["lobbies"], security: [{ player: [] }] };
 const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
 
-export function addLobbyRoutes(api: Api, replica: Replica): void {
-  addMembershipRoutes(api, replica);
-  addChoiceRoutes(api, replica);
-  addLaunchRoutes(api, replica);
+export function addLobbyRoutes(api: Api, services: Services): void {
+  addMembershipRoutes(api, services);
+  addChoiceRoutes(api, services);
+  addLaunchRoutes(api, services);
 }
 
-function addMembershipRoutes(api: Api, { context, notices }: Replica): void {
+function addMembershipRoutes(api: Api, { context, notices }: Services): void {
   api.post(
     "/v1/lobbies",
     {
@@ -136,7 +135,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Replica): void {
   );
 }
 
-function addChoiceRoutes(api: Api, { context }: Replica): void {
+function addChoiceRoutes(api: Api, { context }: Services): void {
   api.patch(
     "/v1/me/lobby",
     {
@@ -175,7 +174,7 @@ function addChoiceRoutes(api: Api, { context }: Replica): void {
   );
 }
 
-function addLaunchRoutes(api: Api, { context }: Replica): void {
+function addLaunchRoutes(api: Api, { context }: Services): void {
   const launching = {
     ...common,
     description: "Each member then reads the lobby's `ticketId` as their own, and gets their own assignment.",

@@ -1,12 +1,10 @@
 import { Type } from "@sinclair/typebox";
 import { Id, nullable } from "../../runtime/link/room-status.js";
-import { listRatings } from "../matchmaking/ratings.js";
-import { findSearch } from "../matchmaking/searches.js";
 import { acceptMatch, awaitTicket, cancelTicket, createTicket } from "../matchmaking/tickets.js";
 import { reportSilence } from "../recovery/silence.js";
-import type { Replica } from "../replica.js";
+import { listRatings } from "../results/ratings.js";
 import { findRoom, leaveRoom, rejoin } from "../rooms/seats.js";
-import type { Api } from "./api.js";
+import { findSearch } from "../social/find-search.js";
 import { playerOf } from "./callers.js";
 import { addRoomListRoutes } from "./room-list-routes.js";
 import {
@@ -21,9 +19,10 @@ import {
   TicketFields,
   WaitSeconds,
 } from "./schemas.js";
+import type { Api, Services } from "./services.js";
 
-export function addPlayerRoutes(api: Api, replica: Replica): void {
-  const { context } = replica;
+export function addPlayerRoutes(api: Api, services: Services): void {
+  const { context } = services;
   const common = { tags: ["players"], security: [{ player: [] }] };
   const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
   addRoomListRoutes(api, context);
@@ -68,7 +67,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
       const waitMs = (request.query.wait ?? 0) * 1000;
       return awaitTicket(
         context,
-        replica.notices,
+        services.notices,
         { playerId: playerOf(request).id, ticketId: request.params.id, waitMs },
         () => request.socket.destroyed,
       );
@@ -184,7 +183,7 @@ export function addPlayerRoutes(api: Api, replica: Replica): void {
     },
     async (request) => {
       const playerId = playerOf(request).id;
-      if (request.body.silent) await reportSilence(context, replica.notices, playerId);
+      if (request.body.silent) await reportSilence(context, services.notices, playerId);
       return rejoin(context, playerId);
     },
   );

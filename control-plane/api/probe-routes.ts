@@ -1,13 +1,12 @@
 import { Type } from "@sinclair/typebox";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
-import type { Replica } from "../replica.js";
-import type { Api } from "./api.js";
 import { problems } from "./schemas.js";
+import type { Api, Services } from "./services.js";
 
 const Ok = Type.Object({ status: Type.Literal("ok") });
 
-export function addProbeRoutes(api: Api, replica: Replica): void {
-  const { store, metrics } = replica.context;
+export function addProbeRoutes(api: Api, services: Services): void {
+  const { store, metrics } = services.context;
   const tags = ["probes"];
 
   api.get(
@@ -22,7 +21,7 @@ export function addProbeRoutes(api: Api, replica: Replica): void {
     "/readyz",
     { schema: { tags, summary: "Whether the store can be written", response: { 200: Ok, ...problems() } } },
     async () => {
-      if (replica.isStopping) throw new MatchfleetError("unavailable", "This replica is stopping.", 1);
+      if (services.isStopping) throw new MatchfleetError("unavailable", "This replica is stopping.", 1);
       await store.check().catch((error: unknown) => {
         throw new MatchfleetError("unavailable", messageOf(error), 1);
       });

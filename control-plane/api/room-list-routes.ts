@@ -1,9 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import { nullable, SeatingStatus } from "../../runtime/link/room-status.js";
 import { checkText } from "../auth/player-text.js";
-import type { Context } from "../context.js";
+import type { Context } from "../core/context.js";
 import { createPublicRoom, joinPublicRoom } from "../matchmaking/public-rooms.js";
-import type { Api } from "./api.js";
 import { playerOf } from "./callers.js";
 import { listPublicRooms } from "./listings.js";
 import {
@@ -17,6 +16,7 @@ import {
   TicketFields,
   ViewVersion,
 } from "./schemas.js";
+import type { Api } from "./services.js";
 
 const PublicRoom = Type.Object({
   id: Type.String(),

@@ -11,7 +11,7 @@ import type { ApiErrorCode } from "../../protocol/errors.js";
 import { HOST_STATES } from "../../protocol/rest.js";
 import { Id, nullable, RoomResult } from "../../runtime/link/room-status.js";
 import { oneOf } from "../../runtime/settings.js";
-import { REGION_PATTERN } from "../matchmaking/settings.js";
+import { REGION_PATTERN } from "../core/settings.js";
 import { STATUS_OF } from "./problems.js";
 
 export const strict = { additionalProperties: false } as const;

@@ -1,8 +1,8 @@
-import type { Context } from "../context.js";
-import { watchRoom } from "../rooms/spectate.js";
-import type { Api } from "./api.js";
+import type { Context } from "../core/context.js";
+import { watchRoom } from "../social/spectate.js";
 import { playerOf } from "./callers.js";
 import { Assignment, IdParams, problems } from "./schemas.js";
+import type { Api } from "./services.js";
 
 export function addWatchRoute(api: Api, context: Context): void {
   api.post(

@@ -1,8 +1,8 @@
 import { decodeJwt } from "jose";
 import { MatchfleetError } from "../../protocol/errors.js";
+import type { Authenticate, Signer } from "../core/context.js";
 import { GUEST_AUDIENCE } from "./keyring.js";
-import { fittedName } from "./player-name.js";
-import type { Authenticate, Signer } from "./signer.js";
+import { fittedName } from "./player-text.js";
 
 const MAX_TOKEN_LENGTH = 8192;
 

@@ -20,9 +20,9 @@ import {
   type JoinClaims,
   type PassClaims,
 } from "../../runtime/join-token.js";
+import type { GrantClaims, Player, Signer } from "../core/context.js";
 import { hmacKey, type HmacKey } from "./hmac-key.js";
 import { sameSecret } from "./same-secret.js";
-import type { GrantClaims, Player, Signer } from "./signer.js";
 
 const GUEST_ALGORITHM = "HS256";
 export const GUEST_AUDIENCE = "matchfleet:guest";

@@ -3,7 +3,7 @@ import { SignJWT } from "jose";
 import { expect, test } from "vitest";
 import { PlainSocket } from "../../test/support/plain-socket.js";
 import { BACKEND_KEY, startApi } from "../api/api.fixture.js";
-import { checkedName, fittedName } from "./player-name.js";
+import { checkedName, fittedName } from "./player-text.js";
 
 const SECRET = "a secret that the studio shares with the fleet";
 

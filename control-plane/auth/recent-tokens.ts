@@ -1,6 +1,6 @@
 import { decodeJwt } from "jose";
 import type { Clock } from "../../protocol/clock.js";
-import type { Authenticate, Player } from "./signer.js";
+import type { Authenticate, Player } from "../core/context.js";
 
 /** Also how long a token can outlast the key that signed it. */
 const MEMORY_MS = 2000;

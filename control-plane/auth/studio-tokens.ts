@@ -2,11 +2,11 @@ import { errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Logger } from "../../runtime/logger.js";
+import type { Authenticate } from "../core/context.js";
 import { hmacKey } from "./hmac-key.js";
 import { idOfSubject } from "./player-id.js";
-import { fittedName } from "./player-name.js";
+import { fittedName } from "./player-text.js";
 import { RemoteKeys, type LoadKeys } from "./remote-keys.js";
-import type { Authenticate } from "./signer.js";
 
 const CLOCK_TOLERANCE_SECONDS = 5;
 

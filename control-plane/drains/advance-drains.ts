@@ -1,9 +1,9 @@
-import type { Context } from "../context.js";
-import { readFleet } from "../placement/fleet.js";
-import { reserve } from "../placement/reserve.js";
-import { LEAVING_HOSTS, rollouts, THE_FLEET } from "../records/host.js";
-import { ownedBy, rooms, type RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
+import { readFleet } from "../fleet/fleet.js";
+import { LEAVING_HOSTS, ownedBy, rollouts, THE_FLEET } from "../fleet/host.js";
+import { reserve } from "../rooms/arrivals.js";
 import { saveRoom } from "../rooms/room-writes.js";
+import { rooms, type RoomRecord } from "../rooms/room.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { saveDrain } from "./drain-requests.js";
 import { largestLoad, planDrains, wantsDrain } from "./plan-drains.js";

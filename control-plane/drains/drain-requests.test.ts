@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { hosts } from "../records/host.js";
+import { hosts } from "../fleet/host.js";
 import { MemoryStore } from "../store/memory-store.js";
 import { transact } from "../store/transaction.js";
 import { drainFor } from "./drain-requests.js";

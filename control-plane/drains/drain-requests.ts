@@ -1,7 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Context } from "../context.js";
-import { channels } from "../records/channels.js";
-import { hosts, type Drain, type DrainReason, type HostRecord } from "../records/host.js";
+import type { Context } from "../core/context.js";
+import { hosts, type Drain, type DrainReason, type HostRecord } from "../fleet/host.js";
+import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 
 export async function saveDrain(

@@ -1,5 +1,5 @@
-import type { HostView } from "../placement/fleet.js";
-import type { Drain, DrainReason } from "../records/host.js";
+import type { HostView } from "../fleet/fleet.js";
+import type { Drain, DrainReason } from "../fleet/host.js";
 
 export const BUILD = {
   version: "v1",

@@ -1,8 +1,9 @@
-import { canLoad, Capacity } from "../placement/capacity.js";
-import type { HostView } from "../placement/fleet.js";
-import { isDraining, type Drain } from "../records/host.js";
-import type { RoomRecord } from "../records/room.js";
-import type { ControlPlaneSettings } from "../settings.js";
+import type { ControlPlaneSettings } from "../core/settings.js";
+import { Capacity } from "../fleet/capacity.js";
+import type { HostView } from "../fleet/fleet.js";
+import { isDraining, type Drain } from "../fleet/host.js";
+import { canLoad } from "../rooms/builds.js";
+import type { RoomRecord } from "../rooms/room.js";
 
 export interface DrainFacts {
   readonly now: number;

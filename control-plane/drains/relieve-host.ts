@@ -1,8 +1,10 @@
-import type { Context } from "../context.js";
-import { canLoad, Capacity } from "../placement/capacity.js";
-import { readFleet, slowRoomsOn, type HostView } from "../placement/fleet.js";
-import { reserve } from "../placement/reserve.js";
-import { ownedBy, rooms } from "../records/room.js";
+import type { Context } from "../core/context.js";
+import { Capacity } from "../fleet/capacity.js";
+import { readFleet, slowRoomsOn, type HostView } from "../fleet/fleet.js";
+import { ownedBy } from "../fleet/host.js";
+import { reserve } from "../rooms/arrivals.js";
+import { canLoad } from "../rooms/builds.js";
+import { rooms } from "../rooms/room.js";
 import { transact } from "../store/transaction.js";
 
 const ROOMS_PER_COMMIT = 64;

@@ -1,5 +1,5 @@
 import { Gauge } from "prom-client";
-import type { Context } from "../context.js";
+import type { Context } from "../core/context.js";
 import type { ClusterObjects } from "./cluster.js";
 import type { KubeApi, Source } from "./kube-api.js";
 import {

@@ -1,4 +1,4 @@
-import type { DrainReason } from "../records/host.js";
+import type { DrainReason } from "../fleet/host.js";
 import {
   DRAIN_ANNOTATION,
   SET_LABEL,

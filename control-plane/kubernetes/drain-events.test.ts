@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
+import { Metrics } from "../core/metrics.js";
 import { hostView, requested, started } from "../drains/fleet.fixture.js";
-import { Metrics } from "../metrics.js";
 import { DrainEvents } from "./drain-events.js";
 
 function watchHost() {

@@ -1,7 +1,7 @@
-import type { Context } from "../context.js";
-import { reportFailure } from "../leader/loop.js";
-import { stateOf, type HostView } from "../placement/fleet.js";
-import { isDraining, type Drain } from "../records/host.js";
+import type { Context } from "../core/context.js";
+import { reportFailure } from "../core/loop.js";
+import { stateOf, type HostView } from "../fleet/fleet.js";
+import { isDraining, type Drain } from "../fleet/host.js";
 import type { KubeApi, Remark } from "./kube-api.js";
 import type { GameServer } from "./objects.js";
 

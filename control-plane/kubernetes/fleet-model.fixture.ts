@@ -1,6 +1,6 @@
 import { hostView, roomRecord } from "../drains/fleet.fixture.js";
 import { largestLoad, planDrains } from "../drains/plan-drains.js";
-import { Capacity } from "../placement/capacity.js";
+import { Capacity } from "../fleet/capacity.js";
 import { NO_HISTORY, planSupply } from "./plan-supply.js";
 
 const STEP_MS = 1000;

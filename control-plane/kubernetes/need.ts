@@ -1,7 +1,7 @@
+import type { ControlPlaneSettings } from "../core/settings.js";
 import { byUrgency, largestLoad } from "../drains/plan-drains.js";
-import type { HostView } from "../placement/fleet.js";
-import { isDraining } from "../records/host.js";
-import type { ControlPlaneSettings } from "../settings.js";
+import type { HostView } from "../fleet/fleet.js";
+import { isDraining } from "../fleet/host.js";
 
 /** The free capacity that the fleet should have, against what some of its hosts offer. */
 export class Need {

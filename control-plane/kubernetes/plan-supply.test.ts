@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { withDefaults } from "../../runtime/settings.js";
+import { ControlPlaneSettings } from "../core/settings.js";
 import { hostView as host, requested, started, unlinked } from "../drains/fleet.fixture.js";
-import { ControlPlaneSettings } from "../settings.js";
 import { NO_HISTORY, planSupply } from "./plan-supply.js";
 
 const NOW = 1_000_000;

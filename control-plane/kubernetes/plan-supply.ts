@@ -1,8 +1,8 @@
 import type { Rollout } from "../../protocol/rest.js";
 import type { Duty } from "../../runtime/link/messages.js";
-import { isEmpty, stateOf, takesRooms, type HostView } from "../placement/fleet.js";
-import { isDraining, type DrainReason } from "../records/host.js";
-import type { ControlPlaneSettings } from "../settings.js";
+import type { ControlPlaneSettings } from "../core/settings.js";
+import { isEmpty, stateOf, takesRooms, type HostView } from "../fleet/fleet.js";
+import { isDraining, type DrainReason } from "../fleet/host.js";
 import type { Cluster, Server } from "./cluster.js";
 import { Need } from "./need.js";
 

@@ -1,6 +1,8 @@
-import type { HostGate } from "../hosts/link-server.js";
-import { channels } from "../records/channels.js";
-import type { Replica } from "../replica.js";
+import type { Context } from "../core/context.js";
+import type { Leadership } from "../core/leadership.js";
+import type { Loop } from "../core/loop.js";
+import type { HostGate } from "../links/link-server.js";
+import { channels } from "../store/channels.js";
 import { ClusterCache } from "./cluster-cache.js";
 import { FleetController } from "./fleet-controller.js";
 import { KubeApi, loadKubeConfig } from "./kube-api.js";
@@ -19,6 +21,15 @@ export interface KubernetesOptions extends FleetName {
 export interface Platform {
   readonly gate: HostGate;
   stop(): void;
+}
+
+/** The parts of a replica that the fleet controller runs on. */
+interface Replica {
+  readonly context: Context;
+  readonly leader: {
+    readonly leadership: Leadership;
+    repeat(name: string, periodMs: number, work: () => Promise<boolean | void>): Loop;
+  };
 }
 
 /** Fails at once if there is no cluster to use; attaches to a replica later. */

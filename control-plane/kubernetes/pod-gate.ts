@@ -1,8 +1,8 @@
 import { createLocalJWKSet, jwtVerify, type JWTVerifyGetKey } from "jose";
 import type { CancelTimer } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
-import type { Context } from "../context.js";
-import type { HostPass } from "../hosts/host-link.js";
+import type { Context } from "../core/context.js";
+import type { HostPass } from "../links/host-link.js";
 import type { ClusterCache } from "./cluster-cache.js";
 import { urlOf } from "./cluster.js";
 import type { KubeApi } from "./kube-api.js";

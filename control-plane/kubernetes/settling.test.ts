@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withDefaults } from "../../runtime/settings.js";
-import { ControlPlaneSettings } from "../settings.js";
+import { ControlPlaneSettings } from "../core/settings.js";
 import { FleetModel } from "./fleet-model.fixture.js";
 
 const between = (min, max) => fc.integer({ min, max });

@@ -1,6 +1,6 @@
 import { sleep } from "../../protocol/clock.js";
-import type { Context } from "../context.js";
-import { reportFailure } from "../leader/loop.js";
+import type { Context } from "../core/context.js";
+import { reportFailure } from "../core/loop.js";
 import type { KubeApi } from "./kube-api.js";
 import { SET_LABEL, type GameServer } from "./objects.js";
 

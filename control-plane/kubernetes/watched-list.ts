@@ -1,6 +1,6 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Context } from "../context.js";
+import type { Context } from "../core/context.js";
 import type { Source } from "./kube-api.js";
 import type { KubeObject } from "./objects.js";
 

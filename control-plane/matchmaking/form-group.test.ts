@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withDefaults } from "../../runtime/settings.js";
-import { balanceTeams } from "./balance.js";
+import { Playlist } from "../core/settings.js";
 import { formGroup, teamsOf } from "./form-group.js";
-import { Playlist } from "./settings.js";
+import { balanceTeams } from "./teams.js";
 
 const ticketOf = (size, rating = 0, createdAt = 0) => ({
   members: Array(size).fill({}),

@@ -1,7 +1,6 @@
-import type { TicketRecord } from "../records/ticket.js";
-import { balanceTeams } from "./balance.js";
-import { BOTS, countBySize, fillTeams } from "./packing.js";
-import type { Playlist } from "./settings.js";
+import type { Playlist } from "../core/settings.js";
+import type { TicketRecord } from "../tickets/ticket.js";
+import { balanceTeams, BOTS, countBySize, fillTeams } from "./teams.js";
 import { botsFillAt, windowOf } from "./widening.js";
 
 /** Bounds the search among ratings that each fit the anchor but not one another. */

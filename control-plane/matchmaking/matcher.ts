@@ -1,18 +1,16 @@
-import type { Context } from "../context.js";
-import { FleetCopy } from "../placement/fleet-copy.js";
-import { readHosts, takesRooms, type HostView } from "../placement/fleet.js";
-import { BACKFILL_ROOMS, rooms, type RoomRecord } from "../records/room.js";
-import { queueOf, tickets, type TicketRecord } from "../records/ticket.js";
+import type { Context } from "../core/context.js";
+import { readHosts, takesRooms, type HostView } from "../fleet/fleet.js";
+import type { Venue } from "../fleet/regions.js";
 import { invite } from "../rooms/latecomers.js";
-import { vacanciesOf, wantsBackfill } from "../rooms/vacancies.js";
+import { BACKFILL_ROOMS, rooms, vacanciesOf, wantsBackfill, type RoomRecord } from "../rooms/room.js";
 import { transact } from "../store/transaction.js";
+import { queueOf, tickets, type TicketRecord } from "../tickets/ticket.js";
+import { FleetCopy } from "./fleet-copy.js";
 import { Follower } from "./follower.js";
-import type { Lane } from "./lane.js";
-import type { Backfill, Vacancy } from "./pool.js";
+import type { Backfill, Lane, Vacancy } from "./pool.js";
 import { startRoom } from "./start-room.js";
-import { accepts, type Venue } from "./venues.js";
 import { WaitingList, type Group } from "./waiting-list.js";
-import { latencyTo } from "./widening.js";
+import { accepts, latencyTo } from "./widening.js";
 
 /** These keep one pass, and so the replica's other work, from waiting long. */
 const WAKES_PER_PASS = 2000;

@@ -1,16 +1,24 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
-import type { Context } from "../context.js";
-import { pulses } from "../records/host.js";
-import { publicQuotaGuards, PUBLIC_QUOTA } from "../records/room.js";
-import { hasMember, isOpen, players, poolOf, tickets, type TicketRecord } from "../records/ticket.js";
+import type { Context } from "../core/context.js";
+import { pulses } from "../fleet/host.js";
+import { ratingOf } from "../results/ratings.js";
 import { joinRoom } from "../rooms/latecomers.js";
+import { publicQuotaGuards } from "../rooms/room.js";
 import { isHeld, lastSeatOf, releaseSeat } from "../rooms/seats.js";
 import type { Transaction } from "../store/transaction.js";
-import { ratingOf } from "./ratings.js";
+import {
+  hasMember,
+  isOpen,
+  players,
+  poolOf,
+  PUBLIC_QUOTA,
+  tickets,
+  type TicketRecord,
+} from "../tickets/ticket.js";
+import { closeTicket, saveTicket } from "../tickets/transitions.js";
 import { checkOrder, knownLatencies, type TicketOrder } from "./ticket-order.js";
 import { checkQueue, describeTicket, renewed, summarise } from "./ticket-views.js";
-import { closeTicket, saveTicket } from "./ticket-writes.js";
 
 const GUARD_MS = 60_000;
 

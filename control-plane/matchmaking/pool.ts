@@ -1,7 +1,8 @@
-import type { TicketRecord } from "../records/ticket.js";
-import { bestTeam, type TeamVacancy } from "../rooms/vacancies.js";
-import { by, Ordered } from "./ordered.js";
-import type { Playlist } from "./settings.js";
+import type { Playlist } from "../core/settings.js";
+import { by, Ordered } from "../fleet/ordered.js";
+import type { Venue } from "../fleet/regions.js";
+import { bestTeam, type TeamVacancy } from "../rooms/room.js";
+import { poolOf, type Attributes, type TicketRecord } from "../tickets/ticket.js";
 import { MAX_PARTY_SIZE } from "./ticket-order.js";
 
 /** Rated: how many of each party size are considered, among the oldest and on either side in rating. */
@@ -117,5 +118,43 @@ export class Pool {
       this.shelves.set(size, shelf);
     }
     return shelf;
+  }
+}
+
+/** One playlist at one venue. A ticket is in every lane that it accepts. */
+export class Lane {
+  /** Tickets whose chances are new. They keep their turn here while the venue is full. */
+  readonly untried = new Ordered(byAge);
+  private readonly pools = new Map<string, Pool>();
+
+  constructor(
+    readonly name: string,
+    readonly playlist: Playlist,
+    readonly venue: Venue,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.pools.size === 0 && !this.untried.first;
+  }
+
+  poolFor(attributes: Attributes): Pool {
+    const key = poolOf(this.name, attributes);
+    let pool = this.pools.get(key);
+    if (!pool) this.pools.set(key, (pool = new Pool(this.playlist)));
+    return pool;
+  }
+
+  remove(ticket: TicketRecord): void {
+    this.untried.delete(ticket);
+    this.takeFromPool(ticket.attributes, (pool) => pool.remove(ticket));
+  }
+
+  /** Players choose attributes, so a pool must not outlast its last entry. */
+  takeFromPool(attributes: Attributes, take: (pool: Pool) => void): void {
+    const key = poolOf(this.name, attributes);
+    const pool = this.pools.get(key);
+    if (!pool) return;
+    take(pool);
+    if (pool.isEmpty) this.pools.delete(key);
   }
 }

@@ -1,9 +1,8 @@
 import type { RoomRequest } from "../../protocol/rest.js";
-import { checkedName } from "../auth/player-name.js";
-import type { Player } from "../auth/signer.js";
-import type { Context } from "../context.js";
-import { rooms } from "../records/room.js";
+import { checkedName } from "../auth/player-text.js";
+import type { Context, Player } from "../core/context.js";
 import { unknownRoom } from "../rooms/latecomers.js";
+import { rooms } from "../rooms/room.js";
 import { transact } from "../store/transaction.js";
 import { openTicket, type Opened } from "./open-ticket.js";
 import { alone } from "./ticket-order.js";

@@ -1,13 +1,13 @@
 import type { RoomSpec } from "../../runtime/link/room-status.js";
-import type { Context } from "../context.js";
-import type { HostView } from "../placement/fleet.js";
-import { reserve } from "../placement/reserve.js";
-import { newRoom, type Member } from "../records/room.js";
-import { tickets, type TicketRecord } from "../records/ticket.js";
+import type { Context } from "../core/context.js";
+import type { Playlist } from "../core/settings.js";
+import type { HostView } from "../fleet/fleet.js";
+import { reserve } from "../rooms/arrivals.js";
+import { newRoom, type Member } from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
+import { tickets, type TicketRecord } from "../tickets/ticket.js";
+import { saveTicket } from "../tickets/transitions.js";
 import { teamsOf } from "./form-group.js";
-import type { Playlist } from "./settings.js";
-import { saveTicket } from "./ticket-writes.js";
 
 /** Reserves a new room for a group, whose tickets must have been read in this transaction. */
 export async function startRoom(

@@ -1,9 +1,8 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Player } from "../auth/signer.js";
-import type { Context } from "../context.js";
-import type { Attributes, Goal, TicketMember } from "../records/ticket.js";
-import { MAX_RATING } from "./ratings.js";
-import type { Playlist } from "./settings.js";
+import type { Context, Player } from "../core/context.js";
+import type { Playlist } from "../core/settings.js";
+import { MAX_RATING } from "../results/ratings.js";
+import type { Attributes, Goal, TicketMember } from "../tickets/ticket.js";
 
 export const MAX_PARTY_SIZE = 32;
 

@@ -1,13 +1,12 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
-import type { Context } from "../context.js";
-import { channels } from "../records/channels.js";
-import { SERVING, servingView } from "../records/host.js";
-import { rooms } from "../records/room.js";
-import { isOpen, poolOf, queueOf, tickets, type TicketRecord } from "../records/ticket.js";
-import { assignmentOf } from "../rooms/assignments.js";
-import { isHeld } from "../rooms/seats.js";
+import type { Context } from "../core/context.js";
+import { SERVING, servingView } from "../fleet/host.js";
+import { rooms } from "../rooms/room.js";
+import { assignmentOf, isHeld } from "../rooms/seats.js";
+import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
+import { isOpen, poolOf, queueOf, tickets, type TicketRecord } from "../tickets/ticket.js";
 import { playlistNamed } from "./ticket-order.js";
 
 /** Puts off a ticket's expiry. It grants a third more than is due, so that most readings need not write. */

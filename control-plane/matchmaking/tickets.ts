@@ -1,9 +1,12 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket, TicketRequest } from "../../protocol/rest.js";
-import type { Player } from "../auth/signer.js";
-import type { Context } from "../context.js";
-import type { PlayerNotices } from "../feed/player-notices.js";
-import { isStarting, rooms } from "../records/room.js";
+import type { Context, Player } from "../core/context.js";
+import type { PlayerNotices } from "../core/player-notices.js";
+import { abortArrival } from "../rooms/arrivals.js";
+import { withdrawInvitations } from "../rooms/latecomers.js";
+import { markReady } from "../rooms/ready-check.js";
+import { isStarting, rooms } from "../rooms/room.js";
+import { transact, type Transaction } from "../store/transaction.js";
 import {
   hasMember,
   isOpen,
@@ -11,15 +14,11 @@ import {
   TICKET_EXPIRIES,
   tickets,
   type TicketRecord,
-} from "../records/ticket.js";
-import { abortArrival } from "../rooms/arrivals.js";
-import { withdrawInvitations } from "../rooms/latecomers.js";
-import { markReady } from "../rooms/ready-check.js";
-import { transact, type Transaction } from "../store/transaction.js";
+} from "../tickets/ticket.js";
+import { closeTicket } from "../tickets/transitions.js";
 import { openTicket, type Opened } from "./open-ticket.js";
 import { alone } from "./ticket-order.js";
 import { describeTicket, renewed } from "./ticket-views.js";
-import { closeTicket } from "./ticket-writes.js";
 
 /** Bounds what a lost notice costs a long poll. */
 const MAX_REREAD_MS = 2000;

@@ -1,11 +1,10 @@
-import type { Attributes, TicketRecord } from "../records/ticket.js";
+import type { Playlist } from "../core/settings.js";
+import { by, Ordered } from "../fleet/ordered.js";
+import { venueKey, type Venue } from "../fleet/regions.js";
+import type { Attributes, TicketRecord } from "../tickets/ticket.js";
 import { formGroup } from "./form-group.js";
-import { Lane } from "./lane.js";
-import { by, Ordered } from "./ordered.js";
-import { byAge, type Backfill, type Pool, type Vacancy } from "./pool.js";
-import type { Playlist } from "./settings.js";
-import { accepts, venueKey, type Venue } from "./venues.js";
-import { latencyTo, nextChanceOf } from "./widening.js";
+import { byAge, Lane, type Backfill, type Pool, type Vacancy } from "./pool.js";
+import { accepts, latencyTo, nextChanceOf } from "./widening.js";
 
 interface Entry {
   readonly id: string;

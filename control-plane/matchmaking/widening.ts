@@ -1,5 +1,6 @@
-import type { TicketRecord } from "../records/ticket.js";
-import type { Playlist } from "./settings.js";
+import type { Playlist } from "../core/settings.js";
+import type { Venue } from "../fleet/regions.js";
+import type { TicketRecord } from "../tickets/ticket.js";
 
 const MIN_STEP_MS = 1000;
 /** A window without limit is looked at ever more seldom, so that a ticket's cost stays small. */
@@ -42,5 +43,12 @@ export function nextChanceOf(playlist: Playlist, ticket: TicketRecord, now: numb
   const regions = Object.keys(ticket.latencies).map((region) => acceptsRegionAt(playlist, ticket, region));
   return Math.min(
     ...[widens ? step : now, botsFillAt(playlist, ticket), ...regions].filter((at) => at > now),
+  );
+}
+
+export function accepts(playlist: Playlist, ticket: TicketRecord, venue: Venue, now: number): boolean {
+  return (
+    (ticket.viewVersion ?? venue.viewVersion) === venue.viewVersion &&
+    now >= acceptsRegionAt(playlist, ticket, venue.region)
   );
 }

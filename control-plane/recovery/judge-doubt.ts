@@ -1,6 +1,6 @@
-import type { Pulse } from "../records/host.js";
-import type { Doubt, RoomRecord } from "../records/room.js";
-import { mayHaveLostReplica, RECONNECT_MS } from "./life-signs.js";
+import type { Pulse } from "../fleet/host.js";
+import { mayHaveLostReplica, RECONNECT_MS } from "../rooms/life-signs.js";
+import type { Doubt, RoomRecord } from "../rooms/room.js";
 
 /** A reporter that still hears nothing says so again within this time. */
 const REPORT_LIFE_MS = 5000;

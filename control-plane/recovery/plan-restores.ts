@@ -1,8 +1,9 @@
 import { LINK_SILENCE_MS } from "../../runtime/link/messages.js";
-import { Capacity, hasRefused, readsCheckpointOf } from "../placement/capacity.js";
-import { takesRooms, type HostView } from "../placement/fleet.js";
-import type { Parking, RoomRecord } from "../records/room.js";
-import { isConvicted, mayShareHost } from "./suspicion.js";
+import { Capacity } from "../fleet/capacity.js";
+import { takesRooms, type HostView } from "../fleet/fleet.js";
+import { hasRefused, readsCheckpointOf } from "../rooms/builds.js";
+import type { Parking, RoomRecord } from "../rooms/room.js";
+import { isConvicted, mayShareHost } from "../rooms/suspicion.js";
 
 const MIB = 1024 * 1024;
 const MAX_FAILED_LOADS = 3;

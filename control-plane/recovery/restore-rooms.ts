@@ -1,9 +1,18 @@
-import type { Context } from "../context.js";
-import { readFleet } from "../placement/fleet.js";
-import { reserve } from "../placement/reserve.js";
-import { PARKED_ROOMS, rooms, SUSPECTED_ROOMS, type RoomRecord } from "../records/room.js";
-import { endHostlessRoom } from "../rooms/results.js";
+import type { Context } from "../core/context.js";
+import { readFleet } from "../fleet/fleet.js";
+import { reserve } from "../rooms/arrivals.js";
+import { endHostlessRoom } from "../rooms/endings.js";
 import { saveRoom } from "../rooms/room-writes.js";
+import {
+  lifeSigns,
+  PARKED_ROOMS,
+  rooms,
+  SUSPECTED_ROOMS,
+  trialEndOf,
+  type RoomRecord,
+} from "../rooms/room.js";
+import { forEachRoom } from "../rooms/sweep-rooms.js";
+import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { isDue, planRestores } from "./plan-restores.js";
 
@@ -47,4 +56,15 @@ async function beginTrial(
     if (other?.suspicion?.isAlone) saveRoom(tx, other, { suspicion: { ...other.suspicion, isAlone: false } });
   }
   return room.suspicion ? { ...room, suspicion: { ...room.suspicion, isAlone: others.length === 0 } } : room;
+}
+
+/** Ends the trials of rooms that have run for long enough, on hosts that are still alive. */
+export function clearSuspects(context: Context): Promise<void> {
+  const now = context.clock.now();
+  const clear = async (tx: Transaction, room: RoomRecord): Promise<void> => {
+    if (trialEndOf(room) > now || (await tx.peek(lifeSigns, room.spec.id)) !== true) return;
+    saveRoom(tx, room, { suspicion: null });
+    tx.notify(channels.fleet);
+  };
+  return forEachRoom(context, SUSPECTED_ROOMS, clear, now);
 }

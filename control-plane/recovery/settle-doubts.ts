@@ -1,12 +1,12 @@
-import type { Context } from "../context.js";
-import { channels } from "../records/channels.js";
-import { pulses } from "../records/host.js";
-import { DOUBTED_ROOMS, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
+import { pulses } from "../fleet/host.js";
+import { showsLife } from "../rooms/life-signs.js";
 import { loseRoom } from "../rooms/ownership.js";
 import { saveRoom } from "../rooms/room-writes.js";
+import { DOUBTED_ROOMS, lifeSigns, rooms, type RoomRecord } from "../rooms/room.js";
+import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { judgeDoubt, witnessesOf } from "./judge-doubt.js";
-import { showsLife } from "./life-signs.js";
 
 const ROOMS_PER_PASS = 2000;
 

@@ -1,10 +1,10 @@
-import type { Context } from "../context.js";
-import type { PlayerNotices } from "../feed/player-notices.js";
-import { channels } from "../records/channels.js";
-import { pulses } from "../records/host.js";
-import { lifeSigns, type RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
+import type { PlayerNotices } from "../core/player-notices.js";
+import { pulses } from "../fleet/host.js";
 import { saveRoom } from "../rooms/room-writes.js";
+import { lifeSigns, type RoomRecord } from "../rooms/room.js";
 import { isHeld, lastSeatOf } from "../rooms/seats.js";
+import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 
 /** Long enough to see a restore through, so that the reporter hears of it at once and need not poll. */

@@ -1,9 +1,9 @@
 import type { PeriodicCheckpoint } from "../../runtime/link/messages.js";
-import type { Context } from "../context.js";
-import { checkpoints, checkpointSizeOf, rooms, type RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
+import { markAlive } from "../rooms/life-signs.js";
 import { saveRoom } from "../rooms/room-writes.js";
+import { checkpoints, checkpointSizeOf, rooms, type RoomRecord } from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
-import { markAlive } from "./life-signs.js";
 
 /** Keeps those that come from the room's owner, at its epoch. */
 export async function storeCheckpoints(

@@ -1,9 +1,8 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Context } from "../context.js";
-import { RESULTS_BY_TIME } from "../records/result-feed.js";
-import { results, type ResultRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
 import type { Ranked } from "../store/store.js";
 import { transact } from "../store/transaction.js";
+import { results, RESULTS_BY_TIME, type ResultRecord } from "./result.js";
 
 export const MAX_RESULTS_PER_PAGE = 100;
 

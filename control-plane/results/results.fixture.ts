@@ -2,12 +2,11 @@ import { randomUUID } from "node:crypto";
 import { createLogger } from "../../runtime/logger.js";
 import { withDefaults } from "../../runtime/settings.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { Metrics } from "../metrics.js";
-import { results } from "../records/room.js";
-import { ControlPlaneSettings } from "../settings.js";
+import { Metrics } from "../core/metrics.js";
+import { ControlPlaneSettings } from "../core/settings.js";
 import { MemoryStore } from "../store/memory-store.js";
 import { transact } from "../store/transaction.js";
-import { publishResult } from "./publish.js";
+import { publishResult, results } from "./result.js";
 
 export function virtualContext({ settings = {}, ...parts } = {}) {
   const clock = new VirtualClock();

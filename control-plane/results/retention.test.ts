@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Leadership } from "../leader/leadership.js";
+import { Leadership } from "../core/leadership.js";
 import { listResults } from "./read-results.js";
 import { storeResult, virtualContext } from "./results.fixture.js";
 import { ResultEviction } from "./retention.js";

@@ -1,8 +1,7 @@
-import type { Context } from "../context.js";
-import { deliveries, resultHorizon, RESULTS_BY_TIME, resultTimes } from "../records/result-feed.js";
-import { results } from "../records/room.js";
+import type { Context } from "../core/context.js";
 import { membersOf, transact } from "../store/transaction.js";
-import { reportDropped } from "../webhooks/outbox.js";
+import { deliveries, resultHorizon, results, RESULTS_BY_TIME, resultTimes } from "./result.js";
+import { reportDropped } from "./webhook-outbox.js";
 
 const HOUR_MS = 3_600_000;
 const RESULTS_PER_COMMIT = 200;

@@ -1,6 +1,14 @@
-import type { Context } from "../context.js";
-import { confirmTickets, requeueTickets } from "../matchmaking/ticket-writes.js";
-import { channels } from "../records/channels.js";
+import type { Context } from "../core/context.js";
+import { retryDelayMs } from "../core/loop.js";
+import type { AbortCause } from "../core/metrics.js";
+import type { HostView } from "../fleet/fleet.js";
+import { hosts } from "../fleet/host.js";
+import { channels } from "../store/channels.js";
+import type { Transaction } from "../store/transaction.js";
+import { confirmTickets, requeueTickets } from "../tickets/transitions.js";
+import { markGranted } from "./life-signs.js";
+import { expireUnready } from "./ready-check.js";
+import { deleteRoom, saveRoom } from "./room-writes.js";
 import {
   checkpoints,
   checkpointSizeOf,
@@ -8,30 +16,42 @@ import {
   type Arrival,
   type Parking,
   type RoomRecord,
-} from "../records/room.js";
-import { markGranted } from "../recovery/life-signs.js";
-import { suspicionAfterSilence } from "../recovery/suspicion.js";
-import type { Transaction } from "../store/transaction.js";
-import { expireUnready } from "./ready-check.js";
-import { retryDelayMs } from "./retry-delay.js";
-import { deleteRoom, saveRoom } from "./room-writes.js";
+} from "./room.js";
+import { suspicionAfterSilence } from "./suspicion.js";
+
+/** How long a source has to reach this room in its line of moves. */
+const MOVE_WAIT_MS = 30_000;
+
+/** Takes capacity for a new, moving or parked room. `host` must have been read in this transaction. */
+export async function reserve(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  host: HostView,
+): Promise<void> {
+  const record = await tx.get(hosts, host.id);
+  if (!record) throw new Error(`Host ${host.id} was not read in this transaction.`);
+  tx.put(hosts, host.id, record);
+  const { playlists, matchmaking } = context.settings;
+  const isAsking = room.unready.length > 0;
+  const askSeconds = isAsking ? playlists[room.spec.playlist]?.readyCheckSeconds : undefined;
+  const waitMs = room.owner ? MOVE_WAIT_MS : (askSeconds ?? matchmaking.reservationSeconds) * 1000;
+  saveRoom(tx, room, {
+    arrival: {
+      arrivalId: context.newId(),
+      hostId: host.id,
+      url: host.url,
+      build: host.build,
+      loadable: !room.owner && !isAsking,
+      deadline: context.clock.now() + waitMs,
+    },
+  });
+}
 
 /** How long a target has to load an export. The frozen source gives up a little sooner. */
 const LOAD_WAIT_MS = 3000;
 /** After this many in a row, a room stays away from the build that failed it. */
 const MAX_FAILED_MOVES = 3;
-
-export type AbortCause =
-  | "unavailable"
-  | "incompatible"
-  | "failed"
-  | "hung"
-  | "timeout"
-  | "unsavable"
-  | "expired"
-  | "host_gone"
-  | "cancelled"
-  | "unready";
 
 export function storeExport(
   context: Context,

@@ -1,11 +1,10 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Context } from "../context.js";
-import { confirmTickets, requeueTickets, saveTicket } from "../matchmaking/ticket-writes.js";
-import { isInvited, rooms, type Member, type RoomRecord } from "../records/room.js";
-import type { TicketRecord } from "../records/ticket.js";
+import type { Context } from "../core/context.js";
 import type { Transaction } from "../store/transaction.js";
+import type { TicketRecord } from "../tickets/ticket.js";
+import { confirmTickets, requeueTickets, saveTicket } from "../tickets/transitions.js";
 import { saveRoom } from "./room-writes.js";
-import { bestTeam, vacanciesOf } from "./vacancies.js";
+import { bestTeam, isInvited, rooms, vacanciesOf, type Member, type RoomRecord } from "./room.js";
 
 /** Holds seats of a running room for a ticket, which is matched once the room's host has agreed. */
 export function invite(

@@ -1,23 +1,23 @@
 import type { RoomStatus } from "../../runtime/link/room-status.js";
-import type { Context } from "../context.js";
-import { confirmTickets } from "../matchmaking/ticket-writes.js";
-import { channels } from "../records/channels.js";
+import type { Context } from "../core/context.js";
+import { results } from "../results/result.js";
+import { channels } from "../store/channels.js";
+import type { Transaction } from "../store/transaction.js";
+import { players } from "../tickets/ticket.js";
+import { confirmTickets } from "../tickets/transitions.js";
+import { withReportedPlayers, withReportedPresence } from "./members.js";
+import { deleteRoom, saveRoom } from "./room-writes.js";
 import {
   checkpoints,
   checkpointSizeOf,
   isInvited,
   isStarting,
   newRoom,
-  results,
   type Member,
   type Place,
   type RoomRecord,
-} from "../records/room.js";
-import { players } from "../records/ticket.js";
-import { suspicionAfterCrash } from "../recovery/suspicion.js";
-import type { Transaction } from "../store/transaction.js";
-import { withReportedPlayers, withReportedPresence } from "./members.js";
-import { deleteRoom, saveRoom } from "./room-writes.js";
+} from "./room.js";
+import { suspicionAfterCrash } from "./suspicion.js";
 
 /** Keeps the exact state of a room whose host is about to exit, for the next host to take. */
 export function parkRoom(

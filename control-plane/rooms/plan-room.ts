@@ -1,9 +1,8 @@
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
-import type { Arrival, Member, Place, RoomRecord, Seating } from "../records/room.js";
-import type { AbortCause } from "./arrivals.js";
-import { withReportedPresence } from "./members.js";
-import { memberOrders, newlySeated, withReportedSeating } from "./plan-members.js";
+import type { AbortCause } from "../core/metrics.js";
+import { memberOrders, newlySeated, withReportedPresence, withReportedSeating } from "./members.js";
+import type { Arrival, Member, Place, RoomRecord, Seating } from "./room.js";
 
 export interface RoomFacts {
   readonly now: number;

@@ -1,8 +1,8 @@
-import type { Context } from "../context.js";
-import { closeTicket, placedTickets } from "../matchmaking/ticket-writes.js";
-import type { RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
 import type { Transaction } from "../store/transaction.js";
+import { closeTicket, placedTickets } from "../tickets/transitions.js";
 import { notifyMembers, saveRoom } from "./room-writes.js";
+import type { RoomRecord } from "./room.js";
 
 /*
  * A ready check is a reservation of which the host is not yet told. So an accepted match has its

@@ -1,16 +1,16 @@
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
-import type { Context } from "../context.js";
-import { resultHorizon } from "../records/result-feed.js";
-import { checkpoints, results, rooms, type Place, type RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
+import { resultHorizon, results } from "../results/result.js";
 import type { Transaction } from "../store/transaction.js";
 import { abortArrival, commitArrival, storeExport } from "./arrivals.js";
-import { joinToken } from "./assignments.js";
+import { finishRoom, recordResult } from "./endings.js";
 import { confirmInvitations } from "./latecomers.js";
 import { adoptRoom, loseRoom, parkRoom } from "./ownership.js";
 import { planRoom, type PlannedOrder, type RoomChange } from "./plan-room.js";
-import { finishRoom, recordResult } from "./results.js";
 import { saveRoom } from "./room-writes.js";
+import { checkpoints, rooms, type Place, type RoomRecord } from "./room.js";
+import { joinToken } from "./seats.js";
 
 const MAX_CHANGES = 10;
 

@@ -1,8 +1,7 @@
-import { channels } from "../records/channels.js";
-import { checkpoints, isStarting, lifeSigns, rooms, type RoomRecord } from "../records/room.js";
-import { players } from "../records/ticket.js";
+import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
-import { wantsBackfill } from "./vacancies.js";
+import { players } from "../tickets/ticket.js";
+import { checkpoints, isStarting, lifeSigns, rooms, wantsBackfill, type RoomRecord } from "./room.js";
 
 /** Writes a change, and tells every host that had or has a part in the room. */
 export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<RoomRecord>): RoomRecord {

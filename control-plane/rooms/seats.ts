@@ -1,13 +1,12 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment, RejoinableRoom } from "../../protocol/rest.js";
-import type { Context } from "../context.js";
-import { isStarting, rooms, type Member, type RoomRecord } from "../records/room.js";
-import { players } from "../records/ticket.js";
+import type { Context } from "../core/context.js";
 import { transact, type Transaction } from "../store/transaction.js";
-import { assignmentOf } from "./assignments.js";
+import { players } from "../tickets/ticket.js";
 import { withdrawInvitations } from "./latecomers.js";
 import { withMember } from "./members.js";
 import { saveRoom } from "./room-writes.js";
+import { isStarting, rooms, type Member, type Place, type RoomRecord } from "./room.js";
 
 export interface Seat {
   readonly room: RoomRecord;
@@ -89,4 +88,33 @@ export function rejoin(context: Context, playerId: string): Promise<Assignment> 
     saveRoom(tx, room, { members: withMember(room.members, playerId, { generation }) });
     return assignmentOf(context, room, room.owner, { ...member, generation });
   });
+}
+
+export function joinToken(
+  context: Context,
+  room: RoomRecord,
+  owner: Place,
+  playerId: string,
+  generation: number,
+): Promise<string> {
+  return context.signer.signJoin({
+    jti: context.newId(),
+    exp: Math.ceil(context.clock.now() / 1000 + context.settings.api.joinTokenSeconds),
+    sub: playerId,
+    room: room.spec.id,
+    host: owner.hostId,
+    epoch: room.epoch,
+    generation,
+    ...(context.gatewayUrl && { address: owner.url }),
+  });
+}
+
+export async function assignmentOf(
+  context: Context,
+  room: RoomRecord,
+  owner: Place,
+  member: Member,
+): Promise<Assignment> {
+  const token = await joinToken(context, room, owner, member.playerId, member.generation);
+  return { roomId: room.spec.id, url: context.gatewayUrl ?? owner.url, token };
 }

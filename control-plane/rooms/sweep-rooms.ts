@@ -1,8 +1,8 @@
-import type { Context } from "../context.js";
-import { ARRIVAL_DEADLINES, INVITATION_DEADLINES, rooms, type RoomRecord } from "../records/room.js";
+import type { Context } from "../core/context.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { abortArrival } from "./arrivals.js";
 import { withdrawInvitations } from "./latecomers.js";
+import { ARRIVAL_DEADLINES, INVITATION_DEADLINES, rooms, type RoomRecord } from "./room.js";
 
 const ROOMS_PER_SWEEP = 1000;
 

@@ -1,7 +1,7 @@
 import type { Clock } from "../../protocol/clock.js";
-import { checkCommit } from "./check-commit.js";
 import { MemoryIndex } from "./memory-store-index.js";
 import {
+  checkCommit,
   StoreUnavailableError,
   type Commit,
   type IndexEntry,

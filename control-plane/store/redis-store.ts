@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "../../runtime/logger.js";
-import { checkCommit } from "./check-commit.js";
 import { GatheredReads } from "./gathered-reads.js";
 import { RedisConnection } from "./redis-connection.js";
 import { RedisMemory } from "./redis-memory.js";
@@ -18,6 +17,7 @@ import {
 } from "./redis-scripts.js";
 import { parseRedisUrl } from "./redis-url.js";
 import {
+  checkCommit,
   StoreFullError,
   type Commit,
   type LeaseOutcome,

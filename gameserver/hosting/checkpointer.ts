@@ -1,5 +1,5 @@
 import { CHECKPOINT_MS, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
-import type { HostContext } from "./context.js";
+import type { HostContext } from "../core/context.js";
 import type { RoomCopy } from "./room-copy.js";
 import type { CheckpointSummary, RoomReport } from "./shards.js";
 

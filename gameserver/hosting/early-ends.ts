@@ -1,5 +1,5 @@
 import { MAX_ROOMS_PER_HOST } from "../../runtime/link/messages.js";
-import type { HostContext } from "./context.js";
+import type { HostContext } from "../core/context.js";
 
 /** Sessions that were ended before their room got here. */
 export class EarlyEnds {

@@ -1,3 +1,4 @@
+import { TypeCompiler } from "@sinclair/typebox/compiler";
 import {
   InputCodec,
   PlayerMessageWriter,
@@ -15,15 +16,14 @@ import { HostMessage, type ControlOrder, type PeriodicCheckpoint } from "../../r
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import { createLogger } from "../../runtime/logger.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
-import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { TypeCompiler } from "@sinclair/typebox/compiler";
-import type { LinkChannel } from "../fleet/fleet-link.js";
-import { specOf, walkers, type SpecOverrides } from "../rooms/game.fixture.js";
 import type { ConnectionListener, Packet, WireFormat } from "../../runtime/sockets/connection.js";
-import { HostSettings } from "../settings.js";
+import { VirtualClock } from "../../runtime/virtual-clock.js";
+import { HostMetrics } from "../core/metrics.js";
+import { HostSettings } from "../core/settings.js";
+import { specOf, walkers, type SpecOverrides } from "../rooms/game.fixture.js";
 import { InlineWorkers } from "../workers/workers.fixture.js";
+import type { LinkChannel } from "./fleet-link.js";
 import { Host } from "./host.js";
-import { HostMetrics } from "./metrics.js";
 
 export type Heard = ControlMessage | (JsonSnapshot & { whole?: boolean });
 

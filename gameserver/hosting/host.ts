@@ -6,14 +6,14 @@ import type { ControlOrder, Duty, HostHello, HostStatus } from "../../runtime/li
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
-import { FleetLink, type Dial } from "../fleet/fleet-link.js";
+import type { HostContext } from "../core/context.js";
+import { Wire } from "../core/wire.js";
+import { noIsolation, type Isolation } from "../isolation/isolation.js";
 import { buildGame } from "../rooms/game-build.js";
 import { FrontDoor } from "../sessions/front-door.js";
 import { GatewayRelay, type SessionListener } from "../sessions/gateway-relay.js";
 import type { Relayed } from "../sessions/session.js";
-import { Wire } from "../sessions/wire.js";
-import type { HostContext } from "./context.js";
-import { noIsolation, type Isolation } from "./isolation.js";
+import { FleetLink, type Dial } from "./fleet-link.js";
 import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS } from "./shard.js";
 import type { ShardOwner, Shards } from "./shards.js";
 import { Shutdown } from "./shutdown.js";

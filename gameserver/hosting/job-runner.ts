@@ -1,10 +1,10 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
+import type { HostContext } from "../core/context.js";
 import { copyJson } from "../rooms/copy-json.js";
+import type { GameBuild } from "../rooms/game-build.js";
 import type { JobRequest } from "../rooms/room-data.js";
 import type { JobResult } from "../rooms/room.js";
-import type { GameBuild } from "../rooms/game-build.js";
-import type { HostContext } from "./context.js";
 
 /** Never rejects. */
 export async function runJob(

@@ -1,24 +1,23 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import type { Hello, Welcome } from "../../protocol/messages.js";
 import type { PlayerStatus } from "../../runtime/link/room-status.js";
-import { Broadcaster, type Viewer } from "../replication/broadcaster.js";
+import type { HostContext } from "../core/context.js";
 import { hasVisibilityRules } from "../replication/visibility.js";
 import { forgottenSeq } from "../rooms/event-log.js";
 import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
+import { grantTenure, orphan, REPLACED, resumeOf } from "../sessions/resume.js";
 import type { Session } from "../sessions/session.js";
-import { grantTenure, orphan } from "../sessions/tenure.js";
-import { REPLACED, resumeOf } from "../sessions/usher.js";
-import type { HostContext } from "./context.js";
-import { Gallery, type RoomWelcome } from "./gallery.js";
+import { Broadcaster, type Viewer } from "./broadcaster.js";
 import { JobRunner } from "./job-runner.js";
 import type { RoomTenant } from "./room-tenant.js";
+import { Spectators, type RoomWelcome } from "./spectators.js";
 
 /** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
 export class LiveRoom {
   readonly jobs: JobRunner;
   private readonly broadcaster: Broadcaster;
-  private readonly gallery: Gallery;
+  private readonly spectators: Spectators;
   /** What happened during a pause, in order. Null while the room runs. */
   private deferred: (() => void)[] | null = [];
   private readonly deferredInputs = new Map<Player, number>();
@@ -41,7 +40,7 @@ export class LiveRoom {
     private readonly changed: () => void,
   ) {
     this.broadcaster = new Broadcaster(context, room);
-    this.gallery = new Gallery(room.data, this.broadcaster);
+    this.spectators = new Spectators(room.data, this.broadcaster);
     this.jobs = new JobRunner(
       context,
       (action) => tenant.run(action),
@@ -139,7 +138,7 @@ export class LiveRoom {
 
   /** The caller has checked the token, and that the room runs. */
   admitSpectator(session: Session, playerId: string, hello: Hello, epoch: number): void {
-    this.show(() => this.gallery.admit(session, playerId, hello, this.roomWelcome(epoch)));
+    this.show(() => this.spectators.admit(session, playerId, hello, this.roomWelcome(epoch)));
     this.absorbNews();
   }
 
@@ -171,7 +170,7 @@ export class LiveRoom {
     if (!this.room.data.disposed) this.jobs.abortAll();
     for (const [player, { session }] of this.leavers) this.closeUnconfirmed(player, session);
     for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
-    for (const session of this.gallery.sessions) dismiss(session);
+    for (const session of this.spectators.sessions) dismiss(session);
   }
 
   playerStatuses(): PlayerStatus[] {
@@ -192,7 +191,7 @@ export class LiveRoom {
   private get sessions(): Session[] {
     return [
       ...Array.from(this.broadcaster.viewers.values(), ({ session }) => session),
-      ...this.gallery.sessions,
+      ...this.spectators.sessions,
     ];
   }
 
@@ -337,6 +336,6 @@ export class LiveRoom {
     // A state that has just thrown may be half changed, so nobody is shown it.
     this.show(() => this.broadcaster.flush(this.room.news.failure === null));
     for (const { player } of this.broadcaster.viewers.values()) this.detach(player)?.close();
-    for (const session of this.gallery.sessions) session.close();
+    for (const session of this.spectators.sessions) session.close();
   }
 }

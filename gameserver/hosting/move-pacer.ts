@@ -1,4 +1,4 @@
-import type { HostContext } from "./context.js";
+import type { HostContext } from "../core/context.js";
 import type { RoomCopy } from "./room-copy.js";
 
 /** So that a drain of a few rooms is not drawn out. */

@@ -1,11 +1,11 @@
 import { messageOf } from "../../protocol/errors.js";
 import type { Hello } from "../../protocol/messages.js";
 import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
+import type { HostContext } from "../core/context.js";
+import type { Fault } from "../isolation/isolation.js";
 import type { Player } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
-import type { HostContext } from "./context.js";
-import type { Fault } from "./isolation.js";
 import { LiveRoom } from "./live-room.js";
 import { RoomTenant } from "./room-tenant.js";
 

@@ -1,11 +1,11 @@
 import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
 import { completeRules } from "../../runtime/room-rules.js";
+import type { HostContext } from "../core/context.js";
+import { roomLimitsOf } from "../core/settings.js";
 import { hasVisibilityRules } from "../replication/visibility.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
 import { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
-import { roomLimitsOf } from "../settings.js";
-import type { HostContext } from "./context.js";
 import { EarlyEnds } from "./early-ends.js";
 import type { JobRunner } from "./job-runner.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";

@@ -1,5 +1,5 @@
-import type { HostContext } from "./context.js";
-import type { Fault, Tenant } from "./isolation.js";
+import type { HostContext } from "../core/context.js";
+import type { Fault, Tenant } from "../isolation/isolation.js";
 
 /** Runs one room's code, and answers for its faults. The game's timers may keep it long after the room. */
 export class RoomTenant implements Tenant {

@@ -1,11 +1,11 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type { HostContext } from "../core/context.js";
 import type { SeatRequest } from "../sessions/front-door.js";
 import type { Session } from "../sessions/session.js";
-import { Usher } from "../sessions/usher.js";
+import { Admission } from "./admission.js";
 import { Checkpointer, CHECKPOINT_ROUND_MS } from "./checkpointer.js";
-import type { HostContext } from "./context.js";
 import type { FrozenTally } from "./move-pacer.js";
 import { RoomTable, type TableOwner } from "./room-table.js";
 import type { Census, CheckpointSummary, ShardOwner, Shards } from "./shards.js";
@@ -19,7 +19,7 @@ const HURRY_MS = 1000;
 /** The rooms of one thread: it steps them, saves them, seats their players and reports their changes. */
 export class Shard implements Shards {
   private readonly table: RoomTable;
-  private readonly usher: Usher;
+  private readonly admission: Admission;
   private readonly loop: StepLoop;
   private readonly checkpointer: Checkpointer;
   private readonly timers: CancelTimer[];
@@ -41,7 +41,7 @@ export class Shard implements Shards {
       handoffEnded: () => this.refresh(),
     };
     const table = (this.table = new RoomTable(context, tableOwner, tally));
-    this.usher = new Usher(context, table.copies);
+    this.admission = new Admission(context, table.copies);
     this.loop = new StepLoop(context, context.build.game.tickRate, (steps) =>
       table.runFrame(steps, owner.conditions().mayFreeze),
     );
@@ -80,7 +80,7 @@ export class Shard implements Shards {
 
   get sizes(): Record<string, number> {
     const { copies, pacer, handoffs, earlyEnds } = this.table;
-    const { size: waiting } = this.usher;
+    const { size: waiting } = this.admission;
     return { copies: copies.size, departures: pacer.size, handoffs, earlyEnds: earlyEnds.size, waiting };
   }
 
@@ -130,7 +130,7 @@ export class Shard implements Shards {
   }
 
   present(session: Session, request: SeatRequest, answered: () => void): void {
-    this.usher.present(session, request, answered);
+    this.admission.present(session, request, answered);
   }
 
   parkRooms(): void {
@@ -164,7 +164,7 @@ export class Shard implements Shards {
   private settle(): void {
     const { table, owner } = this;
     for (const roomId of this.changedRooms) {
-      this.usher.roomChanged(roomId);
+      this.admission.roomChanged(roomId);
       const spent = table.copies.get(roomId);
       if (spent?.isSpent) table.drop(spent, "closed");
       this.changedRooms.delete(roomId);

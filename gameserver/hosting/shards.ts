@@ -1,9 +1,9 @@
 import type { HostMessage, HostStatus, Pace, RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
+import type { Seater } from "../sessions/front-door.js";
 import type { SessionListener } from "../sessions/gateway-relay.js";
 import type { Session } from "../sessions/session.js";
-import type { Usher } from "../sessions/usher.js";
 
 /** What holds for all of a host's rooms. */
 export interface Conditions {
@@ -30,7 +30,7 @@ export interface ShardOwner {
 }
 
 /** All of a host's rooms: one shard on its own thread, or a pool of workers with a shard each. */
-export interface Shards extends Pick<Usher, "present"> {
+export interface Shards extends Seater {
   /** Of the step loop that has waited longest. */
   readonly msSinceLastStep: number;
   /** Until the next step, or 0 while rooms move. Absent where the steps run on other threads. */

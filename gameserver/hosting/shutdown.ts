@@ -1,6 +1,6 @@
 import type { CancelTimer } from "../../protocol/clock.js";
-import type { FleetLink } from "../fleet/fleet-link.js";
-import type { HostContext } from "./context.js";
+import type { HostContext } from "../core/context.js";
+import type { FleetLink } from "./fleet-link.js";
 import type { Shards } from "./shards.js";
 
 /** A cautious rate at which rooms reach the store. */

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { HostSettings } from "../settings.js";
-import { HostMetrics } from "./metrics.js";
+import { HostMetrics } from "../core/metrics.js";
+import { HostSettings } from "../core/settings.js";
 import { StepLoop } from "./step-loop.js";
 
 function startLoop(tickRate: number, steps: Overrides<HostSettings>["steps"] = {}, stepMs = 0) {

@@ -1,6 +1,6 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import type { Pace } from "../../runtime/link/messages.js";
-import type { HostContext } from "./context.js";
+import type { HostContext } from "../core/context.js";
 
 /** Keeps a deadline that is met exactly from counting as not yet reached. */
 const ROUNDING_MS = 1e-6;

@@ -1,4 +1,4 @@
-import type { HostContext } from "./context.js";
+import type { HostContext } from "../core/context.js";
 import type { RoomCopy } from "./room-copy.js";
 
 /** A room is slow from when its steps have overrun by this much in all, until they have made it up. */

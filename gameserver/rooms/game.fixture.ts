@@ -3,7 +3,7 @@ import { defineGame, t, type Game } from "../../protocol/index.js";
 import type { RoomSpec } from "../../runtime/link/room-status.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
-import { HostSettings, roomLimitsOf } from "../settings.js";
+import { HostSettings, roomLimitsOf } from "../core/settings.js";
 import { buildGame } from "./game-build.js";
 import { Room } from "./room.js";
 

@@ -4,9 +4,8 @@ import type { Hello } from "../../protocol/messages.js";
 import type { JoinClaims, JoinTokenVerifier } from "../../runtime/join-token.js";
 import type { ClockSkew } from "../../runtime/link/clock-skew.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
-import type { HostContext } from "../hosting/context.js";
+import type { HostContext } from "../core/context.js";
 import { Session, type Relayed, type SessionOwner } from "./session.js";
-import type { Usher } from "./usher.js";
 
 /** A used token is remembered for this long past its expiry, since readings of the control plane's clock vary. */
 const REMEMBER_SECONDS = 5;
@@ -17,6 +16,11 @@ export interface SeatRequest {
   readonly roomId: string;
   /** Null for a hello that carries `resume`. */
   readonly claims: JoinClaims | null;
+}
+
+/** Finds a checked request its seat. `answered` is called when it has a welcome or a refusal. */
+export interface Seater {
+  present(session: Session, request: SeatRequest, answered: () => void): void;
 }
 
 interface Visitor {
@@ -36,7 +40,7 @@ export class FrontDoor implements SessionOwner {
     private readonly context: HostContext,
     private readonly verifier: JoinTokenVerifier,
     private readonly skew: ClockSkew,
-    private readonly usher: Pick<Usher, "present">,
+    private readonly rooms: Seater,
   ) {}
 
   get sizes(): { visitors: number; usedTokens: number } {
@@ -122,7 +126,7 @@ export class FrontDoor implements SessionOwner {
   }
 
   private present(session: Session, request: SeatRequest): void {
-    this.usher.present(session, request, () => this.ended(session));
+    this.rooms.present(session, request, () => this.ended(session));
     const visitor = this.visitors.get(session);
     if (!visitor) return;
     visitor.cancelTimer();

@@ -11,7 +11,7 @@ import {
   type RelayChannel,
 } from "../../runtime/relay/records.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
-import type { HostContext } from "../hosting/context.js";
+import type { HostContext } from "../core/context.js";
 import type { Parting, Relayed, Session } from "./session.js";
 
 /** What a transport or a relay needs of a session, on whichever thread its room is. */

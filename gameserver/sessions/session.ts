@@ -10,9 +10,9 @@ import type {
   WireFormat,
 } from "../../runtime/sockets/connection.js";
 import { bytesOf, overfullReason, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
-import type { HostContext } from "../hosting/context.js";
+import type { HostContext } from "../core/context.js";
+import { Outgoing, type MessageKind } from "../core/wire.js";
 import { LossyFeed } from "../replication/lossy-feed.js";
-import { Outgoing, type MessageKind } from "./wire.js";
 
 /** How a session ended. After a `handover` the player is on the way back, through another gateway. */
 export type Parting = "released" | "link_lost" | "handover";

@@ -6,6 +6,7 @@ import type { Audience, EventMap, Game, Phase, Seat } from "../../protocol/game.
 import type { Ended } from "../../protocol/messages.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
+import { HostSettings, roomLimitsOf } from "../core/settings.js";
 import { runJob } from "../hosting/job-runner.js";
 import { entityFilterFor } from "../replication/visibility.js";
 import { readCheckpoint } from "../rooms/checkpoint.js";
@@ -13,7 +14,6 @@ import { eventsAfter } from "../rooms/event-log.js";
 import { buildGame, type GameBuild } from "../rooms/game-build.js";
 import type { Player } from "../rooms/room-data.js";
 import { Room } from "../rooms/room.js";
-import { HostSettings, roomLimitsOf } from "../settings.js";
 
 export interface TestRoomOptions {
   /** The players that the room expects, dealt to the teams in turn. Other seats go to bots, if the game has any. */

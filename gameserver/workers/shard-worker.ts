@@ -4,15 +4,22 @@ import { messageOf } from "../../protocol/errors.js";
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import { textOf } from "../../runtime/relay/records.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
-import type { HostContext } from "../hosting/context.js";
-import { HostMetrics } from "../hosting/metrics.js";
+import type { HostContext } from "../core/context.js";
+import { HostMetrics } from "../core/metrics.js";
+import { Wire } from "../core/wire.js";
 import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS } from "../hosting/shard.js";
 import type { Conditions, ShardOwner } from "../hosting/shards.js";
 import { Session, type Relayed } from "../sessions/session.js";
-import { Wire } from "../sessions/wire.js";
 import { tallyFrozen, type FrozenCounts } from "./frozen-counts.js";
-import { SNAPSHOT_ID_BYTES, Traffic } from "./messages.js";
-import type { FromWorker, Opening, Question, Series, ToWorker } from "./messages.js";
+import {
+  SNAPSHOT_ID_BYTES,
+  Traffic,
+  type FromWorker,
+  type Opening,
+  type Question,
+  type Series,
+  type ToWorker,
+} from "./messages.js";
 import { Pipe, readFrame, type PipeListener, type ThreadChannel } from "./pipe.js";
 
 export interface ShardWorkerOptions extends Omit<HostContext, "logger" | "metrics" | "wire"> {

@@ -1,5 +1,5 @@
+import type { HostSettings } from "../core/settings.js";
 import type { GameBuild } from "../rooms/game-build.js";
-import type { HostSettings } from "../settings.js";
 import type { FrozenCounts } from "./frozen-counts.js";
 
 /** What a worker thread is started with. */

@@ -2,9 +2,9 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { systemClock } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
-import { currentRoomId, failCurrentRoom, ThreadIsolation } from "../hosting/thread-isolation.js";
+import { currentRoomId, failCurrentRoom, ThreadIsolation } from "../isolation/thread-isolation.js";
 import { buildGame } from "../rooms/game-build.js";
-import { randomSecret } from "../sessions/secret.js";
+import { randomSecret } from "../sessions/resume.js";
 import type { ThreadChannel } from "./pipe.js";
 import { ShardWorker } from "./shard-worker.js";
 import { identityOf, type ThreadData } from "./thread-data.js";

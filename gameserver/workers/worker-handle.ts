@@ -2,7 +2,7 @@ import type { Level } from "pino";
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Logger } from "../../runtime/logger.js";
-import type { HostContext } from "../hosting/context.js";
+import type { HostContext } from "../core/context.js";
 import type { RoomReport, ShardOwner } from "../hosting/shards.js";
 import type { SeatRequest } from "../sessions/front-door.js";
 import type { Forwarder } from "./forwarder.js";

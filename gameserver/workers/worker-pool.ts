@@ -3,7 +3,7 @@ import { every, type CancelTimer } from "../../protocol/clock.js";
 import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
-import type { HostContext } from "../hosting/context.js";
+import type { HostContext } from "../core/context.js";
 import { EarlyEnds } from "../hosting/early-ends.js";
 import { WATCH_PERIOD_MS } from "../hosting/shard.js";
 import type { Census, CheckpointSummary, ShardOwner, Shards } from "../hosting/shards.js";

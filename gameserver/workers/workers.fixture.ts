@@ -1,5 +1,5 @@
 import type { ChannelListener } from "../../runtime/link/channel.js";
-import type { HostContext } from "../hosting/context.js";
+import type { HostContext } from "../core/context.js";
 import type { ShardOwner } from "../hosting/shards.js";
 import { createFrozenCounts } from "./frozen-counts.js";
 import type { ThreadChannel } from "./pipe.js";

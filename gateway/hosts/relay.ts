@@ -8,7 +8,7 @@ import {
   type RelayChannel,
 } from "../../runtime/relay/records.js";
 import type { Packet } from "../../runtime/sockets/connection.js";
-import type { GatewayContext } from "../context.js";
+import type { GatewayContext } from "../core/context.js";
 
 /** A batch this large does not wait for more. */
 const FULL_BATCH_BYTES = 256 * 1024;

@@ -1,7 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Hello } from "../../protocol/messages.js";
 import { splitRoute } from "../../runtime/relay/routed-resume.js";
-import type { GatewayContext } from "../context.js";
+import type { GatewayContext } from "../core/context.js";
 
 /** A host that the control plane has named, and what to say to it. */
 export interface Route {

@@ -1,5 +1,5 @@
 import { sleep } from "../../protocol/clock.js";
-import type { GatewayContext } from "../context.js";
+import type { GatewayContext } from "../core/context.js";
 import type { PlayerSocket } from "./player-socket.js";
 
 const ROUND_MS = 50;

@@ -6,7 +6,7 @@ import { RecordKind, textOf, type Seated } from "../../runtime/relay/records.js"
 import { joinRoute } from "../../runtime/relay/routed-resume.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
 import { overfullReason, SocketGuard } from "../../runtime/sockets/socket-guard.js";
-import type { GatewayContext } from "../context.js";
+import type { GatewayContext } from "../core/context.js";
 import type { Relay, RelayUser } from "../hosts/relay.js";
 import { findRoute, type Route } from "./find-route.js";
 import { readHello } from "./read-hello.js";

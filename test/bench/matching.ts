@@ -1,7 +1,7 @@
 import { cpus } from "node:os";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { queueOf } from "../../control-plane/records/ticket.js";
+import { queueOf } from "../../control-plane/tickets/ticket.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { MatchingRig } from "../support/matching.js";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readConfig } from "../../cli/config/read-config.js";
+import { studioFlags } from "../../cli/core/flags.js";
 import { createProgram } from "../../cli/program.js";
-import { studioFlags } from "../../cli/studio-flags.js";
 import { template } from "../../scripts/chart/helm.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 import { envOf, EVERY_OPTION, render } from "./render.fixture.js";

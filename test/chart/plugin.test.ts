@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { EXIT } from "../../cli/failure.js";
+import { EXIT } from "../../cli/core/failure.js";
 import { Kubectl } from "../../cli/kubectl/kubectl.js";
 import { findRelease } from "../../cli/kubectl/release.js";
 import { Tunnel } from "../../cli/kubectl/tunnel.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
-import { rooms } from "../../control-plane/records/room.js";
+import { rooms } from "../../control-plane/rooms/room.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 /** Each message of a move, in order, and the commits between them. */

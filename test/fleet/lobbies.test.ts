@@ -1,14 +1,19 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
-import { News } from "../../control-plane/feed/news.js";
-import { changeChoices, changeRules } from "../../control-plane/lobbies/choices.js";
-import { cancelSearch, queueParty, startOwnRoom } from "../../control-plane/lobbies/launch.js";
-import { createLobby, joinLobby, kickMember, leaveLobby } from "../../control-plane/lobbies/membership.js";
-import { findLobby } from "../../control-plane/lobbies/own-lobby.js";
 import { readTicket } from "../../control-plane/matchmaking/tickets.js";
-import { lobbies, lobbyCodes, memberships, presences } from "../../control-plane/records/lobby.js";
-import { tickets } from "../../control-plane/records/ticket.js";
+import { News } from "../../control-plane/social/feed-news.js";
+import { changeChoices, changeRules } from "../../control-plane/social/lobby-choices.js";
+import { cancelSearch, queueParty, startOwnRoom } from "../../control-plane/social/lobby-launch.js";
+import {
+  createLobby,
+  joinLobby,
+  kickMember,
+  leaveLobby,
+} from "../../control-plane/social/lobby-membership.js";
+import { lobbies, lobbyCodes, memberships, presences } from "../../control-plane/social/lobby.js";
+import { findLobby } from "../../control-plane/social/own-lobby.js";
 import { transact } from "../../control-plane/store/transaction.js";
+import { tickets } from "../../control-plane/tickets/ticket.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 const rules = { countdownSeconds: 0 };

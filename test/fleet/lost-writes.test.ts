@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { results, rooms } from "../../control-plane/records/room.js";
+import { results } from "../../control-plane/results/result.js";
+import { rooms } from "../../control-plane/rooms/room.js";
 import { findRoom } from "../../control-plane/rooms/seats.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { SimFleet } from "../simulator/sim-fleet.js";

@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { listRatings } from "../../control-plane/matchmaking/ratings.js";
 import {
   acceptMatch,
   cancelTicket,
@@ -9,8 +8,10 @@ import {
   expireTickets,
   readTicket,
 } from "../../control-plane/matchmaking/tickets.js";
-import { results, rooms } from "../../control-plane/records/room.js";
-import { recordResult } from "../../control-plane/rooms/results.js";
+import { listRatings } from "../../control-plane/results/ratings.js";
+import { results } from "../../control-plane/results/result.js";
+import { recordResult } from "../../control-plane/rooms/endings.js";
+import { rooms } from "../../control-plane/rooms/room.js";
 import { expireArrivals } from "../../control-plane/rooms/sweep-rooms.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drain-requests.js";
-import { checkpoints } from "../../control-plane/records/room.js";
+import { checkpoints } from "../../control-plane/rooms/room.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";

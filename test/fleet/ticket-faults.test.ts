@@ -2,15 +2,15 @@ import { Redis } from "ioredis";
 import { afterEach, expect, test } from "vitest";
 import { problemOf } from "../../control-plane/api/problems.js";
 import { openTicket } from "../../control-plane/matchmaking/open-ticket.js";
-import { listQueues } from "../../control-plane/matchmaking/queues.js";
 import { createTicket, readTicket } from "../../control-plane/matchmaking/tickets.js";
 import { startProxy } from "../../control-plane/store/redis-proxy.fixture.js";
 import { RedisStore } from "../../control-plane/store/redis-store.js";
 import { transact } from "../../control-plane/store/transaction.js";
+import { listQueues } from "../../control-plane/tickets/ticket.js";
 import { createLogger } from "../../runtime/logger.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { MatchingRig } from "../support/matching.js";
 import { eventually } from "../support/eventually.js";
+import { MatchingRig } from "../support/matching.js";
 import { startRedis } from "../support/redis.js";
 
 const settings = { playlists: { duel: {}, squad: { teamSize: 4 } } };

@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from "vitest";
 import { LossyLink } from "../../client/room/lossy-link.js";
-import { Broadcaster } from "../../gameserver/replication/broadcaster.js";
+import { Broadcaster } from "../../gameserver/hosting/broadcaster.js";
 import { LossyFeed } from "../../gameserver/replication/lossy-feed.js";
 import type { SimFleet } from "../simulator/sim-fleet.js";
 

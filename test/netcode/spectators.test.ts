@@ -1,9 +1,9 @@
 import { afterEach, describe, expect, test } from "vitest";
-import { changeChoices } from "../../control-plane/lobbies/choices.js";
-import { startOwnRoom } from "../../control-plane/lobbies/launch.js";
-import { createLobby, joinLobby } from "../../control-plane/lobbies/membership.js";
-import { findLobby } from "../../control-plane/lobbies/own-lobby.js";
-import { watchRoom } from "../../control-plane/rooms/spectate.js";
+import { changeChoices } from "../../control-plane/social/lobby-choices.js";
+import { startOwnRoom } from "../../control-plane/social/lobby-launch.js";
+import { createLobby, joinLobby } from "../../control-plane/social/lobby-membership.js";
+import { findLobby } from "../../control-plane/social/own-lobby.js";
+import { watchRoom } from "../../control-plane/social/spectate.js";
 import arena from "../../examples/arena/game.js";
 import turf from "../../examples/turf/game.js";
 import { hashOf } from "../../protocol/frames/exact-state.js";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { Wire } from "../../gameserver/sessions/wire.js";
+import { Wire } from "../../gameserver/core/wire.js";
 import {
   HostMessageWriter,
   InputCodec,

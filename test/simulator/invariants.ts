@@ -1,7 +1,8 @@
 import { crc32 } from "node:zlib";
-import { checkpoints, results, rooms, type RoomRecord } from "../../control-plane/records/room.js";
-import { tickets, type TicketRecord } from "../../control-plane/records/ticket.js";
+import { results } from "../../control-plane/results/result.js";
+import { checkpoints, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
 import type { Commit, Write } from "../../control-plane/store/store.js";
+import { tickets, type TicketRecord } from "../../control-plane/tickets/ticket.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Transit } from "./network.js";

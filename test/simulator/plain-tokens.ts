@@ -1,4 +1,4 @@
-import type { Signer } from "../../control-plane/auth/signer.js";
+import type { Signer } from "../../control-plane/core/context.js";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { JoinTokenVerifier } from "../../runtime/join-token.js";

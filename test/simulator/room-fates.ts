@@ -1,4 +1,5 @@
-import type { ResultRecord, RoomRecord } from "../../control-plane/records/room.js";
+import type { ResultRecord } from "../../control-plane/results/result.js";
+import type { RoomRecord } from "../../control-plane/rooms/room.js";
 import type { Flaw } from "./flaws.js";
 import type { Invariants } from "./invariants.js";
 import type { SimFleet } from "./sim-fleet.js";

@@ -1,9 +1,7 @@
-import type { HttpRequest, HttpResponse } from "../../client/environment.js";
+import type { HttpRequest, HttpResponse } from "../../client/core/environment.js";
 import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { problemOf } from "../../control-plane/api/problems.js";
 import { createPublicRoom, joinPublicRoom } from "../../control-plane/matchmaking/public-rooms.js";
-import { listRatings } from "../../control-plane/matchmaking/ratings.js";
-import { findSearch } from "../../control-plane/matchmaking/searches.js";
 import {
   acceptMatch,
   awaitTicket,
@@ -12,9 +10,11 @@ import {
 } from "../../control-plane/matchmaking/tickets.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
+import { listRatings } from "../../control-plane/results/ratings.js";
 import { readResult } from "../../control-plane/results/read-results.js";
 import { findRoom, leaveRoom, rejoin } from "../../control-plane/rooms/seats.js";
-import { watchRoom } from "../../control-plane/rooms/spectate.js";
+import { findSearch } from "../../control-plane/social/find-search.js";
+import { watchRoom } from "../../control-plane/social/spectate.js";
 
 /** Answers the SDK as the API would. Starting Fastify for each simulated replica would cost more than the run. */
 export async function serve(replica: Replica, url: string, request: HttpRequest): Promise<HttpResponse> {

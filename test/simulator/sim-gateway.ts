@@ -1,7 +1,7 @@
-import { checkGatewayMessage } from "../../control-plane/hosts/link-checks.js";
+import { checkGatewayMessage } from "../../control-plane/links/link-checks.js";
+import { GatewayMetrics } from "../../gateway/core/metrics.js";
+import { GatewaySettings } from "../../gateway/core/settings.js";
 import { Gateway } from "../../gateway/gateway.js";
-import { GatewayMetrics } from "../../gateway/metrics.js";
-import { GatewaySettings } from "../../gateway/settings.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import type { GatewayMessage, GatewayOrder } from "../../runtime/link/gateway-messages.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";

@@ -1,7 +1,7 @@
-import { checkHostMessage } from "../../control-plane/hosts/link-checks.js";
+import { checkHostMessage } from "../../control-plane/links/link-checks.js";
+import { HostMetrics } from "../../gameserver/core/metrics.js";
+import { HostSettings } from "../../gameserver/core/settings.js";
 import { Host } from "../../gameserver/hosting/host.js";
-import { HostMetrics } from "../../gameserver/hosting/metrics.js";
-import { HostSettings } from "../../gameserver/settings.js";
 import type { Game } from "../../protocol/game.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";

@@ -5,7 +5,7 @@ import type {
   HttpResponse,
   SocketListener,
   TextSocket,
-} from "../../client/environment.js";
+} from "../../client/core/environment.js";
 import { FleetClient } from "../../client/fleet-client.js";
 import type { Room } from "../../client/room/room.js";
 import type { MatchfleetError } from "../../protocol/errors.js";

@@ -83,7 +83,7 @@ test.each([
   },
   {
     fault: "the voiding of an innocent room",
-    file: "recovery/suspicion.ts",
+    file: "rooms/suspicion.ts",
     right: "before.loneCrashes + Number(before.isAlone)",
     wrong: "before.loneCrashes + 1",
     symptom: /the healthy room \w+ was voided/,

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Dial, LinkChannel } from "../../gameserver/fleet/fleet-link.js";
+import { HostMetrics } from "../../gameserver/core/metrics.js";
+import { HostSettings } from "../../gameserver/core/settings.js";
+import type { Dial, LinkChannel } from "../../gameserver/hosting/fleet-link.js";
 import { Host } from "../../gameserver/hosting/host.js";
-import { HostMetrics } from "../../gameserver/hosting/metrics.js";
-import { HostSettings } from "../../gameserver/settings.js";
 import { systemClock } from "../../protocol/clock.js";
 import { defineGame, t } from "../../protocol/index.js";
 import { createJoinTokenVerifier } from "../../runtime/join-token.js";

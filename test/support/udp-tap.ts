@@ -1,6 +1,6 @@
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
-import type { Transport } from "../../client/transport.js";
+import type { Transport } from "../../client/room/transport.js";
 import { udp } from "../../client/udp/index.js";
 
 const LOOPBACK = "127.0.0.1";

@@ -1,12 +1,12 @@
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
-import { register } from "../../control-plane/hosts/registration.js";
-import { Leader } from "../../control-plane/leader/leader.js";
-import { RESULTS_BY_TIME } from "../../control-plane/records/result-feed.js";
-import { checkpoints, rooms } from "../../control-plane/records/room.js";
+import { register } from "../../control-plane/fleet/registration.js";
+import { Leader } from "../../control-plane/leader.js";
 import { readResult } from "../../control-plane/results/read-results.js";
-import { recordResult } from "../../control-plane/rooms/results.js";
+import { RESULTS_BY_TIME } from "../../control-plane/results/result.js";
+import { recordResult } from "../../control-plane/rooms/endings.js";
 import { deleteRoom } from "../../control-plane/rooms/room-writes.js";
+import { checkpoints, rooms } from "../../control-plane/rooms/room.js";
 import { RedisStore } from "../../control-plane/store/redis-store.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { systemClock } from "../../protocol/clock.js";

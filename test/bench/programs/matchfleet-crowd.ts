@@ -1,7 +1,7 @@
-import type { SocketListener } from "../../../client/environment.js";
+import type { SocketListener } from "../../../client/core/environment.js";
 import { FleetClient } from "../../../client/fleet-client.js";
+import type { Transport } from "../../../client/room/transport.js";
 import { systemEnvironment } from "../../../client/system-environment.js";
-import type { Transport } from "../../../client/transport.js";
 import { udp } from "../../../client/udp/index.js";
 import { runCrowd } from "./crowd.js";
 import game from "./game.js";

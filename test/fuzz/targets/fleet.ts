@@ -3,7 +3,7 @@ import { Type } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { Packr } from "msgpackr";
 import type { WebSocket } from "ws";
-import { newRoom, rooms } from "../../../control-plane/records/room.js";
+import { newRoom, rooms } from "../../../control-plane/rooms/room.js";
 import { decodeRecord } from "../../../control-plane/store/redis-store.js";
 import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gameserver/rooms/checkpoint.js";
 import { buildGame } from "../../../gameserver/rooms/game-build.js";

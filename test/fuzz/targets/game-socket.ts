@@ -1,4 +1,4 @@
-import { Wire } from "../../../gameserver/sessions/wire.js";
+import { Wire } from "../../../gameserver/core/wire.js";
 import { readHello } from "../../../gateway/players/read-hello.js";
 import { BitWriter } from "../../../protocol/codec/bits.js";
 import {

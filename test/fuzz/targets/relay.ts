@@ -1,8 +1,8 @@
 import { GatewayRelay } from "../../../gameserver/sessions/gateway-relay.js";
+import { GatewayMetrics } from "../../../gateway/core/metrics.js";
+import { GatewaySettings } from "../../../gateway/core/settings.js";
 import { Relay } from "../../../gateway/hosts/relay.js";
-import { GatewayMetrics } from "../../../gateway/metrics.js";
 import { PlayerSocket } from "../../../gateway/players/player-socket.js";
-import { GatewaySettings } from "../../../gateway/settings.js";
 import { HostMessageWriter } from "../../../protocol/codec/index.js";
 import type { ChannelListener } from "../../../runtime/link/channel.js";
 import { BatchWriter, RecordKind, type RelayChannel } from "../../../runtime/relay/records.js";

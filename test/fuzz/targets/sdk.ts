@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { SocketListener } from "../../../client/environment.js";
+import type { SocketListener } from "../../../client/core/environment.js";
 import { event, ScriptedFleet, STEP_MS } from "../../../client/scripted-fleet.fixture.js";
 import { HostMessageWriter } from "../../../protocol/codec/index.js";
 import { tree } from "../mutate.js";

@@ -1,0 +1,65 @@
+import type { JWK } from "jose";
+import type { Clock } from "../../protocol/clock.js";
+import type { JoinClaims, PassClaims } from "../../runtime/join-token.js";
+import type { Logger } from "../../runtime/logger.js";
+import type { Store } from "../store/store.js";
+import type { Metrics } from "./metrics.js";
+import type { ControlPlaneSettings } from "./settings.js";
+
+export interface Player {
+  readonly id: string;
+  readonly name: string;
+}
+
+/** The player behind a token. Rejects with `unauthorized`, or with `unavailable` if that cannot be told now. */
+export type Authenticate = (token: string) => Promise<Player>;
+
+/** That this host was made the owner of this room at this epoch. */
+export interface GrantClaims {
+  readonly roomId: string;
+  readonly hostId: string;
+  readonly epoch: number;
+}
+
+/** Everything that the control plane signs. */
+export interface Signer {
+  /** The same array until the keys rotate. */
+  publicKeys(): JWK[];
+  /** Symmetric keys for this host alone, with which it works out the key of any UDP pass made for it. */
+  udpKeys(hostId: string): JWK[];
+  signJoin(claims: JoinClaims): Promise<string>;
+  signPass(claims: PassClaims): Promise<string>;
+  signGuest(player: Player, expiresAt: number): Promise<string>;
+  /** Rejects with `unauthorized`. */
+  verifyGuest(token: string): Promise<Player>;
+  signGrant(claims: GrantClaims): string;
+  verifyGrant(grant: string, claims: GrantClaims): boolean;
+}
+
+export interface WebhookMessage {
+  /** The same on every attempt, so that the receiver can drop repeats. */
+  readonly id: string;
+  readonly body: string;
+}
+
+/** Resolves to the receiver's HTTP status. */
+export type SendWebhook = (message: WebhookMessage, signal: AbortSignal) => Promise<number>;
+
+/** What one replica works with. Nothing in the control plane reaches past it. */
+export interface Context {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly settings: ControlPlaneSettings;
+  readonly logger: Logger;
+  readonly metrics: Metrics;
+  readonly signer: Signer;
+  /** The one check of a player's token, for REST and for sockets. */
+  readonly authenticate: Authenticate;
+  readonly sendWebhook?: SendWebhook;
+  /** Where players reach the gateways, if the fleet has any. */
+  readonly gatewayUrl?: string;
+  /** Unique in the fleet, and hard to guess. */
+  readonly newId: () => string;
+  /** A whole number below 2^31. */
+  readonly newSeed: () => number;
+}

@@ -1,0 +1,84 @@
+import { channels } from "../store/channels.js";
+import { transact } from "../store/transaction.js";
+import type { Context } from "./context.js";
+import { Loop, reportFailure } from "./loop.js";
+
+const LEASE = "leader";
+const LEASE_MS = 2000;
+const RENEW_MS = 400;
+
+/**
+ * Chooses the one replica that matches, places and drains. This only saves wasted work:
+ * two leaders at once are safe, because each decision is a compare-and-set.
+ */
+export class Leadership {
+  private readonly holder: string;
+  private readonly loop: Loop;
+  private heldSince = 0;
+  private heldUntil = -Infinity;
+
+  constructor(
+    private readonly context: Context,
+    private readonly onGained: () => void,
+  ) {
+    this.holder = context.newId();
+    this.loop = new Loop(context, "lease", RENEW_MS, () => this.renew());
+    this.loop.wake();
+  }
+
+  get isLeader(): boolean {
+    return this.context.clock.elapsed() < this.heldUntil;
+  }
+
+  /** How long the store has been reachable and this replica its leader, without a break. */
+  get unbrokenMs(): number {
+    return this.isLeader ? this.context.clock.elapsed() - this.heldSince : 0;
+  }
+
+  /** How long ago hosts had had time to reconnect and report after the last outage; negative until then. */
+  get settledMs(): number {
+    return this.unbrokenMs - this.context.settings.fleet.settleSeconds * 1000;
+  }
+
+  get isSettled(): boolean {
+    return this.isLeader && this.settledMs >= 0;
+  }
+
+  /** Tries for the lease now, in case it has just been given up. */
+  contend(): void {
+    if (!this.isLeader) this.loop.wake();
+  }
+
+  async stop(): Promise<void> {
+    await this.loop.stop();
+    if (!this.isLeader) return;
+    this.heldUntil = -Infinity;
+    try {
+      await this.context.store.release(LEASE, this.holder);
+      await transact(this.context.store, async (tx) => tx.notify(channels.fleet));
+    } catch (error) {
+      reportFailure(this.context, "lease", error);
+    }
+  }
+
+  private async renew(): Promise<void> {
+    const { clock, store, metrics, logger } = this.context;
+    const askedAt = clock.elapsed();
+    let heldUntil = -Infinity;
+    try {
+      const outcome = await store.lease(LEASE, this.holder, LEASE_MS);
+      if (outcome === "refused") return;
+      heldUntil = askedAt + LEASE_MS;
+      if (outcome === "renewed" && this.isLeader) return;
+      this.heldSince = clock.elapsed();
+      // A full store is an outage: checkpoints and signs of life are refused, so no room may be judged by them.
+      if (outcome === "full" && this.isLeader) return;
+      logger.debug("leading");
+      this.onGained();
+    } finally {
+      this.heldUntil = heldUntil;
+      metrics.leader.set(Number(this.isLeader));
+      if (!this.isLeader) metrics.clearFleetGauges();
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import type { CancelTimer } from "../../protocol/clock.js";
+import { StoreUnavailableError } from "../store/store.js";
+import type { Context } from "./context.js";
+
+/** Repeats some work, one run at a time: every period, and sooner when woken or when it returns true. */
+export class Loop {
+  private cancelTimer: CancelTimer = () => {};
+  private running: Promise<void> | undefined;
+  private woken = false;
+  private stopped = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly name: string,
+    private readonly periodMs: number,
+    private readonly work: () => Promise<boolean | void>,
+  ) {}
+
+  wake(): void {
+    this.woken = true;
+    if (this.running || this.stopped) return;
+    this.cancelTimer();
+    this.running = this.run();
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.cancelTimer();
+    await this.running;
+  }
+
+  private async run(): Promise<void> {
+    // Wakes in the same turn share one run.
+    await Promise.resolve();
+    this.woken = false;
+    let again = false;
+    try {
+      again = (await this.work()) === true || this.woken;
+    } catch (error) {
+      reportFailure(this.context, this.name, error);
+    }
+    this.running = undefined;
+    if (!this.stopped)
+      this.cancelTimer = this.context.clock.after(again ? 0 : this.periodMs, () => this.wake());
+  }
+}
+
+export function reportFailure({ logger, metrics }: Context, work: string, err: unknown): void {
+  metrics.failures.inc({ work });
+  // The store logs an outage once; each of its victims need not.
+  logger[err instanceof StoreUnavailableError ? "debug" : "error"]({ err, work }, "background work failed");
+}
+
+/** Keeps a room that cannot start or move from being tried in a tight loop. */
+export function retryDelayMs(failures: number): number {
+  return Math.min(5000, 100 * 2 ** failures);
+}

@@ -1,0 +1,162 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { OUTCOMES } from "../../protocol/messages.js";
+import type { MemoryUse } from "../store/store.js";
+
+export type AbortCause =
+  | "unavailable"
+  | "incompatible"
+  | "failed"
+  | "hung"
+  | "timeout"
+  | "unsavable"
+  | "expired"
+  | "host_gone"
+  | "cancelled"
+  | "unready";
+
+/** The keys of an object, so that the compiler notices a missing one. */
+const ARRIVAL_OUTCOMES = Object.keys({
+  committed: 0,
+  unavailable: 0,
+  incompatible: 0,
+  failed: 0,
+  hung: 0,
+  timeout: 0,
+  unsavable: 0,
+  expired: 0,
+  host_gone: 0,
+  cancelled: 0,
+  unready: 0,
+} satisfies Record<AbortCause | "committed", 0>);
+
+/** One replica's metrics. Gauges of the whole fleet come from the leader alone, so that they can be summed. */
+export class Metrics {
+  readonly registry = new Registry();
+
+  readonly leader = this.gauge("leader", "1 on the replica that matches, places and drains.");
+  readonly links = this.gauge("host_links", "Hosts linked to this replica.");
+  readonly feeds = this.gauge("event_sockets", "Players' event sockets on this replica.");
+  readonly chats = this.gauge("chat_sockets", "Chat sockets on this replica.");
+  readonly gateways = this.gauge("gateway_links", "Gateways linked to this replica.");
+  readonly hosts = this.gauge("fleet_hosts", "Hosts by state.", "state");
+  readonly capacity = this.gauge("fleet_capacity", "Capacity of the hosts that take rooms.");
+  readonly load = this.gauge("fleet_load", "Load on the hosts that are not lost.");
+  readonly parkedRooms = this.gauge("fleet_parked_rooms", "Saved rooms that wait for a host.");
+  readonly blockedDrains = this.gauge("fleet_blocked_drains", "Drains that something holds up.");
+  readonly waiting = this.gauge("players_waiting", "Players in the queue.", "playlist");
+  readonly oldestTicket = this.gauge(
+    "oldest_ticket_seconds",
+    "The age of the queue's oldest ticket.",
+    "playlist",
+  );
+  readonly players = this.gauge("fleet_players", "Players connected to hosts.");
+  readonly rooms = this.gauge(
+    "fleet_rooms",
+    "Rooms that hosts own, lost hosts too, by their build.",
+    "version",
+  );
+  readonly roomsToMove = this.gauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
+  readonly rolloutHosts = this.gauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
+  readonly shortage = this.gauge("fleet_shortage", "1 while hosts are needed and none can be allocated.");
+  private readonly storeUsed = this.gauge(
+    "store_memory_bytes",
+    "Redis' memory in use; 0 if it does not tell.",
+  );
+  private readonly storeLimit = this.gauge(
+    "store_memory_limit_bytes",
+    "Redis' `maxmemory`; 0 if it has none, or does not tell.",
+  );
+  private readonly storeFull = this.gauge("store_full", "1 while Redis refuses writes for lack of memory.");
+
+  readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
+  readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");
+  readonly doubts = this.counter("silence_reports_total", "What came of rooms reported silent.", "verdict");
+  readonly results = this.counter("results_total", "Results recorded.", "playlist", "outcome");
+  readonly resultsEvicted = this.counter(
+    "results_evicted_total",
+    "Results deleted early, to free Redis' memory.",
+  );
+  readonly lost = this.counter("matches_lost_total", "Matches cut short, not by their players.", "cause");
+  readonly rewinds = this.counter("rewinds_total", "Rooms restored from a periodic checkpoint.");
+  readonly webhookAttempts = this.counter(
+    "webhook_attempts_total",
+    "Results posted to the webhook.",
+    "outcome",
+  );
+  readonly webhookDropped = this.counter("webhook_dropped_total", "Results that the webhook never accepted.");
+  readonly failures = this.counter("background_failures_total", "Background work that threw.", "work");
+
+  readonly ticketWait = new Histogram({
+    name: "matchfleet_ticket_wait_seconds",
+    help: "From a ticket's creation to its assignment.",
+    labelNames: ["playlist"],
+    buckets: [0.1, 0.25, 0.5, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160],
+    registers: [this.registry],
+  });
+  readonly handover = new Histogram({
+    name: "matchfleet_handover_seconds",
+    help: "From a room's export, or the loss of its host, to the commit of its next owner.",
+    labelNames: ["kind"],
+    buckets: [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 120],
+    registers: [this.registry],
+  });
+  readonly requests = new Histogram({
+    name: "matchfleet_http_request_seconds",
+    help: "REST requests. Long polls count their wait.",
+    labelNames: ["method", "route", "status"],
+    buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 30],
+    registers: [this.registry],
+  });
+
+  /** Starts series at zero, because Prometheus misses the first event of one that does not. */
+  constructor(playlists: readonly string[] = []) {
+    for (const playlist of playlists) {
+      this.ticketWait.zero({ playlist });
+      for (const status of ["matched", "cancelled", "expired"]) this.tickets.inc({ playlist, status }, 0);
+      for (const outcome of OUTCOMES) this.results.inc({ playlist, outcome }, 0);
+    }
+    for (const kind of ["start", "move", "restore"])
+      for (const outcome of ARRIVAL_OUTCOMES) this.arrivals.inc({ kind, outcome }, 0);
+    for (const kind of ["move", "restore"]) this.handover.zero({ kind });
+    for (const cause of ["unrestored", "forced", "failed"]) this.lost.inc({ cause }, 0);
+    for (const verdict of ["ask", "heard", "dismiss", "restore"]) this.doubts.inc({ verdict }, 0);
+    this.webhookAttempts.inc({ outcome: "delivered" }, 0);
+    this.failures.inc({ work: "lease" }, 0);
+  }
+
+  setStoreMemory({ isFull, bytes }: MemoryUse): void {
+    this.storeUsed.set(bytes?.used ?? 0);
+    this.storeLimit.set(bytes?.limit ?? 0);
+    this.storeFull.set(Number(isFull));
+  }
+
+  clearFleetGauges(): void {
+    for (const gauge of [
+      this.hosts,
+      this.capacity,
+      this.load,
+      this.parkedRooms,
+      this.blockedDrains,
+      this.waiting,
+      this.oldestTicket,
+      this.players,
+      this.rooms,
+      this.roomsToMove,
+      this.rolloutHosts,
+      this.shortage,
+      this.storeUsed,
+      this.storeLimit,
+      this.storeFull,
+    ]) {
+      gauge.reset();
+    }
+  }
+
+  private gauge(name: string, help: string, ...labelNames: string[]): Gauge {
+    return new Gauge({ name: `matchfleet_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  private counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name: `matchfleet_${name}`, help, labelNames, registers: [this.registry] });
+  }
+}

@@ -1,0 +1,193 @@
+import { Type, type Static } from "@sinclair/typebox";
+import { RoomRules } from "../../runtime/room-rules.js";
+import { setting } from "../../runtime/settings.js";
+
+export const REGION_PATTERN = "^[a-z0-9][a-z0-9-]{0,31}$";
+
+export const Playlist = setting.section(
+  {
+    mode: Type.String({
+      default: "default",
+      maxLength: 64,
+      description: "Given to the game as `room.mode`.",
+    }),
+    teams: setting.count(2, "The number of teams.", 1, 256),
+    teamSize: setting.count(1, "Seats per team. A room has at most 256 seats.", 1, 256),
+    load: setting.count(1, "What one room takes of a host's capacity.", 1, 10_000),
+    rated: setting.flag(false, "A rated room starts only with a player in every seat."),
+    botFillSeconds: setting.seconds(
+      6,
+      "Unrated: how long the oldest ticket waits before bots fill the rest.",
+    ),
+    readyCheckSeconds: setting.seconds(0, "How long players have to accept a match; 0 asks nobody.", 0, 300),
+    backfill: setting.flag(true, "Unrated, with no ready check: whether tickets fill running rooms."),
+    matchSeconds: setting.seconds(0, "How long play lasts; 0 if it has no fixed end."),
+    backfillSecondsLeft: setting.seconds(45, "A room with less of `matchSeconds` left is not backfilled."),
+    ratingWindow: setting.section(
+      {
+        start: setting.count(100, "The widest gap for a new ticket.", 0, 100_000),
+        widenPerSecond: setting.count(25, "What each second of waiting adds.", 0, 100_000),
+        max: setting.count(500, "Where widening stops; 0 for never.", 0, 100_000),
+      },
+      "Rated: how far apart the ratings of two tickets in one match may be.",
+    ),
+    latencyLimit: setting.section(
+      {
+        startMs: setting.count(50, "The highest latency for a new ticket.", 0, 10_000),
+        widenMsPerSecond: setting.count(10, "What each second of waiting adds.", 0, 10_000),
+        maxMs: setting.count(200, "Where widening stops.", 0, 10_000),
+      },
+      "The regions in which a ticket with latencies plays, besides its nearest.",
+    ),
+    rules: RoomRules,
+  },
+  "One way to play the game.",
+);
+export type Playlist = Static<typeof Playlist>;
+
+export const MatchmakingSettings = setting.section(
+  {
+    ticketIdleSeconds: setting.seconds(15, "A ticket expires when its owner has not asked for this long.", 2),
+    maxTicketsPerPlaylist: setting.count(100_000, "Beyond this, new tickets get 503.", 1, 10_000_000),
+    reservationSeconds: setting.seconds(15, "How long a host has to create a room before it is retried.", 1),
+    resultRetentionHours: setting.count(168, "How long results can be read.", 1, 8760),
+    ratingRetentionDays: setting.count(730, "How long a rating is kept after its last match.", 1, 36_500),
+    maxPublicRooms: setting.count(1000, "How many rooms the room list may have; 0 allows none.", 0),
+    regions: Type.Array(Type.String({ pattern: REGION_PATTERN }), {
+      default: [],
+      maxItems: 32,
+      description: "A host is in the region whose name, followed by a hyphen, begins its id.",
+    }),
+  },
+  "Tickets, ratings and results.",
+);
+
+export const LobbySettings = setting.section(
+  {
+    codeLength: setting.count(5, "Characters in a lobby's code.", 4, 12),
+    presenceSeconds: setting.seconds(
+      15,
+      "A member with no event socket counts as connected for this long after asking.",
+      6,
+      600,
+    ),
+    awaySeconds: setting.seconds(30, "How long a member who is not connected keeps their place."),
+    failedJoinsPerMinute: setting.count(10, "Refused codes per player, across replicas.", 1, 10_000),
+  },
+  "Private lobbies, which are also parties.",
+);
+
+export const ChatSettings = setting.section(
+  {
+    maxTextLength: setting.count(500, "The longest message, in UTF-16 code units.", 1, 2000),
+    messagesPerMinute: setting.count(120, "Messages per sender, across replicas.", 1, 1000),
+    burst: setting.count(30, "Messages that a sender may send at once.", 1, 200),
+    socketsPerAddress: setting.count(256, "Sockets without credentials per client address, on each replica."),
+  },
+  "The chat socket.",
+);
+
+export const ApiSettings = setting.section(
+  {
+    joinTokenSeconds: setting.seconds(30, "How long a join token is valid.", 1, 600),
+    guestTokenHours: setting.count(24, "How long a guest's token is valid.", 1, 8760),
+    guestsPerMinute: setting.count(60, "New guests per IPv4 address or IPv6 /64, over all replicas."),
+    requestsPerMinute: setting.count(600, "Requests per player, over all replicas."),
+    idempotencyMinutes: setting.count(10, "How long the answer to an `Idempotency-Key` is kept.", 1, 1440),
+    allowedOrigins: Type.Array(Type.String({ maxLength: 256 }), {
+      default: ["*"],
+      maxItems: 64,
+      description: "Web origins whose pages may call the players' routes.",
+    }),
+    trustedProxies: setting.count(0, "How many proxies in front of the API add to `X-Forwarded-For`.", 0, 8),
+  },
+  "The REST API.",
+);
+
+export const DEFAULT_PLAYLISTS = { duel: {} };
+
+export const ControlPlaneSettings = Type.Object(
+  {
+    playlists: Type.Record(Type.String({ pattern: "^[a-z0-9][a-z0-9_-]{0,31}$" }), Playlist, {
+      description: "Playlists by name: up to 32 lower-case letters, digits, `-` and `_`.",
+      additionalProperties: false,
+      minProperties: 1,
+      maxProperties: 64,
+    }),
+    matchmaking: MatchmakingSettings,
+    fleet: setting.section(
+      {
+        hostLeaseSeconds: setting.seconds(
+          5,
+          "A host not heard from for this long is listed as lost.",
+          2,
+          600,
+        ),
+        lostHostSeconds: setting.seconds(
+          600,
+          "How long a lost host keeps its rooms before it is forgotten.",
+          1,
+        ),
+        settleSeconds: setting.seconds(
+          3,
+          "After an outage, how long hosts get to report before anything is decided.",
+        ),
+        restoreSeconds: setting.seconds(
+          120,
+          "How long a saved room waits for a host before it is voided.",
+          1,
+        ),
+        maxConcurrentDrains: setting.count(2, "How many planned drains move rooms at one time.", 1, 1000),
+        drainDeadlineSeconds: setting.seconds(3600, "When a drain closes the rooms that cannot move.", 1),
+      },
+      "Hosts, moves and drains.",
+    ),
+    kubernetes: setting.section(
+      {
+        minHosts: setting.count(2, "The fewest hosts that are kept allocated.", 0, 10_000),
+        headroomPercent: setting.count(
+          100,
+          "Free capacity kept allocated, as a percentage of one host's.",
+          1,
+          100_000,
+        ),
+        giveBackAfterSeconds: setting.seconds(
+          60,
+          "How long an empty host must be surplus before it is given back.",
+        ),
+        packRooms: setting.flag(
+          true,
+          "Whether rooms are moved together so that a surplus host can be given back.",
+        ),
+        packAfterSeconds: setting.seconds(
+          300,
+          "How long a busy host must be surplus before its rooms are moved.",
+        ),
+        drainTaints: Type.Array(Type.String({ maxLength: 316 }), {
+          default: [
+            "cloud.google.com/impending-node-termination",
+            "aws-node-termination-handler/spot-itn",
+            "karpenter.sh/disrupted",
+            "ToBeDeletedByClusterAutoscaler",
+          ],
+          maxItems: 64,
+          description: "A node with a taint of one of these keys has its hosts drained.",
+        }),
+        hostUrl: Type.String({
+          default: "ws://{address}:{port}",
+          pattern: "^wss?://",
+          maxLength: 256,
+          description: "Where players reach a host. May use `{address}`, `{port}`, `{node}` and `{name}`.",
+        }),
+        relistSeconds: setting.seconds(30, "How often the watched objects are listed afresh.", 1, 3600),
+      },
+      "The fleet controller, which runs only on Kubernetes.",
+    ),
+    lobbies: LobbySettings,
+    chat: ChatSettings,
+    api: ApiSettings,
+  },
+  // Here, and not on `playlists`, where the default would be merged into the playlists that are given.
+  { default: { playlists: DEFAULT_PLAYLISTS } },
+);
+export type ControlPlaneSettings = Static<typeof ControlPlaneSettings>;

@@ -1,0 +1,118 @@
+import { slowRoomsOn, takesRooms, type HostView } from "./fleet.js";
+import { by, Ordered } from "./ordered.js";
+import { regionOf } from "./regions.js";
+
+/** Step time up to this share of the period says more about the machine's noise than about its rooms. */
+const QUIET_STEP_PERCENT = 10;
+/** The rest of the period is for reading input, for checkpoints and for peaks. */
+const FULL_STEP_PERCENT = 70;
+const STRUGGLING_LATE_PERCENT = 50;
+
+export interface Ranking {
+  /** 0 for a host that keeps up, 1 for one that struggles, 2 more if it is due to drain, 4 more with a slow room. */
+  readonly tier: number;
+  /** How full it is, by declared load or by measured cost, whichever is more. */
+  readonly share: number;
+}
+
+/** What its last heartbeat declared, and the load that would take as long to step if rooms cost what they declare. */
+function lastMeasured({ pulse, capacity }: HostView): { declared: number; cost: number } {
+  const { load: declared = 0, pace } = pulse?.status ?? {};
+  const busyPercent = declared > 0 ? Math.max(0, (pace?.stepPercent ?? 0) - QUIET_STEP_PERCENT) : 0;
+  return { declared, cost: (capacity * busyPercent) / (FULL_STEP_PERCENT - QUIET_STEP_PERCENT) };
+}
+
+/** What one unit of declared load has been measured to cost, over these hosts. */
+export function costPerLoad(fleet: readonly HostView[]): number {
+  let [declaredSum, costSum] = [0, 0];
+  for (const { declared, cost } of fleet.map(lastMeasured)) {
+    declaredSum += declared;
+    costSum += cost;
+  }
+  return declaredSum > 0 ? costSum / declaredSum : 0;
+}
+
+/**
+ * Where a host stands with `load` taken. Load that no heartbeat has measured yet costs what the host's
+ * does, or the fleet's if that is more: otherwise a burst would all go to the host that measured lightest.
+ */
+export function rankingOf(host: HostView, load: number, fleetCostPerLoad: number): Ranking {
+  const { declared, cost } = lastMeasured(host);
+  const expected = cost + Math.max(0, load - declared) * Math.max(costPerLoad([host]), fleetCostPerLoad);
+  const isLate = (host.pulse?.status.pace?.latePercent ?? 0) >= STRUGGLING_LATE_PERCENT;
+  const isStruggling = isLate || expected >= host.capacity;
+  return {
+    tier: Number(isStruggling) + (host.drain ? 2 : 0) + (slowRoomsOn(host).length > 0 ? 4 : 0),
+    share: Math.max(load, expected) / host.capacity,
+  };
+}
+
+/** A host that has capacity left. */
+export interface Offer extends Ranking {
+  readonly id: string;
+  readonly host: HostView;
+  readonly taken: number;
+}
+
+const byShare = by<Offer>(({ share }) => share);
+export const byRank = (one: Offer, other: Offer): number => one.tier - other.tier || byShare(one, other);
+
+/** Free capacity, as planning uses it up. Declared load decides what fits, and `rankingOf` what comes first. */
+export class Capacity {
+  private readonly offers = new Map<string, Offer>();
+  private readonly ranked = new Ordered(byRank);
+
+  constructor(private readonly fleetCostPerLoad: number) {}
+
+  static of(fleet: readonly HostView[]): Capacity {
+    const capacity = new Capacity(costPerLoad(fleet));
+    for (const host of fleet) capacity.set(host);
+    return capacity;
+  }
+
+  copy(): Capacity {
+    const copy = new Capacity(this.fleetCostPerLoad);
+    for (const { host, taken } of this.offers.values()) copy.set(host, taken);
+    return copy;
+  }
+
+  /** Replaces what was known of this host. */
+  set(host: HostView, taken = host.load): void {
+    this.withdraw(host);
+    if (!takesRooms(host) || taken >= host.capacity) return;
+    const offer = { id: host.id, host, taken, ...rankingOf(host, taken, this.fleetCostPerLoad) };
+    this.offers.set(host.id, offer);
+    this.ranked.add(offer);
+  }
+
+  withdraw({ id }: HostView): void {
+    const offer = this.offers.get(id);
+    if (offer) this.ranked.delete(offer);
+    this.offers.delete(id);
+  }
+
+  best(load: number, suits: (host: HostView) => boolean = () => true): Offer | undefined {
+    return this.ranked.find(({ host, taken }) => taken + load <= host.capacity && suits(host));
+  }
+
+  /** Takes `load` from the best host that fits and suits. */
+  take(load: number, suits?: (host: HostView) => boolean): HostView | undefined {
+    const offer = this.best(load, suits);
+    if (offer) this.set(offer.host, offer.taken + load);
+    return offer?.host;
+  }
+
+  /** For a room that leaves a host. It changes region only if it has to, since its players chose that one. */
+  takeNear(
+    regions: readonly string[],
+    hostId: string,
+    load: number,
+    suits: (host: HostView) => boolean,
+  ): HostView | undefined {
+    const home = regionOf(regions, hostId);
+    if (home === null) return this.take(load, suits);
+    return (
+      this.take(load, (host) => suits(host) && regionOf(regions, host.id) === home) ?? this.take(load, suits)
+    );
+  }
+}

@@ -1,0 +1,116 @@
+import type { Context } from "./core/context.js";
+import { Leadership } from "./core/leadership.js";
+import { Loop } from "./core/loop.js";
+import { advanceDrains } from "./drains/advance-drains.js";
+import { publishFleetGauges } from "./fleet-gauges.js";
+import { Matcher } from "./matchmaking/matcher.js";
+import { expireTickets } from "./matchmaking/tickets.js";
+import { clearSuspects, restoreParkedRooms } from "./recovery/restore-rooms.js";
+import { settleDoubts } from "./recovery/settle-doubts.js";
+import { sweepHosts } from "./recovery/sweep-hosts.js";
+import { ResultEviction, sweepResults } from "./results/retention.js";
+import { Outbox } from "./results/webhook-outbox.js";
+import { expireArrivals, expireInvitations } from "./rooms/sweep-rooms.js";
+import { sweepLobbies } from "./social/reconcile-lobby.js";
+import { channels } from "./store/channels.js";
+
+const PASS_MS = 250;
+const DOUBTS_MS = 100;
+const SWEEP_MS = 500;
+const GAUGES_MS = 1000;
+const RETENTION_MS = 10_000;
+
+/** The work that one replica does for the fleet. Each kind has its own loop, so that none holds up another. */
+export class Leader {
+  readonly leadership: Leadership;
+  private readonly loops: Loop[] = [];
+  /** Only while this replica leads, since it holds a copy of the queue. */
+  private matcher: Matcher | undefined;
+  private readonly outbox: Outbox | undefined;
+  private readonly unsubscribes: (() => void)[];
+
+  constructor(private readonly context: Context) {
+    const leadership = new Leadership(context, () => {
+      this.matcher?.recheckAll();
+      for (const loop of this.loops) loop.wake();
+    });
+    this.leadership = leadership;
+    const whenSettled = (work: () => Promise<boolean | void>) => async (): Promise<boolean | void> =>
+      leadership.isSettled && work();
+
+    const matching = new Loop(context, "matching", PASS_MS, async () => {
+      this.matcher = leadership.isLeader ? (this.matcher ?? new Matcher(context)) : undefined;
+      return this.matcher?.pass();
+    });
+    this.loops.push(matching);
+    const follow = (channel: string, note: (id: string) => void): (() => void) =>
+      context.store.subscribe(
+        channel,
+        (id) => {
+          note(id);
+          matching.wake();
+        },
+        () => this.matcher?.recheckAll(),
+      );
+    const drains = this.repeat("drains", PASS_MS, () => advanceDrains(context, leadership.isSettled));
+    const restores = this.repeat(
+      "restores",
+      PASS_MS,
+      whenSettled(() => restoreParkedRooms(context, leadership.unbrokenMs)),
+    );
+    const doubts = this.repeat(
+      "doubts",
+      DOUBTS_MS,
+      whenSettled(() => settleDoubts(context, leadership.settledMs)),
+    );
+    const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
+    this.repeat("suspects", SWEEP_MS, () => clearSuspects(context));
+    this.repeat("arrivals", SWEEP_MS, () => expireArrivals(context));
+    this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
+    this.repeat(
+      "tickets",
+      SWEEP_MS,
+      whenSettled(() => expireTickets(context)),
+    );
+    this.repeat(
+      "lobbies",
+      SWEEP_MS,
+      whenSettled(() => sweepLobbies(context)),
+    );
+    this.repeat("results", RETENTION_MS, () => sweepResults(context));
+    const eviction = new ResultEviction(context);
+    this.repeat("memory", PASS_MS, () => eviction.pass());
+    if (context.sendWebhook) {
+      const outbox = new Outbox(context, context.sendWebhook, () => deliveries.wake());
+      const deliveries = this.repeat("webhook", SWEEP_MS, () => outbox.startDue());
+      this.outbox = outbox;
+    }
+    this.repeat("gauges", GAUGES_MS, () => publishFleetGauges(context));
+
+    this.unsubscribes = [
+      follow(channels.capacity, (hostId) => this.matcher?.hostChanged(hostId)),
+      follow(channels.queue, (ticketId) => this.matcher?.ticketChanged(ticketId)),
+      follow(channels.vacancies, (roomId) => this.matcher?.roomChanged(roomId)),
+      context.store.subscribe(channels.doubts, () => doubts.wake()),
+      context.store.subscribe(channels.fleet, () => {
+        leadership.contend();
+        for (const loop of [drains, restores, hosts]) loop.wake();
+      }),
+    ];
+  }
+
+  /** Runs `work` again and again, while this replica leads. */
+  repeat(name: string, periodMs: number, work: () => Promise<boolean | void>): Loop {
+    const loop = new Loop(this.context, name, periodMs, async () => this.leadership.isLeader && work());
+    this.loops.push(loop);
+    loop.wake();
+    return loop;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.unsubscribes) unsubscribe();
+    await Promise.all(this.loops.map((loop) => loop.stop()));
+    await this.outbox?.stop();
+    await this.leadership.stop();
+  }
+}

@@ -1,0 +1,133 @@
+import { messageOf } from "../../protocol/errors.js";
+import type { Context, SendWebhook } from "../core/context.js";
+import { reportFailure } from "../core/loop.js";
+import { membersOf, transact } from "../store/transaction.js";
+import { published } from "./read-results.js";
+import { DELIVERIES, deliveries, results, type ResultRecord } from "./result.js";
+
+export const MAX_CONCURRENT_DELIVERIES = 32;
+const TIMEOUT_MS = 10_000;
+/** A delivery is put off this long while it is sent, so that a new leader neither doubles nor loses it. */
+const CLAIM_MS = TIMEOUT_MS + 5000;
+const GIVE_UP_MS = 24 * 3_600_000;
+const MIN_RETRY_MS = 2000;
+const MAX_RETRY_MS = 30 * 60_000;
+const COMPLAINT_MS = 60_000;
+
+interface Attempt {
+  readonly outcome: "delivered" | "refused" | "unreachable" | "timeout" | "interrupted";
+  readonly cause?: string;
+}
+
+/** A quarter of the result's age, so that it is late by little more than the receiver was down. */
+function retryDelayMs(ageMs: number): number {
+  return Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, ageMs / 4));
+}
+
+/** Delivers each result to the studio's webhook at least once. */
+export class Outbox {
+  /** How to cut short each request in flight. */
+  private readonly interrupts = new Set<() => void>();
+  private readonly running = new Set<Promise<void>>();
+  private complainedAt = -Infinity;
+
+  constructor(
+    private readonly context: Context,
+    private readonly send: SendWebhook,
+    private readonly onSlotFree: () => void,
+  ) {}
+
+  /** Starts what is due, and waits for no answer. */
+  async startDue(): Promise<void> {
+    for (const result of await this.claim(MAX_CONCURRENT_DELIVERIES - this.running.size)) {
+      const delivery = this.deliver(result)
+        .catch((error: unknown) => reportFailure(this.context, "webhook", error))
+        .then(() => {
+          this.running.delete(delivery);
+          this.onSlotFree();
+        });
+      this.running.add(delivery);
+    }
+  }
+
+  /** Hands what is in flight back to the store, for the next leader. */
+  async stop(): Promise<void> {
+    for (const interrupt of this.interrupts) interrupt();
+    await Promise.all(this.running);
+  }
+
+  private async claim(most: number): Promise<ResultRecord[]> {
+    const { store, clock } = this.context;
+    const now = clock.now();
+    const roomIds = await membersOf(store, DELIVERIES, most, now);
+    return transact(store, async (tx) => {
+      const [waiting, found] = await Promise.all([
+        tx.getMany(deliveries, roomIds),
+        tx.peekMany(results, roomIds),
+      ]);
+      return roomIds.flatMap((roomId, position) => {
+        const [delivery, result] = [waiting[position], found[position]];
+        if (!delivery || delivery.dueAt > now) return [];
+        if (result && now - delivery.recordedAt < GIVE_UP_MS) {
+          tx.put(deliveries, roomId, { ...delivery, dueAt: now + CLAIM_MS });
+          return [result];
+        }
+        tx.delete(deliveries, roomId);
+        tx.afterCommit(() => reportDropped(this.context, [roomId]));
+        return [];
+      });
+    });
+  }
+
+  private async deliver(result: ResultRecord): Promise<void> {
+    const { store, clock, metrics, logger } = this.context;
+    const { roomId } = result;
+    const { outcome, cause } = await this.attempt(result);
+    metrics.webhookAttempts.inc({ outcome });
+    if (cause && clock.elapsed() - this.complainedAt >= COMPLAINT_MS) {
+      this.complainedAt = clock.elapsed();
+      logger.warn({ roomId, outcome, cause }, "the webhook did not accept a result; it will be sent again");
+    }
+    await transact(store, async (tx) => {
+      if (outcome === "delivered") return tx.delete(deliveries, roomId);
+      const delivery = await tx.get(deliveries, roomId);
+      if (!delivery) return;
+      const now = clock.now();
+      tx.put(deliveries, roomId, { ...delivery, dueAt: now + retryDelayMs(now - delivery.recordedAt) });
+    });
+  }
+
+  private attempt(result: ResultRecord): Promise<Attempt> {
+    const data = published(result);
+    const body = JSON.stringify({ type: "room.result", timestamp: data.recordedAt, data });
+    const request = new AbortController();
+    return new Promise((resolve) => {
+      const end = (attempt: Attempt): void => {
+        cancelTimer();
+        this.interrupts.delete(interrupt);
+        resolve(attempt);
+        request.abort();
+      };
+      const interrupt = (): void => end({ outcome: "interrupted" });
+      const cancelTimer = this.context.clock.after(TIMEOUT_MS, () =>
+        end({ outcome: "timeout", cause: `no answer in ${TIMEOUT_MS} ms` }),
+      );
+      this.interrupts.add(interrupt);
+      this.send({ id: `result_${result.roomId}`, body }, request.signal).then(
+        (status) =>
+          end(
+            status >= 200 && status < 300
+              ? { outcome: "delivered" }
+              : { outcome: "refused", cause: `status ${status}` },
+          ),
+        (error: Error) => end({ outcome: "unreachable", cause: messageOf(error.cause ?? error) }),
+      );
+    });
+  }
+}
+
+export function reportDropped({ metrics, logger }: Context, roomIds: readonly string[]): void {
+  if (roomIds.length === 0) return;
+  metrics.webhookDropped.inc(roomIds.length);
+  logger.error({ roomIds }, "gave up sending a result to the webhook");
+}

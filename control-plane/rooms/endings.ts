@@ -1,0 +1,67 @@
+import type { RoomResult } from "../../runtime/link/room-status.js";
+import type { Context } from "../core/context.js";
+import { updateRatings } from "../results/ratings.js";
+import { publishResult, results } from "../results/result.js";
+import type { Transaction } from "../store/transaction.js";
+import { withdrawInvitations } from "./latecomers.js";
+import { deleteRoom, saveRoom } from "./room-writes.js";
+import { isInvited, type RoomRecord } from "./room.js";
+
+/** Stores the result, updates ratings and frees the seats. The room's own record guards it, so it happens once. */
+export async function recordResult(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  result: RoomResult,
+): Promise<void> {
+  const { id: roomId, playlist } = room.spec;
+  const retentionMs = context.settings.matchmaking.resultRetentionHours * 3_600_000;
+  const recordedAt = context.clock.now();
+  const ratings = await updateRatings(context, tx, room.spec, result);
+  tx.put(
+    results,
+    roomId,
+    { ...result, roomId, playlist, recordedAt, ...(ratings.length > 0 && { ratings }) },
+    retentionMs,
+  );
+  publishResult(context, tx, roomId, recordedAt);
+  await finishRoom(context, tx, room);
+  tx.afterCommit(() => {
+    const { outcome, reason } = result;
+    context.metrics.results.inc({ playlist, outcome });
+    if (outcome === "failed" || outcome === "forced") context.metrics.lost.inc({ cause: outcome });
+    const lost = outcome === "voided" || outcome === "failed" || outcome === "forced";
+    context.logger[lost ? "warn" : "debug"]({ roomId, playlist, outcome, reason }, "result recorded");
+  });
+}
+
+export async function finishRoom(context: Context, tx: Transaction, room: RoomRecord): Promise<void> {
+  // A room's checkpoint is freed only after this, and checkpoints may be what has filled the store.
+  tx.allowWhenFull();
+  saveRoom(tx, await withdrawInvitations(context, tx, room), { finished: true });
+}
+
+/** Ends a room that no host can go on with. */
+export async function endHostlessRoom(
+  context: Context,
+  tx: Transaction,
+  room: RoomRecord,
+  outcome: "voided" | "forced",
+  reason: string,
+): Promise<void> {
+  if (!room.finished) {
+    if (outcome === "voided") tx.afterCommit(() => context.metrics.lost.inc({ cause: "unrestored" }));
+    const players = room.members
+      .filter((member) => !member.late || (member.presence !== "gone" && !isInvited(member)))
+      .map(({ playerId, team }) => ({ playerId, team, abandoned: false }));
+    await recordResult(context, tx, room, {
+      outcome,
+      reason,
+      winner: null,
+      data: null,
+      ticks: 0,
+      players,
+    });
+  }
+  await deleteRoom(tx, room);
+}

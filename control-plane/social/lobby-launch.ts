@@ -1,0 +1,98 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { LobbyView } from "../../protocol/lobby.js";
+import type { TicketRequest } from "../../protocol/rest.js";
+import type { Context } from "../core/context.js";
+import { openTicket } from "../matchmaking/open-ticket.js";
+import { tickets, type Goal } from "../tickets/ticket.js";
+import type { LobbyMemberRecord, LobbyRecord } from "./lobby.js";
+import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
+import { stopSearching } from "./reconcile-lobby.js";
+
+type Launch = Omit<TicketRequest, "playlist">;
+
+/** A private room of exactly the lobby's members, on the teams that they chose. */
+export function startOwnRoom(context: Context, playerId: string, request: Launch): Promise<LobbyView> {
+  return launch(context, playerId, request, ({ bots }) => ({ kind: "start", access: "private", bots }));
+}
+
+export function queueParty(context: Context, playerId: string, request: Launch): Promise<LobbyView> {
+  return launch(context, playerId, request, () => ({ kind: "match" }));
+}
+
+/** Any member may. Succeeds only if the lobby will not be matched. */
+export function cancelSearch(context: Context, playerId: string): Promise<LobbyView> {
+  return changeLobby(context, playerId, (lobby, tx) => {
+    if (lobby.state === "playing")
+      throw new MatchfleetError("already_matched", "A match has already been found; play it, or leave it.");
+    return stopSearching(context, tx, lobby);
+  });
+}
+
+function launch(
+  context: Context,
+  playerId: string,
+  { viewVersion, attributes, latencies }: Launch,
+  goalOf: (lobby: LobbyRecord) => Goal,
+): Promise<LobbyView> {
+  return changeLobby(context, playerId, async (lobby, tx) => {
+    requireLeader(lobby, playerId);
+    const goal = goalOf(lobby);
+    if (lobby.ticketId !== null && (await tx.get(tickets, lobby.ticketId))?.goal.kind === goal.kind)
+      return lobby;
+    requireOpen(lobby);
+    // To start is to be ready.
+    const members = lobby.members.map((member) =>
+      member.playerId === playerId
+        ? {
+            ...member,
+            ready: true,
+            viewVersion: viewVersion ?? member.viewVersion,
+            latencies: latencies ?? member.latencies,
+          }
+        : member,
+    );
+    requireReady(members);
+    const { ticket } = await openTicket(context, tx, {
+      ownerId: playerId,
+      members: members.map(({ playerId: id, name, team }) => ({
+        playerId: id,
+        name,
+        ...(team !== null && goal.kind === "start" && { team }),
+      })),
+      playlist: lobby.playlist,
+      viewVersion: sharedViewVersion(members),
+      attributes,
+      latencies: worstLatencies(members),
+      goal,
+    });
+    return { ...lobby, members, state: "searching", ticketId: ticket.id };
+  });
+}
+
+function requireReady(members: readonly LobbyMemberRecord[]): void {
+  const [first, ...others] = members.filter(({ ready, connected }) => !ready || !connected);
+  if (!first) return;
+  const who = others.length === 0 ? `${first.name} is` : `${first.name} and ${others.length} more are`;
+  throw new MatchfleetError("not_ready", `${who} not ready, or not connected.`);
+}
+
+function sharedViewVersion(members: readonly LobbyMemberRecord[]): string | null {
+  const [version = null, other] = new Set(members.flatMap((member) => member.viewVersion ?? []));
+  if (other === undefined) return version;
+  throw new MatchfleetError("outdated_client", "The members run different versions of the game.");
+}
+
+/** Over the members who measured any. A region that one of them left out is not used. */
+function worstLatencies(members: readonly LobbyMemberRecord[]): Record<string, number> {
+  const measured = members
+    .map(({ latencies }) => new Map(Object.entries(latencies)))
+    .filter(({ size }) => size);
+  const shared = [...(measured[0]?.keys() ?? [])].filter((region) =>
+    measured.every((each) => each.has(region)),
+  );
+  if (measured.length > 0 && shared.length === 0)
+    throw new MatchfleetError("invalid_request", "There is no region that every member can reach.");
+  return Object.fromEntries(
+    shared.map((region) => [region, Math.max(...measured.map((each) => each.get(region) ?? 0))]),
+  );
+}

@@ -1,0 +1,89 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { LobbyView } from "../../protocol/lobby.js";
+import type { Context } from "../core/context.js";
+import type { PlayerNotices } from "../core/player-notices.js";
+import { renewed } from "../matchmaking/ticket-views.js";
+import { transact, type Transaction } from "../store/transaction.js";
+import { tickets } from "../tickets/ticket.js";
+import {
+  lobbies,
+  memberships,
+  renewalMs,
+  renewPresence,
+  shortenPresence,
+  type LobbyRecord,
+} from "./lobby.js";
+import { reconcileLobby, saveLobby, viewOf } from "./reconcile-lobby.js";
+
+type Change = (lobby: LobbyRecord, tx: Transaction) => LobbyRecord | Promise<LobbyRecord>;
+
+/** A lobby is reached only through the caller's own membership, so no id leads to somebody else's. */
+export async function lobbyOf(tx: Transaction, playerId: string): Promise<LobbyRecord | undefined> {
+  const lobbyId = await tx.get(memberships, playerId);
+  return lobbyId === undefined ? undefined : tx.get(lobbies, lobbyId);
+}
+
+/** Keeps the player's place and the lobby's ticket alive, and applies the change to the lobby as it is now. */
+export async function visitLobby(
+  context: Context,
+  tx: Transaction,
+  { stored, playerId }: { readonly stored: LobbyRecord; readonly playerId: string },
+  change?: Change,
+): Promise<LobbyView> {
+  await renewPresence(context, tx, playerId);
+  let lobby = await reconcileLobby(context, tx, stored);
+  if (change) lobby = await reconcileLobby(context, tx, await change(lobby, tx));
+  const ticket = lobby.ticketId === null ? undefined : await tx.peek(tickets, lobby.ticketId);
+  if (ticket) renewed(context, tx, ticket);
+  return viewOf(context, saveLobby(context, tx, stored, lobby), playerId);
+}
+
+export function changeLobby(context: Context, playerId: string, change?: Change): Promise<LobbyView> {
+  return transact(context.store, async (tx) => {
+    const stored = await lobbyOf(tx, playerId);
+    if (!stored) throw new MatchfleetError("no_lobby", "You are not in a lobby.");
+    return visitLobby(context, tx, { stored, playerId }, change);
+  });
+}
+
+export function findLobby(context: Context, playerId: string): Promise<LobbyView | null> {
+  return transact(context.store, async (tx) => {
+    const stored = await lobbyOf(tx, playerId);
+    return stored ? visitLobby(context, tx, { stored, playerId }) : null;
+  });
+}
+
+/** The lobby, as soon as it is not at this revision, the wait is over, or nobody waits any more. */
+export function awaitLobby(
+  context: Context,
+  notices: PlayerNotices,
+  { playerId, revision, waitMs }: { playerId: string; revision?: number; waitMs: number },
+  isAbandoned: () => boolean,
+): Promise<LobbyView> {
+  return notices.poll(
+    playerId,
+    { waitMs, rereadMs: renewalMs(context) },
+    () => changeLobby(context, playerId),
+    (lobby) => lobby.revision !== revision || isAbandoned(),
+  );
+}
+
+/** For when a member's event socket has closed. */
+export function noteDeparture(context: Context, playerId: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const stored = await lobbyOf(tx, playerId);
+    if (!stored) return;
+    await shortenPresence(context, tx, playerId);
+    saveLobby(context, tx, stored, await reconcileLobby(context, tx, stored));
+  });
+}
+
+export function requireLeader(lobby: LobbyRecord, playerId: string): void {
+  if (lobby.leaderId !== playerId) throw new MatchfleetError("not_leader", "Only the leader may do this.");
+}
+
+export function requireOpen({ state }: LobbyRecord): void {
+  if (state === "open") return;
+  const doing = state === "searching" ? "looking for a match" : "in a match";
+  throw new MatchfleetError("lobby_unavailable", `The lobby is ${doing}.`);
+}

@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from "node:util";
+import type { LobbyView } from "../../protocol/lobby.js";
+import type { Context } from "../core/context.js";
+import { withdrawTicket } from "../matchmaking/tickets.js";
+import { rooms } from "../rooms/room.js";
+import { isHeld } from "../rooms/seats.js";
+import { channels } from "../store/channels.js";
+import { membersOf, transact, type Transaction } from "../store/transaction.js";
+import { players, tickets } from "../tickets/ticket.js";
+import {
+  lobbies,
+  LOBBY_CHECKS,
+  lobbyCodes,
+  memberships,
+  presences,
+  renewPresence,
+  type LobbyRecord,
+} from "./lobby.js";
+import { planLobby, type Search, type Signs } from "./plan-lobby.js";
+
+const SWEEP_BATCH = 200;
+
+/** Brings a lobby up to date with its ticket, its members' seats and their leases. The caller saves it. */
+export async function reconcileLobby(
+  context: Context,
+  tx: Transaction,
+  lobby: LobbyRecord,
+): Promise<LobbyRecord> {
+  // The ticket first: whoever sees it matched also sees the seats that were written with it.
+  const search = await searchOf(tx, lobby);
+  const signs = await signsOf(context, tx, lobby);
+  const awayMs = context.settings.lobbies.awaySeconds * 1000;
+  const planned = planLobby(lobby, { search, signs, now: context.clock.now() }, awayMs);
+  return planned.members.length < lobby.members.length ? stopSearching(context, tx, planned) : planned;
+}
+
+export async function stopSearching(
+  context: Context,
+  tx: Transaction,
+  lobby: LobbyRecord,
+): Promise<LobbyRecord> {
+  if (lobby.ticketId === null) return lobby;
+  await withdrawTicket(context, tx, lobby.ticketId);
+  return { ...lobby, state: "open", ticketId: null };
+}
+
+async function searchOf(tx: Transaction, { ticketId }: LobbyRecord): Promise<Search> {
+  const ticket = ticketId === null ? undefined : await tx.peek(tickets, ticketId);
+  if (!ticket || ticket.status === "cancelled" || ticket.status === "expired") return "over";
+  return ticket.status === "matched" && ticket.roomId !== null ? { roomId: ticket.roomId } : "open";
+}
+
+async function signsOf(context: Context, tx: Transaction, { members }: LobbyRecord): Promise<Signs[]> {
+  await tx.prefetch(
+    ...members.flatMap(({ playerId }) => [[presences, playerId] as const, [players, playerId] as const]),
+  );
+  const signs: Signs[] = [];
+  for (const { playerId, isOnlyPlaying } of members) {
+    const roomId = (await tx.peek(players, playerId))?.roomId;
+    const room = roomId ? await tx.peek(rooms, roomId) : undefined;
+    const member = room?.members.find((each) => each.playerId === playerId);
+    const seat =
+      room && member && isHeld({ room, member })
+        ? { roomId: room.spec.id, isAway: member.presence === "away" }
+        : undefined;
+    // Somebody who did not poll during the match gets as long to come back as if they had just asked.
+    if (isOnlyPlaying && !seat) await renewPresence(context, tx, playerId);
+    signs.push({ presence: await tx.peek(presences, playerId), seat });
+  }
+  return signs;
+}
+
+/** Writes what differs from `stored`, tells the members, and closes a lobby that is empty. */
+export function saveLobby(
+  context: Context,
+  tx: Transaction,
+  stored: LobbyRecord,
+  lobby: LobbyRecord,
+): LobbyRecord {
+  const isNews = !isDeepStrictEqual(viewOf(context, stored, ""), viewOf(context, lobby, ""));
+  const saved = { ...lobby, revision: stored.revision + (isNews ? 1 : 0) };
+  const isRescheduled = stored.checkAt <= context.clock.now() || lobby.checkAt < stored.checkAt;
+  if (!isRescheduled && isDeepStrictEqual(stored, { ...saved, checkAt: stored.checkAt })) return stored;
+
+  const staying = new Set(lobby.members.map((member) => member.playerId));
+  for (const { playerId } of stored.members.filter((member) => !staying.has(member.playerId))) {
+    tx.delete(memberships, playerId);
+    tx.delete(presences, playerId);
+  }
+  for (const { playerId } of isNews ? [...stored.members, ...lobby.members] : []) {
+    tx.notify(channels.players, playerId);
+  }
+  if (staying.size > 0) tx.put(lobbies, lobby.id, saved);
+  else {
+    tx.delete(lobbies, lobby.id);
+    tx.delete(lobbyCodes, lobby.code);
+  }
+  return saved;
+}
+
+export function viewOf({ settings }: Context, lobby: LobbyRecord, you: string): LobbyView {
+  const { id, code, revision, state, playlist, bots, leaderId, ticketId, roomId } = lobby;
+  // A playlist can be taken out of the settings while a lobby has it.
+  const { teams = 0, teamSize = 0 } = settings.playlists[playlist] ?? {};
+  const members = lobby.members.map(({ playerId, name, team, ready, connected }) => ({
+    playerId,
+    name,
+    team,
+    ready,
+    connected,
+  }));
+  return {
+    id,
+    code,
+    revision,
+    state,
+    playlist,
+    teams,
+    teamSize,
+    bots,
+    leaderId,
+    you,
+    members,
+    ticketId,
+    roomId,
+  };
+}
+
+/** Sees to the lobbies that nobody is asking about. Returns whether more are due. */
+export async function sweepLobbies(context: Context): Promise<boolean> {
+  const due = await membersOf(context.store, LOBBY_CHECKS, SWEEP_BATCH, context.clock.now());
+  const sweep = (id: string): Promise<void> =>
+    transact(context.store, async (tx) => {
+      const stored = await tx.get(lobbies, id);
+      if (stored) saveLobby(context, tx, stored, await reconcileLobby(context, tx, stored));
+    });
+  await Promise.all(due.map(sweep));
+  return due.length === SWEEP_BATCH;
+}

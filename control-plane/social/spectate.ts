@@ -1,0 +1,31 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Assignment } from "../../protocol/rest.js";
+import { WATCH_GENERATION } from "../../runtime/join-token.js";
+import type { Context } from "../core/context.js";
+import { isStarting, rooms } from "../rooms/room.js";
+import { joinToken } from "../rooms/seats.js";
+import { transact, type Transaction } from "../store/transaction.js";
+import { lobbies, memberships } from "./lobby.js";
+
+/** Stores nothing: the room's host counts its spectators, and after a move each asks again. */
+export function watchRoom(context: Context, playerId: string, roomId: string): Promise<Assignment> {
+  return transact(context.store, async (tx) => {
+    const room = await tx.get(rooms, roomId);
+    const isOpen = room && !room.finished && !isStarting(room);
+    // A private room gets the answer of one that does not exist.
+    if (!isOpen || (room.spec.access !== "public" && !(await isLobbyRoom(tx, playerId, roomId)))) {
+      throw new MatchfleetError("room_not_found", "No running room of that id is public, or your lobby's.");
+    }
+    const { owner } = room;
+    if (!owner) {
+      throw new MatchfleetError("room_restoring", "The room is between hosts; ask again shortly.", 1);
+    }
+    const token = await joinToken(context, room, owner, playerId, WATCH_GENERATION);
+    return { roomId, url: context.gatewayUrl ?? owner.url, token };
+  });
+}
+
+async function isLobbyRoom(tx: Transaction, playerId: string, roomId: string): Promise<boolean> {
+  const lobbyId = await tx.get(memberships, playerId);
+  return lobbyId !== undefined && (await tx.get(lobbies, lobbyId))?.roomId === roomId;
+}

@@ -1,0 +1,105 @@
+import type { QueueListing } from "../../protocol/rest.js";
+import type { Context } from "../core/context.js";
+import type { IndexEntry } from "../store/store.js";
+import { Table } from "../store/table.js";
+
+/** The public rooms, those still starting too, and the tickets that wait to start one. */
+export const PUBLIC_QUOTA = "public-quota";
+
+export interface TicketMember {
+  readonly playerId: string;
+  readonly name: string;
+  /** For a room that is started; without it, the team with most room. */
+  readonly team?: number;
+  /** From the studio's backend, which then keeps this player's rating itself. Never from a player. */
+  readonly rating?: number;
+}
+
+export type Goal =
+  | { readonly kind: "match" }
+  /** A room of exactly these members. */
+  | {
+      readonly kind: "start";
+      readonly access: "private" | "public";
+      /** Whether bots take the other seats. */
+      readonly bots: boolean;
+      /** Shown in the room list. */
+      readonly title?: string;
+    }
+  | { readonly kind: "join"; readonly roomId: string };
+
+export type Attributes = Readonly<Record<string, string>>;
+
+export interface TicketRecord {
+  readonly id: string;
+  readonly playlist: string;
+  /** Null for the studio's backend. */
+  readonly ownerId: string | null;
+  readonly members: readonly TicketMember[];
+  readonly goal: Goal;
+  /** The mean of its members'; 0 in an unrated playlist. */
+  readonly rating: number;
+  /** Null for a client that did not say. */
+  readonly viewVersion: string | null;
+  readonly attributes: Attributes;
+  /** Milliseconds by region. Empty for a ticket that plays anywhere. */
+  readonly latencies: Readonly<Record<string, number>>;
+  /** `placed` has seats that a host has yet to confirm. Players see it as `searching`. */
+  readonly status: "searching" | "placed" | "matched" | "cancelled" | "expired";
+  readonly roomId: string | null;
+  readonly createdAt: number;
+  readonly closedAt: number | null;
+  /** Put off each time that its owner or a member asks. */
+  readonly expiresAt: number;
+  /** Rooms that failed to start for it, and when it may be matched again. */
+  readonly failures: number;
+  readonly retryAt: number;
+  /** Those of them that hung their host, or whose host went silent meanwhile. */
+  readonly stalls?: number;
+}
+
+/** Everything that claims a player goes through this record, so there is one claim at a time. */
+export interface PlayerRecord {
+  /** Their latest, which may be closed. */
+  readonly ticketId: string | null;
+  readonly roomId: string | null;
+}
+
+export const TICKET_EXPIRIES = "ticket-expiries";
+/** These two are weighted by players. A pool is the part of a queue that may be matched together. */
+export const queueOf = (playlist: string): string => `queue:${playlist}`;
+export const poolOf = (playlist: string, attributes: Attributes): string =>
+  `pool:${playlist}:${JSON.stringify(Object.entries(attributes).sort(([one], [other]) => (one < other ? -1 : 1)))}`;
+
+export const tickets = new Table<TicketRecord>({
+  name: "ticket",
+  format: 1,
+  entries(member, { status, playlist, attributes, goal, members, createdAt, expiresAt }) {
+    if (status !== "searching") return [];
+    const weight = members.length;
+    const entries: IndexEntry[] = [
+      { index: queueOf(playlist), member, score: createdAt, weight },
+      { index: TICKET_EXPIRIES, member, score: expiresAt },
+    ];
+    if (goal.kind === "match")
+      entries.push({ index: poolOf(playlist, attributes), member, score: 0, weight });
+    if (goal.kind === "start" && goal.access === "public")
+      entries.push({ index: PUBLIC_QUOTA, member, score: 0 });
+    return entries;
+  },
+});
+export const players = new Table<PlayerRecord>({ name: "player", format: 1 });
+
+export function isOpen(ticket: TicketRecord): boolean {
+  return ticket.status === "searching" || ticket.status === "placed";
+}
+
+export function hasMember(ticket: TicketRecord, playerId: string): boolean {
+  return ticket.members.some((member) => member.playerId === playerId);
+}
+
+export async function listQueues({ store, settings }: Context): Promise<QueueListing[]> {
+  const playlists = Object.keys(settings.playlists);
+  const tallies = await store.tally(playlists.map(queueOf));
+  return playlists.map((playlist, position) => ({ playlist, waiting: tallies[position]?.weight ?? 0 }));
+}

@@ -1,0 +1,114 @@
+import { timingSafeEqual } from "node:crypto";
+import type { SocketErrorCode } from "../../protocol/errors.js";
+import { WATCH_GENERATION, type JoinClaims } from "../../runtime/join-token.js";
+import type { HostContext } from "../core/context.js";
+import type { Player } from "../rooms/room-data.js";
+import type { SeatRequest } from "../sessions/front-door.js";
+import { judgeClaim, REPLACED, resumeOf } from "../sessions/resume.js";
+import type { Session } from "../sessions/session.js";
+import type { RoomCopy } from "./room-copy.js";
+
+/** A welcome can cost a whole state and every kept event. The control plane limits those by token. */
+const MAX_RESUMES_PER_SECOND = 5;
+
+function isSameSecret(given: string, known: string): boolean {
+  const [left, right] = [Buffer.from(given), Buffer.from(known)];
+  return left.length === right.length && timingSafeEqual(left, right);
+}
+
+/** Takes a session that the front door has let in to its seat, or tells it why not. */
+export class Admission {
+  private readonly waiting = new Map<Session, { request: SeatRequest; answered: () => void }>();
+  private readonly resumedAtMs = new WeakMap<Player, number[]>();
+
+  constructor(
+    private readonly context: HostContext,
+    private readonly copies: ReadonlyMap<string, RoomCopy>,
+  ) {}
+
+  get size(): number {
+    return this.waiting.size;
+  }
+
+  /** `answered` is called once, when the session is seated or has ended. */
+  present(session: Session, request: SeatRequest, answered: () => void): void {
+    this.waiting.set(session, { request, answered });
+    session.handTo({ ended: () => this.endWait(session) });
+    this.answer(session, request);
+  }
+
+  /** Answers those who wait for this room, if they can be answered now. */
+  roomChanged(roomId: string): void {
+    for (const [session, { request }] of this.waiting) {
+      if (request.roomId === roomId) this.answer(session, request);
+    }
+  }
+
+  private endWait(session: Session): void {
+    this.waiting.get(session)?.answered();
+    this.waiting.delete(session);
+  }
+
+  /** Leaves the session waiting if the room is on its way in or out. */
+  private answer(session: Session, { hello, roomId, claims }: SeatRequest): void {
+    const refuse = (code: SocketErrorCode, message: string): void => session.refuse(code, message);
+    const copy = this.copies.get(roomId);
+    if (!copy || copy.stage === "refused")
+      return refuse("room_not_found", "This host does not have the room.");
+    if (copy.stage === "closed") return refuse("room_closed", "The room has closed.");
+    if (!copy.live) return;
+    if (claims?.generation === WATCH_GENERATION) {
+      if (copy.stage !== "running") return;
+      this.endWait(session);
+      return copy.live.admitSpectator(session, claims.sub, hello, copy.epoch);
+    }
+
+    const { players, timeline } = copy.live.room.data;
+    const player = claims ? players.get(claims.sub) : findResumer(roomId, players, hello.resume!);
+    // A latecomer whom the checkpoint lacks is invited again, but only once the room runs.
+    if (claims && copy.arrival === "rewound" && lacksInvitation(player, claims)) return;
+    if (!player && claims) return refuse("seat_gone", "This room has no seat for you.");
+    if (!player) return refuse("resume_invalid", "The resume string is no longer valid.");
+    if (copy.stage !== "running") return;
+
+    const { gateway, continues } = session.relayed ?? {};
+    const generation = claims?.generation ?? continues;
+    const ruling = judgeClaim(player, { gateway, generation });
+    if (ruling.verdict === "ended") return refuse("seat_gone", "You are no longer in this room.");
+    if (continues !== undefined && generation! < player.generation) return refuse("replaced", REPLACED);
+    if (!("generation" in ruling) || (claims && claims.epoch < copy.epoch)) {
+      return refuse("token_stale", "A newer token has been issued; ask for a fresh assignment.");
+    }
+    // Inputs from the lost time may still be on their way on that socket, and would outrank new ones.
+    if (continues !== undefined && (player.rewound || (hello.cursor?.timeline ?? timeline) !== timeline)) {
+      return refuse("room_restoring", "The room went back in time; rejoin it on a new socket.");
+    }
+    if (!claims && !this.allowResume(player)) {
+      return refuse("rate_limited", `A seat may be resumed ${MAX_RESUMES_PER_SECOND} times a second.`);
+    }
+    this.endWait(session);
+    copy.admit(session, player, hello, ruling.generation);
+  }
+
+  private allowResume(player: Player): boolean {
+    const nowMs = this.context.clock.elapsed();
+    const recent = this.resumedAtMs.get(player)?.filter((atMs) => nowMs - atMs < 1000) ?? [];
+    if (recent.length >= MAX_RESUMES_PER_SECOND) return false;
+    this.resumedAtMs.set(player, [...recent, nowMs]);
+    return true;
+  }
+}
+
+function lacksInvitation(player: Player | undefined, { generation }: JoinClaims): boolean {
+  return !player || (player.presence === "gone" && player.generation < generation);
+}
+
+function findResumer(
+  roomId: string,
+  players: ReadonlyMap<string, Player>,
+  resume: string,
+): Player | undefined {
+  return [...players.values()].find(
+    ({ resumeSecret }) => resumeSecret !== null && isSameSecret(resume, resumeOf(roomId, resumeSecret)),
+  );
+}

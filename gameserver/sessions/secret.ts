@@ -1,5 +1,0 @@
-import { randomUUID } from "node:crypto";
-
-export function randomSecret(): string {
-  return randomUUID().replaceAll("-", "");
-}
