@@ -190,7 +190,7 @@ describe("queueing", () => {
 });
 
 describe("after a refresh", () => {
-  test("N4: it resumes without the control plane, from its cursor and the host's ack", async () => {
+  test("it resumes without the control plane, from its cursor and the host's ack", async () => {
     const { socket } = await fleet.playing();
     socket.say(event(1), event(2));
     fleet.routes = {};

@@ -13,7 +13,7 @@ const advance = (ms) => fleet.clock.advance(ms);
 const refuseAllSockets = () => (fleet.onSocket = (next) => fleet.clock.after(1, () => next.drop()));
 
 describe("a move", () => {
-  test("N1, N4: it uses the spare socket, resends inputs, and repeats no event", async () => {
+  test("it uses the spare socket, resends inputs, and repeats no event", async () => {
     socket.say(event(1), { type: "moving", url: "ws://b" });
     const spare = fleet.socket.open();
     await advance(5 * STEP_MS);

@@ -8,7 +8,7 @@ beforeEach(() => {
 const steps = (count) => fleet.clock.advance(count * STEP_MS);
 
 describe("inputs", () => {
-  test("N1: held controls persist, and a tap shorter than a step is sent once", async () => {
+  test("held controls persist, and a tap shorter than a step is sent once", async () => {
     const { room, socket } = await fleet.playing();
     room.setInput({ x: 1, fire: true });
     room.setInput({ fire: false });
@@ -42,7 +42,7 @@ describe("inputs", () => {
     expect(socket.lastSeq).toBe(2);
   });
 
-  test("N1: it stops at the host's queue limit, and a press waits", async () => {
+  test("it stops at the host's queue limit, and a press waits", async () => {
     const { room, socket } = await fleet.playing({ maxQueuedInputs: 4 });
     await steps(6);
     room.setInput({ fire: true });
@@ -53,7 +53,7 @@ describe("inputs", () => {
     expect(socket.inputs.slice(4)).toEqual([{ seq: 5, x: 0, fire: true }]);
   });
 
-  test("N1: a deep queue at the host drains to a small one, and never runs dry", async () => {
+  test("a deep queue at the host drains to a small one, and never runs dry", async () => {
     const { socket } = await fleet.playing();
     await steps(10);
     const depths = [];
@@ -65,7 +65,7 @@ describe("inputs", () => {
     expect([depths[0], Math.min(...depths), depths.at(-1)]).toEqual([10, 1, 1]);
   });
 
-  test("N1: it gets ahead of a host whose queue is empty", async () => {
+  test("it gets ahead of a host whose queue is empty", async () => {
     const { socket } = await fleet.playing();
     const depths = [];
     for (let tick = 1; tick <= 100; tick++) {
@@ -108,12 +108,12 @@ describe("what the host says", () => {
     expect(views).toEqual([2, 4, 6].map((tick) => [tick, { score: tick * 10 }]));
   });
 
-  test("N4: events that come with the welcome reach listeners added after it", async () => {
+  test("events that come with the welcome reach listeners added after it", async () => {
     const { heard } = await fleet.playing({}, event(1));
     expect(heard.event).toEqual([{ name: "hit", data: 1, seq: 1, tick: 0 }]);
   });
 
-  test("N4: events that were for others leave gaps, and only a delivered one is confirmed", async () => {
+  test("events that were for others leave gaps, and only a delivered one is confirmed", async () => {
     const { socket, heard } = await fleet.playing({}, event(2), event(7));
     await fleet.clock.advance(1000);
     expect([heard.event.map(({ seq }) => seq), socket.acks]).toEqual([[2, 7], [7]]);

@@ -18,7 +18,7 @@ function snapshot(id, baseId = id) {
   });
 }
 
-test("N3: it decodes from any base that it has, skips the rest, and confirms only what it decoded", () => {
+test("it decodes from any base that it has, skips the rest, and confirms only what it decoded", () => {
   const confirmed = [];
   const link = new LossyLink((id) => confirmed.push(id));
   const arrivals = [[1], [3, 1], [2, 1], [3, 1], [4, 2], [32, 1], [40, 35], [41]];

@@ -14,7 +14,7 @@ const viewOf = (...ships) => ({
   ships: new Map(ships.map((ship, id) => [id, { x: 0, heading: 0, health: 5, ...ship }])),
 });
 
-describe("N2: interpolation", () => {
+describe("interpolation", () => {
   const start = () => new Interpolator({ tickRate: 10, view: schema });
 
   function halfway(before, after) {
@@ -56,7 +56,7 @@ describe("N2: interpolation", () => {
   });
 });
 
-describe("N2: prediction", () => {
+describe("prediction", () => {
   const RIGHT = Int32Array.of(10);
 
   /** Ship 0 is the player's, who has sent two inputs to the right and then let go. */

@@ -148,7 +148,7 @@ test.each([
     [],
   ],
   [
-    "R14: the deadline closes what cannot move",
+    "the deadline closes what cannot move",
     [host("a", 1, started("cordon", overdue)), host("b")],
     immovable,
     ["a closes a room"],

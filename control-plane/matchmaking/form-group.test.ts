@@ -46,7 +46,7 @@ const cases = shapes.chain((shape) =>
   ),
 );
 
-test("M5: the balance of teams equals the best that brute force finds", () => {
+test("the balance of teams equals the best that brute force finds", () => {
   let compared = 0;
   const property = fc.property(cases, ([shape, drawn]) => {
     const parties = drawn.map(({ size, rating }) => ({ size, weight: size * rating }));
@@ -68,7 +68,7 @@ test("M5: the balance of teams equals the best that brute force finds", () => {
   expect(compared).toBeGreaterThan(100);
 });
 
-test("M2, M3, M5: a group is found whenever brute force finds one, and is of the oldest tickets", () => {
+test("a group is found whenever brute force finds one, and is of the oldest tickets", () => {
   let found = 0;
   const property = fc.property(cases, ([shape, drawn]) => {
     const playlist = withDefaults(Playlist, { ...shape, rated: true });
@@ -90,7 +90,7 @@ test("M2, M3, M5: a group is found whenever brute force finds one, and is of the
   expect(found).toBeGreaterThan(80);
 });
 
-test("M2: parties of 3, 3 and 2 share no 4v4 without bots or more players", () => {
+test("parties of 3, 3 and 2 share no 4v4 without bots or more players", () => {
   const playlist = withDefaults(Playlist, { teamSize: 4 });
   const [anchor, ...others] = [3, 3, 2].map((size) => ticketOf(size));
   expect(formGroup(playlist, anchor, others, 5999)).toBeUndefined();
@@ -104,7 +104,7 @@ test.each([
   [25, 4, [3, 2, 2, 1, 4, 3, 1]],
   [2, 64, [5, 1, 7, 2, 3]],
   [100, 1, [1]],
-])("M2: %i teams of %i are filled exactly", (teams, teamSize, sizes) => {
+])("%i teams of %i are filled exactly", (teams, teamSize, sizes) => {
   const playlist = withDefaults(Playlist, { teams, teamSize, rated: true });
   const [anchor, ...others] = Array.from({ length: 120 }, (_, at) =>
     ticketOf(sizes[at % sizes.length], 1500 + ((at * 37) % 100)),

@@ -33,7 +33,7 @@ async function join(api, name, handshake) {
 const say = (socket, text) => socket.send({ type: "ChatMsg", text });
 const linesOf = ({ received }) => received.flatMap(({ type, text }) => (type === "ChatNotify" ? [text] : []));
 
-test("L5: two plain clients on different replicas ping, join and get the same notification", async () => {
+test("two plain clients on different replicas ping, join and get the same notification", async () => {
   const [ann, bob] = await Promise.all((await twoReplicas()).map((api) => connect(api)));
   const ping = { type: "PingReq", sentAtUnixMs: "9007199254740993" };
   expect(await ann.ask(ping)).toEqual({ ...ping, type: "PingRes" });
@@ -49,7 +49,7 @@ test("L5: two plain clients on different replicas ping, join and get the same no
     expect(await each.next()).toEqual({ type: "ChatNotify", actorId: first.actorId, name, text });
 });
 
-test("L5: requests sent without waiting are handled in order, and each line comes once", async () => {
+test("requests sent without waiting are handled in order, and each line comes once", async () => {
   const [one, other] = await twoReplicas();
   const [ann, bob] = [await connect(one), await join(other, "Bob")];
   const lines = Array.from({ length: 20 }, (_, index) => `line ${index}`);
@@ -60,7 +60,7 @@ test("L5: requests sent without waiting are handled in order, and each line come
   expect([linesOf(ann), linesOf(bob)]).toEqual([lines, lines]);
 });
 
-test("L5: a malformed request is told why, and the socket goes on", async () => {
+test("a malformed request is told why, and the socket goes on", async () => {
   const ann = await join(await startApi(), "Ann");
   for (const [request, cause] of [
     [null, /JSON object/],
@@ -79,7 +79,7 @@ test("L5: a malformed request is told why, and the socket goes on", async () => 
   expect(await ann.ask({ type: "ChatMsg", text: "x".repeat(500) })).toMatchObject({ type: "ChatNotify" });
 });
 
-test("L5: the handshake refuses wrong credentials, and missing ones where there are no guests", async () => {
+test("the handshake refuses wrong credentials, and missing ones where there are no guests", async () => {
   const api = await startApi({ settings: { api: { allowedOrigins: ["https://game.example"] } } });
   await expect(connect(api, { token: "wrong" })).rejects.toThrow("401");
   await expect(connect(api, { authorization: "Basic eDp5" })).rejects.toThrow("401");
@@ -93,7 +93,7 @@ test("L5: the handshake refuses wrong credentials, and missing ones where there 
   await expect(connect(await startApi({ guests: false }))).rejects.toThrow("401");
 });
 
-test("L6: chat before joining reaches nobody, and there is no history", async () => {
+test("chat before joining reaches nobody, and there is no history", async () => {
   const api = await startApi();
   const [ann, bob] = [await join(api, "Ann"), await connect(api)];
   expect(await bob.ask({ type: "ChatMsg", text: "too soon" })).toMatchObject({ code: "not_joined" });
@@ -104,7 +104,7 @@ test("L6: chat before joining reaches nobody, and there is no history", async ()
   expect([linesOf(ann), linesOf(bob)]).toEqual([["before", "after"], ["after"]]);
 });
 
-test("L6: a lobby's channel is its members' alone, until they are kicked", async () => {
+test("a lobby's channel is its members' alone, until they are kicked", async () => {
   const [one, other] = await twoReplicas({ playlists: { squad: { teamSize: 4 } } });
   const [ann, bob, eve] = await Promise.all(["Ann", "Bob", "Eve"].map((name) => one.signIn(name)));
   const { id, code } = (
@@ -132,7 +132,7 @@ test("L6: a lobby's channel is its members' alone, until they are kicked", async
   expect([leader, member, outside].map(linesOf)).toEqual([["ours", "mine", "last"], ["ours"], ["shared"]]);
 });
 
-test("L6: a player's rate holds across replicas", async () => {
+test("a player's rate holds across replicas", async () => {
   const apis = await twoReplicas({ chat: { burst: 3, messagesPerMinute: 1 } });
   const { token } = await apis[0].signIn("Ann");
   const sockets = await Promise.all(apis.map((api) => join(api, "Ann", { token })));
@@ -144,7 +144,7 @@ test("L6: a player's rate holds across replicas", async () => {
     .toEqual([5, 3, 3]);
 });
 
-test("L6: a reader that stops is cut, and the others miss nothing", async () => {
+test("a reader that stops is cut, and the others miss nothing", async () => {
   const api = await startApi({ settings: { chat: { maxTextLength: 2000, burst: 200 } } });
   const [slow, quick] = [await join(api, "Slow"), await join(api, "Quick")];
   const openSockets = async () =>
@@ -164,7 +164,7 @@ test("L6: a reader that stops is cut, and the others miss nothing", async () => 
   expect(linesOf(slow).length).toBeLessThan(sent);
 });
 
-test("L7: without its Redis a replica is not ready, says why, and does not chat from memory", async () => {
+test("without its Redis a replica is not ready, says why, and does not chat from memory", async () => {
   const own = await startRedis();
   onTestFinished(() => own.stop());
   await own.stop();

@@ -43,7 +43,7 @@ function hears(heard, store, message) {
   });
 }
 
-test("L7: says why Redis is unreachable, queues nothing, and connects once it is up", async () => {
+test("says why Redis is unreachable, queues nothing, and connects once it is up", async () => {
   const redis = await server();
   await redis.stop();
   const store = open(redis.url);

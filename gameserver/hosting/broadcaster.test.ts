@@ -71,7 +71,7 @@ async function open(game) {
   return { ...table, ...rest, broadcaster, play };
 }
 
-describe.each(["binary", "json"])("N3, N4: in %s, ann's walker and shots", (format) => {
+describe.each(["binary", "json"])("in %s, ann's walker and shots", (format) => {
   /** The names of those whose bytes depend on what ann does. */
   async function whoCanTell(game) {
     const runs = [];
@@ -197,7 +197,7 @@ test.each([
   expect(() => buildGame(secretive(rules))).toThrow(message);
 });
 
-test("N3: on a lossy path a delta rests on the confirmed snapshot, until that is too old", async () => {
+test("on a lossy path a delta rests on the confirmed snapshot, until that is too old", async () => {
   const { watch, play, build } = await open(walkers);
   const datagrams = [];
   const { writes, session } = watch("ann", "binary", (message) => datagrams.push(message));

@@ -6,7 +6,7 @@ import { playersNamed, walkers, type WalkersState } from "../rooms/game.fixture.
 import { Client, Rig } from "./host.fixture.js";
 
 describe("snapshots and events", () => {
-  test("R6: a new player gets a welcome, the roster and a snapshot at once, in one write", async () => {
+  test("a new player gets a welcome, the roster and a snapshot at once, in one write", async () => {
     const rig = await Rig.start();
     await rig.open();
     const ann = await rig.join("ann");
@@ -16,7 +16,7 @@ describe("snapshots and events", () => {
     expect([ann.all("notice"), bob.all("notice")]).toMatchObject([[{ kind: "joining", name: "bob" }], []]);
   });
 
-  test("R6, N3: every second step, one capture, one delta, and one write per player", async () => {
+  test("every second step, one capture, one delta, and one write per player", async () => {
     const rig = await Rig.start();
     const { ann, bob } = await rig.duel({ teamSize: 2, players: playersNamed("ann", "bob", "cy") });
     const cy = await rig.join("cy");
@@ -42,13 +42,13 @@ describe("snapshots and events", () => {
   test.each([
     ["shared", 0],
     ["spread", 50],
-  ] as const)("R6: rooms' phases are %s", async (snapshotPhase, offsetMs) => {
+  ] as const)("rooms' phases are %s", async (snapshotPhase, offsetMs) => {
     const rig = await Rig.start({ settings: { steps: { snapshotPhase } } });
     const [first, second] = [await rig.duel({ id: "one" }), await rig.duel({ id: "two" })];
     expect(Math.abs(first.ann.snapshotTimesMs.at(-1)! - second.ann.snapshotTimesMs.at(-1)!)).toBe(offsetMs);
   });
 
-  test("N4: events arrive in order and once across a reconnect", async () => {
+  test("events arrive in order and once across a reconnect", async () => {
     const rig = await Rig.start();
     await rig.open();
     const ann = await rig.join("ann", {}, { acks: true });
@@ -67,7 +67,7 @@ describe("snapshots and events", () => {
     expect([bob.all("event").length, plain.all("event").length]).toEqual([6, 0]);
   });
 
-  test("N4: a player who was away beyond the log's bound sees the gap in the welcome", async () => {
+  test("a player who was away beyond the log's bound sees the gap in the welcome", async () => {
     const rig = await Rig.start({ settings: { rooms: { maxEventLogBytes: 1024 } } });
     const { ann, bob } = await rig.duel();
     ann.close();
@@ -80,7 +80,7 @@ describe("snapshots and events", () => {
 });
 
 describe("sessions", () => {
-  test("S1: a newer connection replaces the older, whose late messages change nothing", async () => {
+  test("a newer connection replaces the older, whose late messages change nothing", async () => {
     const rig = await Rig.start();
     const { ann, bob } = await rig.duel();
     const newer = await rig.join("ann", { generation: 2 });
@@ -95,7 +95,7 @@ describe("sessions", () => {
     expect(newer.isClosed).toBe(false);
   });
 
-  test("S6: five seconds of silence is a disconnect, and pongs count only without acks", async () => {
+  test("five seconds of silence is a disconnect, and pongs count only without acks", async () => {
     const rig = await Rig.start();
     await rig.open();
     const [ann, bob] = [await rig.join("ann", {}, { acks: true }), await rig.join("bob")];
@@ -107,7 +107,7 @@ describe("sessions", () => {
     expect(bob.isClosed).toBe(false);
   });
 
-  test("S6: a stall of the host is nobody's silence", async () => {
+  test("a stall of the host is nobody's silence", async () => {
     const rig = await Rig.start();
     const { ann } = await rig.duel();
     rig.clock.stall(20_000);
@@ -196,7 +196,7 @@ describe("sessions", () => {
 });
 
 describe("rooms", () => {
-  test("R10: the result is reported at once, and kept until recorded", async () => {
+  test("the result is reported at once, and kept until recorded", async () => {
     const rig = await Rig.start();
     const { ann } = await rig.duel();
     ann.input(1, { act: "win" });
@@ -209,7 +209,7 @@ describe("rooms", () => {
     expect(rig.sent.slice(-2)).toMatchObject([{ type: "gone" }, { type: "heartbeat", status: { rooms: 0 } }]);
   });
 
-  test("R11: a throw in create, in step or in the view fails that room alone", async () => {
+  test("a throw in create, in step or in the view fails that room alone", async () => {
     const game: Game = {
       ...walkers,
       create: (room, context) =>
@@ -251,7 +251,7 @@ describe("rooms", () => {
     expect([rig.room().refusal?.code, rig.host.status().load]).toEqual(["failed", 0]);
   });
 
-  test("R12: a job's value, failure or timeout reaches the game", async () => {
+  test("a job's value, failure or timeout reaches the game", async () => {
     const outcomes: unknown[] = [];
     const runs = [
       async () => 42,
@@ -274,7 +274,7 @@ describe("rooms", () => {
     ]);
   });
 
-  test("R13: a room is admitted only while ready, not draining and fitting; rejoins always are", async () => {
+  test("a room is admitted only while ready, not draining and fitting; rejoins always are", async () => {
     const rig = await Rig.start({ ready: false, settings: { capacity: 3 } });
     await rig.prepare({ id: "early" });
     rig.host.setReady(true);
@@ -291,7 +291,7 @@ describe("rooms", () => {
     expect((await rig.join("ann")).heard[0]!.type).toBe("welcome");
   });
 
-  test("R13: the host checks again when a slow create ends", async () => {
+  test("the host checks again when a slow create ends", async () => {
     let finish!: (state: unknown) => void;
     const rig = await Rig.start({
       game: { ...walkers, create: () => new Promise((resolve) => (finish = resolve)) },

@@ -36,7 +36,7 @@ describe("a move", () => {
     expect(mayRest()).toEqual([true, true]);
   });
 
-  test("R14, N4: the room continues on the target, unnoticed, and the source is left empty", async () => {
+  test("the room continues on the target, unnoticed, and the source is left empty", async () => {
     const { source, target, ann, bob, freeze, commit, follow } = await twoHosts();
     for (let seq = 1; seq <= 8; seq++) ann.input(seq, { x: 1, fire: true });
     await freeze();
@@ -82,7 +82,7 @@ describe("a move", () => {
     ["whose inputs the room has", "binary", { acks: true, lastSeq: 1 }, true],
     ["with an input to resend", "binary", { acks: true, lastSeq: 2 }, false],
   ] as const)(
-    "N2: the target holds only for inputs on their way: a client %s",
+    "the target holds only for inputs on their way: a client %s",
     async (_, format, hello, steps) => {
       const { target, ann, bob, freeze, commit, follow } = await twoHosts();
       ann.input(1, { x: 1 });
@@ -132,7 +132,7 @@ describe("a move", () => {
     expect(source.room().players[0]).toMatchObject({ presence: "gone", attached: true });
   });
 
-  test("R12: a job in flight runs again under the same key, and counts once", async () => {
+  test("a job in flight runs again under the same key, and counts once", async () => {
     const runs: { key: string; signal: AbortSignal; finish: (value: number) => void }[] = [];
     const values: unknown[] = [];
     const game: Game = {
@@ -189,7 +189,7 @@ describe("a move", () => {
   test.each<Partial<Game>>([
     { movable: false },
     { step: (state) => void ((state as WalkersState).extra = () => 1) },
-  ])("R14: a room that cannot move plays on, until it is closed as forced: %#", async (change) => {
+  ])("a room that cannot move plays on, until it is closed as forced: %#", async (change) => {
     const { source, ann, freeze } = await twoHosts({ game: { ...walkers, ...change } });
     await freeze();
     await source.pass(700);

@@ -21,13 +21,13 @@ function startLoop(tickRate: number, steps: Overrides<HostSettings>["steps"] = {
   return { clock, loop, frames, dropped };
 }
 
-test("R1: a rate that does not divide a second does not drift", async () => {
+test("a rate that does not divide a second does not drift", async () => {
   const { clock, frames } = startLoop(30);
   await clock.advance(100_001);
   expect(frames).toEqual(Array(3000).fill(1));
 });
 
-test("R1: with 20 ms spent in each step at 20 Hz, the step count matches the clock", async () => {
+test("with 20 ms spent in each step at 20 Hz, the step count matches the clock", async () => {
   const { clock, frames } = startLoop(20, {}, 20);
   await clock.advance(60_000);
   expect(frames).toEqual(Array(1200).fill(1));
@@ -37,7 +37,7 @@ test.each([
   ["drop", [8], 92],
   ["carry", [8, 8, 8, 1], 75],
 ] as const)(
-  "R1: a stall counts for 0.25 s, at 8 steps a frame; backlog %s",
+  "a stall counts for 0.25 s, at 8 steps a frame; backlog %s",
   async (backlog, expected, lost) => {
     const { clock, frames, dropped } = startLoop(100, { backlog });
     clock.stall(1000);

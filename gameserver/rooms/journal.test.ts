@@ -24,7 +24,7 @@ const tally = {
   bot: (_state, _seat, { random }) => ({ x: 1, aim: random() }),
 };
 
-test("N6: a follower's hooks get all that the host's got, and a missing input is neutral", async () => {
+test("a follower's hooks get all that the host's got, and a missing input is neutral", async () => {
   const rules = { onLeave: "remove", botRefill: true, botAfterSeconds: 0.2 } as const;
   const room = await createTestRoom(tally, { players: ["ann", "bob"], teamSize: 2, rules });
   const [ann] = [room.join("ann"), room.join("bob")];

@@ -11,7 +11,7 @@ async function annAgainstBot(overrides = {}) {
   return { ...opened, isReady: () => opened.room.seatingStatus().latecomers.at(-1).ready };
 }
 
-test("M6: a latecomer takes a bot's seat and body, after a notice of 2 s", async () => {
+test("a latecomer takes a bot's seat and body, after a notice of 2 s", async () => {
   const { room, step, join, notices, seats, isReady } = await annAgainstBot();
   room.invite([late("bob", 1), late("bob", 1)]);
   expect(notices()).toEqual(["joining bob"]);
@@ -25,7 +25,7 @@ test("M6: a latecomer takes a bot's seat and body, after a notice of 2 s", async
   expect(room.seatingStatus()).toMatchObject({ phase: "playing", playedMs: 2000, bots: [0, 0] });
 });
 
-test("M6: an open seat is ready at once, and a room without bots has only those", async () => {
+test("an open seat is ready at once, and a room without bots has only those", async () => {
   const { room, join, seats, isReady } = await annAgainstBot({ bots: false });
   expect(seats()).toEqual(["0 ann player"]);
   room.invite([late("bob", 1)]);

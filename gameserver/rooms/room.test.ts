@@ -14,7 +14,7 @@ async function playing(overrides: SpecOverrides = {}, game: Game = walkers) {
 }
 
 describe("seats and inputs", () => {
-  test("R2: a seat keeps its body from player to nobody to bot and back", async () => {
+  test("a seat keeps its body from player to nobody to bot and back", async () => {
     const { room, player, state, input, step, join, seats, x } = await playing();
     const body = state.walkers.get(0);
     input("ann", { x: -1 });
@@ -30,7 +30,7 @@ describe("seats and inputs", () => {
     expect(state.walkers.get(0)).toBe(body);
   });
 
-  test("R3: joins come first, then leaves, then one input per seat, then the step", async () => {
+  test("joins come first, then leaves, then one input per seat, then the step", async () => {
     const calls: string[] = [];
     const game: Game = {
       ...walkers,
@@ -46,7 +46,7 @@ describe("seats and inputs", () => {
     expect(calls).toEqual(["add 0", "add 1", "remove 0", "step 1"]);
   });
 
-  test("R4: old and repeated inputs are dropped, one is consumed a step, and gaps count as lost", async () => {
+  test("old and repeated inputs are dropped, one is consumed a step, and gaps count as lost", async () => {
     const { player, input, step, x } = await playing();
     for (const seq of [1, 1, 2, 5, 3]) input("ann", { x: seq === 5 ? -1 : 1 }, seq);
     step();
@@ -56,7 +56,7 @@ describe("seats and inputs", () => {
     expect(x()).toBe(1);
   });
 
-  test("R4: beyond 16 the oldest go, but every press still gets a step", async () => {
+  test("beyond 16 the oldest go, but every press still gets a step", async () => {
     const { data, player, input, step } = await playing();
     for (let seq = 1; seq <= 30; seq++) input("ann", { fire: seq <= 3 || seq === 15 });
     expect(player("ann").inputs.depth).toBe(16);
@@ -65,14 +65,14 @@ describe("seats and inputs", () => {
     expect(player("ann").inputs).toMatchObject({ applied: 30, lost: 14 });
   });
 
-  test("R5: held controls repeat for half a second, and presses do not", async () => {
+  test("held controls repeat for half a second, and presses do not", async () => {
     const { data, input, step, x } = await playing();
     input("ann", { x: 1, fire: true });
     step(3 * SECOND);
     expect([x(), data.events.lastSeq]).toEqual([1 + SECOND / 2, 1]);
   });
 
-  test("R5: a game may choose neutral at once", async () => {
+  test("a game may choose neutral at once", async () => {
     const { input, step, x } = await playing({}, { ...walkers, missingInput: "neutral" });
     input("ann", { x: 1 });
     step(5);
@@ -89,7 +89,7 @@ describe("seats and inputs", () => {
 });
 
 describe("dropping and leaving", () => {
-  test("R7, R9: a bot standing in does not shorten the grace, and each change is a notice", async () => {
+  test("a bot standing in does not shorten the grace, and each change is a notice", async () => {
     const { room, player, join, step, notices } = await playing();
     room.drop(player("ann"));
     step(30 * SECOND - 1);
@@ -101,20 +101,20 @@ describe("dropping and leaving", () => {
     expect(notices()).toEqual(["disconnected ann", "bot_in ann", "left ann"]);
   });
 
-  test("R7: leaving ends the right to rejoin", async () => {
+  test("leaving ends the right to rejoin", async () => {
     const { room, player, join } = await playing();
     room.leave(player("ann"));
     expect(join("ann")).toBe("seat_gone");
   });
 
-  test("R8: hold leaves a dropped player's seat undriven", async () => {
+  test("hold leaves a dropped player's seat undriven", async () => {
     const { room, player, step, seats } = await playing({ rules: { onDisconnect: "hold" } });
     room.drop(player("ann"));
     step(10 * SECOND);
     expect(seats()[0]).toBe("0 ann nobody");
   });
 
-  describe.each(["onLeave", "onGraceExpiry"] as const)("R8: %s", (rule) => {
+  describe.each(["onLeave", "onGraceExpiry"] as const)("%s", (rule) => {
     test.each([
       ["bot", false, ["0 null bot", "1 bob player"], false],
       ["remove", false, ["1 bob player"], false],
@@ -138,7 +138,7 @@ describe("dropping and leaving", () => {
     [["ann"], null],
     [["ann", "cy"], { outcome: "forfeit", winner: 1 }],
     [["ann", "bob", "cy"], { outcome: "forfeit", winner: null }],
-  ])("R8: forfeit when %j leave", async (leavers, result) => {
+  ])("forfeit when %j leave", async (leavers, result) => {
     const { room, data, player, step } = await playing({
       teamSize: 2,
       players: playersNamed("ann", "bob", "cy"),
@@ -151,7 +151,7 @@ describe("dropping and leaving", () => {
 });
 
 describe("phases", () => {
-  test("R10: waiting, countdown, playing, lingering, disposed", async () => {
+  test("waiting, countdown, playing, lingering, disposed", async () => {
     const { data, state, join, input, step, notices } = await openRoom({ rules: { countdownSeconds: 3 } });
     join("ann");
     step(SECOND);
@@ -169,7 +169,7 @@ describe("phases", () => {
     expect([data.disposed, data.players.get("ann")!.presence]).toEqual([true, "gone"]);
   });
 
-  test("R10: a lingering room need not step", async () => {
+  test("a lingering room need not step", async () => {
     const { state, input, step } = await playing({ rules: { stepWhileLingering: false } });
     input("ann", { act: "win" });
     step(SECOND);
@@ -179,7 +179,7 @@ describe("phases", () => {
   test.each([
     [true, undefined, "1 bob player"],
     [false, "seat_gone", "1 null bot"],
-  ])("R8, R10: a bot stands in for the missing; join in progress %s", async (joinInProgress, code, seat) => {
+  ])("a bot stands in for the missing; join in progress %s", async (joinInProgress, code, seat) => {
     const { data, join, step, seats } = await openRoom({ rules: { joinInProgress } });
     join("ann");
     step(15 * SECOND);
@@ -187,14 +187,14 @@ describe("phases", () => {
     expect([join("bob"), seats()[1]]).toEqual([code, seat]);
   });
 
-  test("R10: a rated room has no bots, and is voided if somebody is missing", async () => {
+  test("a rated room has no bots, and is voided if somebody is missing", async () => {
     const { data, join, step, seats } = await openRoom({ rated: true });
     join("ann");
     step(15 * SECOND);
     expect([data.result?.outcome, data.disposed, seats()]).toEqual(["voided", true, ["0 ann player"]]);
   });
 
-  test("R10: a room with nobody connected, expected or within grace is disposed", async () => {
+  test("a room with nobody connected, expected or within grace is disposed", async () => {
     const { data, step } = await openRoom();
     step(45 * SECOND - 1);
     expect(data.disposed).toBe(false);
@@ -226,7 +226,7 @@ describe("game code", () => {
     ["step", { step: (_state, _inputs, { end }) => end({ winner: 2 }) }],
     ["step", { step: (_state, _inputs, { startJob }) => void startJob("toString", null) }],
     ["bot", { bot: () => ({ x: "left" }) }],
-  ])("R11: a fault in %s fails the room", async (hook, change) => {
+  ])("a fault in %s fails the room", async (hook, change) => {
     const { room, data, player, join, input, step } = await playing(
       { rules: { onLeave: "remove", botRefill: true } },
       { ...walkers, ...change },
@@ -245,7 +245,7 @@ describe("game code", () => {
     expect(data.disposed).toBe(true);
   });
 
-  test("R12: modules run in the order added, and may veto a rejoin before it happens", async () => {
+  test("modules run in the order added, and may veto a rejoin before it happens", async () => {
     const calls: string[] = [];
     const module = (name: string): RoomModule => ({
       name,

@@ -102,7 +102,7 @@ test("a frame's snapshots for all of a gateway's players are one write", async (
   expect(splitRoute(ann.last("welcome").resume)).toEqual({ resume: ann.seated.resume, route: "route" });
 });
 
-test("S2: a claim is new, a repeat, a reclaim or stale, and only the holder may claim an equal generation", async () => {
+test("a claim is new, a repeat, a reclaim or stale, and only the holder may claim an equal generation", async () => {
   const { rig, relay, ann } = await duel();
   const [other, reborn] = [relayTo(rig, "g2"), relayTo(rig, "g1", "second")];
   expect([ann.answer, ann.seated.generation]).toEqual(["welcome", 1]);
@@ -126,7 +126,7 @@ test("S2: a claim is new, a repeat, a reclaim or stale, and only the holder may 
   expect(statusOf(rig, "ann")).toMatchObject({ presence: "connected", generation: 5 });
 });
 
-test("S2: the resume secret reclaims through any gateway, with no control plane", async () => {
+test("the resume secret reclaims through any gateway, with no control plane", async () => {
   const { rig, relay, ann } = await duel();
   rig.isReachable = false;
   rig.cutLink();
@@ -135,7 +135,7 @@ test("S2: the resume secret reclaims through any gateway, with no control plane"
   expect((await relay.claim(ann.resume, 1)).answer).toBe("replaced");
 });
 
-test("S3: the same incarnation revives only the sessions that lost the link", async () => {
+test("the same incarnation revives only the sessions that lost the link", async () => {
   const rig = await Rig.start();
   const names = ["ann", "bob", "cat", "dan"];
   await rig.open({ teamSize: 2, players: names.map((name, at) => ({ playerId: name, name, team: at % 2 })) });
@@ -155,7 +155,7 @@ test("S3: the same incarnation revives only the sessions that lost the link", as
   expect(answers).toEqual(["welcome", "token_stale", "seat_gone", "seat_gone"]);
 });
 
-test("S3: a silent relay, or one that sends a bad frame, is a lost link", async () => {
+test("a silent relay, or one that sends a bad frame, is a lost link", async () => {
   const { rig, relay } = await duel();
   const broken = relayTo(rig, "g2");
   await broken.join("bob", { generation: 2 });
@@ -169,7 +169,7 @@ test("S3: a silent relay, or one that sends a bad frame, is a lost link", async 
   expect([relay.isOpen, statusOf(rig, "ann").presence, rig.host.sizes.relays]).toEqual([false, "away", 0]);
 });
 
-test("S4: an orphan expires after the grace, which a repeated release does not extend", async () => {
+test("an orphan expires after the grace, which a repeated release does not extend", async () => {
   const { rig, relay, ann } = await duel();
   await ann.release();
   await rig.pass(9000);
@@ -179,7 +179,7 @@ test("S4: an orphan expires after the grace, which a repeated release does not e
   expect((await relay.claim(ann.resume)).answer).toBe("seat_gone");
 });
 
-test("S4: a kick ends a session at once, and its credentials stay dead", async () => {
+test("a kick ends a session at once, and its credentials stay dead", async () => {
   const { rig, relay, ann } = await duel();
   const spare = { token: rig.token("ann") };
   await rig.order({ type: "release", roomId: "room", playerIds: ["ann"] });
@@ -189,7 +189,7 @@ test("S4: a kick ends a session at once, and its credentials stay dead", async (
   expect((await rig.greet(ann.resume)).error).toBe("seat_gone");
 });
 
-test("S5: a move carries generation, holder, orphan kind and time remaining", async () => {
+test("a move carries generation, holder, orphan kind and time remaining", async () => {
   const rig = await Rig.start();
   const names = ["ann", "bob", "cat"];
   const spec = { teamSize: 2, players: names.map((name, at) => ({ playerId: name, name, team: at % 2 })) };
@@ -226,7 +226,7 @@ test("S5: a move carries generation, holder, orphan kind and time remaining", as
 test.each([
   [10_000, "gone"],
   [12_000, "connected"],
-])("S5: an end that is %i ms ahead of its room leaves the player %s", async (aheadMs, presence) => {
+])("an end that is %i ms ahead of its room leaves the player %s", async (aheadMs, presence) => {
   const { rig } = await duel();
   const checkpoint = await freeze(rig);
   const target = await Rig.start({ id: "b", clock: rig.clock });

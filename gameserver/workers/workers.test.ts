@@ -15,7 +15,7 @@ async function twoDuels(settings?) {
   return { rig, one: await rig.duel({ id: "one" }), two: await rig.duel({ id: "two" }) };
 }
 
-test("R15: players and the control plane hear the same from two workers as from none", async () => {
+test("players and the control plane hear the same from two workers as from none", async () => {
   const play = async (workers) => {
     const { rig, one, two } = await twoDuels({ workers });
     const players = [one.ann, one.bob, two.ann, two.bob];

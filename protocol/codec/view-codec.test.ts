@@ -18,7 +18,7 @@ test("a whole view survives the round trip", () => {
   );
 });
 
-test("N3: a chain of deltas through reused frames gives each state", () => {
+test("a chain of deltas through reused frames gives each state", () => {
   fc.assert(
     fc.property(fc.array(anyState, { minLength: 2, maxLength: 6 }), (states) => {
       const reader = new ViewCodec(view);

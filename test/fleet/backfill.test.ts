@@ -39,7 +39,7 @@ async function open({ capacity = 10, maxPublicRooms = 2 } = {}) {
 }
 
 describe("backfill", () => {
-  test("M6, M7: takes a bot's seat after a notice, though the fleet is full, and survives a move", async () => {
+  test("takes a bot's seat after a notice, though the fleet is full, and survives a move", async () => {
     const { fleet } = await open({ capacity: 1 });
     const [ann] = await fleet.play(1);
     const notices = [];
@@ -65,7 +65,7 @@ describe("backfill", () => {
     expect(fleet.errors).toEqual([]);
   });
 
-  test("M6: passes over a room with under 45 s left, and one that the player has left", async () => {
+  test("passes over a room with under 45 s left, and one that the player has left", async () => {
     const { fleet, ask, matched } = await open();
     const [ann] = await fleet.play(1);
     await fleet.time.advance(5500);
@@ -77,7 +77,7 @@ describe("backfill", () => {
     expect(await matched(dee.name, await ask(dee.name, "slow"))).not.toBe(cy.room.id);
   });
 
-  test("M6: comes before new rooms: open seats first, then the team that is shortest of players", async () => {
+  test("comes before new rooms: open seats first, then the team that is shortest of players", async () => {
     const { fleet } = await open();
     const full = await fleet.play(4, "pairs");
     const [lone] = await fleet.play(1, "pairs");
@@ -131,7 +131,7 @@ describe("backfill", () => {
   });
 });
 
-describe("L4: public rooms", () => {
+describe("public rooms", () => {
   test("are created once, listed by the page, and limited in number", async () => {
     const { fleet, create, matched } = await open();
     const [first, again] = await Promise.all([create("ann", { title: "<b>Ann's</b>" }), create("ann")]);

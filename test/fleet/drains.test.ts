@@ -18,7 +18,7 @@ const harm = (players) =>
   players.map(({ room }) => room.stats.disconnects + room.stats.inputsLost + room.stats.rewinds);
 
 describe("a drain", () => {
-  test("R14: moves every room, with the same seats and every press, and ends when the host is empty", async () => {
+  test("moves every room, with the same seats and every press, and ends when the host is empty", async () => {
     const { fleet, source, players } = await busyHost(40);
     const target = fleet.addHost();
     await reaches(fleet, target.id, "ready");
@@ -74,7 +74,7 @@ describe("a drain", () => {
     await fleet.until("they play", () => players.every((player) => player.isPlaying), 1000);
   });
 
-  test("R14: leaves a room that cannot move to play on, and closes it as forced at the deadline", async () => {
+  test("leaves a room that cannot move to play on, and closes it as forced at the deadline", async () => {
     const game = { ...walkers, movable: false };
     const { fleet, source, players } = await busyHost(2, {
       game,

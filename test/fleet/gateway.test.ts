@@ -140,7 +140,7 @@ test("the gateway refuses by name, and dials nothing without a token that holds 
   expect(await refusalOf(fleet, fleet.addGateway())).toBe("gateway_unavailable");
 });
 
-test("S6: a gateway drops a client that has been silent for 5 s", async () => {
+test("a gateway drops a client that has been silent for 5 s", async () => {
   const { fleet, players, first, source } = await behindGateway();
   players[0].machine.pause();
   expect(await fleet.until("it is dropped", () => source.host.status().players === 3)).toBeGreaterThan(4500);

@@ -63,7 +63,7 @@ async function takeSeats(count) {
   return players;
 }
 
-describe("L1: a lobby's code", () => {
+describe("a lobby's code", () => {
   test("has five characters, none a look-alike, and is accepted in any case and with spaces", async () => {
     const { id, code } = await open("pairs", ["ann"]);
     const codes = [code];
@@ -118,7 +118,7 @@ describe("L1: a lobby's code", () => {
   });
 });
 
-describe("L2: in a lobby", () => {
+describe("in a lobby", () => {
   test("the first member leads, and the lead passes to one who is connected", async () => {
     await open("pairs", ["ann", "bob", "cy", "dee"]);
     await pass(17, "ann", "cy", "dee");
@@ -223,7 +223,7 @@ describe("L2: in a lobby", () => {
   });
 });
 
-describe("L3: a lobby", () => {
+describe("a lobby", () => {
   test("keeps a dropped member through the grace and a drain, and has all back after the match", async () => {
     const { id, code } = await open("duel", ["player-1", "player-2"], { lobbies: { awaySeconds: 1 } });
     const first = fleet.addHost();

@@ -49,7 +49,7 @@ async function open({
   return { rig, clock, context: rig.context, after, ask };
 }
 
-test("M2, M3, M5 hold over random parties, ratings, cancels and expiries", async () => {
+test("tickets are matched once, in whole parties and within their windows, over random parties, ratings, cancels and expiries", async () => {
   const seen = { rooms: 0, cancelled: 0, expired: 0 };
   const step = fc.oneof(
     {
@@ -128,7 +128,7 @@ test("M2, M3, M5 hold over random parties, ratings, cancels and expiries", async
 });
 
 describe("a queue", () => {
-  test("M5: widens its window from 100 by 25 a second, up to 500 or without limit", async () => {
+  test("widens its window from 100 by 25 a second, up to 500 or without limit", async () => {
     const { rig, after } = await open();
     const near = [await rig.queue("ranked", { rating: 1000 }), await rig.queue("ranked", { rating: 1300 })];
     for (const rating of [3000, 3501]) await rig.queue("ranked", { rating });
@@ -139,7 +139,7 @@ describe("a queue", () => {
     expect(await after(10_000)).toEqual([near, far]);
   });
 
-  test("M5: gives a newcomer no match outside their own window", async () => {
+  test("gives a newcomer no match outside their own window", async () => {
     const { rig, after } = await open();
     await rig.queue("ranked", { rating: 1000 });
     await after(60_000);
@@ -148,7 +148,7 @@ describe("a queue", () => {
     expect(await after(4000)).toHaveLength(1);
   });
 
-  test("M7: keeps everyone while the fleet is full, and serves the oldest of any playlist first", async () => {
+  test("keeps everyone while the fleet is full, and serves the oldest of any playlist first", async () => {
     const { rig, clock, after } = await open({ capacity: 0 });
     const ids = [];
     for (const playlist of ["ranked", "duel", "duel", "ranked", "duel", "duel"]) {
@@ -221,7 +221,7 @@ describe("a queue", () => {
 describe("a party's ticket", () => {
   const party = (...ids) => ({ members: ids.map((playerId) => ({ playerId, name: playerId })) });
 
-  test("M2: claims every member, and any of them can read or cancel it", async () => {
+  test("claims every member, and any of them can read or cancel it", async () => {
     const { rig, context, ask } = await open();
     const order = { ...party("ann", "bob"), ownerId: "ann" };
     const id = await rig.queue("squad", order);
@@ -255,7 +255,7 @@ describe("a party's ticket", () => {
   });
 });
 
-describe("M9: a ready check", () => {
+describe("a ready check", () => {
   async function asked() {
     const opened = await open();
     const ids = { ann: await opened.ask("ann", "asked"), bob: await opened.ask("bob", "asked") };

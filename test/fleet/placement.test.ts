@@ -35,11 +35,11 @@ describe("placement", () => {
     expect(late.map((player) => player.isSearching)).toEqual([true, true]);
     for (const player of players.filter(({ room }) => room.id === players[0].room.id))
       void player.room.leave();
-    await fleet.until("M7: the waiting players play", () => late.every((player) => player.isPlaying));
+    await fleet.until("the waiting players play", () => late.every((player) => player.isPlaying));
     expect(fleet.errors).toEqual([]);
   });
 
-  test("R13: goes by the share of capacity that is taken, and by the playlist's load", async () => {
+  test("goes by the share of capacity that is taken, and by the playlist's load", async () => {
     const fleet = new SimFleet({ settings: { playlists: { duel: { load: 5 } } } });
     fleet.addHost({ settings: { capacity: 20 } });
     fleet.addHost({ settings: { capacity: 60 } });
@@ -126,7 +126,7 @@ describe("placement", () => {
     expect(recorded.map(({ key }) => key)).toEqual([`result:${players[0].room.id}`]);
   });
 
-  test("M7: tickets whose room fails to start keep their age, and nobody else is held up", async () => {
+  test("tickets whose room fails to start keep their age, and nobody else is held up", async () => {
     const fleet = new SimFleet({ settings: { playlists: { duel: {}, cursed: {} } } });
     let isCursed = true;
     const create = (room, context) => {
@@ -151,7 +151,7 @@ describe("placement", () => {
     expect(sums.find(({ labels }) => labels.playlist === "cursed").value).toBeGreaterThan(40);
   });
 
-  test("M8: clients meet only hosts and players of their own view, and an outdated one is told", async () => {
+  test("clients meet only hosts and players of their own view, and an outdated one is told", async () => {
     const fleet = new SimFleet();
     const [next, ancient] = [9, 99].map((max) => ({
       ...walkers,

@@ -55,7 +55,7 @@ test("a player reads their own ratings, and accepts only for their own ticket", 
   expect((await call("bob", "POST", `/v1/tickets/${id}/accept`)).body.code).toBe("no_ready_check");
 });
 
-test("L4: a repeated create gives the same ticket, and an unknown room is not found", async () => {
+test("a repeated create gives the same ticket, and an unknown room is not found", async () => {
   const create = () => call("dee", "POST", "/v1/rooms", { playlist: "squad" });
   const [first, second] = [await create(), await create()];
   expect([first.status, second.status, second.body.id]).toEqual([201, 200, first.body.id]);

@@ -20,7 +20,7 @@ function open(options = {}) {
 }
 
 describe("a ticket", () => {
-  test("M3: is the same when asked for again, and shows time waited and players found", async () => {
+  test("is the same when asked for again, and shows time waited and players found", async () => {
     const { fleet, ask, read } = open();
     const first = await ask("ann", "squad");
     await ask("bob", "squad");
@@ -36,7 +36,7 @@ describe("a ticket", () => {
     await expect(read("bob", first)).rejects.toMatchObject({ code: "ticket_not_found" });
   });
 
-  test("M3: expires when its owner stops asking, and only then", async () => {
+  test("expires when its owner stops asking, and only then", async () => {
     const { fleet, ask, read } = open();
     const [kept, dropped] = [await ask("ann"), await ask("bob")];
     for (let seconds = 0; seconds < 60; seconds += 12) {
@@ -46,7 +46,7 @@ describe("a ticket", () => {
     expect((await read("bob", dropped)).status).toBe("expired");
   });
 
-  test("M3: is matched oldest first, and outlives the replica that was matching", async () => {
+  test("is matched oldest first, and outlives the replica that was matching", async () => {
     const { fleet, ask, read } = open();
     const tickets = {};
     for (const id of ["ann", "bob", "cy", "dee"]) {
@@ -88,7 +88,7 @@ describe("a ticket", () => {
 });
 
 describe("a playlist", () => {
-  test("M1, M4: starts a full group at once, and a short one with bots after 6 s", async () => {
+  test("starts a full group at once, and a short one with bots after 6 s", async () => {
     const { fleet } = open();
     const host = fleet.addHost();
     await fleet.settled();
@@ -106,7 +106,7 @@ describe("a playlist", () => {
     expect([count(0, "player"), count(0, "bot"), count(1, "player"), count(1, "bot")]).toEqual([2, 2, 1, 3]);
   });
 
-  test("M4: never fills with bots if it is rated", async () => {
+  test("never fills with bots if it is rated", async () => {
     const { fleet } = open();
     fleet.addHost();
     const lonely = fleet.addPlayer().queue("ranked");
@@ -116,7 +116,7 @@ describe("a playlist", () => {
 });
 
 describe("a seat", () => {
-  test("R7: can be found and rejoined through the grace, and blocks a new ticket until it is given up", async () => {
+  test("can be found and rejoined through the grace, and blocks a new ticket until it is given up", async () => {
     const { fleet, ask } = open();
     fleet.addHost();
     const [ann, bob] = await fleet.play(2);
@@ -142,7 +142,7 @@ describe("a seat", () => {
     expect((await queued).status).toBe("searching");
   });
 
-  test("S1: is free once there is a result, and queueing again closes the old connection", async () => {
+  test("is free once there is a result, and queueing again closes the old connection", async () => {
     const { fleet, ask } = open();
     const host = fleet.addHost();
     const [ann, bob] = await fleet.play(2);

@@ -46,7 +46,7 @@ function watchedFleet(options = {}) {
   return { fleet, game, join, play, checks, hashes, stepTimesMs, inputs };
 }
 
-describe("N6: frame mode", () => {
+describe("frame mode", () => {
   test.each([1, 2])(
     "16 clients under loss agree with the host through late joins, silence and a move (seed %i)",
     async (seed) => {

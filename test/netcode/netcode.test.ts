@@ -78,7 +78,7 @@ async function fly(fleet, rooms, seconds, onFrame = (_frame) => {}) {
 
 describe("with a 150 ms round trip, 30 ms of jitter, 10% loss, reordering and duplicates", () => {
   test.each([1, 2, 3])(
-    "N1, N3, N4: each press counts once and each view is exact, across a move (seed %i)",
+    "each press counts once and each view is exact, across a move (seed %i)",
     async (seed) => {
       const { fleet, network, rooms, views } = await badDuel(seed);
       const heard = rooms.map(() => []);
@@ -111,7 +111,7 @@ describe("with a 150 ms round trip, 30 ms of jitter, 10% loss, reordering and du
     },
   );
 
-  test("N2: the player's ship answers in the same frame, and nothing drawn jumps", async () => {
+  test("the player's ship answers in the same frame, and nothing drawn jumps", async () => {
     const { fleet, rooms } = await badDuel(4);
     const [room, other] = rooms;
     for (let trial = 0; trial < 20; trial++) {
@@ -138,7 +138,7 @@ describe("with a 150 ms round trip, 30 ms of jitter, 10% loss, reordering and du
     expect(stalls).toBeLessThan(60);
   });
 
-  test("N3: after an outage longer than the bases last, views are exact again", async () => {
+  test("after an outage longer than the bases last, views are exact again", async () => {
     const { fleet, network, rooms, views } = await badDuel(5);
     network.weather.loss = 1;
     await fly(fleet, rooms, 2.5);
@@ -159,7 +159,7 @@ describe("on a clean network", () => {
     [20, 1],
     [150, 1],
   ])(
-    "N2: moves cause no correction, at a round trip of %i ms with %i gateways",
+    "moves cause no correction, at a round trip of %i ms with %i gateways",
     async (roundTripMs, gateways) => {
       const { fleet, rooms } = await cleanDuel(roundTripMs, gateways);
       for (let move = 0; move < 3; move++) {
@@ -171,7 +171,7 @@ describe("on a clean network", () => {
     },
   );
 
-  test.each([1, 2, 4])("N1: batches of %i keep the queue small and never empty", async (batch) => {
+  test.each([1, 2, 4])("batches of %i keep the queue small and never empty", async (batch) => {
     const { fleet, rooms } = await cleanDuel(150);
     const [room] = rooms;
     room.batchInputs(batch);

@@ -32,7 +32,7 @@ async function openRoom(options = {}) {
 
 const watch = (room, player?) => enter((client) => client.spectate(room.id), player);
 
-describe.each([0, 1])("N4: with %i gateways, a spectator", (gateways) => {
+describe.each([0, 1])("with %i gateways, a spectator", (gateways) => {
   test("has no seat, follows a move, gets each event once, and sees the result", async () => {
     const played = await openRoom({ gateways });
     const spectator = await watch(played);

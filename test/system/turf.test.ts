@@ -16,7 +16,7 @@ const DEADLINE = { timeout: 30_000 };
 const processes = new Processes();
 afterEach(() => processes.stopAll());
 
-test("N6: Chromium steps the same world as the host, while others come and go and the room moves", async () => {
+test("Chromium steps the same world as the host, while others come and go and the room moves", async () => {
   const [dev, browser] = await Promise.all([processes.dev({ game: TURF }), launchBrowser()]);
   onTestFinished(() => browser.close());
   const { page, problems } = await openTab(browser, dev.url);
@@ -46,7 +46,7 @@ test("N6: Chromium steps the same world as the host, while others come and go an
   expect(problems).toEqual([]);
 });
 
-test("N4, N6: on a bad network, players on both transports and a spectator on UDP keep the host's state across a move", async () => {
+test("on a bad network, players on both transports and a spectator on UDP keep the host's state across a move", async () => {
   const { url, admin } = await processes.dev({
     game: TURF,
     args: ["--latency", "150", "--jitter", "30", "--loss", "10"],

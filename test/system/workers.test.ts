@@ -88,7 +88,7 @@ function enter(player: PlainSocket, inputs: object[], firstSeq = 1) {
   return player.next(({ type, ack }) => type === "snapshot" && ack === firstSeq + inputs.length - 1);
 }
 
-test("R15: rooms are spread and stay put, and two workers give the results of one", async () => {
+test("rooms are spread and stay put, and two workers give the results of one", async () => {
   const play = async (workers) => {
     const { control, greet, duel, get } = await scriptedHost(workers);
     const rooms = [];
