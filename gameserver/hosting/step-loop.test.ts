@@ -36,15 +36,12 @@ test("with 20 ms spent in each step at 20 Hz, the step count matches the clock",
 test.each([
   ["drop", [8], 92],
   ["carry", [8, 8, 8, 1], 75],
-] as const)(
-  "a stall counts for 0.25 s, at 8 steps a frame; backlog %s",
-  async (backlog, expected, lost) => {
-    const { clock, frames, dropped } = startLoop(100, { backlog });
-    clock.stall(1000);
-    await clock.advance(0);
-    expect([frames, await dropped()]).toEqual([expected, lost]);
-  },
-);
+] as const)("a stall counts for 0.25 s, at 8 steps a frame; backlog %s", async (backlog, expected, lost) => {
+  const { clock, frames, dropped } = startLoop(100, { backlog });
+  clock.stall(1000);
+  await clock.advance(0);
+  expect([frames, await dropped()]).toEqual([expected, lost]);
+});
 
 test("the pace follows the time that steps take, and forgets a stall", async () => {
   const { clock, loop } = startLoop(20, {}, 20);

@@ -1,7 +1,8 @@
 import { FleetController } from "../../control-plane/kubernetes/fleet-controller.js";
 import { SET_LABEL } from "../../control-plane/kubernetes/objects.js";
 import { every } from "../../protocol/clock.js";
-import type { SimFleet, SimReplica } from "../simulator/sim-fleet.js";
+import type { SimFleet } from "../simulator/sim-fleet.js";
+import type { SimReplica } from "../simulator/surroundings.js";
 
 /** Kubernetes' default for marking a silent node unreachable. */
 export const NODE_GRACE_MS = 50_000;

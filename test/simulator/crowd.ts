@@ -1,6 +1,6 @@
 import type { Room } from "../../client/room/room.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
-import type { Scenario } from "./scenario.js";
+import type { Run } from "./run.js";
 import type { SimPlayer } from "./sim-player.js";
 
 /** What a scenario's players do, all through the SDK, and what each of them must see. */
@@ -11,7 +11,7 @@ export class Crowd {
   /** Those whose search follows a `leave()` that resolved. */
   private readonly requeued = new Set<SimPlayer>();
 
-  constructor(private readonly scenario: Scenario) {}
+  constructor(private readonly scenario: Run) {}
 
   act(turnMs: number): void {
     const { scenario, isRestless } = this;

@@ -1,29 +1,27 @@
 import { requestDrain, cancelDrain } from "../../control-plane/drains/drain-requests.js";
 import type { Flaw } from "./flaws.js";
 import type { Machine } from "./machine.js";
-import type { Scenario } from "./scenario.js";
+import type { Fault, Run } from "./run.js";
 import type { SimHost } from "./sim-host.js";
 import { MAX_LAG_MS } from "./write-history.js";
 
-export type Fault = (scenario: Scenario) => void;
-
 const alive = <Part extends { machine: Machine }>(parts: readonly Part[]): Part[] =>
   parts.filter(({ machine }) => machine.state !== "dead");
-const serversOf = ({ fleet }: Scenario): Machine[] =>
+const serversOf = ({ fleet }: Run): Machine[] =>
   alive([...fleet.hosts, ...fleet.replicas, ...fleet.gateways]).map(({ machine }) => machine);
-const everyoneOf = (scenario: Scenario): Machine[] => [
+const everyoneOf = (scenario: Run): Machine[] => [
   ...serversOf(scenario),
   ...scenario.fleet.players.map(({ machine }) => machine),
   scenario.fleet.store.machine,
 ];
-const exitOrVanish = ({ fleet }: Scenario) => (fleet.random() < 0.5 ? "exit" : "vanish");
+const exitOrVanish = ({ fleet }: Run) => (fleet.random() < 0.5 ? "exit" : "vanish");
 
-function crash(scenario: Scenario, host: SimHost | undefined): void {
+function crash(scenario: Run, host: SimHost | undefined): void {
   host?.machine.kill(exitOrVanish(scenario));
   scenario.later(() => scenario.addHost());
 }
 
-function drain(scenario: Scenario, host: SimHost | undefined): void {
+function drain(scenario: Run, host: SimHost | undefined): void {
   const { context } = scenario.fleet;
   const id = host?.id ?? "";
   // The host may be unknown just now, which is an answer like any other.
@@ -112,7 +110,7 @@ export const FAULTS: Record<string, Fault> = {
 };
 
 /** Plants a flaw in a running room. One in `save` or `load` shows only in a move or a restore, so those follow. */
-export function plantFlaw(scenario: Scenario, flaw: Flaw): void {
+export function plantFlaw(scenario: Run, flaw: Flaw): void {
   const { fleet } = scenario;
   const { flaws } = scenario.invariants.fates;
   const running = fleet.hosts.flatMap(({ copies }) =>

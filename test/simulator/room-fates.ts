@@ -1,7 +1,6 @@
 import type { ResultRecord } from "../../control-plane/results/result.js";
 import type { RoomRecord } from "../../control-plane/rooms/room.js";
 import type { Flaw } from "./flaws.js";
-import type { Invariants } from "./invariants.js";
 import type { SimFleet } from "./sim-fleet.js";
 import type { SimHost } from "./sim-host.js";
 
@@ -32,7 +31,10 @@ export class RoomFates {
 
   constructor(
     private readonly fleet: SimFleet,
-    private readonly invariants: Invariants,
+    private readonly invariants: {
+      readonly isIntact: boolean;
+      require(holds: boolean, violation: string): void;
+    },
   ) {}
 
   onCheckpoint(roomId: string): void {

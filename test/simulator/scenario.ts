@@ -1,10 +1,11 @@
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import { Crowd } from "./crowd.js";
-import { FAULTS, GATEWAY_FAULTS, plantFlaw, type Fault } from "./faults.js";
+import { FAULTS, GATEWAY_FAULTS, plantFlaw } from "./faults.js";
 import { FLAW_MESSAGE, POISON_FLAWS, THROWING_FLAWS } from "./flaws.js";
 import { Invariants } from "./invariants.js";
 import type { Outcome } from "./outcome.js";
 import { profileOf, type Profile } from "./profile.js";
+import type { Fault, Run } from "./run.js";
 import { SimFleet } from "./sim-fleet.js";
 import type { SimHost } from "./sim-host.js";
 import type { SimPlayer } from "./sim-player.js";
@@ -18,7 +19,7 @@ const SETTLE_WITHIN_MS = 120_000;
 const TURN_MS = 250;
 
 /** One seeded run: a calm start, a storm of faults, and then everything has to settle. */
-export class Scenario {
+export class Scenario implements Run {
   readonly fleet: SimFleet;
   readonly profile: Profile;
   readonly invariants: Invariants;

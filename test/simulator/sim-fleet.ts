@@ -22,11 +22,7 @@ import { SimHost, type SimHostOptions } from "./sim-host.js";
 import { SimPlayer } from "./sim-player.js";
 import type { Frame } from "./sim-socket.js";
 import { StoreServer } from "./store-server.js";
-
-export interface SimReplica {
-  readonly machine: Machine;
-  readonly replica: Replica;
-}
+import type { SimReplica, Surroundings } from "./surroundings.js";
 
 export interface SimFleetOptions {
   readonly seed?: number;
@@ -38,7 +34,7 @@ export interface SimFleetOptions {
 }
 
 /** The real control plane, hosts, gateways and SDK in one process, on a virtual clock. The same seed gives the same run. */
-export class SimFleet {
+export class SimFleet implements Surroundings {
   readonly time = new VirtualClock();
   readonly network = new Network(this.time);
   readonly store = new StoreServer(this.network);

@@ -10,9 +10,9 @@ import { SocketSettings } from "../../runtime/sockets/settings.js";
 import { Machine } from "./machine.js";
 import type { Connection } from "./network.js";
 import { plainVerifier } from "./plain-tokens.js";
-import type { SimFleet } from "./sim-fleet.js";
 import { dialLink } from "./sim-link.js";
 import { serveSocket, type Frame } from "./sim-socket.js";
+import type { Surroundings } from "./surroundings.js";
 
 export const GATEWAY_URL = "ws://gateways";
 
@@ -24,7 +24,7 @@ export class SimGateway {
   readonly relays = new Map<string, Connection<Uint8Array, Uint8Array>>();
 
   constructor(
-    private readonly fleet: SimFleet,
+    private readonly fleet: Surroundings,
     readonly id: string,
     settings: Overrides<GatewaySettings>,
   ) {

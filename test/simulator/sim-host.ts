@@ -8,9 +8,9 @@ import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Machine } from "./machine.js";
 import { plainVerifier } from "./plain-tokens.js";
-import type { SimFleet } from "./sim-fleet.js";
 import { dialLink, type SimLink } from "./sim-link.js";
 import { serveSocket, type Frame } from "./sim-socket.js";
+import type { Surroundings } from "./surroundings.js";
 
 export interface SimHostOptions {
   readonly id?: string;
@@ -27,7 +27,7 @@ export class SimHost {
   link: SimLink<HostMessage, ControlOrder> | undefined;
 
   constructor(
-    private readonly fleet: SimFleet,
+    private readonly fleet: Surroundings,
     readonly id: string,
     game: Game,
     options: SimHostOptions,

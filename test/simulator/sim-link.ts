@@ -3,7 +3,7 @@ import type { Channel } from "../../runtime/link/channel.js";
 import { checkOrder, LinkFraming } from "../../runtime/link/framing.js";
 import type { Machine } from "./machine.js";
 import type { Connection } from "./network.js";
-import type { SimFleet, SimReplica } from "./sim-fleet.js";
+import type { SimReplica, Surroundings } from "./surroundings.js";
 
 export interface SimLink<Up, Down> extends Connection<Up, Down> {
   readonly to: SimReplica;
@@ -11,7 +11,7 @@ export interface SimLink<Up, Down> extends Connection<Up, Down> {
 
 /** Opens a host's or a gateway's link to some replica. `check` is what that replica asks of each message. */
 export async function dialLink<Up, Down>(
-  fleet: SimFleet,
+  fleet: Surroundings,
   from: Machine,
   check: (message: unknown) => Up | undefined,
   accept: (to: SimReplica, server: Channel<Up, Down>) => void,
@@ -29,7 +29,7 @@ export async function dialLink<Up, Down>(
  * Both happen at the sender, so that the network still carries single messages, which a test can tamper with.
  */
 function framed<In, Out>(
-  fleet: SimFleet,
+  fleet: Surroundings,
   sender: Machine,
   channel: Channel<In, Out>,
   check: (message: unknown) => Out | undefined,

@@ -13,7 +13,7 @@ import type { FeedMessage } from "../../protocol/feed.js";
 import type { GameContract } from "../../protocol/game.js";
 import { Machine } from "./machine.js";
 import { serve } from "./routes.js";
-import type { SimFleet } from "./sim-fleet.js";
+import type { Surroundings } from "./surroundings.js";
 
 /** The real SDK, on a machine of its own. */
 export class SimPlayer {
@@ -27,7 +27,7 @@ export class SimPlayer {
   sockets = 0;
 
   constructor(
-    private readonly fleet: SimFleet,
+    private readonly fleet: Surroundings,
     readonly name: string,
     game: GameContract,
   ) {

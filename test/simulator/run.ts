@@ -1,0 +1,20 @@
+import type { Invariants } from "./invariants.js";
+import type { Profile } from "./profile.js";
+import type { SimFleet } from "./sim-fleet.js";
+
+export type Fault = (run: Run) => void;
+
+/** The part of a `Scenario` that its players and faults act on. */
+export interface Run {
+  readonly fleet: SimFleet;
+  readonly profile: Profile;
+  readonly invariants: Invariants;
+  readonly counts: Record<"matches" | "moves" | "rewinds" | "leaves", number>;
+  jitterMs: number;
+  unreliability: number;
+  addHost(): void;
+  later(heal: () => unknown): void;
+  loseWrites(behindMs: number): void;
+  inflict(kind: string, fault: Fault): void;
+  happens(chance: number): boolean;
+}
