@@ -1,12 +1,13 @@
 import { HOST_STATES } from "../protocol/rest.js";
 import type { Context } from "./core/context.js";
-import { readFleet, stateOf, takesRooms } from "./fleet/fleet.js";
-import { rollouts, THE_FLEET } from "./fleet/host.js";
+import { readFleet, rollouts, stateOf, takesRooms, THE_FLEET } from "./fleet/host.js";
 import { PARKED_ROOMS } from "./rooms/room.js";
 import { transact } from "./store/transaction.js";
 import { listQueues, queueOf } from "./tickets/ticket.js";
 
-export async function publishFleetGauges(context: Context): Promise<void> {
+export async function publishFleetGauges(
+  context: Pick<Context, "store" | "clock" | "settings" | "metrics">,
+): Promise<void> {
   const { store, metrics } = context;
   const [fleet, queues, [parked], rollout] = await Promise.all([
     transact(store, readFleet),
@@ -17,14 +18,14 @@ export async function publishFleetGauges(context: Context): Promise<void> {
   const oldest = await Promise.all(
     queues.map(({ playlist }) => store.range(queueOf(playlist), { limit: 1 })),
   );
-  const alive = fleet.filter((host) => host.pulse);
+  const alive = fleet.filter((host) => host.heartbeat);
   const leaving = alive.filter((host) => host.drain || host.terminating);
 
   for (const state of HOST_STATES)
     metrics.hosts.set({ state }, fleet.filter((host) => stateOf(host) === state).length);
   metrics.capacity.set(fleet.reduce((sum, host) => sum + (takesRooms(host) ? host.capacity : 0), 0));
   metrics.load.set(alive.reduce((sum, host) => sum + host.load, 0));
-  metrics.players.set(fleet.reduce((sum, host) => sum + (host.pulse?.status.players ?? 0), 0));
+  metrics.players.set(fleet.reduce((sum, host) => sum + (host.heartbeat?.status.players ?? 0), 0));
   metrics.rooms.reset();
   for (const { build, ownedRooms } of fleet) metrics.rooms.inc({ version: build.version }, ownedRooms);
   metrics.roomsToMove.set(leaving.reduce((sum, host) => sum + host.ownedRooms, 0));

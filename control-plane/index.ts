@@ -13,7 +13,8 @@ import { rememberingTokens } from "./auth/recent-tokens.js";
 import { studioTokens, type StudioIdentity } from "./auth/studio-tokens.js";
 import { Metrics } from "./core/metrics.js";
 import type { ControlPlaneSettings } from "./core/settings.js";
-import type { KubernetesOptions, Platform } from "./kubernetes/platform.js";
+import type { KubernetesOptions } from "./kubernetes/gates.js";
+import type { Platform } from "./kubernetes/platform.js";
 import { createLinkServer, keyGate, type GatewayGate } from "./links/link-server.js";
 import { Replica } from "./replica.js";
 import { webhookSender, type WebhookTarget } from "./results/webhook-sender.js";
@@ -121,7 +122,7 @@ async function gatewayGateFor({
   kubernetes,
 }: ControlPlaneOptions): Promise<GatewayGate | undefined> {
   if (!gateways) return undefined;
-  if (kubernetes) return (await import("./kubernetes/gateway-gate.js")).accountGate(kubernetes);
+  if (kubernetes) return (await import("./kubernetes/gates.js")).accountGate(kubernetes);
   if (!gateways.key) throw new Error("Outside Kubernetes, gateways need a gateway key.");
   return keyGate("gateway", gateways.key);
 }

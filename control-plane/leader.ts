@@ -1,21 +1,21 @@
 import type { Context } from "./core/context.js";
 import { Leadership } from "./core/leadership.js";
 import { Loop } from "./core/loop.js";
-import { advanceDrains } from "./drains/advance-drains.js";
+import { advanceDrains } from "./drains/drains.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
 import { Matcher } from "./matchmaking/matcher.js";
 import { expireTickets } from "./matchmaking/tickets.js";
 import { clearSuspects, restoreParkedRooms } from "./recovery/restore-rooms.js";
-import { settleDoubts } from "./recovery/settle-doubts.js";
+import { settleSilences } from "./recovery/silence.js";
 import { sweepHosts } from "./recovery/sweep-hosts.js";
 import { ResultEviction, sweepResults } from "./results/retention.js";
 import { Outbox } from "./results/webhook-outbox.js";
-import { expireArrivals, expireInvitations } from "./rooms/sweep-rooms.js";
+import { expireReservations, expireInvitations } from "./rooms/sweep-rooms.js";
 import { sweepLobbies } from "./social/reconcile-lobby.js";
 import { channels } from "./store/channels.js";
 
 const PASS_MS = 250;
-const DOUBTS_MS = 100;
+const SILENCE_MS = 100;
 const SWEEP_MS = 500;
 const GAUGES_MS = 1000;
 const RETENTION_MS = 10_000;
@@ -35,8 +35,9 @@ export class Leader {
       for (const loop of this.loops) loop.wake();
     });
     this.leadership = leadership;
-    const whenSettled = (work: () => Promise<boolean | void>) => async (): Promise<boolean | void> =>
-      leadership.isSettled && work();
+    // Just after an outage, hosts and players have yet to report, so nothing may be judged by their silence.
+    const whenSettled = (name: string, periodMs: number, work: () => Promise<boolean | void>): Loop =>
+      this.repeat(name, periodMs, async () => leadership.isSettled && work());
 
     const matching = new Loop(context, "matching", PASS_MS, async () => {
       this.matcher = leadership.isLeader ? (this.matcher ?? new Matcher(context)) : undefined;
@@ -53,30 +54,16 @@ export class Leader {
         () => this.matcher?.recheckAll(),
       );
     const drains = this.repeat("drains", PASS_MS, () => advanceDrains(context, leadership.isSettled));
-    const restores = this.repeat(
-      "restores",
-      PASS_MS,
-      whenSettled(() => restoreParkedRooms(context, leadership.unbrokenMs)),
+    const restores = whenSettled("restores", PASS_MS, () =>
+      restoreParkedRooms(context, leadership.unbrokenMs),
     );
-    const doubts = this.repeat(
-      "doubts",
-      DOUBTS_MS,
-      whenSettled(() => settleDoubts(context, leadership.settledMs)),
-    );
+    const silences = whenSettled("doubts", SILENCE_MS, () => settleSilences(context, leadership.settledMs));
     const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
     this.repeat("suspects", SWEEP_MS, () => clearSuspects(context));
-    this.repeat("arrivals", SWEEP_MS, () => expireArrivals(context));
+    this.repeat("arrivals", SWEEP_MS, () => expireReservations(context));
     this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
-    this.repeat(
-      "tickets",
-      SWEEP_MS,
-      whenSettled(() => expireTickets(context)),
-    );
-    this.repeat(
-      "lobbies",
-      SWEEP_MS,
-      whenSettled(() => sweepLobbies(context)),
-    );
+    whenSettled("tickets", SWEEP_MS, () => expireTickets(context));
+    whenSettled("lobbies", SWEEP_MS, () => sweepLobbies(context));
     this.repeat("results", RETENTION_MS, () => sweepResults(context));
     const eviction = new ResultEviction(context);
     this.repeat("memory", PASS_MS, () => eviction.pass());
@@ -91,7 +78,7 @@ export class Leader {
       follow(channels.capacity, (hostId) => this.matcher?.hostChanged(hostId)),
       follow(channels.queue, (ticketId) => this.matcher?.ticketChanged(ticketId)),
       follow(channels.vacancies, (roomId) => this.matcher?.roomChanged(roomId)),
-      context.store.subscribe(channels.doubts, () => doubts.wake()),
+      context.store.subscribe(channels.silence, () => silences.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();
         for (const loop of [drains, restores, hosts]) loop.wake();

@@ -5,7 +5,7 @@ import type { Context } from "./core/context.js";
 import { PlayerNotices } from "./core/player-notices.js";
 import { Leader } from "./leader.js";
 import { GatewayLink, type GatewayProof } from "./links/gateway-link.js";
-import { HostLink, type HostPass } from "./links/host-link.js";
+import { HostLink, type HostProof } from "./links/host-link.js";
 import { Chat } from "./social/chat.js";
 import { Feeds } from "./social/feed.js";
 
@@ -30,9 +30,9 @@ export class Replica {
     return this.stopping;
   }
 
-  acceptLink(channel: Channel<HostMessage, ControlOrder>, pass: HostPass): void {
+  acceptLink(channel: Channel<HostMessage, ControlOrder>, proof: HostProof): void {
     if (this.stopping) return channel.close();
-    const link = new HostLink(this.context, channel, pass);
+    const link = new HostLink(this.context, channel, proof);
     this.context.metrics.links.set(this.links.add(link).size);
     void link.closed.then(() => {
       this.links.delete(link);

@@ -8,13 +8,13 @@ import { InputCodec, PlayerMessageWriter } from "../protocol/codec/index.js";
 import type { Game } from "../protocol/game.js";
 import { BINARY_SUBPROTOCOL, JSON_SUBPROTOCOL } from "../protocol/messages.js";
 import { JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims } from "../runtime/join-token.js";
+import { SocketChannel } from "../runtime/link/channel.js";
 import {
   LINK_PATH,
   LINK_SUBPROTOCOL,
   type ControlOrder,
   type HostMessage,
 } from "../runtime/link/messages.js";
-import { SocketChannel } from "../runtime/link/socket-channel.js";
 import { createLogger } from "../runtime/logger.js";
 import { Inbox } from "./hosting/host.fixture.js";
 import { startHost, type StartHostOptions } from "./index.js";

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { sleep } from "../../protocol/clock.js";
 import type { Context } from "../core/context.js";
-import { cancelDrain, requestDrain } from "../drains/drain-requests.js";
+import { cancelDrain, requestDrain } from "../drains/drains.js";
 import { listQueues } from "../tickets/ticket.js";
 import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
 import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing } from "./schemas.js";

@@ -1,6 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Context } from "../core/context.js";
 import { listRatings } from "../results/ratings.js";
+import { ownerOf } from "../rooms/room-state.js";
 import { rooms, type RoomRecord } from "../rooms/room.js";
 import { isHeld, lastSeatOf, type Seat } from "../rooms/seats.js";
 import { lobbyOf } from "../social/own-lobby.js";
@@ -49,8 +50,8 @@ export async function reportRoom({ store, clock }: Context, roomId: string): Pro
   };
 }
 
-function describeRoom({ spec, owner }: RoomRecord): Omit<RoomReport, "finished" | "players"> {
-  return { roomId: spec.id, playlist: spec.playlist, hostId: owner?.hostId ?? null };
+function describeRoom(room: RoomRecord): Omit<RoomReport, "finished" | "players"> {
+  return { roomId: room.spec.id, playlist: room.spec.playlist, hostId: ownerOf(room)?.hostId ?? null };
 }
 
 function describeSeat({ room, member }: Seat, now: number): Omit<RoomReport["players"][number], "playerId"> {

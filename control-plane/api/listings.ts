@@ -2,11 +2,18 @@ import type { Static } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { HostListing, PublicRoom, Rollout } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
-import { unknownHost } from "../drains/drain-requests.js";
-import { listingOf, readHosts } from "../fleet/fleet.js";
-import { ALL_HOSTS, pulses, rollouts, THE_FLEET } from "../fleet/host.js";
-import { regionOf } from "../fleet/regions.js";
-import { ALL_ROOMS, PUBLIC_ROOMS, rooms, vacanciesOf, type RoomRecord } from "../rooms/room.js";
+import { unknownHost } from "../drains/drains.js";
+import { ALL_HOSTS, heartbeats, listingOf, readHosts, regionOf, rollouts, THE_FLEET } from "../fleet/host.js";
+import { ownerOf, targetOf } from "../rooms/room-state.js";
+import {
+  ALL_ROOMS,
+  isIn,
+  isStarting,
+  PUBLIC_ROOMS,
+  rooms,
+  vacanciesOf,
+  type RoomRecord,
+} from "../rooms/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import type { PageQuery, RoomListing } from "./schemas.js";
 
@@ -53,7 +60,7 @@ export function listRooms(context: Context, query: Query): Promise<Listed<RoomLi
     const alive = await aliveOwners(tx, found);
     return found.map((room) => ({
       id: room.spec.id,
-      hostId: (room.owner ?? room.arrival)?.hostId ?? null,
+      hostId: (ownerOf(room) ?? targetOf(room))?.hostId ?? null,
       epoch: room.epoch,
       state: roomState(room, alive),
       playlist: room.spec.playlist,
@@ -68,7 +75,8 @@ export function listPublicRooms(context: Context, query: Query): Promise<Listed<
     const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);
     const alive = await aliveOwners(tx, found);
     return found.flatMap((room) => {
-      const { spec, owner, seating, members, build } = room;
+      const { spec, seating, members, build } = room;
+      const owner = ownerOf(room);
       if (!owner || !alive.has(owner.hostId)) return [];
       return {
         id: spec.id,
@@ -87,16 +95,15 @@ export function listPublicRooms(context: Context, query: Query): Promise<Listed<
 }
 
 async function aliveOwners(tx: Transaction, found: readonly RoomRecord[]): Promise<Set<string>> {
-  const hostIds = [...new Set(found.flatMap((room) => room.owner?.hostId ?? []))];
-  const beats = await tx.peekMany(pulses, hostIds);
+  const hostIds = [...new Set(found.flatMap((room) => ownerOf(room)?.hostId ?? []))];
+  const beats = await tx.peekMany(heartbeats, hostIds);
   return new Set(hostIds.filter((_id, position) => beats[position]));
 }
 
 function roomState(room: RoomRecord, aliveHosts: ReadonlySet<string>): RoomListing["state"] {
   if (room.finished) return "finished";
-  if (!room.owner) return room.parked ? "restoring" : "starting";
-  if (!aliveHosts.has(room.owner.hostId)) return "unreachable";
-  return room.arrival ? "moving" : "running";
+  if (!isIn(room, "running", "moving")) return isStarting(room) ? "starting" : "restoring";
+  return aliveHosts.has(room.state.owner.hostId) ? room.state.kind : "unreachable";
 }
 
 export async function readRollout(context: Context): Promise<Rollout> {

@@ -45,7 +45,11 @@ export class Loop {
   }
 }
 
-export function reportFailure({ logger, metrics }: Context, work: string, err: unknown): void {
+export function reportFailure(
+  { logger, metrics }: Pick<Context, "logger" | "metrics">,
+  work: string,
+  err: unknown,
+): void {
   metrics.failures.inc({ work });
   // The store logs an outage once; each of its victims need not.
   logger[err instanceof StoreUnavailableError ? "debug" : "error"]({ err, work }, "background work failed");

@@ -70,7 +70,11 @@ export class Metrics {
 
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
   readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");
-  readonly doubts = this.counter("silence_reports_total", "What came of rooms reported silent.", "verdict");
+  readonly silenceReports = this.counter(
+    "silence_reports_total",
+    "What came of rooms reported silent.",
+    "verdict",
+  );
   readonly results = this.counter("results_total", "Results recorded.", "playlist", "outcome");
   readonly resultsEvicted = this.counter(
     "results_evicted_total",
@@ -119,7 +123,7 @@ export class Metrics {
       for (const outcome of ARRIVAL_OUTCOMES) this.arrivals.inc({ kind, outcome }, 0);
     for (const kind of ["move", "restore"]) this.handover.zero({ kind });
     for (const cause of ["unrestored", "forced", "failed"]) this.lost.inc({ cause }, 0);
-    for (const verdict of ["ask", "heard", "dismiss", "restore"]) this.doubts.inc({ verdict }, 0);
+    for (const verdict of ["ask", "heard", "dismiss", "restore"]) this.silenceReports.inc({ verdict }, 0);
     this.webhookAttempts.inc({ outcome: "delivered" }, 0);
     this.failures.inc({ work: "lease" }, 0);
   }

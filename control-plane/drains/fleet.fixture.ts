@@ -1,5 +1,4 @@
-import type { HostView } from "../fleet/fleet.js";
-import type { Drain, DrainReason } from "../fleet/host.js";
+import type { Drain, DrainReason, HostView } from "../fleet/host.js";
 
 export const BUILD = {
   version: "v1",
@@ -23,7 +22,7 @@ export function hostView(id: string, rooms = 0, changes: Partial<HostView> = {})
     drain: null,
     duty: "allocated",
     lostAt: null,
-    pulse: { linked: true, status: { ready, terminating, rooms, load, players: 0, handoffs: 0 } },
+    heartbeat: { linked: true, status: { ready, terminating, rooms, load, players: 0, handoffs: 0 } },
     ownedRooms: rooms,
     arrivingRooms: 0,
     arrivingLoad: 0,
@@ -41,11 +40,11 @@ export function started(reason: DrainReason, changes: Partial<Drain> = {}): { dr
 }
 
 export function unlinked(host: HostView): HostView {
-  return { ...host, pulse: host.pulse && { ...host.pulse, linked: false } };
+  return { ...host, heartbeat: host.heartbeat && { ...host.heartbeat, linked: false } };
 }
 
 /** As much of a room's record as a drain looks at. */
 export function roomRecord(id: string, load = 1, changes: object = {}) {
-  const untroubled = { arrival: null, closing: false, holdUntil: 0, retryAt: 0, refusedBy: [] };
+  const untroubled = { state: { kind: "running" }, closing: false, holdUntil: 0, retryAt: 0, refusedBy: [] };
   return { spec: { id, load }, build: BUILD, ...untroubled, ...changes };
 }

@@ -138,7 +138,7 @@ test.each([
   [
     "a room on its way is left alone",
     [host("a", 1, started("cordon")), host("b")],
-    { room: { arrival: {} } },
+    { room: { state: { kind: "moving" } } },
     [],
   ],
   [

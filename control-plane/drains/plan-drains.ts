@@ -1,9 +1,8 @@
 import type { ControlPlaneSettings } from "../core/settings.js";
 import { Capacity } from "../fleet/capacity.js";
-import type { HostView } from "../fleet/fleet.js";
-import { isDraining, type Drain } from "../fleet/host.js";
-import { canLoad } from "../rooms/builds.js";
-import type { RoomRecord } from "../rooms/room.js";
+import { isDraining, type Drain, type HostView } from "../fleet/host.js";
+import { canLoad } from "../rooms/moves.js";
+import { isIn, type RoomIn, type RoomRecord } from "../rooms/room.js";
 
 export interface DrainFacts {
   readonly now: number;
@@ -22,11 +21,11 @@ export interface DrainFacts {
 
 export type DrainAction =
   | { type: "progress"; host: HostView; drain: Drain }
-  | { type: "move"; room: RoomRecord; to: HostView }
+  | { type: "move"; room: RoomIn<"running">; to: HostView }
   | { type: "close"; room: RoomRecord };
 
 export function wantsDrain(host: HostView): boolean {
-  return host.pulse?.linked === true && (host.terminating || host.drain !== null);
+  return host.heartbeat?.linked === true && (host.terminating || host.drain !== null);
 }
 
 /** Decides which drains start, where their rooms go, and what blocks the rest. */
@@ -100,7 +99,7 @@ function obstacleToStart(
     const isNeeded = serves && host.drain?.reason !== "operator" && !fits(facts.largestLoad);
     return isNeeded ? lacking(facts, "new rooms") : null;
   }
-  // Builds are left out of it: rooms that no other build can load finish in place, but their successors need room.
+  // Builds are ignored here. A room that no other build can load finishes in place, but the next match needs capacity.
   const homeless = largestFirst(rooms).filter((room) => !fits(room.spec.load));
   if (homeless.length > 0) return lacking(facts, count(homeless.length));
   const limit = facts.limits.maxConcurrentDrains;
@@ -120,13 +119,13 @@ function planMoves(
   actions: DrainAction[],
 ): { blockedBy: string | null; isMoving: boolean } {
   const { now, settled, fleet, regions } = facts;
-  // Saving a host is not worth a match.
+  // A surplus drain only saves money, which is not worth ending a match for.
   const isOverdue = now >= deadline && host.drain?.reason !== "surplus";
   let [moving, homeless, pinned] = [0, 0, 0];
   const isTarget = (other: HostView): boolean => other !== host && (cannotWait(host) || !other.drain);
   for (const room of largestFirst(rooms)) {
     const suits = (other: HostView): boolean => isTarget(other) && canLoad(other, room);
-    if (room.arrival || !settled || now < room.holdUntil) {
+    if (!isIn(room, "running") || !settled || now < room.holdUntil) {
       moving++;
       continue;
     }

@@ -5,8 +5,8 @@ import { Capacity } from "./capacity.js";
 /** A host with room for 100, whose last heartbeat declared `load`. */
 function paced(id, load, stepPercent = 0, latePercent = 0, changes = {}) {
   const host = hostView(id, load, { capacity: 100 });
-  const status = { ...host.pulse.status, pace: { stepPercent, latePercent } };
-  return { ...host, pulse: { linked: true, status }, ...changes };
+  const status = { ...host.heartbeat.status, pace: { stepPercent, latePercent } };
+  return { ...host, heartbeat: { linked: true, status }, ...changes };
 }
 
 function spread(fleet, rooms) {

@@ -1,6 +1,5 @@
-import { slowRoomsOn, takesRooms, type HostView } from "./fleet.js";
+import { regionOf, slowRoomsOn, takesRooms, type HostView } from "./host.js";
 import { by, Ordered } from "./ordered.js";
-import { regionOf } from "./regions.js";
 
 /** Step time up to this share of the period says more about the machine's noise than about its rooms. */
 const QUIET_STEP_PERCENT = 10;
@@ -15,9 +14,9 @@ export interface Ranking {
   readonly share: number;
 }
 
-/** What its last heartbeat declared, and the load that would take as long to step if rooms cost what they declare. */
-function lastMeasured({ pulse, capacity }: HostView): { declared: number; cost: number } {
-  const { load: declared = 0, pace } = pulse?.status ?? {};
+/** The declared load in a host's last heartbeat, and its measured step time expressed in units of load. */
+function lastMeasured({ heartbeat, capacity }: HostView): { declared: number; cost: number } {
+  const { load: declared = 0, pace } = heartbeat?.status ?? {};
   const busyPercent = declared > 0 ? Math.max(0, (pace?.stepPercent ?? 0) - QUIET_STEP_PERCENT) : 0;
   return { declared, cost: (capacity * busyPercent) / (FULL_STEP_PERCENT - QUIET_STEP_PERCENT) };
 }
@@ -33,13 +32,13 @@ export function costPerLoad(fleet: readonly HostView[]): number {
 }
 
 /**
- * Where a host stands with `load` taken. Load that no heartbeat has measured yet costs what the host's
- * does, or the fleet's if that is more: otherwise a burst would all go to the host that measured lightest.
+ * How a host ranks with `load` taken. Load that no heartbeat has measured yet is priced at the host's cost per
+ * load, or the fleet's if that is more. Otherwise a burst would all go to the host that measured lightest.
  */
 export function rankingOf(host: HostView, load: number, fleetCostPerLoad: number): Ranking {
   const { declared, cost } = lastMeasured(host);
   const expected = cost + Math.max(0, load - declared) * Math.max(costPerLoad([host]), fleetCostPerLoad);
-  const isLate = (host.pulse?.status.pace?.latePercent ?? 0) >= STRUGGLING_LATE_PERCENT;
+  const isLate = (host.heartbeat?.status.pace?.latePercent ?? 0) >= STRUGGLING_LATE_PERCENT;
   const isStruggling = isLate || expected >= host.capacity;
   return {
     tier: Number(isStruggling) + (host.drain ? 2 : 0) + (slowRoomsOn(host).length > 0 ? 4 : 0),
@@ -102,7 +101,7 @@ export class Capacity {
     return offer?.host;
   }
 
-  /** For a room that leaves a host. It changes region only if it has to, since its players chose that one. */
+  /** Like `take`, but prefers the region of the host that the room leaves, since its players chose that region. */
   takeNear(
     regions: readonly string[],
     hostId: string,

@@ -1,6 +1,9 @@
-import type { Rollout } from "../../protocol/rest.js";
-import type { Build, Duty, HostStatus } from "../../runtime/link/messages.js";
+import type { HostListing, Rollout } from "../../protocol/rest.js";
+import type { Build, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
+import type { Context } from "../core/context.js";
+import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
+import { membersOf, type Transaction } from "../store/transaction.js";
 
 /** All but the first two come from the fleet controller. */
 export type DrainReason =
@@ -23,7 +26,7 @@ export interface HostRecord {
   readonly ready: boolean;
   readonly terminating: boolean;
   readonly drain: Drain | null;
-  /** What the fleet controller wants of it; null where there is none, or it has yet to say. */
+  /** What the fleet controller wants of the host. Null outside Kubernetes, and until the controller has said. */
   readonly duty: Duty | null;
   /** When the leader first found it silent. */
   readonly lostAt: number | null;
@@ -35,14 +38,14 @@ export interface LinkRecord {
   readonly attempt: number;
 }
 
-/** A host's lease: it expires unless heartbeats renew it. */
-export interface Pulse {
+/** A host's latest status. It expires unless the next one replaces it, so it is also the host's lease. */
+export interface Heartbeat {
   readonly linked: boolean;
   readonly status: HostStatus;
 }
 
 export const ALL_HOSTS = "hosts";
-/** Hosts that take rooms or may come to, and those of them that have this view version. */
+/** Indexes the hosts that take rooms or soon may: all of them, and by view version. */
 export const SERVING = "serving";
 export const servingView = (viewVersion: string): string => `serving:${viewVersion}`;
 /** Hosts that drain, or have been asked to. */
@@ -64,12 +67,132 @@ export const hosts = new Table<HostRecord>({
   },
 });
 export const links = new Table<LinkRecord>({ name: "link", format: 1 });
-export const pulses = new Table<Pulse>({ name: "pulse", format: 1 });
-/** The fleet controller's last word on the Fleet. It expires if the controller stops. */
+export const heartbeats = new Table<Heartbeat>({ name: "pulse", format: 1 });
+/** The fleet controller's latest account of the Fleet. It expires if the controller stops. */
 export const rollouts = new Table<Rollout>({ name: "rollout", format: 1 });
-/** The hosts whose GameServers wait, Ready, in the Fleet's pool. Also the controller's word. */
+/** The hosts whose GameServers wait, Ready, in the Fleet's pool. The controller writes this too. */
 export const spareHosts = new Table<readonly string[]>({ name: "spare-hosts", format: 1 });
 
-/** These two are weighted by load, so their tallies are what a host has taken. */
+/** These two indexes of rooms are weighted by load, so their tallies add up to a host's load. */
 export const ownedBy = (hostId: string): string => `owned:${hostId}`;
 export const arrivingAt = (hostId: string): string => `arriving:${hostId}`;
+
+/** A host's record, with its heartbeat and its load. */
+export interface HostView extends HostRecord {
+  /** Absent once its lease has run out. */
+  readonly heartbeat: Heartbeat | undefined;
+  readonly ownedRooms: number;
+  readonly arrivingRooms: number;
+  readonly arrivingLoad: number;
+  /** Includes the rooms that are on their way to it. */
+  readonly load: number;
+  /** Its GameServer is in the Fleet's pool. */
+  readonly isSpare?: boolean;
+}
+
+export async function readFleet(tx: Transaction): Promise<HostView[]> {
+  return readHosts(tx, await membersOf(tx.store, ALL_HOSTS));
+}
+
+export async function readHosts(tx: Transaction, ids: readonly string[]): Promise<HostView[]> {
+  if (ids.length === 0) return [];
+  // Records are read before tallies, so that capacity taken in between fails the commit as a changed record.
+  await tx.prefetch(
+    [spareHosts, THE_FLEET],
+    ...ids.flatMap((id) => [[hosts, id] as const, [heartbeats, id] as const]),
+  );
+  const records = await tx.peekMany(hosts, ids);
+  const beats = await tx.peekMany(heartbeats, ids);
+  const spares = new Set(await tx.peek(spareHosts, THE_FLEET));
+  const tallies = await tx.store.tally(ids.flatMap((id) => [arrivingAt(id), ownedBy(id)]));
+  return records.flatMap((record, position) => {
+    const [heartbeat, arriving, owned] = [beats[position], tallies[2 * position], tallies[2 * position + 1]];
+    if (!record || !arriving || !owned) return [];
+    // The host's own figure counts too: after a loss of the store it has rooms that no record shows yet.
+    const load = Math.max(arriving.weight + owned.weight, heartbeat?.status.load ?? 0);
+    const taken = { ownedRooms: owned.count, arrivingRooms: arriving.count, arrivingLoad: arriving.weight };
+    return { ...record, ...taken, heartbeat, load, isSpare: spares.has(record.id) };
+  });
+}
+
+export function isEmpty(host: HostView): boolean {
+  const { rooms = 0, handoffs = 0 } = host.heartbeat?.status ?? {};
+  return host.ownedRooms + host.arrivingRooms + rooms + handoffs === 0;
+}
+
+export function slowRoomsOn({ heartbeat }: Pick<HostView, "heartbeat">): readonly string[] {
+  return heartbeat?.status.slowRooms ?? [];
+}
+
+export function takesRooms(host: HostView): boolean {
+  return host.heartbeat?.linked === true && host.ready && !isDraining(host);
+}
+
+export function stateOf(host: HostView): HostListing["state"] {
+  if (!host.heartbeat) return "lost";
+  if (isDraining(host)) return isEmpty(host) ? "drained" : "draining";
+  if (!host.ready) return host.isSpare && host.duty !== "allocated" ? "spare" : "starting";
+  return host.load >= host.capacity ? "full" : "ready";
+}
+
+export function listingOf(host: HostView, now: number): HostListing {
+  const { id, capacity, url, heartbeat } = host;
+  const drain =
+    host.drain ?? (host.terminating ? { reason: "terminating", deadline: null, blockedBy: null } : null);
+  return {
+    id,
+    state: stateOf(host),
+    rooms: host.ownedRooms,
+    arrivingRooms: host.arrivingRooms,
+    load: host.load,
+    capacity,
+    players: heartbeat?.status.players ?? 0,
+    ...(heartbeat?.status.pace && { pace: heartbeat.status.pace }),
+    version: host.build.version,
+    url,
+    drain: drain && {
+      reason: drain.reason,
+      started: isDraining(host),
+      blockedBy: drain.blockedBy,
+      secondsLeft: drain.deadline === null ? null : Math.max(0, Math.ceil((drain.deadline - now) / 1000)),
+    },
+  };
+}
+
+/** What decides whether a host suits a ticket. */
+export interface Venue {
+  readonly viewVersion: string;
+  readonly region: string | null;
+}
+
+export const venueKey = ({ viewVersion, region }: Venue): string => `${region ?? ""}:${viewVersion}`;
+
+/** The longest name wins, so that `eu` and `eu-west` can both be regions. */
+export function regionOf(regions: readonly string[], hostId: string): string | null {
+  const named = regions.filter((region) => hostId.startsWith(`${region}-`));
+  return named.sort((one, other) => other.length - one.length)[0] ?? null;
+}
+
+export type HostIdentity = Pick<
+  HostHello,
+  "hostId" | "incarnation" | "attempt" | "url" | "capacity" | "build"
+>;
+
+export function speaksFor(link: LinkRecord | undefined, identity: HostIdentity): boolean {
+  return link?.incarnation === identity.incarnation && link.attempt === identity.attempt;
+}
+
+export async function forgetHostIfUnused(
+  { logger }: Pick<Context, "logger">,
+  tx: Transaction,
+  hostId: string,
+): Promise<boolean> {
+  const [host] = await readHosts(tx, [hostId]);
+  if (host && host.ownedRooms + host.arrivingRooms > 0) return false;
+  tx.delete(hosts, hostId);
+  tx.delete(links, hostId);
+  tx.delete(heartbeats, hostId);
+  tx.notify(channels.capacity, hostId);
+  tx.afterCommit(() => logger.info({ hostId }, "host gone"));
+  return true;
+}

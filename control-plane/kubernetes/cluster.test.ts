@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { describeCluster, urlOf } from "./cluster.js";
+import { describeCluster, outdatedSets, urlOf } from "./cluster.js";
 import { DRAIN_ANNOTATION, SET_LABEL } from "./objects.js";
-import { outdatedSets } from "./templates.js";
 
 const templated = (name, template) => ({ metadata: { name, generation: 3 }, spec: { template } });
 const byName = (...objects) => new Map(objects.map((object) => [object.metadata.name, object]));

@@ -1,9 +1,11 @@
+import { sleep } from "../../protocol/clock.js";
 import type { Context } from "../core/context.js";
-import { drainFor, saveDrain } from "../drains/drain-requests.js";
-import { readFleet, type HostView } from "../fleet/fleet.js";
-import { hosts, rollouts, spareHosts, THE_FLEET } from "../fleet/host.js";
+import { reportFailure } from "../core/loop.js";
+import { drainFor, saveDrain, type DrainContext } from "../drains/drains.js";
+import { hosts, readFleet, rollouts, spareHosts, THE_FLEET, type HostView } from "../fleet/host.js";
 import { retireHost } from "../recovery/sweep-hosts.js";
 import { PARKED_ROOMS } from "../rooms/room.js";
+import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { listQueues } from "../tickets/ticket.js";
@@ -11,8 +13,8 @@ import type { ClusterCache } from "./cluster-cache.js";
 import { describeCluster } from "./cluster.js";
 import { DrainEvents } from "./drain-events.js";
 import type { KubeApi } from "./kube-api.js";
+import { SET_LABEL, type GameServer } from "./objects.js";
 import { NO_HISTORY, planSupply, type HostOrder } from "./plan-supply.js";
-import { SilentSpares } from "./silent-spares.js";
 
 const ROLLOUT_TTL_MS = 10_000;
 
@@ -24,7 +26,7 @@ export class FleetController {
   private plannedAt = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: SweepContext & DrainContext,
     private readonly api: KubeApi,
     private readonly cache: ClusterCache,
   ) {
@@ -38,7 +40,7 @@ export class FleetController {
     const { clock, settings, store } = context;
     const objects = this.cache.read();
     const now = clock.elapsed();
-    // Nothing is known of the time in which this replica did not plan.
+    // The history holds only if this replica has planned without a break.
     if (!objects || now - this.plannedAt > leadingMs) this.history = NO_HISTORY;
     if (!objects) return;
     const waitingLoad = await this.waitingLoad();
@@ -46,14 +48,8 @@ export class FleetController {
 
     const { fleet, history, dead, silentSpare } = await transact(store, async (tx) => {
       const hostViews = await readFleet(tx);
-      const plan = planSupply({
-        fleet: hostViews,
-        cluster,
-        waitingLoad,
-        now,
-        history: this.history,
-        settings,
-      });
+      const { history } = this;
+      const plan = planSupply({ fleet: hostViews, cluster, waitingLoad, now, history, settings });
       for (const order of plan.orders) await this.carryOut(tx, order);
       if (objects.fleet) tx.put(rollouts, THE_FLEET, plan.rollout, ROLLOUT_TTL_MS);
       const spares = hostViews.map(({ id }) => id).filter((id) => cluster.servers.get(id)?.state === "Ready");
@@ -69,11 +65,11 @@ export class FleetController {
     const unlisted = fleet.filter((host) => !objects.servers.has(host.id));
     await Promise.all([
       ...unlisted.map((host) => this.dropIfDeleted(host)),
-      ...dead.map((name) => this.bury(name)),
+      ...dead.map((name) => this.deleteStranded(name)),
     ]);
   }
 
-  private async bury(hostId: string): Promise<void> {
+  private async deleteStranded(hostId: string): Promise<void> {
     await this.api.deleteGameServer(hostId);
     this.context.logger.warn({ hostId }, "deleted a GameServer whose node is down");
   }
@@ -90,10 +86,10 @@ export class FleetController {
     tx.afterCommit(() => context.logger.info({ hostId: host.id, duty }, "host given a duty"));
   }
 
-  /** A GameServer outlasts its pod, so its absence is the one sure sign. The cache may just be behind. */
+  /** A missing GameServer is the one sure sign that a pod is gone. The cache may be behind, so ask the API. */
   private async dropIfDeleted(host: HostView): Promise<void> {
     const { context } = this;
-    const isLinked = host.pulse?.linked === true;
+    const isLinked = host.heartbeat?.linked === true;
     const isLeaving = host.terminating || host.drain?.reason === "deleted";
     if ((isLinked && isLeaving) || (await this.api.gameServer(host.id))) return;
     if (!isLinked) return retireHost(context, host.id);
@@ -110,5 +106,38 @@ export class FleetController {
       const { teams = 1, teamSize = 1, load = 0 } = settings.playlists[playlist] ?? {};
       return total + Math.floor(waiting / (teams * teamSize)) * load;
     }, parked?.weight ?? 0);
+  }
+}
+
+/** Lets the cache show one allocation before the next is asked for. */
+const PAUSE_MS = 500;
+
+/**
+ * Has Agones allocate the spares that cannot be told to allocate themselves, so that the autoscaler starts
+ * others. Deleting them would harm a host that is only cut off, and would free a place on the dead node
+ * that the scheduler would then fill.
+ */
+class SilentSpares {
+  private isAsking = false;
+
+  constructor(
+    private readonly context: Pick<Context, "clock" | "logger" | "metrics">,
+    private readonly api: Pick<KubeApi, "allocateGameServer">,
+  ) {}
+
+  /** One at a time, and in the background: the part of Agones that answers may have been on the dead node. */
+  replace({ metadata }: GameServer): void {
+    const set = metadata.labels?.[SET_LABEL];
+    if (this.isAsking || set === undefined) return;
+    const { context } = this;
+    this.isAsking = true;
+    const hostId = metadata.name;
+    context.logger.warn({ hostId }, "allocating a silent spare, so that Agones starts another");
+    // Agones may pick a living spare of the set instead. The fleet is short, so that one is wanted too.
+    void this.api
+      .allocateGameServer(set)
+      .catch((error: unknown) => reportFailure(context, "kubernetes", error))
+      .then(() => sleep(context.clock, PAUSE_MS))
+      .finally(() => (this.isAsking = false));
   }
 }

@@ -37,7 +37,7 @@ export interface Selectors {
   readonly fieldSelector?: string;
 }
 
-export interface Remark {
+export interface KubeEvent {
   readonly type: "Normal" | "Warning";
   readonly reason: string;
   readonly message: string;
@@ -133,12 +133,12 @@ export class KubeApi {
     return keys as JSONWebKeySet;
   }
 
-  async postEvent({ metadata: { name, uid } }: KubeObject, remark: Remark, at: Date): Promise<void> {
+  async postEvent({ metadata: { name, uid } }: KubeObject, event: KubeEvent, at: Date): Promise<void> {
     const { namespace } = this;
     await this.core.createNamespacedEvent({
       namespace,
       body: {
-        ...remark,
+        ...event,
         metadata: { generateName: `${name}.` },
         involvedObject: { apiVersion: "agones.dev/v1", kind: "GameServer", namespace, name, uid },
         source: { component: "matchfleet" },

@@ -87,7 +87,7 @@ test.each([
     unreadyFor(10),
     ["b allocated"],
   ],
-  ["in place of a lost host", [host("a", 0, { pulse: undefined }), pooled("b")], {}, ["b allocated"]],
+  ["in place of a lost host", [host("a", 0, { heartbeat: undefined }), pooled("b")], {}, ["b allocated"]],
   [
     "for the next drains only",
     "abcd"
@@ -99,7 +99,11 @@ test.each([
   ],
   [
     "nothing for rooms that have already moved",
-    [host("a", 0, { ...started("operator"), load: 5, pulse: host("a", 5).pulse }), host("b", 5), pooled("c")],
+    [
+      host("a", 0, { ...started("operator"), load: 5, heartbeat: host("a", 5).heartbeat }),
+      host("b", 5),
+      pooled("c"),
+    ],
     {},
     [],
   ],
@@ -174,7 +178,7 @@ test.each([
   ],
   [
     "does not end while the host reports a room",
-    [host("a", 0, { ...started("operator"), pulse: host("a", 1).pulse })],
+    [host("a", 0, { ...started("operator"), heartbeat: host("a", 1).heartbeat })],
     {},
     [],
   ],
@@ -259,7 +263,7 @@ test.each([
 
 test("a dead node's GameServers are deleted once no room can be on them, and hold up no deploy", () => {
   const down = { ...OLD, stranded: true };
-  const silent = (id, rooms) => host(id, rooms, { pulse: undefined });
+  const silent = (id, rooms) => host(id, rooms, { heartbeat: undefined });
   const fleet = [host("heard"), silent("busy", 1), silent("empty", 0), silent("elsewhere", 0)];
   const unknown = { unknown: { ...down, state: "Scheduled" }, deleted: { ...down, state: "Shutdown" } };
   const { dead, rollout } = plan(fleet, { servers: { heard: down, busy: down, empty: down, ...unknown } });
@@ -268,7 +272,7 @@ test("a dead node's GameServers are deleted once no room can be on them, and hol
 
 test.each([
   ["is allocated once its link has closed", [host("a", 6), unlinked(pooled("b"))], {}, "b"],
-  ["is allocated once its lease has run out", [host("a", 6), pooled("b", { pulse: undefined })], {}, "b"],
+  ["is allocated once its lease has run out", [host("a", 6), pooled("b", { heartbeat: undefined })], {}, "b"],
   ["is left while nothing is short", [host("a", 5), unlinked(pooled("b"))], {}, undefined],
   ["is left while another will do", [host("a", 6), unlinked(pooled("b")), pooled("c")], {}, undefined],
   ["is left if it never linked", [host("a", 6)], { b: { state: "Ready" } }, undefined],

@@ -1,10 +1,9 @@
 import type { Rollout } from "../../protocol/rest.js";
 import type { Duty } from "../../runtime/link/messages.js";
 import type { ControlPlaneSettings } from "../core/settings.js";
-import { isEmpty, stateOf, takesRooms, type HostView } from "../fleet/fleet.js";
-import { isDraining, type DrainReason } from "../fleet/host.js";
+import { isDraining, isEmpty, stateOf, takesRooms, type DrainReason, type HostView } from "../fleet/host.js";
 import type { Cluster, Server } from "./cluster.js";
-import { Need } from "./need.js";
+import { Demand } from "./demand.js";
 
 /** An allocation takes a second or so. After this long the host is not counted on, and another is asked. */
 const ALLOCATION_WAIT_MS = 10_000;
@@ -56,24 +55,24 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
   const { now, fleet, cluster, history, settings } = facts;
   const drafts = fleet.flatMap((host) => {
     const server = cluster.servers.get(host.id);
-    return server && host.pulse ? [followTriggers(host, server)] : [];
+    return server && host.heartbeat ? [followTriggers(host, server)] : [];
   });
   const unreadySince = ({ id }: HostView): number => history.unreadySince.get(id) ?? now;
   const dependable = drafts.filter(({ host }) => host.ready || now - unreadySince(host) < ALLOCATION_WAIT_MS);
   const typical = drafts.find(({ server }) => !server.outdated) ?? drafts[0];
-  const need = new Need(settings, fleet, typical?.host.capacity ?? 1, facts.waitingLoad);
+  const demand = new Demand(settings, fleet, typical?.host.capacity ?? 1, facts.waitingLoad);
 
-  const isShort = allocate(dependable, need);
-  const surplusSince = isShort ? [] : shedSurplus(facts, dependable, need);
-  // Last, so that a drained host that is needed again does not go round by the pool.
+  const isShort = allocate(dependable, demand);
+  const surplusSince = isShort ? [] : shedSurplus(facts, dependable, demand);
+  // Last, so that a drained host which is needed again is kept, not given back and then allocated anew.
   for (const draft of drafts) release(draft);
 
   const unready = drafts.filter(({ host, duty }) => duty === "allocated" && !host.ready);
-  const inUse = new Set(fleet.filter((host) => host.pulse || !isEmpty(host)).map(({ id }) => id));
+  const inUse = new Set(fleet.filter((host) => host.heartbeat || !isEmpty(host)).map(({ id }) => id));
   const isDead = ([name, server]: [string, Server]): boolean => server.stranded && !inUse.has(name);
   const servers = [...cluster.servers];
   return {
-    // They would count as the autoscaler's spares for ever, and nothing would replace the lost hosts.
+    // GameServers on a dead node would count as the autoscaler's spares for ever, and never be replaced.
     dead: servers.filter((entry) => isDead(entry) && entry[1].state !== "Shutdown").map(([name]) => name),
     silentSpare: isShort ? fleet.find((host) => isSilentSpare(host, cluster))?.id : undefined,
     orders: drafts.filter(
@@ -90,14 +89,14 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
 /** Only a host that once linked is in the fleet, so a build that cannot link is not allocated without end. */
 function isSilentSpare(host: HostView, { servers }: Cluster): boolean {
   const server = servers.get(host.id);
-  return !host.pulse?.linked && server?.state === "Ready" && !server.outdated && !server.stranded;
+  return !host.heartbeat?.linked && server?.state === "Ready" && !server.outdated && !server.stranded;
 }
 
 function followTriggers(host: HostView, server: Server): Draft {
   const present = host.drain?.reason ?? null;
   if (host.duty === "shutdown" || host.terminating) return { host, server, duty: host.duty, reason: present };
 
-  // The cache may be behind, so the host's own word counts too.
+  // The cache may be behind, so what the host reports counts too.
   const isInUse = !isEmpty(host) || (host.duty === null && (host.ready || server.state === "Allocated"));
   const duty = isInUse ? "allocated" : host.duty;
   // Agones replaces outdated servers that are still in the pool by itself, at the Fleet's own pace.
@@ -120,7 +119,7 @@ function staying(drafts: readonly Draft[]): HostView[] {
     .map(({ host }) => host);
 }
 
-/** Rooms that are being packed away are left out: their place was found first, and a recount in mid-move would undo it. */
+/** Leaves out surplus drains under way: their rooms had capacity at the start, and to count them again would cancel the drain. */
 function leaving(drafts: readonly Draft[]): HostView[] {
   return drafts
     .filter(
@@ -130,9 +129,9 @@ function leaving(drafts: readonly Draft[]): HostView[] {
 }
 
 /** Returns whether the fleet is still short. */
-function allocate(drafts: readonly Draft[], need: Need): boolean {
-  const isShort = (): boolean => !need.isMetBy(staying(drafts), need.forNewRoomsAnd(leaving(drafts)));
-  const linked = drafts.filter(({ host }) => host.pulse?.linked && !host.terminating);
+function allocate(drafts: readonly Draft[], demand: Demand): boolean {
+  const isShort = (): boolean => !demand.isMetBy(staying(drafts), demand.forNewRoomsAnd(leaving(drafts)));
+  const linked = drafts.filter(({ host }) => host.heartbeat?.linked && !host.terminating);
   const givenUp = linked.filter(({ duty, reason }) => duty === "allocated" && reason === "surplus");
   const pool = linked.filter(
     ({ server, duty, reason }) =>
@@ -146,16 +145,12 @@ function allocate(drafts: readonly Draft[], need: Need): boolean {
   if (!isShort()) return false;
 
   // An outdated server beats turning players away. But while a current one has room, it would be drained at once.
-  if (need.freeOn(staying(drafts)) >= need.forOneRoom) return true;
+  if (demand.freeOn(staying(drafts)) >= demand.forOneRoom) return true;
   for (const draft of pool.filter(({ server }) => server.outdated)) {
-    const serving = drafts.filter(({ host, duty }) => duty === "allocated" && !isDraining(host));
-    if (
-      need.isMetBy(
-        serving.map(({ host }) => host),
-        need.forNewRooms,
-      )
-    )
-      break;
+    const serving = drafts.flatMap(({ host, duty }) =>
+      duty === "allocated" && !isDraining(host) ? host : [],
+    );
+    if (demand.isMetBy(serving, demand.forNewRooms)) break;
     draft.duty = "allocated";
     draft.reason = "outdated";
   }
@@ -166,12 +161,12 @@ function allocate(drafts: readonly Draft[], need: Need): boolean {
 function shedSurplus(
   { now, history, settings }: SupplyFacts,
   drafts: readonly Draft[],
-  need: Need,
+  demand: Demand,
 ): number[] {
   const hosts = staying(drafts)
     .filter(takesRooms)
     .toSorted((one, other) => one.load - other.load);
-  const count = need.countSurplus(hosts, need.forNewRoomsAnd(leaving(drafts)));
+  const count = demand.countSurplus(hosts, demand.forNewRoomsAnd(leaving(drafts)));
   const since = Array.from({ length: count }, (_, position) => history.surplusSince[position] ?? now);
   const spare = drafts.find(({ host }) => host === hosts[0]);
   if (!spare || since[0] === undefined) return since;

@@ -5,17 +5,12 @@ import type { HostGate } from "../links/link-server.js";
 import { channels } from "../store/channels.js";
 import { ClusterCache } from "./cluster-cache.js";
 import { FleetController } from "./fleet-controller.js";
+import { PodGate, type KubernetesOptions } from "./gates.js";
 import { KubeApi, loadKubeConfig } from "./kube-api.js";
-import { PodGate, type FleetName } from "./pod-gate.js";
 
 const RECONCILE_MS = 500;
 /** A large cluster's objects change all the time; each change need not cost a pass. */
 const GATHER_MS = 50;
-
-export interface KubernetesOptions extends FleetName {
-  /** In place of the pod's own account or KUBECONFIG. */
-  readonly kubeconfig?: string;
-}
 
 /** Whatever supplies the hosts. */
 export interface Platform {

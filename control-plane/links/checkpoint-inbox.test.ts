@@ -20,7 +20,7 @@ async function start() {
         spec: { id: "room", load: 1 },
         build: { movable: true },
         members: [],
-        owner: { hostId },
+        state: { kind: "running", owner: { hostId }, silence: null },
         epoch,
       });
     });

@@ -1,10 +1,9 @@
 import { MAX_ROOMS_PER_HOST, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
-import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
-import { links } from "../fleet/host.js";
-import { speaksFor, type HostIdentity } from "../fleet/registration.js";
+import { links, speaksFor, type HostIdentity } from "../fleet/host.js";
 import { storeCheckpoints } from "../recovery/store-checkpoints.js";
-import { rooms, type RoomRecord } from "../rooms/room.js";
+import { isOwnedBy, rooms, type RoomRecord } from "../rooms/room.js";
+import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { transact, type Reading, type Transaction } from "../store/transaction.js";
 
 const ROOMS_PER_COMMIT = 64;
@@ -19,11 +18,11 @@ export class CheckpointInbox {
   flushed: Promise<void> | undefined;
   private readonly waiting = new Map<string, PeriodicCheckpoint>();
   private waitingBytes = 0;
-  /** Of the host's rooms. Reading them afresh each second would be most of a replica's idle work. */
+  /** The records of the host's rooms. Reading them afresh each second would be most of a replica's idle work. */
   private readonly readings = new Map<string, Reading<RoomRecord>>();
 
   constructor(
-    private readonly context: Context,
+    private readonly context: SweepContext,
     private readonly identity: HostIdentity,
     /** Called for each checkpoint that is given up on. */
     private readonly unstored: (roomId: string) => void,
@@ -33,7 +32,7 @@ export class CheckpointInbox {
     for (const checkpoint of checkpoints) {
       const { roomId, epoch } = checkpoint;
       const earlier = this.waiting.get(roomId);
-      // What waits already is a sign of life too.
+      // A message with no bytes only shows that the room is alive, and so does the checkpoint that waits.
       if (checkpoint.bytes === undefined && earlier?.epoch === epoch) continue;
       if (!earlier && this.waiting.size >= MAX_ROOMS_PER_HOST) continue;
       const bytes = this.waitingBytes + sizeOf(checkpoint) - sizeOf(earlier);
@@ -60,7 +59,7 @@ export class CheckpointInbox {
       try {
         await transact(context.store, (tx) => this.store(tx, batch));
       } catch (error) {
-        // Newer ones come within a second.
+        // No retry: newer checkpoints come within a second.
         for (const { roomId, bytes } of [...batch, ...waiting.values()]) if (bytes) this.unstored(roomId);
         waiting.clear();
         this.waitingBytes = 0;
@@ -88,9 +87,9 @@ export class CheckpointInbox {
     for (const { roomId, epoch } of batch) {
       const reading = readings.get(roomId);
       // An old reading is safe only if it leads to a write, because then the commit checks that it still holds.
-      if (reading?.value.epoch === epoch && reading.value.owner?.hostId === hostId)
+      if (reading?.value.epoch === epoch && isOwnedBy(reading.value, hostId))
         tx.assume(rooms, roomId, reading);
-      // So that an attempt which loses is followed by one that reads.
+      // If this commit loses, the next attempt must read the record afresh.
       readings.delete(roomId);
     }
     await tx.prefetch([links, hostId], ...batch.map(({ roomId }) => [rooms, roomId] as const));

@@ -1,14 +1,16 @@
 import type { JWK } from "jose";
 import type { CancelTimer } from "../../protocol/clock.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
-import type { Channel } from "../../runtime/link/channel.js";
-import type { GatewayMessage, GatewayOrder } from "../../runtime/link/gateway-messages.js";
+import { checkerOf, type Channel, type Check } from "../../runtime/link/channel.js";
+import { GatewayMessage, type GatewayOrder } from "../../runtime/link/gateway-messages.js";
 import { LINK_SILENCE_MS } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
 
 /** How long a gateway can go on opening relays with the control plane down. */
 const PASS_SECONDS = 24 * 3600;
 const RENEW_PASS_MS = 600_000;
+
+export const checkGatewayMessage: Check<GatewayMessage> = checkerOf(GatewayMessage, "gateway");
 
 /** What a gateway's credential proves. A shared key proves no id. */
 export interface GatewayProof {
@@ -23,7 +25,7 @@ export class GatewayLink {
   private isOpen = true;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: Pick<Context, "clock" | "logger" | "signer" | "gatewayUrl">,
     private readonly channel: Channel<GatewayMessage, GatewayOrder>,
     private readonly proof: GatewayProof,
     private readonly onClosed: () => void,

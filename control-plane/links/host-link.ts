@@ -1,33 +1,48 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JWK } from "jose";
 import { sleep, type CancelTimer } from "../../protocol/clock.js";
-import type { Channel } from "../../runtime/link/channel.js";
+import { checkerOf, type Channel, type Check } from "../../runtime/link/channel.js";
 import {
+  HostMessage,
   LINK_SILENCE_MS,
   MAX_ROOMS_PER_HOST,
   type ControlOrder,
   type HostHello,
-  type HostMessage,
   type HostStatus,
   type Standing,
 } from "../../runtime/link/messages.js";
-import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
-import { register, unregister, type HostIdentity } from "../fleet/registration.js";
+import {
+  forgetHostIfUnused,
+  heartbeats,
+  hosts,
+  isDraining,
+  links,
+  readHosts,
+  speaksFor,
+  stateOf,
+  type Heartbeat,
+  type HostIdentity,
+} from "../fleet/host.js";
+import type { RoomContext } from "../rooms/room.js";
+import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
+import { transact, type Transaction } from "../store/transaction.js";
 import { CheckpointInbox } from "./checkpoint-inbox.js";
-import { HostRooms } from "./host-rooms.js";
+import { HostRooms, type HostRoomsContext } from "./host-rooms.js";
 
 const GOODBYE_WAIT_MS = 2500;
 const GOODBYE_POLL_MS = 50;
 
-/** What a host's credential proves. A shared key proves neither. */
-export interface HostPass {
+export const checkHostMessage: Check<HostMessage> = checkerOf(HostMessage, "host");
+
+/** What a host's credential proves. A shared key proves neither the id nor the address. */
+export interface HostProof {
   readonly hostId?: string;
   readonly url?: string;
 }
 
-interface Greeted {
+interface LinkedHost {
   readonly identity: HostIdentity;
   readonly rooms: HostRooms;
   readonly checkpoints: CheckpointInbox;
@@ -39,12 +54,8 @@ interface Greeted {
 export class HostLink {
   /** Settles once the link has closed and the store knows it. */
   readonly closed: Promise<void>;
-  private host: Greeted | undefined;
-  private standing: Standing = {
-    type: "standing",
-    draining: false,
-    drained: false,
-  };
+  private host: LinkedHost | undefined;
+  private standing: Standing = { type: "standing", draining: false, drained: false };
   private sentKeys: JWK[] | undefined;
   private renewing: Promise<void> | undefined;
   private needsRenewal = false;
@@ -55,9 +66,9 @@ export class HostLink {
   private onClosed: () => void = () => {};
 
   constructor(
-    private readonly context: Context,
+    private readonly context: HostRoomsContext,
     private readonly channel: Channel<HostMessage, ControlOrder>,
-    private readonly pass: HostPass,
+    private readonly proof: HostProof,
   ) {
     this.closed = new Promise<void>((resolve) => (this.onClosed = resolve)).then(() => this.finish());
     this.lastHeardAt = context.clock.elapsed();
@@ -89,7 +100,7 @@ export class HostLink {
       case "report":
         host.rooms.replaceAll(message.rooms);
         this.needsSweep = true;
-        // Like everything else on a link, the keys are said again now and then.
+        // The keys are sent again after each report, in case the host has missed them.
         this.sentKeys = undefined;
         // A report comes with a heartbeat, whose renewal does the sweep.
         return this.renewing ? undefined : this.renew(host);
@@ -108,9 +119,9 @@ export class HostLink {
 
   private greet(hello: HostHello): void {
     const { hostId, incarnation, attempt, capacity, build, status } = hello;
-    if ((this.pass.hostId ?? hostId) !== hostId)
+    if ((this.proof.hostId ?? hostId) !== hostId)
       return this.refuse(`This credential is not that of host ${hostId}.`);
-    const identity = { hostId, incarnation, attempt, capacity, build, url: this.pass.url ?? hello.url };
+    const identity = { hostId, incarnation, attempt, capacity, build, url: this.proof.url ?? hello.url };
     const rooms = new HostRooms(this.context, identity, this.channel);
     rooms.replaceAll(hello.rooms);
     const unsubscribe = this.context.store.subscribe(channels.host(hostId), (roomId) =>
@@ -119,13 +130,13 @@ export class HostLink {
     const checkpoints = new CheckpointInbox(this.context, identity, (roomId) =>
       this.channel.send({ type: "unstored", roomId }),
     );
-    const host: Greeted = { identity, rooms, checkpoints, unsubscribe, status };
+    const host: LinkedHost = { identity, rooms, checkpoints, unsubscribe, status };
     this.host = host;
     this.answer(host);
   }
 
   /** Answers without the store, so that a store outage does not also break every link. */
-  private answer(host: Greeted): void {
+  private answer(host: LinkedHost): void {
     const { signer, clock } = this.context;
     const keys = signer.publicKeys();
     if (keys !== this.sentKeys) {
@@ -136,7 +147,7 @@ export class HostLink {
     this.renew(host);
   }
 
-  private renew(host: Greeted): void {
+  private renew(host: LinkedHost): void {
     this.needsRenewal = true;
     this.renewing ??= this.renewOnce(host)
       .catch((error: unknown) => reportFailure(this.context, "heartbeat", error))
@@ -146,7 +157,7 @@ export class HostLink {
       });
   }
 
-  private async renewOnce(host: Greeted): Promise<void> {
+  private async renewOnce(host: LinkedHost): Promise<void> {
     this.needsRenewal = false;
     const outcome = await register(this.context, host.identity, host.status);
     if ("refusal" in outcome) return this.refuse(outcome.refusal);
@@ -157,7 +168,7 @@ export class HostLink {
     this.needsSweep ||= isNew;
     host.rooms.retryPostponed();
     if (!this.needsSweep) return;
-    // Before the sweep, so that a report which comes during it counts.
+    // Cleared before the sweep, so that a report which comes during it causes another.
     this.needsSweep = false;
     await host.rooms.sweep().catch((error: unknown) => {
       this.needsSweep = true;
@@ -200,4 +211,63 @@ export class HostLink {
       reportFailure(this.context, "heartbeat", error),
     );
   }
+}
+
+type Registration = { readonly refusal: string } | { readonly isNew: boolean; readonly standing: Standing };
+
+/** Renews a host's lease. It writes whatever is missing, so it also refills an emptied store. */
+export function register(
+  context: SweepContext,
+  identity: HostIdentity,
+  status: HostStatus,
+): Promise<Registration> {
+  const { hostId, incarnation, attempt, url, capacity, build } = identity;
+  return transact(context.store, async (tx) => {
+    // Only a registered host can report that its rooms have ended, which frees memory.
+    tx.allowWhenFull();
+    await tx.prefetch([links, hostId], [hosts, hostId], [heartbeats, hostId]);
+    const link = await tx.get(links, hostId);
+    const known = await tx.peek(hosts, hostId);
+    const heartbeat = await tx.peek(heartbeats, hostId);
+    const isSameProcess = link?.incarnation === incarnation;
+    if (isSameProcess && link.attempt > attempt)
+      return { refusal: "A newer link from this host has taken over." };
+    if (link && !isSameProcess && heartbeat?.linked)
+      return { refusal: `Another running host has the id ${hostId}.` };
+
+    const isNew = !speaksFor(link, identity);
+    if (isNew) tx.put(links, hostId, { incarnation, attempt });
+    const { ready, terminating } = status;
+    const { drain = null, duty = null } = (isSameProcess && known) || {};
+    const host = { id: hostId, url, capacity, build, ready, terminating, drain, duty, lostAt: null };
+    const isChanged = !isDeepStrictEqual(host, known);
+    if (isChanged) tx.put(hosts, hostId, host);
+    const isNews = isChanged || !heartbeat?.linked;
+    if (isNews) tx.notify(channels.fleet);
+    if (isNews || status.load < heartbeat.status.load) tx.notify(channels.capacity, hostId);
+    putHeartbeat(context, tx, hostId, { linked: true, status });
+    if (!isSameProcess)
+      tx.afterCommit(() => context.logger.info({ hostId, url, version: build.version }, "host joined"));
+
+    const draining = isDraining(host);
+    const [view] = draining ? await readHosts(tx, [hostId]) : [];
+    const drained = view !== undefined && stateOf(view) === "drained";
+    return { isNew, standing: { type: "standing", draining, drained, ...(duty && { duty }) } };
+  });
+}
+
+/** The link has closed: place nothing more there, and forget a host that has finished shutting down. */
+function unregister(context: SweepContext, identity: HostIdentity, status: HostStatus): Promise<void> {
+  const { hostId } = identity;
+  return transact(context.store, async (tx) => {
+    if (!speaksFor(await tx.get(links, hostId), identity)) return;
+    if (status.terminating && status.rooms === 0 && (await forgetHostIfUnused(context, tx, hostId))) return;
+    if (await tx.peek(heartbeats, hostId)) putHeartbeat(context, tx, hostId, { linked: false, status });
+    tx.notify(channels.fleet);
+    tx.notify(channels.capacity, hostId);
+  });
+}
+
+function putHeartbeat({ settings }: RoomContext, tx: Transaction, hostId: string, value: Heartbeat): void {
+  tx.put(heartbeats, hostId, value, settings.fleet.hostLeaseSeconds * 1000);
 }

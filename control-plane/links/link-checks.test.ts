@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { checkGatewayMessage, checkHostMessage } from "./link-checks.js";
+import { checkGatewayMessage } from "./gateway-link.js";
+import { checkHostMessage } from "./host-link.js";
 
 test.each([checkHostMessage, checkGatewayMessage])(
   "a later release's kind of message is skipped",

@@ -2,8 +2,7 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocketServer, type WebSocket } from "ws";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
-import type { Channel } from "../../runtime/link/channel.js";
-import { MAX_LINK_FRAME_BYTES } from "../../runtime/link/framing.js";
+import { MAX_LINK_FRAME_BYTES, SocketChannel, type Channel } from "../../runtime/link/channel.js";
 import {
   GATEWAY_LINK_PATH,
   type GatewayMessage,
@@ -15,16 +14,14 @@ import {
   type ControlOrder,
   type HostMessage,
 } from "../../runtime/link/messages.js";
-import { SocketChannel } from "../../runtime/link/socket-channel.js";
 import { refuseUpgrade } from "../../runtime/refuse-upgrade.js";
 import { bearerOf, sameSecret } from "../auth/same-secret.js";
 import type { Context } from "../core/context.js";
-import type { GatewayProof } from "./gateway-link.js";
-import type { HostPass } from "./host-link.js";
-import { checkGatewayMessage, checkHostMessage } from "./link-checks.js";
+import { checkGatewayMessage, type GatewayProof } from "./gateway-link.js";
+import { checkHostMessage, type HostProof } from "./host-link.js";
 
 /** Says what a credential proves. Rejects with `unauthorized` if that is nothing. */
-export type HostGate = (credential: string) => Promise<HostPass>;
+export type HostGate = (credential: string) => Promise<HostProof>;
 export type GatewayGate = (credential: string) => Promise<GatewayProof>;
 
 /** A shared key proves the role, and no name. */
@@ -38,7 +35,7 @@ export function keyGate(role: "host" | "gateway", key: string): HostGate & Gatew
 /** Takes over the links that have passed their gate. */
 export interface LinkAcceptor {
   readonly context: Pick<Context, "logger">;
-  acceptLink(channel: Channel<HostMessage, ControlOrder>, pass: HostPass): void;
+  acceptLink(channel: Channel<HostMessage, ControlOrder>, proof: HostProof): void;
   acceptGateway(channel: Channel<GatewayMessage, GatewayOrder>, proof: GatewayProof): void;
 }
 
@@ -51,8 +48,8 @@ export function createLinkServer(replica: LinkAcceptor, gate: HostGate, gatewayG
   });
 
   async function admitHost(credential: string): Promise<(link: WebSocket) => void> {
-    const pass = await gate(credential);
-    return (link) => replica.acceptLink(new SocketChannel(link, checkHostMessage), pass);
+    const proof = await gate(credential);
+    return (link) => replica.acceptLink(new SocketChannel(link, checkHostMessage), proof);
   }
 
   async function admitGateway(credential: string): Promise<(link: WebSocket) => void> {
@@ -67,18 +64,11 @@ export function createLinkServer(replica: LinkAcceptor, gate: HostGate, gatewayG
     if (!isHost && request.url !== GATEWAY_LINK_PATH) return refuseUpgrade(socket, "404 Not Found");
     try {
       const admit = isHost ? admitHost : admitGateway;
-      sockets.handleUpgrade(
-        request,
-        socket,
-        head,
-        await admit(bearerOf(request.headers.authorization) ?? ""),
-      );
+      const accept = await admit(bearerOf(request.headers.authorization) ?? "");
+      sockets.handleUpgrade(request, socket, head, accept);
     } catch (error) {
-      const address = request.socket.remoteAddress;
-      replica.context.logger.warn(
-        { address, cause: messageOf(error) },
-        isHost ? "host refused" : "gateway refused",
-      );
+      const fields = { address: request.socket.remoteAddress, cause: messageOf(error) };
+      replica.context.logger.warn(fields, isHost ? "host refused" : "gateway refused");
       const isRefusal = error instanceof MatchfleetError && error.code === "unauthorized";
       refuseUpgrade(socket, isRefusal ? "401 Unauthorized" : "503 Service Unavailable");
     }

@@ -1,7 +1,6 @@
 import type { Context } from "../core/context.js";
 import { byRank, Capacity, costPerLoad } from "../fleet/capacity.js";
-import { readFleet, readHosts, type HostView } from "../fleet/fleet.js";
-import { regionOf, venueKey, type Venue } from "../fleet/regions.js";
+import { readFleet, readHosts, regionOf, venueKey, type HostView, type Venue } from "../fleet/host.js";
 import { Transaction } from "../store/transaction.js";
 
 /** How long a lost notice or a change of pace can go unseen. */
@@ -37,7 +36,7 @@ export class FleetCopy {
   }
 
   isLinked(hostId: string): boolean {
-    return this.hosts.get(hostId)?.pulse?.linked === true;
+    return this.hosts.get(hostId)?.heartbeat?.linked === true;
   }
 
   reread(hostId: string): void {

@@ -1,6 +1,5 @@
 import type { Context } from "../core/context.js";
-import { readHosts, takesRooms, type HostView } from "../fleet/fleet.js";
-import type { Venue } from "../fleet/regions.js";
+import { readHosts, takesRooms, type HostView, type Venue } from "../fleet/host.js";
 import { invite } from "../rooms/latecomers.js";
 import { BACKFILL_ROOMS, rooms, vacanciesOf, wantsBackfill, type RoomRecord } from "../rooms/room.js";
 import { transact } from "../store/transaction.js";
@@ -97,8 +96,9 @@ export class Matcher {
 
   private keepRoom(id: string, room: RoomRecord | undefined): boolean {
     this.list.removeVacancy(id);
-    if (!room?.owner || !wantsBackfill(room)) return false;
-    const { spec, owner, members } = room;
+    if (!room || !wantsBackfill(room)) return false;
+    const { spec, members } = room;
+    const { owner } = room.state;
     const vacancy = {
       id,
       hostId: owner.hostId,

@@ -1,9 +1,10 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
-import { pulses } from "../fleet/host.js";
+import { heartbeats } from "../fleet/host.js";
 import { ratingOf } from "../results/ratings.js";
 import { joinRoom } from "../rooms/latecomers.js";
+import { ownerOf } from "../rooms/room-state.js";
 import { publicQuotaGuards } from "../rooms/room.js";
 import { isHeld, lastSeatOf, releaseSeat } from "../rooms/seats.js";
 import type { Transaction } from "../store/transaction.js";
@@ -94,9 +95,10 @@ async function freePlayer(
     );
   }
   if (!seat) return undefined;
-  const { owner, spec } = seat.room;
+  const { spec } = seat.room;
+  const owner = ownerOf(seat.room);
   // A seat on a lost host holds nobody back.
-  if (isHeld(seat) && (!owner || (await tx.peek(pulses, owner.hostId))))
+  if (isHeld(seat) && (!owner || (await tx.peek(heartbeats, owner.hostId))))
     throw new MatchfleetError(
       "already_in_room",
       `${who} seated in room ${spec.id}; rejoin or leave it first.`,

@@ -1,6 +1,6 @@
 import type { Playlist } from "../core/settings.js";
+import type { Venue } from "../fleet/host.js";
 import { by, Ordered } from "../fleet/ordered.js";
-import type { Venue } from "../fleet/regions.js";
 import { bestTeam, type TeamVacancy } from "../rooms/room.js";
 import { poolOf, type Attributes, type TicketRecord } from "../tickets/ticket.js";
 import { MAX_PARTY_SIZE } from "./ticket-order.js";

@@ -1,8 +1,8 @@
 import type { RoomSpec } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
 import type { Playlist } from "../core/settings.js";
-import type { HostView } from "../fleet/fleet.js";
-import { reserve } from "../rooms/arrivals.js";
+import type { HostView } from "../fleet/host.js";
+import { reserve } from "../rooms/moves.js";
 import { newRoom, type Member } from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
 import { tickets, type TicketRecord } from "../tickets/ticket.js";
@@ -46,7 +46,7 @@ export async function startRoom(
     if (isAsking) saveTicket(tx, placed);
     else tx.put(tickets, ticket.id, placed);
   }
-  await reserve(context, tx, { ...newRoom(spec, host.build, members), unready }, host);
+  await reserve(context, tx, newRoom(spec, host.build, members, unready), host);
 }
 
 function specOf(

@@ -2,6 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
 import { SERVING, servingView } from "../fleet/host.js";
+import { ownerOf } from "../rooms/room-state.js";
 import { rooms } from "../rooms/room.js";
 import { assignmentOf, isHeld } from "../rooms/seats.js";
 import { channels } from "../store/channels.js";
@@ -40,17 +41,19 @@ export async function describeTicket(
   const room = ticket.roomId ? await tx.peek(rooms, ticket.roomId) : undefined;
   const found = room?.members.filter(({ presence }) => presence !== "gone").length ?? 0;
   const summary = summarise(context, ticket, found);
-  if (room?.arrival && room.unready.length > 0) {
+  if (room?.state.kind === "starting" && room.state.unready.length > 0) {
+    const { target, unready } = room.state;
     const readyCheck = {
-      secondsLeft: Math.max(0, room.arrival.deadline - context.clock.now()) / 1000,
-      accepted: !room.unready.some((each) => each === playerId),
-      playersAccepted: found - room.unready.length,
+      secondsLeft: Math.max(0, target.deadline - context.clock.now()) / 1000,
+      accepted: !unready.some((each) => each === playerId),
+      playersAccepted: found - unready.length,
     };
     return { ...summary, readyCheck };
   }
   const member = room?.members.find((each) => each.playerId === playerId);
-  if (ticket.status !== "matched" || !room?.owner || !member || !isHeld({ room, member })) return summary;
-  return { ...summary, assignment: await assignmentOf(context, room, room.owner, member) };
+  const owner = room && ownerOf(room);
+  if (ticket.status !== "matched" || !owner || !member || !isHeld({ room, member })) return summary;
+  return { ...summary, assignment: await assignmentOf(context, room, owner, member) };
 }
 
 export function summarise(context: Context, ticket: TicketRecord, found: number): Ticket {

@@ -2,10 +2,10 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket, TicketRequest } from "../../protocol/rest.js";
 import type { Context, Player } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
-import { abortArrival } from "../rooms/arrivals.js";
 import { withdrawInvitations } from "../rooms/latecomers.js";
+import { abortReservation } from "../rooms/moves.js";
 import { markReady } from "../rooms/ready-check.js";
-import { isStarting, rooms } from "../rooms/room.js";
+import { isIn, rooms } from "../rooms/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import {
   hasMember,
@@ -94,7 +94,7 @@ export async function withdrawTicket(context: Context, tx: Transaction, ticketId
   if (!ticket || !isOpen(ticket)) return;
   closeTicket(context, tx, ticket, "cancelled");
   const room = ticket.roomId ? await tx.get(rooms, ticket.roomId) : undefined;
-  if (room && isStarting(room)) await abortArrival(context, tx, room, "cancelled");
+  if (room && isIn(room, "starting")) await abortReservation(context, tx, room, "cancelled");
   else if (room) await withdrawInvitations(context, tx, room, (member) => member.ticketId === ticketId);
 }
 

@@ -1,6 +1,6 @@
 import type { Playlist } from "../core/settings.js";
+import { venueKey, type Venue } from "../fleet/host.js";
 import { by, Ordered } from "../fleet/ordered.js";
-import { venueKey, type Venue } from "../fleet/regions.js";
 import type { Attributes, TicketRecord } from "../tickets/ticket.js";
 import { formGroup } from "./form-group.js";
 import { byAge, Lane, type Backfill, type Pool, type Vacancy } from "./pool.js";

@@ -1,5 +1,5 @@
 import type { Playlist } from "../core/settings.js";
-import type { Venue } from "../fleet/regions.js";
+import type { Venue } from "../fleet/host.js";
 import type { TicketRecord } from "../tickets/ticket.js";
 
 const MIN_STEP_MS = 1000;

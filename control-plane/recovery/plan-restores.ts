@@ -1,8 +1,9 @@
 import { LINK_SILENCE_MS } from "../../runtime/link/messages.js";
 import { Capacity } from "../fleet/capacity.js";
-import { takesRooms, type HostView } from "../fleet/fleet.js";
-import { hasRefused, readsCheckpointOf } from "../rooms/builds.js";
-import type { Parking, RoomRecord } from "../rooms/room.js";
+import { takesRooms, type HostView } from "../fleet/host.js";
+import { hasRefused, readsCheckpointOf } from "../rooms/moves.js";
+import { ownerOf, targetOf } from "../rooms/room-state.js";
+import { isIn, type RoomIn, type RoomRecord } from "../rooms/room.js";
 import { isConvicted, mayShareHost } from "../rooms/suspicion.js";
 
 const MIB = 1024 * 1024;
@@ -16,7 +17,7 @@ const MAX_LOADING_BYTES = { host: 16 * MIB, fleet: 64 * MIB };
 
 export interface RestoreFacts {
   readonly now: number;
-  /** Only this much counts as waiting: before it, an outage kept anyone from trying. */
+  /** How long the leader has been able to act. Time before that was an outage, and does not count as waiting. */
   readonly watchedMs: number;
   readonly fleet: readonly HostView[];
   readonly parked: readonly RoomRecord[];
@@ -27,13 +28,13 @@ export interface RestoreFacts {
 
 export type RestoreAction =
   /** `others` are the suspects that are on trial there already. */
-  | { type: "restore"; room: RoomRecord; to: HostView; others: readonly RoomRecord[] }
+  | { type: "restore"; room: RoomIn<"parked">; to: HostView; others: readonly RoomRecord[] }
   | { type: "end"; room: RoomRecord; outcome: "voided" | "forced"; reason: string };
 
 type Suits = (host: HostView) => boolean;
 
-export function isDue(room: RoomRecord, now: number): boolean {
-  return !room.arrival && now >= Math.max(room.holdUntil, room.retryAt);
+export function isDue(room: RoomRecord, now: number): room is RoomIn<"parked"> {
+  return isIn(room, "parked") && now >= Math.max(room.holdUntil, room.retryAt);
 }
 
 /** Finds parked rooms a host, or ends them as the last resort. */
@@ -41,44 +42,43 @@ export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
   const { now, watchedMs, restoreSeconds } = facts;
   const places = new Places(facts);
   for (const room of facts.parked) {
-    const { parked } = room;
-    if (!parked || !isDue(room, now)) continue;
-    // Its players may have been told that it ended.
-    if (room.closing && parked.rewound) {
+    if (!isDue(room, now)) continue;
+    const { parking } = room.state;
+    // The lost host may already have told the players that the room was closed.
+    if (room.closing && parking.rewound) {
       yield { type: "end", room, outcome: "forced", reason: "A drain's deadline passed." };
       continue;
     }
-    const waitedMs = Math.min(now - parked.since, watchedMs);
-    let reason = lastingObstacle(facts, room, parked, waitedMs);
+    const waitedMs = Math.min(now - parking.since, watchedMs);
+    let reason = lastingObstacle(facts, room, waitedMs);
     // A host that has only just gone silent still looks linked.
-    const lastHostId = now - parked.since < LINK_SILENCE_MS ? parked.from.hostId : undefined;
+    const lastHostId = now - parking.since < LINK_SILENCE_MS ? parking.from.hostId : undefined;
     const suits: Suits = (host) => host.id !== lastHostId && readsCheckpointOf(host, room);
-    // A room that waits only for its turn has a host.
-    if (
-      waitedMs > restoreSeconds * 1000 &&
-      !places.fits(room, (host) => suits(host) && !hasRefused(host, room))
-    )
+    // A room that some host could take is only waiting for its turn, and is not given up.
+    const isWilling: Suits = (host) => suits(host) && !hasRefused(host, room);
+    if (waitedMs > restoreSeconds * 1000 && !places.fits(room, isWilling))
       reason ??= `No host could take it within ${restoreSeconds} s.`;
     if (reason) yield { type: "end", room, outcome: "voided", reason };
-    else if (parked.hasCheckpoint && !awaitsVerdict(facts, room))
-      yield* places.take(room, parked.from.hostId, suits);
+    else if (parking.hasCheckpoint && !awaitsVerdict(facts, room))
+      yield* places.take(room, parking.from.hostId, suits);
   }
 }
 
-/** Hosts that it may have killed have until their leases run out to come back. Meanwhile it gets no other. */
+/** Hosts that the room may have killed have until their leases run out to come back. Until then it gets no other. */
 function awaitsVerdict({ fleet }: RestoreFacts, room: RoomRecord): boolean {
-  return isConvicted(room, (hostId) => fleet.some(({ id, pulse }) => id === hostId && pulse?.linked));
+  return isConvicted(room, (hostId) => fleet.some(({ id, heartbeat }) => id === hostId && heartbeat?.linked));
 }
 
+/** Why the room will never be restored, if that is so. */
 function lastingObstacle(
   { fleet }: RestoreFacts,
-  room: RoomRecord,
-  { hasCheckpoint, failedLoads = 0, attempts = 0 }: Parking,
+  room: RoomIn<"parked">,
   waitedMs: number,
 ): string | undefined {
+  const { hasCheckpoint, failedLoads = 0, attempts = 0 } = room.state.parking;
   if (!hasCheckpoint && waitedMs > HOST_RETURN_MS)
     return "Its host is gone, and there is no checkpoint of it.";
-  if (isConvicted(room, (hostId) => fleet.some(({ id, pulse }) => id === hostId && pulse)))
+  if (isConvicted(room, (hostId) => fleet.some(({ id, heartbeat }) => id === hostId && heartbeat)))
     return "It brought down the hosts that took it.";
   if (attempts >= MAX_ATTEMPTS) return `${MAX_ATTEMPTS} attempts to restore it failed.`;
   const isUntried: Suits = (host) =>
@@ -97,9 +97,10 @@ class Places {
 
   constructor(private readonly facts: RestoreFacts) {
     this.capacity = Capacity.of(facts.fleet);
-    for (const room of facts.parked) if (room.arrival) this.addLoading(room.arrival.hostId, room);
+    for (const room of facts.parked)
+      if (isIn(room, "restoring")) this.addLoading(room.state.target.hostId, room);
     for (const room of facts.suspects) {
-      const hostId = (room.owner ?? room.arrival)?.hostId;
+      const hostId = (ownerOf(room) ?? targetOf(room))?.hostId;
       if (hostId) this.addTrial(hostId, room);
     }
   }
@@ -109,7 +110,7 @@ class Places {
   }
 
   /** Gives one action, or none if the room must wait. */
-  take(room: RoomRecord, fromId: string, suits: Suits): RestoreAction[] {
+  take(room: RoomIn<"parked">, fromId: string, suits: Suits): RestoreAction[] {
     const { spec, suspicion, checkpointSize } = room;
     if (checkpointSize && this.allLoadingBytes >= MAX_LOADING_BYTES.fleet) return [];
     const hasTurn: Suits = ({ id }) =>

@@ -1,17 +1,18 @@
 import type { Context } from "../core/context.js";
-import { readFleet } from "../fleet/fleet.js";
-import { reserve } from "../rooms/arrivals.js";
+import { readFleet } from "../fleet/host.js";
 import { endHostlessRoom } from "../rooms/endings.js";
-import { saveRoom } from "../rooms/room-writes.js";
+import { reserve } from "../rooms/moves.js";
 import {
   lifeSigns,
   PARKED_ROOMS,
   rooms,
+  saveRoom,
   SUSPECTED_ROOMS,
   trialEndOf,
+  type RoomIn,
   type RoomRecord,
 } from "../rooms/room.js";
-import { forEachRoom } from "../rooms/sweep-rooms.js";
+import { forEachRoom, type SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { isDue, planRestores } from "./plan-restores.js";
@@ -20,7 +21,10 @@ const ROOMS_PER_PASS = 2000;
 const ROOMS_PER_COMMIT = 32;
 
 /** Carries out one batch of `planRestores`. Returns whether there is more to do at once. */
-export function restoreParkedRooms(context: Context, watchedMs: number): Promise<boolean> {
+export function restoreParkedRooms(
+  context: SweepContext & Pick<Context, "newId">,
+  watchedMs: number,
+): Promise<boolean> {
   return transact(context.store, async (tx) => {
     const now = context.clock.now();
     const parked = await tx.peekIndex(rooms, PARKED_ROOMS, ROOMS_PER_PASS);
@@ -45,12 +49,12 @@ export function restoreParkedRooms(context: Context, watchedMs: number): Promise
   });
 }
 
-/** If the host now dies, a suspect that has had company there is not to blame for certain. */
+/** Notes which suspects share the target host. If it now dies, none of those is to blame for certain. */
 async function beginTrial(
   tx: Transaction,
-  room: RoomRecord,
+  room: RoomIn<"parked">,
   others: readonly RoomRecord[],
-): Promise<RoomRecord> {
+): Promise<RoomIn<"parked">> {
   for (const { spec } of others) {
     const other = await tx.peek(rooms, spec.id);
     if (other?.suspicion?.isAlone) saveRoom(tx, other, { suspicion: { ...other.suspicion, isAlone: false } });
@@ -59,7 +63,7 @@ async function beginTrial(
 }
 
 /** Ends the trials of rooms that have run for long enough, on hosts that are still alive. */
-export function clearSuspects(context: Context): Promise<void> {
+export function clearSuspects(context: SweepContext): Promise<void> {
   const now = context.clock.now();
   const clear = async (tx: Transaction, room: RoomRecord): Promise<void> => {
     if (trialEndOf(room) > now || (await tx.peek(lifeSigns, room.spec.id)) !== true) return;

@@ -1,30 +1,42 @@
 import type { PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
-import { markAlive } from "../rooms/life-signs.js";
-import { saveRoom } from "../rooms/room-writes.js";
-import { checkpoints, checkpointSizeOf, rooms, type RoomRecord } from "../rooms/room.js";
+import { ownerOf, parkingOf, returned, targetOf, withSilence } from "../rooms/room-state.js";
+import {
+  checkpoints,
+  checkpointSizeOf,
+  isIn,
+  LIFE_SIGN_MS,
+  lifeSigns,
+  rooms,
+  saveRoom,
+  type RoomRecord,
+} from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
 
-/** Keeps those that come from the room's owner, at its epoch. */
+/** Stores the checkpoints that come from their room's owner at its current epoch, and ignores the rest. */
 export async function storeCheckpoints(
-  context: Context,
+  { logger }: Pick<Context, "logger">,
   tx: Transaction,
   hostId: string,
   batch: readonly PeriodicCheckpoint[],
 ): Promise<void> {
-  const records = await tx.getMany(
-    rooms,
-    batch.map(({ roomId }) => roomId),
-  );
+  const roomIds = batch.map(({ roomId }) => roomId);
+  const records = await tx.getMany(rooms, roomIds);
   batch.forEach(({ roomId, epoch, bytes }, position) => {
     const known = records[position];
     if (!known || !isFromOwner(known, hostId, epoch)) return;
-    let room = known.parked?.rewound ? giveBack(context, tx, known) : known;
+    let room = known;
+    // A host that was taken for lost, but is back before the restore, has a better copy than any checkpoint.
+    if (isIn(room, "parked", "restoring") && room.state.parking.rewound) {
+      room = saveRoom(tx, room, { state: returned(room.state), suspicion: null });
+      tx.afterCommit(() => logger.info({ roomId, hostId }, "room's host is back"));
+    }
 
-    markAlive(tx, roomId);
-    if (room.doubt) room = saveRoom(tx, room, { doubt: null });
-    // The export of a move is exact, and this may be older.
-    if (room.arrival?.loadable || bytes === undefined) return;
+    tx.put(lifeSigns, roomId, true, LIFE_SIGN_MS);
+    if (isIn(room, "running", "moving") && room.state.silence)
+      room = saveRoom(tx, room, { state: withSilence(room.state, null) });
+    // A move's export is exact, and must not be replaced by a checkpoint that may be older.
+    if (targetOf(room)?.loadable || bytes === undefined) return;
     if (bytes) tx.put(checkpoints, roomId, { bytes });
     else tx.delete(checkpoints, roomId);
     const checkpointSize = checkpointSizeOf(bytes);
@@ -34,16 +46,8 @@ export async function storeCheckpoints(
   });
 }
 
-/** Its last owner still counts while a room waits to be restored. */
-function isFromOwner({ epoch: current, owner, parked }: RoomRecord, hostId: string, epoch: number): boolean {
-  return epoch === current && (owner ?? (parked?.rewound ? parked.from : null))?.hostId === hostId;
-}
-
-/** A host that was given up on, but is back before the restore, has a better copy than any checkpoint. */
-function giveBack(context: Context, tx: Transaction, room: RoomRecord): RoomRecord {
-  const owner = room.parked?.from ?? null;
-  tx.afterCommit(() =>
-    context.logger.info({ roomId: room.spec.id, hostId: owner?.hostId }, "room's host is back"),
-  );
-  return saveRoom(tx, room, { owner, arrival: null, parked: null, suspicion: null });
+/** While a room waits to be restored after a crash, its last owner still counts. */
+function isFromOwner(room: RoomRecord, hostId: string, epoch: number): boolean {
+  const parking = parkingOf(room);
+  return epoch === room.epoch && (parking?.rewound ? parking.from : ownerOf(room))?.hostId === hostId;
 }

@@ -38,7 +38,7 @@ export function listRatings({ store, settings }: Context, playerId: string): Pro
 
 /** Belongs in the commit that records the result. A match that the fleet lost changes nobody's rating. */
 export async function updateRatings(
-  context: Context,
+  context: Pick<Context, "settings">,
   tx: Transaction,
   spec: RoomSpec,
   { outcome, winner, players }: RoomResult,

@@ -39,7 +39,12 @@ export const deliveries = new Table<Delivery>({
 });
 
 /** Lists a result and queues it for the webhook, in the commit that stores it. */
-export function publishResult(context: Context, tx: Transaction, roomId: string, recordedAt: number): void {
+export function publishResult(
+  context: Pick<Context, "sendWebhook">,
+  tx: Transaction,
+  roomId: string,
+  recordedAt: number,
+): void {
   tx.put(resultTimes, roomId, recordedAt);
   if (context.sendWebhook) tx.put(deliveries, roomId, { recordedAt, dueAt: recordedAt });
 }

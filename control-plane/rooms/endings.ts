@@ -1,15 +1,13 @@
 import type { RoomResult } from "../../runtime/link/room-status.js";
-import type { Context } from "../core/context.js";
 import { updateRatings } from "../results/ratings.js";
 import { publishResult, results } from "../results/result.js";
 import type { Transaction } from "../store/transaction.js";
 import { withdrawInvitations } from "./latecomers.js";
-import { deleteRoom, saveRoom } from "./room-writes.js";
-import { isInvited, type RoomRecord } from "./room.js";
+import { deleteRoom, isInvited, saveRoom, type RoomContext, type RoomRecord } from "./room.js";
 
 /** Stores the result, updates ratings and frees the seats. The room's own record guards it, so it happens once. */
 export async function recordResult(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   room: RoomRecord,
   result: RoomResult,
@@ -18,12 +16,8 @@ export async function recordResult(
   const retentionMs = context.settings.matchmaking.resultRetentionHours * 3_600_000;
   const recordedAt = context.clock.now();
   const ratings = await updateRatings(context, tx, room.spec, result);
-  tx.put(
-    results,
-    roomId,
-    { ...result, roomId, playlist, recordedAt, ...(ratings.length > 0 && { ratings }) },
-    retentionMs,
-  );
+  const record = { ...result, roomId, playlist, recordedAt, ...(ratings.length > 0 && { ratings }) };
+  tx.put(results, roomId, record, retentionMs);
   publishResult(context, tx, roomId, recordedAt);
   await finishRoom(context, tx, room);
   tx.afterCommit(() => {
@@ -35,7 +29,7 @@ export async function recordResult(
   });
 }
 
-export async function finishRoom(context: Context, tx: Transaction, room: RoomRecord): Promise<void> {
+export async function finishRoom(context: RoomContext, tx: Transaction, room: RoomRecord): Promise<void> {
   // A room's checkpoint is freed only after this, and checkpoints may be what has filled the store.
   tx.allowWhenFull();
   saveRoom(tx, await withdrawInvitations(context, tx, room), { finished: true });
@@ -43,7 +37,7 @@ export async function finishRoom(context: Context, tx: Transaction, room: RoomRe
 
 /** Ends a room that no host can go on with. */
 export async function endHostlessRoom(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   room: RoomRecord,
   outcome: "voided" | "forced",
@@ -54,14 +48,7 @@ export async function endHostlessRoom(
     const players = room.members
       .filter((member) => !member.late || (member.presence !== "gone" && !isInvited(member)))
       .map(({ playerId, team }) => ({ playerId, team, abandoned: false }));
-    await recordResult(context, tx, room, {
-      outcome,
-      reason,
-      winner: null,
-      data: null,
-      ticks: 0,
-      players,
-    });
+    await recordResult(context, tx, room, { outcome, reason, winner: null, data: null, ticks: 0, players });
   }
   await deleteRoom(tx, room);
 }

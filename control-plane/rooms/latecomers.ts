@@ -1,14 +1,21 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Context } from "../core/context.js";
 import type { Transaction } from "../store/transaction.js";
 import type { TicketRecord } from "../tickets/ticket.js";
 import { confirmTickets, requeueTickets, saveTicket } from "../tickets/transitions.js";
-import { saveRoom } from "./room-writes.js";
-import { bestTeam, isInvited, rooms, vacanciesOf, type Member, type RoomRecord } from "./room.js";
+import {
+  bestTeam,
+  isInvited,
+  rooms,
+  saveRoom,
+  vacanciesOf,
+  type Member,
+  type RoomContext,
+  type RoomRecord,
+} from "./room.js";
 
 /** Holds seats of a running room for a ticket, which is matched once the room's host has agreed. */
 export function invite(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   room: RoomRecord,
   ticket: TicketRecord,
@@ -18,7 +25,7 @@ export function invite(
   const waitSeconds = context.settings.matchmaking.reservationSeconds + room.spec.rules.botNoticeSeconds;
   const members = new Map(room.members.map((member) => [member.playerId, member]));
   for (const { playerId, name } of ticket.members) {
-    // Above any that they had here before, so that tokens of an earlier stay are dead.
+    // Above any generation that the player had here before, so that tokens of an earlier stay are refused.
     const generation = Math.max(now, (members.get(playerId)?.generation ?? 0) + 1);
     members.set(playerId, {
       playerId,
@@ -36,7 +43,7 @@ export function invite(
 
 /** Invites a ticket to the room that it names, or says why not. Returns how many players are there. */
 export async function joinRoom(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   ticket: TicketRecord,
   roomId: string,
@@ -64,7 +71,7 @@ export function unknownRoom(): MatchfleetError {
 
 /** The host has seats ready for these members. */
 export async function confirmInvitations(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   room: RoomRecord,
   seated: readonly Member[],
@@ -77,7 +84,7 @@ export async function confirmInvitations(
 
 /** Gives up the unconfirmed seats of some members, whose tickets return to the queue. */
 export async function withdrawInvitations(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   room: RoomRecord,
   isMeant: (member: Member) => boolean = () => true,

@@ -3,7 +3,7 @@ import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { PlayerStatus, RoomStatus } from "../../runtime/link/room-status.js";
 import { isInvited, type Member, type RoomRecord, type Seating } from "./room.js";
 
-/** Merges a host's word into the stored members. Returns the same array when nothing is new. */
+/** Merges a host's report into the stored members. Returns the same array when nothing is new. */
 export function withReportedPresence(
   members: readonly Member[],
   reported: readonly PlayerStatus[],
@@ -25,14 +25,14 @@ export function withReportedPresence(
   return merged.every((member, position) => member === members[position]) ? members : merged;
 }
 
-/** Whether a host's word is of the player's stay before their latest invitation. */
-export function isEarlierStay(player: PlayerStatus, { late }: Member): boolean {
+/** Whether a host's report is about a stay that came before the player's latest invitation. */
+function isEarlierStay(player: PlayerStatus, { late }: Member): boolean {
   return player.generation < (late?.generation ?? 0);
 }
 
 /**
- * Adds the players of a host's copy whom the store has forgotten. It also brings back those whom the copy
- * still has, short of a kick: an older copy, reported first, may have seen them go only because they moved.
+ * Adds the players of a host's copy whom the store has forgotten, and brings back those, unless kicked, whom the
+ * copy still has. An older copy may have reported first, and taken them for gone only because they had moved.
  */
 export function withReportedPlayers(members: readonly Member[], copy: RoomStatus): Member[] {
   const { spec, seating } = copy;
@@ -56,7 +56,7 @@ export function withMember(members: readonly Member[], playerId: string, change:
   return members.map((member) => (member.playerId === playerId ? { ...member, ...change } : member));
 }
 
-/** Returns the stored one when nothing is new. */
+/** Returns the stored seating itself when nothing is new. */
 export function withReportedSeating(room: RoomRecord, { seating }: RoomStatus, now: number): Seating | null {
   if (!seating || room.spec.rated) return room.seating;
   const { phase, bots, playedMs } = seating;
@@ -95,7 +95,7 @@ export function memberOrders(
     if (isMeant || lingers) present.add(player.playerId);
     if (!isMeant && lingers) playerIds.push(player.playerId);
   }
-  // Also one who was confirmed, if the room was restored from before their invitation.
+  // A confirmed latecomer is invited again if the room was restored from before the invitation.
   const players = [...staying.values()].flatMap(({ playerId, team, late }) =>
     late && !present.has(playerId) ? { playerId, team, name: late.name, generation: late.generation } : [],
   );

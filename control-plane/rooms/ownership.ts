@@ -1,29 +1,31 @@
 import type { RoomStatus } from "../../runtime/link/room-status.js";
-import type { Context } from "../core/context.js";
 import { results } from "../results/result.js";
 import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 import { players } from "../tickets/ticket.js";
 import { confirmTickets } from "../tickets/transitions.js";
 import { withReportedPlayers, withReportedPresence } from "./members.js";
-import { deleteRoom, saveRoom } from "./room-writes.js";
+import { adopted, disowned, type Place } from "./room-state.js";
 import {
   checkpoints,
   checkpointSizeOf,
+  deleteRoom,
   isInvited,
   isStarting,
   newRoom,
+  saveRoom,
   type Member,
-  type Place,
+  type OwnedRoom,
+  type RoomContext,
   type RoomRecord,
 } from "./room.js";
 import { suspicionAfterCrash } from "./suspicion.js";
 
 /** Keeps the exact state of a room whose host is about to exit, for the next host to take. */
 export function parkRoom(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
-  room: RoomRecord,
+  room: OwnedRoom,
   bytes: Uint8Array,
 ): Promise<void> {
   tx.put(checkpoints, room.spec.id, { bytes });
@@ -32,72 +34,61 @@ export function parkRoom(
 
 /** The owner is gone, or no longer has the room. It is restored from its checkpoint, from `notBefore` on. */
 export function loseRoom(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
-  room: RoomRecord,
-  notBefore: number,
+  room: OwnedRoom,
+  notBefore = 0,
 ): Promise<void> {
   const suspicion = suspicionAfterCrash(room, context.clock.now());
   return disown(context, tx, room, true, { suspicion, holdUntil: Math.max(room.holdUntil, notBefore) });
 }
 
-/** The epoch stays until the next owner commits, so a newer copy that the store forgot can still win. */
+/** The epoch stays until the next owner commits, so that a newer copy which the store forgot can still be adopted. */
 async function disown(
-  context: Context,
+  { clock, logger }: RoomContext,
   tx: Transaction,
-  room: RoomRecord,
+  room: OwnedRoom,
   rewound: boolean,
   change: Partial<RoomRecord>,
 ): Promise<void> {
-  const { owner: from, spec } = room;
-  if (!from) return;
   if (room.finished) return deleteRoom(tx, room);
-  // A large one is not read, since all the rooms of a host are lost at once.
-  const hasCheckpoint = Boolean(room.checkpointSize) || (await tx.get(checkpoints, spec.id)) !== undefined;
-  const parked = { since: context.clock.now(), rewound, hasCheckpoint, from };
-  saveRoom(tx, room, { ...change, owner: null, arrival: null, doubt: null, parked, failures: 0, retryAt: 0 });
+  const roomId = room.spec.id;
+  // A large checkpoint is not read, since all the rooms of a host are lost at once.
+  const hasCheckpoint = Boolean(room.checkpointSize) || (await tx.get(checkpoints, roomId)) !== undefined;
+  const state = disowned(room.state, { since: clock.now(), rewound, hasCheckpoint });
+  saveRoom(tx, room, { ...change, state, failures: 0, retryAt: 0 });
   tx.notify(channels.fleet);
-  tx.afterCommit(() =>
-    context.logger.warn({ roomId: spec.id, hostId: from.hostId, rewound }, "room has no host"),
-  );
+  tx.afterCommit(() => logger.warn({ roomId, hostId: room.state.owner.hostId, rewound }, "room has no host"));
 }
 
-/** Believes a host whose grant is newer than anything in the store, which has lost writes. */
+/** Takes a room from its host's report. The host's grant is newer than the record, so the store has lost writes. */
 export async function adoptRoom(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   known: RoomRecord | undefined,
   copy: RoomStatus,
   owner: Place,
 ): Promise<void> {
   const now = context.clock.now();
-  const { spec } = copy;
+  const { spec, epoch } = copy;
   if (known && isStarting(known)) await confirmTickets(context, tx, known.members);
   const reported = withReportedPresence(withReportedPlayers(known?.members ?? [], copy), copy.players, now);
   const members = await reclaimMembers(tx, spec.id, reported);
 
   saveRoom(tx, known ?? newRoom(spec, owner.build, members), {
-    epoch: copy.epoch,
+    state: adopted(owner),
+    epoch,
     build: owner.build,
-    owner,
-    arrival: null,
-    parked: null,
-    doubt: null,
     suspicion: null,
-    unready: [],
     members,
     finished: (await tx.get(results, spec.id)) !== undefined,
     holdUntil: now + context.settings.fleet.settleSeconds * 1000,
   });
-  tx.afterCommit(() =>
-    context.logger.info(
-      { roomId: spec.id, hostId: owner.hostId, epoch: copy.epoch },
-      "room taken from its host's report",
-    ),
-  );
+  const fields = { roomId: spec.id, hostId: owner.hostId, epoch };
+  tx.afterCommit(() => context.logger.info(fields, "room taken from its host's report"));
 }
 
-/** Whoever has queued again in the meantime has left this room. */
+/** Points each player's record back at this room. A player who has queued again in the meantime has left it. */
 async function reclaimMembers(
   tx: Transaction,
   roomId: string,
@@ -108,7 +99,7 @@ async function reclaimMembers(
     members.map(({ playerId }) => playerId),
   );
   return members.map((member, position) => {
-    // A claim on one who has left would take them out of the room that they are in now.
+    // A player who has left may be in another room, whose host has yet to report.
     if (member.presence === "gone") return member;
     const claim = claims[position];
     if (!claim) tx.put(players, member.playerId, { ticketId: null, roomId });

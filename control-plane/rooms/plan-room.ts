@@ -2,7 +2,18 @@ import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
 import type { AbortCause } from "../core/metrics.js";
 import { memberOrders, newlySeated, withReportedPresence, withReportedSeating } from "./members.js";
-import type { Arrival, Member, Place, RoomRecord, Seating } from "./room.js";
+import { parkingOf, targetOf } from "./room-state.js";
+import {
+  isIn,
+  isOwnedBy,
+  isReservedAt,
+  type Member,
+  type OwnedRoom,
+  type ReservedRoom,
+  type RoomIn,
+  type RoomRecord,
+  type Seating,
+} from "./room.js";
 
 export interface RoomFacts {
   readonly now: number;
@@ -18,11 +29,11 @@ export interface RoomFacts {
 /** A change to the store. After one, plan again. */
 export type RoomChange =
   | { change: "adopt"; copy: RoomStatus }
-  | { change: "commit"; room: RoomRecord; arrival: Arrival }
-  | { change: "abort"; room: RoomRecord; cause: AbortCause; detail?: string }
-  | { change: "export"; room: RoomRecord; arrival: Arrival; checkpoint: Uint8Array }
-  | { change: "park"; room: RoomRecord; checkpoint: Uint8Array }
-  | { change: "lose"; room: RoomRecord }
+  | { change: "commit"; room: ReservedRoom }
+  | { change: "abort"; room: ReservedRoom; cause: AbortCause; detail?: string }
+  | { change: "export"; room: RoomIn<"moving">; checkpoint: Uint8Array }
+  | { change: "park"; room: OwnedRoom; checkpoint: Uint8Array }
+  | { change: "lose"; room: OwnedRoom }
   | { change: "result"; room: RoomRecord; result: RoomResult }
   | { change: "finish"; room: RoomRecord }
   | { change: "confirm"; room: RoomRecord; seated: readonly Member[] }
@@ -31,9 +42,9 @@ export type RoomChange =
 /** An order, or one that still needs a checkpoint or a signature. */
 export type PlannedOrder =
   | Exclude<RoomOrder, { type: "prepare" | "own" | "redirect" }>
-  | { type: "prepare"; room: RoomRecord; arrival: Arrival }
-  | { type: "own"; room: RoomRecord; owner: Place }
-  | { type: "redirect"; room: RoomRecord; owner: Place; copy: RoomStatus };
+  | { type: "prepare"; room: ReservedRoom }
+  | { type: "own"; room: OwnedRoom }
+  | { type: "redirect"; room: OwnedRoom; copy: RoomStatus };
 
 export type RoomPlan = RoomChange | PlannedOrder[];
 
@@ -45,22 +56,21 @@ export function planRoom(facts: RoomFacts): RoomPlan {
   if (owned && shouldAdopt(facts, owned)) return { change: "adopt", copy: owned };
   if (!room) return copy ? [drop(copy, "closed")] : [];
 
-  if (room.owner?.hostId === hostId) {
-    if (copy?.arrivalId !== room.owner.arrivalId) return { change: "lose", room };
-    if (!owned) return [{ type: "own", room, owner: room.owner }];
+  if (isOwnedBy(room, hostId)) {
+    if (copy?.arrivalId !== room.state.owner.arrivalId) return { change: "lose", room };
+    if (!owned) return [{ type: "own", room }];
     if (owned.epoch === room.epoch) return planForOwner(facts.now, room, owned);
-    // The store forgot this arrival's first commit and made a second.
+    // The epochs differ because the store forgot this reservation's first commit, and made a second.
     return owned.epoch < room.epoch ? { change: "adopt", copy: owned } : [drop(owned, "closed")];
   }
   if (owned) {
-    // Given up on, but not yet replaced. This report may be old; a new checkpoint would win the room back.
-    if (owned.epoch === room.epoch && room.parked?.rewound) return [];
-    return room.owner && room.epoch > owned.epoch
-      ? [{ type: "redirect", room, owner: room.owner, copy: owned }]
+    // The host was taken for lost. This report may be old, so only a new checkpoint wins it the room back.
+    if (owned.epoch === room.epoch && parkingOf(room)?.rewound) return [];
+    return isIn(room, "running", "moving") && room.epoch > owned.epoch
+      ? [{ type: "redirect", room, copy: owned }]
       : [drop(owned, "restoring")];
   }
-  if (room.arrival?.hostId === hostId && room.arrival.loadable)
-    return planForTarget(room, room.arrival, copy);
+  if (isReservedAt(room, hostId) && room.state.target.loadable) return planForTarget(room, copy);
   return copy ? [drop(copy, "closed")] : [];
 }
 
@@ -69,15 +79,15 @@ function shouldAdopt({ room, hasResult, hasValidGrant }: RoomFacts, copy: RoomSt
   return copy.epoch > room.epoch && hasValidGrant(copy);
 }
 
-function planForTarget(room: RoomRecord, arrival: Arrival, copy: RoomStatus | undefined): RoomPlan {
-  if (copy?.arrivalId !== arrival.arrivalId) return [{ type: "prepare", room, arrival }];
-  if (copy.stage === "prepared") return { change: "commit", room, arrival };
+function planForTarget(room: ReservedRoom, copy: RoomStatus | undefined): RoomPlan {
+  if (copy?.arrivalId !== room.state.target.arrivalId) return [{ type: "prepare", room }];
+  if (copy.stage === "prepared") return { change: "commit", room };
   if (copy.stage !== "refused") return [];
   const { code = "failed", hung, message } = copy.refusal ?? {};
   return { change: "abort", room, cause: hung ? "hung" : code, detail: message };
 }
 
-function planForOwner(now: number, room: RoomRecord, copy: RoomStatus): RoomPlan {
+function planForOwner(now: number, room: OwnedRoom, copy: RoomStatus): RoomPlan {
   const members = withReportedPresence(room.members, copy.players, now);
   const seating = withReportedSeating(room, copy, now);
   if (members !== room.members || seating !== room.seating)
@@ -88,24 +98,24 @@ function planForOwner(now: number, room: RoomRecord, copy: RoomStatus): RoomPlan
   const { departure, checkpoint, result } = copy;
   const settled = now >= room.holdUntil;
   if (result && !room.finished && settled) return { change: "result", room, result };
-  // A host lets go of a result only once it is recorded, so the store has lost it. There must be no second.
+  // A host drops a result only once it is recorded, so the store has lost this one. Never record a second.
   if (!result && !room.finished && copy.seating?.phase === "finished") return { change: "finish", room };
   if (copy.parking && checkpoint) return { change: "park", room, checkpoint };
 
-  const { arrival, epoch } = room;
-  const isCurrentMove = departure !== undefined && departure.moveId === arrival?.arrivalId;
-  if (isCurrentMove && departure.abort) return { change: "abort", room, cause: departure.abort };
-  if (isCurrentMove && checkpoint && !arrival.loadable)
-    return { change: "export", room, arrival, checkpoint };
+  const target = targetOf(room);
+  const isCurrentMove = departure !== undefined && departure.moveId === target?.arrivalId;
+  if (isCurrentMove && isIn(room, "moving")) {
+    if (departure.abort) return { change: "abort", room, cause: departure.abort };
+    if (checkpoint && !target.loadable) return { change: "export", room, checkpoint };
+  }
 
-  const roomId = room.spec.id;
+  const [roomId, epoch] = [room.spec.id, room.epoch];
   const orders: PlannedOrder[] = [];
   if (result && room.finished) orders.push({ type: "recorded", roomId });
   if (departure && !isCurrentMove && settled)
     orders.push({ type: "resume", roomId, moveId: departure.moveId });
-  if (copy.stage === "running" && !departure && arrival) {
-    orders.push({ type: "move", roomId, epoch, moveId: arrival.arrivalId, url: arrival.url });
-  }
+  if (copy.stage === "running" && !departure && target)
+    orders.push({ type: "move", roomId, epoch, moveId: target.arrivalId, url: target.url });
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
   orders.push(...memberOrders(room, copy));
   return orders;

@@ -1,35 +1,34 @@
 import type { Phase } from "../../protocol/game.js";
-import type { Build } from "../../runtime/link/messages.js";
+import { CHECKPOINT_MS, type Build } from "../../runtime/link/messages.js";
 import { MAX_PLAYERS_PER_ROOM, type PlayerStatus, type RoomSpec } from "../../runtime/link/room-status.js";
+import type { Context } from "../core/context.js";
 import { arrivingAt, ownedBy } from "../fleet/host.js";
+import { channels } from "../store/channels.js";
 import type { IndexEntry } from "../store/store.js";
 import { Table } from "../store/table.js";
-import { PUBLIC_QUOTA } from "../tickets/ticket.js";
-
-/** A copy of a room on a host, named by the arrival that put it there. */
-export interface Place {
-  readonly arrivalId: string;
-  readonly hostId: string;
-  readonly url: string;
-  readonly build: Build;
-}
-
-/** A reservation: the room is on its way to this host. */
-export interface Arrival extends Place {
-  /** False while a move waits for its source to freeze and export, or a new room for its ready check. */
-  readonly loadable: boolean;
-  readonly deadline: number;
-}
+import type { Transaction } from "../store/transaction.js";
+import { players, PUBLIC_QUOTA } from "../tickets/ticket.js";
+import {
+  decodeState,
+  encodeState,
+  ownerOf,
+  parkingOf,
+  silenceOf,
+  targetOf,
+  type RoomState,
+  type State,
+  type StoredState,
+} from "./room-state.js";
 
 export interface Member {
   readonly playerId: string;
   readonly team: number;
   readonly ticketId: string | null;
-  /** The newest that was put in a token. */
+  /** The newest generation that was put in a join token. */
   readonly generation: number;
   readonly presence: PlayerStatus["presence"];
   readonly graceEndsAt: number | null;
-  /** Of one who came after the room began. `deadline` is set until the host has a seat ready. */
+  /** For a player who came after the room began. `deadline` is set until the host has a seat ready. */
   readonly late?: { readonly name: string; readonly generation: number; readonly deadline: number | null };
   readonly kicked?: true;
 }
@@ -41,24 +40,11 @@ export interface Seating {
   readonly bots: readonly number[];
 }
 
-/** A started room that has no owner, and waits in the store for one. */
-export interface Parking {
-  readonly since: number;
-  /** Its checkpoint is older than what its players saw. */
-  readonly rewound: boolean;
-  readonly hasCheckpoint: boolean;
-  readonly from: Place;
-  /** How often the game has thrown while loading it since. */
-  readonly failedLoads?: number;
-  /** How many hosts have been asked since, and have not taken it for any reason but a lack of room. */
-  readonly attempts?: number;
-}
-
 /** A room that may be what brings its hosts down. It runs on trial until it is cleared or voided. */
 export interface Suspicion {
   /** Hosts that were lost soon after they took it. */
   readonly crashes: number;
-  /** Those of them that ran no other suspect. */
+  /** Those of the crashes in which the host ran no other suspect. */
   readonly loneCrashes: number;
   /** Hosts that went silent while loading it, with no other suspect. They may only have lost their link. */
   readonly silencedHosts: readonly string[];
@@ -68,25 +54,14 @@ export interface Suspicion {
   readonly isAlone: boolean;
 }
 
-/** Players say that the room is silent, and its host gives no sign of life. */
-export interface Doubt {
-  readonly silent: readonly string[];
-  readonly reportedAt: number;
-  /** When the other players were asked whether they hear it. */
-  readonly askedAt: number | null;
-}
-
-/** A room with neither `owner` nor `parked` is starting. */
-export interface RoomRecord {
+export interface RoomRecord<Current extends RoomState = RoomState> {
   readonly spec: RoomSpec;
+  readonly state: Current;
+  /** Rises with each change of owner. Work that a host sends under an older epoch is refused. */
   readonly epoch: number;
-  /** Of the host that last ran it, and so of its checkpoint. */
+  /** The build of the host that last ran the room, and so of its checkpoint. */
   readonly build: Build;
-  readonly owner: Place | null;
-  readonly arrival: Arrival | null;
-  readonly parked: Parking | null;
-  readonly doubt: Doubt | null;
-  /** A player has heard it lately, so until then reports of silence are not looked into. */
+  /** A player has heard the room lately, so reports of silence are ignored until this time. */
   readonly trustedUntil: number;
   /** The last restore after a crash. Only replicas of release 0.1 read `failures`. */
   readonly restored: { readonly at: number; readonly failures: number } | null;
@@ -94,52 +69,62 @@ export interface RoomRecord {
   /** For a large checkpoint, the power of two that its size is under. Otherwise 0 or absent. */
   readonly checkpointSize?: number;
   readonly members: readonly Member[];
-  /** Members who have yet to accept its ready check. */
-  readonly unready: readonly string[];
   /** As its host last reported; null before that, and in a rated room, which takes nobody new. */
   readonly seating: Seating | null;
   /** Its result is stored, and its players are free. */
   readonly finished: boolean;
   /** A drain's deadline has passed. */
   readonly closing: boolean;
-  /** Until then nothing is decided about it, because another host may yet report a newer copy. */
+  /** Until this time nothing is decided about the room, because another host may yet report a newer copy. */
   readonly holdUntil: number;
-  /** Arrivals that failed in a row, and when the next may begin. */
+  /** Moves or restores that failed in a row, and when the next may begin. */
   readonly failures: number;
   readonly retryAt: number;
   /** Moves in a row whose target could not load it, or went silent while it did. */
   readonly failedMoves?: number;
   /** Versions whose hosts could not load it. */
   readonly refusedBy: readonly string[];
+  /** The record as it was read. Writing over it keeps the fields of other releases, and their order. */
+  readonly stored: object;
 }
 
-export interface CheckpointRecord {
-  readonly bytes: Uint8Array;
-}
+export type RoomIn<Kind extends RoomState["kind"]> = RoomRecord<State<Kind>>;
+export type OwnedRoom = RoomIn<"running" | "moving">;
+export type ReservedRoom = RoomIn<"starting" | "moving" | "restoring">;
+type StoredRoom = Omit<RoomRecord, "state" | "stored"> & StoredState;
+
+/** What it takes to change a room, and to log and count the change. */
+export type RoomContext = Pick<Context, "clock" | "settings" | "logger" | "metrics" | "sendWebhook">;
 
 const SMALL_CHECKPOINT_BYTES = 32 * 1024;
+/** A room's checkpoints count as stopped after this long. */
+export const LIFE_SIGN_MS = 2 * CHECKPOINT_MS;
+/** Long enough for a host or a player to give up on a dead replica, and reach another. */
+export const RECONNECT_MS = 15_000;
 
 export const ALL_ROOMS = "rooms";
 export const PARKED_ROOMS = "parked-rooms";
-export const DOUBTED_ROOMS = "doubted-rooms";
+export const SILENT_ROOMS = "doubted-rooms";
 export const SUSPECTED_ROOMS = "suspected-rooms";
-export const ARRIVAL_DEADLINES = "arrival-deadlines";
+export const RESERVATION_DEADLINES = "arrival-deadlines";
 export const INVITATION_DEADLINES = "invitation-deadlines";
 export const BACKFILL_ROOMS = "backfill-rooms";
 export const PUBLIC_ROOMS = "public-rooms";
 export const rooms = new Table<RoomRecord>({
   name: "room",
   format: 1,
+  codec: { decode: decodeRoom, encode: encodeRoom },
   entries(member, room) {
-    const { spec, owner, arrival, parked, doubt } = room;
+    const { spec } = room;
+    const [owner, target, parking] = [ownerOf(room), targetOf(room), parkingOf(room)];
     const entries: IndexEntry[] = [{ index: ALL_ROOMS, member, score: 0 }];
     if (owner) entries.push({ index: ownedBy(owner.hostId), member, score: 0, weight: spec.load });
-    if (arrival) {
-      entries.push({ index: arrivingAt(arrival.hostId), member, score: 0, weight: spec.load });
-      entries.push({ index: ARRIVAL_DEADLINES, member, score: arrival.deadline });
+    if (target) {
+      entries.push({ index: arrivingAt(target.hostId), member, score: 0, weight: spec.load });
+      entries.push({ index: RESERVATION_DEADLINES, member, score: target.deadline });
     }
-    if (parked) entries.push({ index: PARKED_ROOMS, member, score: parked.since, weight: spec.load });
-    if (doubt) entries.push({ index: DOUBTED_ROOMS, member, score: 0 });
+    if (parking) entries.push({ index: PARKED_ROOMS, member, score: parking.since, weight: spec.load });
+    if (silenceOf(room)) entries.push({ index: SILENT_ROOMS, member, score: 0 });
     if (room.suspicion) entries.push({ index: SUSPECTED_ROOMS, member, score: trialEndOf(room) });
     if (wantsBackfill(room)) entries.push({ index: BACKFILL_ROOMS, member, score: 0 });
     const deadlines = room.members.flatMap(({ late }) => late?.deadline ?? []);
@@ -152,13 +137,40 @@ export const rooms = new Table<RoomRecord>({
     return entries;
   },
 });
-export const checkpoints = new Table<CheckpointRecord>({ name: "checkpoint", format: 1 });
-/** From a checkpoint, or from a change of owner that none has followed yet. */
+export const checkpoints = new Table<{ readonly bytes: Uint8Array }>({ name: "checkpoint", format: 1 });
+/** Written with each checkpoint, and at a change of owner to cover the wait for the new owner's first. */
 export type LifeSign = true | { readonly grantedAt: number };
 /** Expires when a room's checkpoints stop, by the store's clock, which all replicas share. */
 export const lifeSigns = new Table<LifeSign>({ name: "alive", format: 1 });
-
 export const publicQuotaGuards = new Table<true>({ name: "public-quota", format: 1 });
+
+function decodeRoom(stored: StoredRoom): RoomRecord {
+  const { owner, arrival, parked, doubt, unready, ...rest } = stored;
+  return { ...rest, state: decodeState({ owner, arrival, parked, doubt, unready }), stored };
+}
+
+function encodeRoom({ state, stored, ...rest }: RoomRecord): StoredRoom {
+  return { ...stored, ...rest, ...encodeState(state) };
+}
+
+export function isIn<Kind extends RoomState["kind"]>(
+  room: RoomRecord,
+  ...kinds: Kind[]
+): room is RoomIn<Kind> {
+  return kinds.some((kind) => kind === room.state.kind);
+}
+
+export function isOwnedBy(room: RoomRecord, hostId: string): room is OwnedRoom {
+  return ownerOf(room)?.hostId === hostId;
+}
+
+export function isReservedAt(room: RoomRecord, hostId: string): room is ReservedRoom {
+  return targetOf(room)?.hostId === hostId;
+}
+
+export function isStarting(room: RoomRecord): boolean {
+  return isIn(room, "new", "starting");
+}
 
 /** A latecomer whose ticket still waits for the host. */
 export function isInvited({ late }: Member): boolean {
@@ -166,21 +178,23 @@ export function isInvited({ late }: Member): boolean {
 }
 
 /** When a suspect that is running will have run for long enough. */
-export function trialEndOf({ owner, restored, suspicion }: RoomRecord): number {
-  return owner && suspicion ? (restored?.at ?? 0) + suspicion.trialMs : Number.MAX_SAFE_INTEGER;
+export function trialEndOf(room: RoomRecord): number {
+  const { restored, suspicion } = room;
+  return ownerOf(room) && suspicion ? (restored?.at ?? 0) + suspicion.trialMs : Number.MAX_SAFE_INTEGER;
 }
 
-/** Changes seldom, so that a room's record need not be rewritten with each checkpoint. */
+/** Rounded, so that a room's record need not be rewritten with each checkpoint. */
 export function checkpointSizeOf(bytes: Uint8Array | null): number {
   return bytes && bytes.length > SMALL_CHECKPOINT_BYTES ? 2 ** Math.ceil(Math.log2(bytes.length)) : 0;
 }
 
-export function isStarting(room: RoomRecord): boolean {
-  return !room.owner && !room.parked;
-}
-
-export function newRoom(spec: RoomSpec, build: Build, members: readonly Member[]): RoomRecord {
-  return {
+export function newRoom(
+  spec: RoomSpec,
+  build: Build,
+  members: Member[],
+  unready: string[] = [],
+): RoomIn<"new"> {
+  const room = decodeRoom({
     spec,
     epoch: 0,
     build,
@@ -191,7 +205,7 @@ export function newRoom(spec: RoomSpec, build: Build, members: readonly Member[]
     trustedUntil: 0,
     restored: null,
     members,
-    unready: [],
+    unready,
     seating: null,
     finished: false,
     closing: false,
@@ -199,7 +213,8 @@ export function newRoom(spec: RoomSpec, build: Build, members: readonly Member[]
     failures: 0,
     retryAt: 0,
     refusedBy: [],
-  };
+  });
+  return room as RoomIn<"new">;
 }
 
 export interface TeamVacancy {
@@ -213,7 +228,7 @@ export interface TeamVacancy {
 export function vacanciesOf({ spec, seating, members, finished, closing }: RoomRecord): TeamVacancy[] {
   if (!seating || spec.rated || finished || closing || seating.phase === "finished") return [];
   if (seating.phase === "playing" && !spec.rules.joinInProgress) return [];
-  // A room remembers everyone who was ever in it.
+  // Players who have left stay in `members`, and count towards its limit.
   const unnamed = MAX_PLAYERS_PER_ROOM - members.length;
   const held = new Map<number, number>();
   for (const { team, presence } of members)
@@ -224,8 +239,8 @@ export function vacanciesOf({ spec, seating, members, finished, closing }: RoomR
   });
 }
 
-export function wantsBackfill(room: RoomRecord): boolean {
-  if (room.spec.access !== "backfill" || !room.owner || room.arrival || room.doubt) return false;
+export function wantsBackfill(room: RoomRecord): room is RoomIn<"running"> {
+  if (room.spec.access !== "backfill" || !isIn(room, "running") || room.state.silence) return false;
   return vacanciesOf(room).some(({ free }) => free > 0);
 }
 
@@ -240,4 +255,55 @@ export function bestTeam(
     if (free >= partySize && (!best || rank < best.rank)) best = { team, rank };
   }
   return best;
+}
+
+/** Writes a change, and tells every host that had or has a part in the room. */
+export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<RoomRecord>): RoomRecord {
+  const changed = { ...room, ...change };
+  tx.put(rooms, room.spec.id, changed);
+  notifyHosts(tx, room);
+  notifyHosts(tx, changed);
+  const [before, after] = [hostsOf(room), hostsOf(changed)];
+  // The matcher made the reservation of a starting room, and needs no notice of it.
+  for (const hostId of isStarting(changed) ? [] : [...before, ...after])
+    if (before.includes(hostId) !== after.includes(hostId)) tx.notify(channels.capacity, hostId);
+  if (wantsBackfill(room) || wantsBackfill(changed)) tx.notify(channels.vacancies, room.spec.id);
+  if (keepsPlayersWaiting(room) && !keepsPlayersWaiting(changed)) notifyMembers(tx, room);
+  return changed;
+}
+
+export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<void> {
+  const roomId = room.spec.id;
+  const playerIds = room.members.map((member) => member.playerId);
+  const claims = await tx.peekMany(players, playerIds);
+  playerIds.forEach((playerId, position) => {
+    if (claims[position]?.roomId === roomId) tx.delete(players, playerId);
+  });
+  tx.delete(rooms, roomId);
+  tx.delete(checkpoints, roomId);
+  tx.delete(lifeSigns, roomId);
+  if (keepsPlayersWaiting(room)) notifyMembers(tx, room);
+  notifyHosts(tx, room);
+  if (wantsBackfill(room)) tx.notify(channels.vacancies, roomId);
+  for (const hostId of hostsOf(room)) tx.notify(channels.capacity, hostId);
+}
+
+/** The players of a silent or parked room hold a request open until the room is back or gone. */
+export function keepsPlayersWaiting(room: RoomRecord): boolean {
+  return Boolean(silenceOf(room) ?? parkingOf(room));
+}
+
+/** The hosts whose capacity the room takes. */
+function hostsOf(room: RoomRecord): string[] {
+  return [ownerOf(room), targetOf(room)].flatMap((place) => place?.hostId ?? []);
+}
+
+function notifyHosts(tx: Transaction, room: RoomRecord): void {
+  const [owner, target] = [ownerOf(room), targetOf(room)];
+  if (owner) tx.notify(channels.host(owner.hostId), room.spec.id);
+  if (target?.loadable) tx.notify(channels.host(target.hostId), room.spec.id);
+}
+
+export function notifyMembers(tx: Transaction, { members }: RoomRecord): void {
+  for (const { playerId } of members) tx.notify(channels.players, playerId);
 }

@@ -5,8 +5,12 @@ import { transact, type Transaction } from "../store/transaction.js";
 import { players } from "../tickets/ticket.js";
 import { withdrawInvitations } from "./latecomers.js";
 import { withMember } from "./members.js";
-import { saveRoom } from "./room-writes.js";
-import { isStarting, rooms, type Member, type Place, type RoomRecord } from "./room.js";
+import { ownerOf, silenceOf, targetOf, type Place } from "./room-state.js";
+import { isStarting, rooms, saveRoom, type Member, type RoomRecord } from "./room.js";
+import type { SweepContext } from "./sweep-rooms.js";
+
+/** What it takes to sign a join token, and to say where it is good. */
+export type TokenContext = Pick<Context, "clock" | "settings" | "signer" | "newId" | "gatewayUrl">;
 
 export interface Seat {
   readonly room: RoomRecord;
@@ -39,7 +43,10 @@ async function heldSeatOf(tx: Transaction, playerId: string): Promise<Seat> {
   return seat;
 }
 
-export function findRoom(context: Context, playerId: string): Promise<RejoinableRoom> {
+export function findRoom(
+  context: Pick<Context, "store" | "clock">,
+  playerId: string,
+): Promise<RejoinableRoom> {
   return transact(context.store, async (tx) => {
     const { room, member } = await heldSeatOf(tx, playerId);
     const { graceEndsAt } = member;
@@ -52,15 +59,19 @@ export function findRoom(context: Context, playerId: string): Promise<Rejoinable
 }
 
 /** With `roomId`, a seat in any other room is kept. */
-export function leaveRoom(context: Context, playerId: string, roomId?: string): Promise<void> {
-  return transact(context.store, async (tx) => {
+export function leaveRoom(
+  { store }: Pick<Context, "store">,
+  playerId: string,
+  roomId?: string,
+): Promise<void> {
+  return transact(store, async (tx) => {
     const seat = await lastSeatOf(tx, playerId);
     if (seat && (roomId ?? seat.room.spec.id) === seat.room.spec.id) releaseSeat(tx, seat);
   });
 }
 
 /** Bars a player from a room: also one who has just left it, or whose seat its host has yet to confirm. */
-export function kickPlayer(context: Context, playerId: string, roomId: string): Promise<void> {
+export function kickPlayer(context: SweepContext, playerId: string, roomId: string): Promise<void> {
   return transact(context.store, async (tx) => {
     const room = await tx.get(rooms, roomId);
     const member = room?.members.find((each) => each.playerId === playerId);
@@ -74,24 +85,25 @@ export function kickPlayer(context: Context, playerId: string, roomId: string): 
 }
 
 /** A fresh assignment, under a generation that displaces any earlier connection. */
-export function rejoin(context: Context, playerId: string): Promise<Assignment> {
+export function rejoin(
+  context: TokenContext & Pick<Context, "store">,
+  playerId: string,
+): Promise<Assignment> {
   return transact(context.store, async (tx) => {
     const { room, member } = await heldSeatOf(tx, playerId);
-    if (!room.owner || room.arrival?.loadable || room.doubt?.silent.includes(playerId)) {
-      throw new MatchfleetError(
-        "room_restoring",
-        "Your room is on its way to another host; ask again shortly.",
-        1,
-      );
+    const owner = ownerOf(room);
+    if (!owner || targetOf(room)?.loadable || silenceOf(room)?.silent.includes(playerId)) {
+      const message = "Your room is on its way to another host; ask again shortly.";
+      throw new MatchfleetError("room_restoring", message, 1);
     }
     const generation = Math.max(member.generation + 1, context.clock.now());
     saveRoom(tx, room, { members: withMember(room.members, playerId, { generation }) });
-    return assignmentOf(context, room, room.owner, { ...member, generation });
+    return assignmentOf(context, room, owner, { ...member, generation });
   });
 }
 
 export function joinToken(
-  context: Context,
+  context: TokenContext,
   room: RoomRecord,
   owner: Place,
   playerId: string,
@@ -110,7 +122,7 @@ export function joinToken(
 }
 
 export async function assignmentOf(
-  context: Context,
+  context: TokenContext,
   room: RoomRecord,
   owner: Place,
   member: Member,

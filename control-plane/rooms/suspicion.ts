@@ -10,7 +10,7 @@ const PROBATION_MS = 30_000;
 const TRIAL_MARGIN_MS = 2000;
 /** How many suspects may share a host, after the first crash, the second, and so on. Then it is one. */
 const GROUP_SIZES = [Infinity, 16, 4];
-/** One could be chance. */
+/** A single crash could be chance. */
 const LONE_CRASHES_TO_CONVICT = 2;
 
 const UNSUSPECTED: Suspicion = { crashes: 0, loneCrashes: 0, silencedHosts: [], trialMs: 0, isAlone: false };
@@ -29,7 +29,7 @@ export function suspicionAfterCrash({ restored, suspicion }: RoomRecord, now: nu
   };
 }
 
-/** For a saved room whose new host went silent while loading it. */
+/** For a parked room whose new host went silent while loading it. */
 export function suspicionAfterSilence({ suspicion }: RoomRecord, hostId: string): Suspicion {
   const before = suspicion ?? UNSUSPECTED;
   const others = before.silencedHosts.filter((id) => id !== hostId);

@@ -1,37 +1,48 @@
 import type { Context } from "../core/context.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
-import { abortArrival } from "./arrivals.js";
 import { withdrawInvitations } from "./latecomers.js";
-import { ARRIVAL_DEADLINES, INVITATION_DEADLINES, rooms, type RoomRecord } from "./room.js";
+import { abortReservation } from "./moves.js";
+import {
+  INVITATION_DEADLINES,
+  isIn,
+  RESERVATION_DEADLINES,
+  rooms,
+  type RoomContext,
+  type RoomRecord,
+} from "./room.js";
 
 const ROOMS_PER_SWEEP = 1000;
 
+/** For work on rooms that opens its own transactions. */
+export type SweepContext = RoomContext & Pick<Context, "store">;
+
 /** Changes the rooms in an index, each in a commit of its own, so that a busy one holds up no other. */
 export async function forEachRoom(
-  context: Context,
+  { store }: Pick<Context, "store">,
   index: string,
   change: (tx: Transaction, room: RoomRecord) => Promise<void>,
   maxScore?: number,
 ): Promise<void> {
-  const roomIds = await membersOf(context.store, index, ROOMS_PER_SWEEP, maxScore);
+  const roomIds = await membersOf(store, index, ROOMS_PER_SWEEP, maxScore);
   const changeOne = (roomId: string): Promise<void> =>
-    transact(context.store, async (tx) => {
+    transact(store, async (tx) => {
       const room = await tx.get(rooms, roomId);
       if (room) await change(tx, room);
     });
   await Promise.all(roomIds.map(changeOne));
 }
 
-export function expireArrivals(context: Context): Promise<void> {
+export function expireReservations(context: SweepContext): Promise<void> {
   const now = context.clock.now();
   const expire = async (tx: Transaction, room: RoomRecord): Promise<void> => {
-    if (!room.arrival || room.arrival.deadline > now) return;
-    await abortArrival(context, tx, room, room.unready.length > 0 ? "unready" : "expired");
+    if (!isIn(room, "starting", "moving", "restoring") || room.state.target.deadline > now) return;
+    const isAsking = room.state.kind === "starting" && room.state.unready.length > 0;
+    await abortReservation(context, tx, room, isAsking ? "unready" : "expired");
   };
-  return forEachRoom(context, ARRIVAL_DEADLINES, expire, now);
+  return forEachRoom(context, RESERVATION_DEADLINES, expire, now);
 }
 
-export function expireInvitations(context: Context): Promise<void> {
+export function expireInvitations(context: SweepContext): Promise<void> {
   const now = context.clock.now();
   const expire = async (tx: Transaction, room: RoomRecord): Promise<void> => {
     await withdrawInvitations(context, tx, room, ({ late }) => (late?.deadline ?? Infinity) <= now);

@@ -2,6 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment } from "../../protocol/rest.js";
 import { WATCH_GENERATION } from "../../runtime/join-token.js";
 import type { Context } from "../core/context.js";
+import { ownerOf } from "../rooms/room-state.js";
 import { isStarting, rooms } from "../rooms/room.js";
 import { joinToken } from "../rooms/seats.js";
 import { transact, type Transaction } from "../store/transaction.js";
@@ -16,7 +17,7 @@ export function watchRoom(context: Context, playerId: string, roomId: string): P
     if (!isOpen || (room.spec.access !== "public" && !(await isLobbyRoom(tx, playerId, roomId)))) {
       throw new MatchfleetError("room_not_found", "No running room of that id is public, or your lobby's.");
     }
-    const { owner } = room;
+    const owner = ownerOf(room);
     if (!owner) {
       throw new MatchfleetError("room_restoring", "The room is between hosts; ask again shortly.", 1);
     }

@@ -9,7 +9,7 @@ export const channels = {
   /** A host, a drain or a parked room needs the leader. */
   fleet: "fleet",
   /** A player has reported a silent room. */
-  doubts: "doubts",
+  silence: "doubts",
   /** The id of a player whose ticket changed, or whose room needs them. */
   players: "players",
   /** The id of a room whose record changed, or "" for the host's own. */

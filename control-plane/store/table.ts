@@ -7,6 +7,8 @@ export interface TableDefinition<Value> {
   readonly format: number;
   /** By older format: gives a record of that format the shape of the next. */
   readonly conversions?: Readonly<Record<number, (older: never) => unknown>>;
+  /** For a record whose shape in memory is not its stored one. `decode` runs after the conversions. */
+  readonly codec?: { decode(stored: never): Value; encode(value: Value): unknown };
   readonly entries?: (id: string, value: Value) => IndexEntry[];
 }
 
@@ -22,11 +24,12 @@ export class Table<Value> {
   }
 
   write(id: string, value: Value, ttlMs?: number): Write {
+    const { format, codec, entries } = this.definition;
     return {
       key: this.key(id),
       // Copied, because the packer reuses its buffer.
-      value: Buffer.from(this.packr.pack([this.definition.format, value])),
-      entries: this.definition.entries?.(id, value),
+      value: Buffer.from(this.packr.pack([format, codec ? codec.encode(value) : value])),
+      entries: entries?.(id, value),
       ttlMs,
     };
   }
@@ -41,7 +44,7 @@ export class Table<Value> {
   }
 
   private convert(stored: unknown, storedFormat: number): Value {
-    const { name, format: current, conversions } = this.definition;
+    const { name, format: current, conversions, codec } = this.definition;
     let value = stored;
     for (let format = storedFormat; format !== current; format++) {
       const conversion = Number.isInteger(format) ? conversions?.[format] : undefined;
@@ -54,6 +57,6 @@ export class Table<Value> {
       }
       value = conversion(value as never);
     }
-    return value as Value;
+    return codec ? codec.decode(value as never) : (value as Value);
   }
 }

@@ -98,7 +98,10 @@ export function hasMember(ticket: TicketRecord, playerId: string): boolean {
   return ticket.members.some((member) => member.playerId === playerId);
 }
 
-export async function listQueues({ store, settings }: Context): Promise<QueueListing[]> {
+export async function listQueues({
+  store,
+  settings,
+}: Pick<Context, "store" | "settings">): Promise<QueueListing[]> {
   const playlists = Object.keys(settings.playlists);
   const tallies = await store.tally(playlists.map(queueOf));
   return playlists.map((playlist, position) => ({ playlist, waiting: tallies[position]?.weight ?? 0 }));

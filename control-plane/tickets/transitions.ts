@@ -22,7 +22,7 @@ export function saveTicket(tx: Transaction, ticket: TicketRecord): void {
 }
 
 export function closeTicket(
-  context: Context,
+  context: Pick<Context, "clock" | "metrics">,
   tx: Transaction,
   ticket: TicketRecord,
   status: "matched" | "cancelled" | "expired",
@@ -42,7 +42,7 @@ export function closeTicket(
 }
 
 export async function confirmTickets(
-  context: Context,
+  context: Pick<Context, "clock" | "metrics">,
   tx: Transaction,
   members: readonly TicketHolder[],
 ): Promise<void> {
@@ -51,7 +51,7 @@ export async function confirmTickets(
 
 /** They keep their age, and so their place. One that asked for this very room has nothing left to wait for. */
 export async function requeueTickets(
-  context: Context,
+  context: Pick<Context, "clock" | "metrics">,
   tx: Transaction,
   members: readonly TicketHolder[],
   cause: "withdrawn" | "failed" | "stalled",

@@ -1,10 +1,8 @@
 import { WebSocket } from "ws";
 import { zeroMask } from "../sockets/plain-frames.js";
-import type { Channel } from "./channel.js";
-import { checkOrder, MAX_LINK_FRAME_BYTES } from "./framing.js";
+import { checkOrder, MAX_LINK_FRAME_BYTES, SocketChannel, type Channel } from "./channel.js";
 import type { Dial } from "./kept-link.js";
 import { LINK_SILENCE_MS, LINK_SUBPROTOCOL } from "./messages.js";
-import { SocketChannel } from "./socket-channel.js";
 
 export type Credential = string | (() => Promise<string>);
 

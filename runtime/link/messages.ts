@@ -137,7 +137,7 @@ export type RoomOrder =
   | { type: "close"; roomId: string; epoch: number }
   /** These players have left, as far as the fleet knows: treat them so, and close their sockets. */
   | { type: "release"; roomId: string; playerIds: string[] }
-  /** Expect these players too. One whom the room has, at this generation or still playing, is ignored. */
+  /** Expect these players too. Ignore one who is still playing, or whom the room has at this generation. */
   | { type: "invite"; roomId: string; epoch: number; players: Latecomer[] }
   | { type: "recorded"; roomId: string }
   /** A periodic checkpoint did not reach the store. */

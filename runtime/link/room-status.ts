@@ -29,7 +29,7 @@ export const RoomSpec = Type.Object({
   rules: Type.Unsafe<RoomRules>(
     Type.Object({ joinInProgress: Type.Boolean(), botNoticeSeconds: Type.Number() }),
   ),
-  /** Those that it starts with. A `rating` is one that the studio's backend supplied. */
+  /** The players that it starts with. A `rating` is one that the studio's backend supplied. */
   players: Type.Array(
     Type.Object({ playerId: Text, name: Text, team: Count, rating: Type.Optional(Type.Number()) }),
     { maxItems: MAX_PLAYERS_PER_ROOM },
@@ -75,9 +75,9 @@ export type RoomResult = Static<typeof RoomResult>;
 
 export const PlayerStatus = Type.Object({
   playerId: Text,
-  /** `gone` is final, short of a new invitation: the player left, was released, or ran out of grace. A move changes nothing here. */
+  /** `gone`: the player left, was released or ran out of grace. Only a new invitation undoes that; a move does not. */
   presence: oneOf(["expected", "connected", "away", "gone"]),
-  /** Of the newest token that the room has admitted; 0 before the first. */
+  /** The generation of the newest token that the room has admitted; 0 before the first. */
   generation: Count,
   /** While `away`. */
   graceMsLeft: nullable(Count),
@@ -87,7 +87,7 @@ export const PlayerStatus = Type.Object({
 export type PlayerStatus = Static<typeof PlayerStatus>;
 
 /**
- * A host's whole word on its copy of a room. The control plane derives every order from this and
+ * All that a host reports about its copy of a room. The control plane derives every order from this and
  * the stored record, so any status and any order may be repeated.
  *
  *     prepare ─▶ preparing ─▶ prepared ─ own ─▶ running ◀─ resume ─ frozen ─ redirect, drop ─▶ (gone)
@@ -100,7 +100,7 @@ export type PlayerStatus = Static<typeof PlayerStatus>;
 export const RoomStatus = Type.Object({
   spec: RoomSpec,
   stage: oneOf(["preparing", "prepared", "refused", "running", "frozen", "closed"]),
-  /** Of the `prepare` that made this copy. */
+  /** Names the reservation whose `prepare` made this copy. */
   arrivalId: Id,
   /** 0 and null until `own`. */
   epoch: Count,

@@ -1,17 +1,17 @@
 import { expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { rooms } from "../../control-plane/rooms/room.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 /** Each message of a move, in order, and the commits between them. */
 const STAGES = {
-  "the reservation": (commit) => commit?.some((room) => room.arrival && !room.arrival.loadable),
+  "the reservation": (commit) => commit?.some(({ state }) => state.target && !state.target.loadable),
   "the order to move": (_commit, message) => message?.type === "move",
   "the export": (_commit, message) => message?.room?.stage === "frozen",
-  "the storing of the export": (commit) => commit?.some((room) => room.arrival?.loadable),
+  "the storing of the export": (commit) => commit?.some(({ state }) => state.target?.loadable),
   "the order to load": (_commit, message) => message?.type === "prepare",
   "the target's confirmation": (_commit, message) => message?.room?.stage === "prepared",
-  "the commit": (commit) => commit?.some((room) => room.owner?.hostId === "host-2"),
+  "the commit": (commit) => commit?.some(({ state }) => state.owner?.hostId === "host-2"),
   "the grant": (_commit, message) => message?.type === "own",
   "the redirect": (_commit, message) => message?.type === "redirect",
 };

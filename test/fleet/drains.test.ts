@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { cancelDrain, requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { cancelDrain, requestDrain } from "../../control-plane/drains/drains.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { t } from "../../protocol/index.js";
 import { SimFleet } from "../simulator/sim-fleet.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { findRoom, leaveRoom } from "../../control-plane/rooms/seats.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 

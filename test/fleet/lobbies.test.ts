@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { readTicket } from "../../control-plane/matchmaking/tickets.js";
 import { News } from "../../control-plane/social/feed-news.js";
 import { changeChoices, changeRules } from "../../control-plane/social/lobby-choices.js";

@@ -12,7 +12,7 @@ import { listRatings } from "../../control-plane/results/ratings.js";
 import { results } from "../../control-plane/results/result.js";
 import { recordResult } from "../../control-plane/rooms/endings.js";
 import { rooms } from "../../control-plane/rooms/room.js";
-import { expireArrivals } from "../../control-plane/rooms/sweep-rooms.js";
+import { expireReservations } from "../../control-plane/rooms/sweep-rooms.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { MatchingRig } from "../support/matching.js";
@@ -184,7 +184,7 @@ describe("a queue", () => {
     await rig.queue("duel", { latencies: { eu: 45, us: 10 } });
     await rig.queue("duel", { latencies: { eu: 30, us: 40 } });
     await after();
-    expect((await rig.rooms()).map(({ arrival }) => arrival.hostId)).toEqual(["us-1", "us-1"]);
+    expect((await rig.rooms()).map(({ state }) => state.target.hostId)).toEqual(["us-1", "us-1"]);
 
     await rig.queue("duel", { latencies: { eu: 300, us: 400 } });
     await rig.queue("duel", { latencies: { eu: 201, us: 10 } });
@@ -283,7 +283,7 @@ describe("a ready check", () => {
       await accept("ann");
       if (status === "cancelled") await cancelTicket(context, "bob", ids.bob);
       await clock.advance(10_000);
-      await expireArrivals(context);
+      await expireReservations(context);
       expect((await read("bob")).status).toBe(status);
       expect(await read("ann")).toMatchObject({ status: "searching", waitedSeconds: 11 });
       await expect(accept("ann")).rejects.toMatchObject({ code: "no_ready_check" });

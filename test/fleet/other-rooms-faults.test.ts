@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { checkpoints } from "../../control-plane/rooms/room.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";

@@ -88,7 +88,7 @@ describe("placement", () => {
     const rig = await rigWith(2, 2);
     const rival = new MatchingRig({}, rig.context.clock, rig.context.store).listen();
     for (const each of [rival, rival, rig, rig]) await placeDuel(each);
-    const hostIds = (await rig.rooms()).map(({ arrival }) => arrival.hostId);
+    const hostIds = (await rig.rooms()).map(({ state }) => state.target.hostId);
     expect(hostIds.sort()).toEqual(["host-0", "host-0", "host-1", "host-1"]);
   });
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import { sweepResults } from "../../control-plane/results/retention.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 test.each([

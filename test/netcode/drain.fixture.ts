@@ -1,4 +1,4 @@
-import { requestDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 
 /** Adds a host, and drains the one before it. */
 export async function drain(fleet, hostOptions = {}) {

@@ -1,4 +1,4 @@
-import { requestDrain, cancelDrain } from "../../control-plane/drains/drain-requests.js";
+import { requestDrain, cancelDrain } from "../../control-plane/drains/drains.js";
 import type { Flaw } from "./flaws.js";
 import type { Machine } from "./machine.js";
 import type { Fault, Run } from "./run.js";

@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
 import { results } from "../../control-plane/results/result.js";
-import { checkpoints, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
+import { ownerOf, parkingOf } from "../../control-plane/rooms/room-state.js";
+import { checkpoints, isOwnedBy, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
 import type { Commit, Write } from "../../control-plane/store/store.js";
 import { tickets, type TicketRecord } from "../../control-plane/tickets/ticket.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
@@ -75,7 +76,7 @@ export class Invariants {
         const result = results.decode(value);
         const { outcome, ticks, data } = result;
         const work = JSON.stringify([roomId, outcome, ticks, data]);
-        if (was?.owner || outcome !== "voided")
+        if ((was && ownerOf(was)) || outcome !== "voided")
           this.requireOwnersWork(work, [was, is], `the result of ${roomId}`);
         else this.fates.onVoided(result);
       }
@@ -97,8 +98,8 @@ export class Invariants {
 
   /** A copy has played a step. One that is not the owner's is fenced off, and counts for nothing. */
   onStep(roomId: string, hostId: string): void {
-    if (this.rooms.get(roomId)?.owner?.hostId === hostId)
-      this.fates.onPlayed(roomId, hostId, this.recorded.has(roomId));
+    const room = this.rooms.get(roomId);
+    if (room && isOwnedBy(room, hostId)) this.fates.onPlayed(roomId, hostId, this.recorded.has(roomId));
   }
 
   /** `leave()` has resolved. A store that has lost writes may get the seat back from a host's report. */
@@ -147,7 +148,9 @@ export class Invariants {
 
   private requireOwnersWork(work: string, records: (RoomRecord | undefined)[], what: string): void {
     const authors = this.authors.get(work) ?? new Set();
-    const owners = records.map((room) => `${(room?.owner ?? room?.parked?.from)?.hostId} ${room?.epoch}`);
+    const owners = records.map(
+      (room) => `${room && (ownerOf(room) ?? parkingOf(room)?.from)?.hostId} ${room?.epoch}`,
+    );
     const isOwners = owners.some((owner) => authors.has(owner));
     this.require(
       isOwners,

@@ -1,4 +1,5 @@
 import type { ResultRecord } from "../../control-plane/results/result.js";
+import { parkingOf, targetOf } from "../../control-plane/rooms/room-state.js";
 import type { RoomRecord } from "../../control-plane/rooms/room.js";
 import type { Flaw } from "./flaws.js";
 import type { SimFleet } from "./sim-fleet.js";
@@ -46,10 +47,12 @@ export class RoomFates {
     this.parkedAt.clear();
   }
 
-  onRecord(was: RoomRecord | undefined, { spec, parked, arrival }: RoomRecord): void {
-    if (parked?.rewound) this.rewound.add(spec.id);
-    if (parked && !was?.parked) this.parkedAt.set(spec.id, this.fleet.time.elapsed());
-    const lost = was?.parked ? parked && !arrival && was.arrival : parked?.rewound && parked.from;
+  onRecord(was: RoomRecord | undefined, room: RoomRecord): void {
+    const { spec, state } = room;
+    const [parking, wasParked] = [parkingOf(room), was && parkingOf(was)];
+    if (parking?.rewound) this.rewound.add(spec.id);
+    if (parking && !wasParked) this.parkedAt.set(spec.id, this.fleet.time.elapsed());
+    const lost = wasParked ? state.kind === "parked" && targetOf(was) : parking?.rewound && parking.from;
     if (lost) this.lostHosts.set(spec.id, [...(this.lostHosts.get(spec.id) ?? []), lost.hostId]);
   }
 

@@ -1,4 +1,4 @@
-import { checkGatewayMessage } from "../../control-plane/links/link-checks.js";
+import { checkGatewayMessage } from "../../control-plane/links/gateway-link.js";
 import { GatewayMetrics } from "../../gateway/core/metrics.js";
 import { GatewaySettings } from "../../gateway/core/settings.js";
 import { Gateway } from "../../gateway/gateway.js";

@@ -1,4 +1,4 @@
-import { checkHostMessage } from "../../control-plane/links/link-checks.js";
+import { checkHostMessage } from "../../control-plane/links/host-link.js";
 import { HostMetrics } from "../../gameserver/core/metrics.js";
 import { HostSettings } from "../../gameserver/core/settings.js";
 import { Host } from "../../gameserver/hosting/host.js";

@@ -1,6 +1,5 @@
 import { messageOf } from "../../protocol/errors.js";
-import type { Channel } from "../../runtime/link/channel.js";
-import { checkOrder, LinkFraming } from "../../runtime/link/framing.js";
+import { checkOrder, LinkFraming, type Channel } from "../../runtime/link/channel.js";
 import type { Machine } from "./machine.js";
 import type { Connection } from "./network.js";
 import type { SimReplica, Surroundings } from "./surroundings.js";

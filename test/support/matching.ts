@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import type { Context } from "../../control-plane/core/context.js";
 import { Metrics } from "../../control-plane/core/metrics.js";
 import { ControlPlaneSettings } from "../../control-plane/core/settings.js";
-import { hosts, pulses } from "../../control-plane/fleet/host.js";
+import { heartbeats, hosts } from "../../control-plane/fleet/host.js";
 import { Matcher } from "../../control-plane/matchmaking/matcher.js";
 import { openTicket } from "../../control-plane/matchmaking/open-ticket.js";
 import type { TicketOrder } from "../../control-plane/matchmaking/ticket-order.js";
-import { commitArrival } from "../../control-plane/rooms/arrivals.js";
-import { ALL_ROOMS, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
+import { commitReservation } from "../../control-plane/rooms/moves.js";
+import { ALL_ROOMS, isIn, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
 import { channels } from "../../control-plane/store/channels.js";
 import { MemoryStore } from "../../control-plane/store/memory-store.js";
 import type { Store } from "../../control-plane/store/store.js";
@@ -64,7 +64,7 @@ export class MatchingRig {
         duty: null,
         lostAt: null,
       });
-      tx.put(pulses, id, {
+      tx.put(heartbeats, id, {
         linked: true,
         status: { ...standing, rooms: 0, load: 0, players: 0, handoffs: 0 },
       });
@@ -100,7 +100,8 @@ export class MatchingRig {
   confirm(roomId: string): Promise<void> {
     return transact(this.context.store, async (tx) => {
       const room = await tx.get(rooms, roomId);
-      if (room?.arrival?.loadable) await commitArrival(this.context, tx, room, room.arrival);
+      if (room && isIn(room, "starting") && room.state.target.loadable)
+        await commitReservation(this.context, tx, room);
     });
   }
 }

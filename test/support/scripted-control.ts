@@ -4,9 +4,9 @@ import type { AddressInfo } from "node:net";
 import { exportJWK, generateKeyPair, SignJWT, type CryptoKey, type JWK } from "jose";
 import { WebSocketServer } from "ws";
 import { JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE } from "../../runtime/join-token.js";
+import { SocketChannel } from "../../runtime/link/channel.js";
 import { LINK_PATH, type ControlOrder, type HostMessage } from "../../runtime/link/messages.js";
 import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
-import { SocketChannel } from "../../runtime/link/socket-channel.js";
 import { eventually } from "./eventually.js";
 
 const ARRIVAL = { arrivalId: "arrival" };

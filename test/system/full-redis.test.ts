@@ -1,12 +1,11 @@
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
-import { register } from "../../control-plane/fleet/registration.js";
 import { Leader } from "../../control-plane/leader.js";
+import { register } from "../../control-plane/links/host-link.js";
 import { readResult } from "../../control-plane/results/read-results.js";
 import { RESULTS_BY_TIME } from "../../control-plane/results/result.js";
 import { recordResult } from "../../control-plane/rooms/endings.js";
-import { deleteRoom } from "../../control-plane/rooms/room-writes.js";
-import { checkpoints, rooms } from "../../control-plane/rooms/room.js";
+import { checkpoints, deleteRoom, rooms } from "../../control-plane/rooms/room.js";
 import { RedisStore } from "../../control-plane/store/redis-store.js";
 import { transact } from "../../control-plane/store/transaction.js";
 import { systemClock } from "../../protocol/clock.js";

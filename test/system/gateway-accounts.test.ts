@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { accountGate } from "../../control-plane/kubernetes/gateway-gate.js";
+import { accountGate } from "../../control-plane/kubernetes/gates.js";
 import { EVERY_OPTION, render } from "../chart/render.fixture.js";
 import { KubeApiServer, pathOf } from "../support/kube-apiserver.js";
 import { KubeRelay } from "../support/kube-relay.js";

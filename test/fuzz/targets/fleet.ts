@@ -9,9 +9,9 @@ import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gam
 import { buildGame } from "../../../gameserver/rooms/game-build.js";
 import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
 import { packPlainData } from "../../../gameserver/rooms/pack-plain-data.js";
+import { SocketChannel } from "../../../runtime/link/channel.js";
 import { GatewayMessage } from "../../../runtime/link/gateway-messages.js";
 import { HostMessage } from "../../../runtime/link/messages.js";
-import { SocketChannel } from "../../../runtime/link/socket-channel.js";
 import { tree } from "../mutate.js";
 import type { Sample, Target } from "../target.js";
 
@@ -97,7 +97,7 @@ export const fleetTargets: Target[] = [
     name: "redis-record",
     samples: [
       tree(
-        [1, newRoom(specOf(), { ...origin, version: "v1", movable: true, upgrades: false }, [])],
+        [1, newRoom(specOf(), { ...origin, version: "v1", movable: true, upgrades: false }, []).stored],
         asRecord,
       ),
     ],

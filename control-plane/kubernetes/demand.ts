@@ -1,10 +1,9 @@
 import type { ControlPlaneSettings } from "../core/settings.js";
 import { byUrgency, largestLoad } from "../drains/plan-drains.js";
-import type { HostView } from "../fleet/fleet.js";
-import { isDraining } from "../fleet/host.js";
+import { isDraining, type HostView } from "../fleet/host.js";
 
 /** The free capacity that the fleet should have, against what some of its hosts offer. */
-export class Need {
+export class Demand {
   readonly forOneRoom: number;
   readonly forNewRooms: number;
 
@@ -52,7 +51,7 @@ export class Need {
     return sum(hosts, (host) => this.usable(host.capacity - host.load));
   }
 
-  /** Scraps too small for the largest room do not count. */
+  /** Free capacity that is too small for the largest room does not count. */
   private usable(free: number): number {
     return Math.max(0, free - (free % this.forOneRoom));
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkOrder, LinkFraming, MAX_LINK_FRAME_BYTES } from "./framing.js";
+import { checkOrder, LinkFraming, MAX_LINK_FRAME_BYTES } from "./channel.js";
 
 const framing = new LinkFraming(checkOrder);
 

@@ -3,7 +3,7 @@ import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { hosts } from "../fleet/host.js";
 import { MemoryStore } from "../store/memory-store.js";
 import { transact } from "../store/transaction.js";
-import { drainFor } from "./drain-requests.js";
+import { drainFor } from "./drains.js";
 import { hostView, requested, started } from "./fleet.fixture.js";
 
 test.each([

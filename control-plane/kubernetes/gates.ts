@@ -2,21 +2,25 @@ import { createLocalJWKSet, jwtVerify, type JWTVerifyGetKey } from "jose";
 import type { CancelTimer } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Context } from "../core/context.js";
-import type { HostPass } from "../links/host-link.js";
+import type { GatewayProof } from "../links/gateway-link.js";
+import type { HostProof } from "../links/host-link.js";
 import type { ClusterCache } from "./cluster-cache.js";
 import { urlOf } from "./cluster.js";
-import type { KubeApi } from "./kube-api.js";
+import { KubeApi, loadKubeConfig } from "./kube-api.js";
 import { FLEET_LABEL } from "./objects.js";
 
-const AUDIENCE = "matchfleet-host";
+const HOST_AUDIENCE = "matchfleet-host";
+const GATEWAY_AUDIENCE = "matchfleet-gateway";
 const POD_NAME = "authentication.kubernetes.io/pod-name";
 const ALGORITHMS = ["RS256", "ES256", "ES384", "ES512"];
 /** Well within the time that a host gives its handshake. */
 const REVIEW_WAIT_MS = 1000;
 
-export interface FleetName {
+export interface KubernetesOptions {
   readonly namespace: string;
   readonly fleet: string;
+  /** In place of the pod's own account or KUBECONFIG. */
+  readonly kubeconfig?: string;
 }
 
 interface PodClaims {
@@ -25,22 +29,22 @@ interface PodClaims {
 
 /** Admits a host by its pod-bound token, under the name and address that Agones gave it. */
 export class PodGate {
-  /** The cluster's own, so that a host can link to any replica while the Kubernetes API is down. */
+  /** The cluster's token keys, so that a host can link to any replica while the Kubernetes API is down. */
   private keys: JWTVerifyGetKey | undefined;
   private hasWarned = false;
   private isStopped = false;
   private cancelRefresh: CancelTimer = () => {};
 
   constructor(
-    private readonly context: Context,
+    private readonly context: Pick<Context, "clock" | "settings" | "logger">,
     private readonly api: KubeApi,
     private readonly cache: ClusterCache,
-    private readonly name: FleetName,
+    private readonly name: KubernetesOptions,
   ) {
     void this.refreshKeys();
   }
 
-  async admit(token: string): Promise<HostPass> {
+  async admit(token: string): Promise<HostProof> {
     if (token === "") throw refusal("There is no token.");
     const hostId = await this.podOf(token);
     const { hostUrl } = this.context.settings.kubernetes;
@@ -75,16 +79,16 @@ export class PodGate {
   }
 
   private async reviewedPod(token: string): Promise<string> {
-    const { authenticated, audiences, user } = await this.api.reviewToken(token, AUDIENCE);
-    if (!authenticated || !audiences?.includes(AUDIENCE))
-      throw refusal(`This is not a valid token for ${AUDIENCE}.`);
+    const { authenticated, audiences, user } = await this.api.reviewToken(token, HOST_AUDIENCE);
+    if (!authenticated || !audiences?.includes(HOST_AUDIENCE))
+      throw refusal(`This is not a valid token for ${HOST_AUDIENCE}.`);
     return this.ownPod(user?.username, user?.extra?.[POD_NAME]?.[0]);
   }
 
   private async signedPod(token: string): Promise<string> {
     if (!this.keys) throw new Error("The cluster's keys are not known.");
     const { payload } = await jwtVerify<PodClaims>(token, this.keys, {
-      audience: AUDIENCE,
+      audience: HOST_AUDIENCE,
       algorithms: ALGORITHMS,
       requiredClaims: ["exp"],
       currentDate: new Date(this.context.clock.now()),
@@ -103,12 +107,9 @@ export class PodGate {
     try {
       this.keys = createLocalJWKSet(await this.api.tokenKeys());
     } catch (error) {
-      if (!this.keys && !this.hasWarned) {
-        logger.warn(
-          { cause: messageOf(error) },
-          "no token keys yet: hosts can link only while the API is up",
-        );
-      }
+      const cause = messageOf(error);
+      if (!this.keys && !this.hasWarned)
+        logger.warn({ cause }, "no token keys yet: hosts can link only while the API is up");
       this.hasWarned = true;
     }
     if (this.isStopped) return;
@@ -118,4 +119,20 @@ export class PodGate {
 
 function refusal(message: string): MatchfleetError {
   return new MatchfleetError("unauthorized", message);
+}
+
+/** Admits the pods of the service account `FLEET-gateway`, each under its own name. */
+export function accountGate(options: KubernetesOptions): (token: string) => Promise<GatewayProof> {
+  const api = new KubeApi(loadKubeConfig(options.kubeconfig), options.namespace);
+  const account = `system:serviceaccount:${options.namespace}:${options.fleet}-gateway`;
+  return async (token) => {
+    const review = token === "" ? undefined : await api.reviewToken(token, GATEWAY_AUDIENCE);
+    const isOurs =
+      review?.authenticated &&
+      review.audiences?.includes(GATEWAY_AUDIENCE) &&
+      review.user?.username === account;
+    const gatewayId = review?.user?.extra?.[POD_NAME]?.[0];
+    if (isOurs && gatewayId) return { gatewayId };
+    throw refusal(`This is not a pod's token for ${GATEWAY_AUDIENCE} from ${account}.`);
+  };
 }

@@ -1,0 +1,121 @@
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Context } from "../core/context.js";
+import {
+  hosts,
+  LEAVING_HOSTS,
+  ownedBy,
+  readFleet,
+  rollouts,
+  THE_FLEET,
+  type Drain,
+  type DrainReason,
+  type HostRecord,
+} from "../fleet/host.js";
+import { reserve } from "../rooms/moves.js";
+import { isOwnedBy, rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
+import { channels } from "../store/channels.js";
+import { membersOf, transact, type Transaction } from "../store/transaction.js";
+import { largestLoad, planDrains, wantsDrain } from "./plan-drains.js";
+
+/** Few enough that a commit usually wins against players who come and go. */
+export const MOVES_PER_COMMIT = 64;
+
+export type DrainContext = Pick<Context, "store" | "clock" | "settings" | "logger" | "newId">;
+
+export async function saveDrain(
+  { logger }: Pick<Context, "logger">,
+  tx: Transaction,
+  hostId: string,
+  drain: Drain | null,
+): Promise<void> {
+  tx.put(hosts, hostId, { ...(await knownHost(tx, hostId)), drain });
+  tx.notify(channels.host(hostId));
+  tx.notify(channels.capacity, hostId);
+  if (drain) tx.notify(channels.fleet);
+  tx.afterCommit(() => {
+    const { reason, blockedBy } = drain ?? {};
+    const stage = drain?.deadline ? "under way" : "requested";
+    logger.info({ hostId, reason, blockedBy }, `drain ${drain ? stage : "cancelled"}`);
+  });
+}
+
+/** Requests a drain. One that is already requested gets the new reason, and keeps its progress. */
+export async function drainFor(
+  context: DrainContext,
+  tx: Transaction,
+  hostId: string,
+  reason: DrainReason,
+): Promise<void> {
+  const { drain } = await knownHost(tx, hostId);
+  if (drain?.reason === reason) return;
+  const now = context.clock.now();
+  const { requestedAt = now, deadline = null, blockedBy = null } = drain ?? {};
+  // The deadline of a surplus drain is never enforced and may be long past, so the new reason gets its own.
+  const isRenewed = drain?.reason === "surplus" && deadline !== null;
+  const renewed = isRenewed ? now + context.settings.fleet.drainDeadlineSeconds * 1000 : deadline;
+  await saveDrain(context, tx, hostId, { reason, requestedAt, deadline: renewed, blockedBy });
+}
+
+export function requestDrain(context: DrainContext, hostId: string): Promise<void> {
+  return transact(context.store, (tx) => drainFor(context, tx, hostId, "operator"));
+}
+
+/** Rooms that are already on their way finish their move. */
+export function cancelDrain(context: DrainContext, hostId: string): Promise<void> {
+  return transact(context.store, async (tx) => {
+    const { drain, terminating, duty } = await knownHost(tx, hostId);
+    if (terminating || duty === "shutdown")
+      throw new MatchfleetError("host_leaving", `Host ${hostId} is shutting down.`);
+    if (!drain) return;
+    if (drain.reason !== "operator") {
+      const message = `This drain's reason is "${drain.reason}"; remove that cause to cancel it.`;
+      throw new MatchfleetError("host_leaving", message);
+    }
+    await saveDrain(context, tx, hostId, null);
+  });
+}
+
+async function knownHost(tx: Transaction, hostId: string): Promise<HostRecord> {
+  const host = await tx.get(hosts, hostId);
+  if (!host) throw unknownHost(hostId);
+  return host;
+}
+
+export function unknownHost(hostId: string): MatchfleetError {
+  return new MatchfleetError("host_not_found", `There is no host ${hostId}.`);
+}
+
+/** Carries out one batch of `planDrains`. Returns whether there is more to do at once. */
+export function advanceDrains(context: DrainContext, settled: boolean): Promise<boolean> {
+  return transact(context.store, async (tx) => {
+    if ((await membersOf(tx.store, LEAVING_HOSTS, 1)).length === 0) return false;
+    const fleet = await readFleet(tx);
+    const roomsOn = new Map<string, RoomRecord[]>();
+    for (const { id } of fleet.filter(wantsDrain)) {
+      const listed = await tx.peekIndex(rooms, ownedBy(id));
+      const owned = listed.filter((room) => isOwnedBy(room, id));
+      roomsOn.set(id, owned);
+    }
+
+    if (roomsOn.size === 0) return false;
+    const shortage = (await tx.peek(rollouts, THE_FLEET))?.shortage ?? null;
+
+    let changedRooms = 0;
+    for (const action of planDrains({
+      now: context.clock.now(),
+      fleet,
+      roomsOn,
+      settled,
+      shortage,
+      largestLoad: largestLoad(context.settings.playlists, fleet),
+      regions: context.settings.matchmaking.regions,
+      limits: context.settings.fleet,
+    })) {
+      if (action.type === "progress") await saveDrain(context, tx, action.host.id, action.drain);
+      else if (++changedRooms > MOVES_PER_COMMIT) continue;
+      else if (action.type === "move") await reserve(context, tx, action.room, action.to);
+      else saveRoom(tx, action.room, { closing: true });
+    }
+    return changedRooms > MOVES_PER_COMMIT;
+  });
+}
