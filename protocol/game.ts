@@ -1,5 +1,4 @@
 import type { ChangesOf, InputSchema, StateWith, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
-import type { FrameMode } from "./frames/frame-mode.js";
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
 
@@ -86,6 +85,41 @@ export interface RoomModule<State = unknown, Own = unknown, Events extends Event
   allowRejoin?(own: Own, state: State, seat: Seat, context: RoomContext<Events>): boolean;
   onPhase?(own: Own, state: State, phase: Phase, context: RoomContext<Events>): void;
   afterStep?(own: Own, state: State, context: RoomContext<Events>): void;
+}
+
+export interface FrameOptions {
+  /** Raise it whenever the rules change, since clients run them too. It is part of the view version. */
+  readonly rulesVersion: number;
+  /** How many packets carry each frame on a lossy path. By default 6. */
+  readonly repeat?: number;
+  /** Steps from one hash of the state to the next. By default 30. */
+  readonly hashEvery?: number;
+}
+
+export interface FrameMode extends Required<FrameOptions> {
+  /** For the SDK. The game brings this code along, so that other games' pages do not carry it. */
+  follow<Snapshot extends FrameSnapshot>(game: Game, listener: FrameListener): FrameFollower<Snapshot>;
+}
+
+export interface FrameSnapshot {
+  readonly tick: number;
+  /** Whether `view` holds the exact state. Otherwise it holds frames. */
+  readonly whole: boolean;
+  readonly view: Uint8Array;
+}
+
+export interface FrameListener {
+  /** Called when frames are missing, and not again until a state has arrived. */
+  needsState(): void;
+  /** The client's state is no longer the host's: a hash differs, or a hook threw. */
+  desynced(error: unknown): void;
+}
+
+/** A client's copy of the game's state, stepped by the frames of one connection. */
+export interface FrameFollower<Snapshot> {
+  readonly state: unknown;
+  /** Returns the snapshot that `state` has now reached, or null if none is new. Throws `malformed_message`. */
+  take(snapshot: Snapshot): Snapshot | null;
 }
 
 /** The part of a game that a client needs. */

@@ -8,8 +8,7 @@ import {
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type { Follower } from "../../protocol/frames/follower.js";
-import type { Game as WholeGame, GameContract } from "../../protocol/game.js";
+import type { FrameFollower, Game as WholeGame, GameContract } from "../../protocol/game.js";
 import type { Ended, GameEvent, Roster, Welcome } from "../../protocol/messages.js";
 import type { Api } from "../api/api.js";
 import type { Feed } from "../api/feed.js";
@@ -66,7 +65,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
   /** Undefined until the first `smoothView`, so that a client which draws nothing pays for nothing. */
   private drawnAt: number | undefined;
   private lossy: LossyLink | undefined;
-  private follower: Follower | undefined;
+  private follower: FrameFollower<BinarySnapshot> | undefined;
   private readonly witness: Witness;
   private readonly moveMeter = new MoveMeter((move) => this.emitter.emit("moved", move));
   private readonly viewDecoder: ViewDecoder<Game["view"]>;
@@ -233,7 +232,7 @@ export class LiveRoom<Game extends GameContract> implements Room<Game> {
     }
   }
 
-  private followFrames(): Follower | undefined {
+  private followFrames(): FrameFollower<BinarySnapshot> | undefined {
     const { game, environment } = this.setup;
     return game.frames?.follow(game as GameContract as WholeGame, {
       needsState: () => {

@@ -1,6 +1,6 @@
 import { BitWriter } from "../../protocol/codec/bits.js";
 import { hashOf, writeExact } from "../../protocol/frames/exact-state.js";
-import { savedState } from "../../protocol/frames/follower.js";
+import { savedState } from "../../protocol/frames/frame-mode.js";
 import { randomFrom, writeEntry, writeSeat, type Entry, type World } from "../../protocol/frames/records.js";
 import type { Game, RoomContext, RoomInfo, Seat } from "../../protocol/game.js";
 import { frameLossFinder } from "./frame-losses.js";

@@ -1,8 +1,7 @@
 import { isRecord } from "../../protocol/codec/contract.js";
 import { describeValue } from "../../protocol/codec/scalar.js";
 import type { CollectionField, FixedField } from "../../protocol/fields.js";
-import type { FrameOptions } from "../../protocol/frames/frame-mode.js";
-import type { Game, RoomModule, Verdict } from "../../protocol/game.js";
+import type { FrameOptions, Game, RoomModule, Verdict } from "../../protocol/game.js";
 import { suggest } from "../../runtime/suggest.js";
 import { MAX_WARNINGS } from "./room-news.js";
 

@@ -1,8 +1,7 @@
 import { readJsonInput } from "../../protocol/codec/index.js";
 import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
-import type { Follower } from "../../protocol/frames/follower.js";
 import { writeFrames } from "../../protocol/frames/records.js";
-import type { Audience, EventMap, Game, Phase, Seat } from "../../protocol/game.js";
+import type { Audience, EventMap, FrameFollower, FrameSnapshot, Game, Phase, Seat } from "../../protocol/game.js";
 import type { Ended } from "../../protocol/messages.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
@@ -92,7 +91,7 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
   readonly events: EventOf<Events>[] = [];
   readonly warnings: string[] = [];
   private lastEvent = 0;
-  private follower: Follower | undefined;
+  private follower: FrameFollower<FrameSnapshot> | undefined;
 
   constructor(
     private build: GameBuild,
@@ -231,6 +230,6 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
       },
     });
     const view = whole ? journal.exactState() : writeFrames(first, entries);
-    this.follower.take({ type: "snapshot", tick: data.tick, ack: 0, depth: 0, lost: 0, whole, view });
+    this.follower.take({ tick: data.tick, whole, view });
   }
 }

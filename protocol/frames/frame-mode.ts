@@ -1,21 +1,127 @@
-import type { Game } from "../game.js";
-import { Follower, type FollowerListener } from "./follower.js";
+import { BitReader } from "../codec/bits.js";
+import { InputCodec } from "../codec/input-codec.js";
+import type { FrameFollower, FrameListener, FrameMode, FrameOptions, FrameSnapshot, Game, RoomContext } from "../game.js";
+import { hashOf } from "./exact-state.js";
+import { randomFrom, readFrames, readSeat, readWorld, type Entry, type World } from "./records.js";
 
-export interface FrameOptions {
-  /** Raise it whenever the rules change, since clients run them too. It is part of the view version. */
-  readonly rulesVersion: number;
-  /** How many packets carry each frame on a lossy path. By default 6. */
-  readonly repeat?: number;
-  /** Steps from one hash of the state to the next. By default 30. */
-  readonly hashEvery?: number;
-}
-
-export interface FrameMode extends Required<FrameOptions> {
-  /** For the SDK. The game brings this code along, so that other games' pages do not carry it. */
-  follow(game: Game, listener: FollowerListener): Follower;
-}
+/** Entries kept while a state is on its way. Beyond it the oldest go. */
+const MAX_WAITING = 1024;
 
 /** For a deterministic game's `frames`: clients get each step's inputs, and run the game themselves. */
 export function frameMode({ repeat = 6, hashEvery = 30, ...others }: FrameOptions): FrameMode {
-  return { ...others, repeat, hashEvery, follow: (game, listener) => new Follower(game, listener) };
+  return { ...others, repeat, hashEvery, follow: (game, listener) => new FramePlayer(game, listener) };
+}
+
+export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollower<Snapshot> {
+  state: unknown;
+  /** Null before the first state, and after a desync. */
+  private world: World | null = null;
+  private next = 0;
+  private awaitsState = true;
+  private readonly waiting = new Map<number, Entry>();
+  /** The newest snapshot, and the entry that comes after it. */
+  private newest: { header: Snapshot; next: number; isShown: boolean } | undefined;
+  private readonly codec: InputCodec;
+
+  constructor(
+    private readonly game: Game,
+    private readonly listener: FrameListener,
+  ) {
+    this.codec = new InputCodec(game.input);
+  }
+
+  take(snapshot: Snapshot): Snapshot | null {
+    const next = snapshot.whole ? this.load(snapshot.view) : this.queue(snapshot.view);
+    const { newest } = this;
+    if (!newest || next > newest.next || snapshot.tick > newest.header.tick) {
+      this.newest = { header: snapshot, next, isShown: false };
+    }
+    this.catchUp();
+    const target = this.newest!;
+    if (!this.world || this.next < target.next) {
+      if (!this.awaitsState) this.listener.needsState();
+      this.awaitsState = true;
+      return null;
+    }
+    if (target.isShown) return null;
+    target.isShown = true;
+    return target.header;
+  }
+
+  private load(bytes: Uint8Array): number {
+    const world = readWorld(bytes);
+    this.awaitsState = false;
+    // Frames may have overtaken it.
+    if (this.world && world.next <= this.next) return world.next;
+    this.state = this.game.load ? this.game.load(world.state) : world.state;
+    this.world = world;
+    this.next = world.next;
+    for (const number of this.waiting.keys()) if (number < this.next) this.waiting.delete(number);
+    return world.next;
+  }
+
+  private queue(bytes: Uint8Array): number {
+    const { first, entries } = readFrames(bytes);
+    for (const [index, entry] of entries.entries()) {
+      if (first + index < this.next) continue;
+      // Copied, since a transport may use its buffer again.
+      this.waiting.set(first + index, { ...entry, body: Uint8Array.from(entry.body) });
+      if (this.waiting.size > MAX_WAITING) this.waiting.delete(this.waiting.keys().next().value!);
+    }
+    return first + entries.length;
+  }
+
+  private catchUp(): void {
+    for (let entry; this.world && (entry = this.waiting.get(this.next));) {
+      this.waiting.delete(this.next++);
+      try {
+        this.apply(entry, this.world);
+      } catch (error) {
+        this.world = null;
+        this.listener.desynced(error);
+      }
+    }
+  }
+
+  private apply({ kind, phase, tick, seed = 0, hash, body }: Entry, { room, seats }: World): void {
+    const { game, state, codec } = this;
+    const context: RoomContext = {
+      room,
+      phase,
+      tick,
+      dt: 1 / game.tickRate,
+      seats,
+      random: randomFrom(seed),
+      // Events and the result come from the host.
+      emit() {},
+      end() {},
+      startJob: () => "",
+    };
+    if (kind === "step") {
+      const reader = new BitReader(body);
+      const slots = new Int32Array(codec.size);
+      const inputs = Array.from(seats.keys(), (id) => {
+        codec.read(reader, slots);
+        return [id, codec.unpack(slots, 0, {})] as const;
+      });
+      game.step(state, new Map(inputs), context);
+    } else {
+      const fields = readSeat(body);
+      // In place, as on the host: the state may refer to it.
+      const seat = Object.assign(seats.get(fields.id) ?? {}, fields);
+      seats.set(seat.id, seat);
+      if (kind === "join") game.addSeat(state, seat, context);
+      if (kind === "leave") {
+        game.removeSeat(state, seat, context);
+        seats.delete(seat.id);
+      }
+    }
+    if (hash !== undefined && hash !== hashOf(savedState(game, state))) {
+      throw new Error(`The state differs from the host's at tick ${tick}: the game is not deterministic.`);
+    }
+  }
+}
+
+export function savedState(game: Game, state: unknown): unknown {
+  return game.save ? game.save(state) : state;
 }

@@ -1,7 +1,7 @@
 import { walkers } from "../../../gameserver/rooms/game.fixture.js";
 import { HostMessageWriter, readHostMessage } from "../../../protocol/codec/index.js";
 import { readExact, writeExact } from "../../../protocol/frames/exact-state.js";
-import { Follower } from "../../../protocol/frames/follower.js";
+import { FramePlayer } from "../../../protocol/frames/frame-mode.js";
 import { writeEntry, writeFrames, writeSeat } from "../../../protocol/frames/records.js";
 import type { Dice } from "../dice.js";
 import { toJson, tree } from "../mutate.js";
@@ -62,7 +62,7 @@ export const frameTargets: Target[] = [
     name: "frames",
     samples: [tree(treeOf(writeExact(world)), streamOf)],
     decode(input) {
-      const follower = new Follower(walkers, { needsState() {}, desynced() {} });
+      const follower = new FramePlayer(walkers, { needsState() {}, desynced() {} });
       for (const record of readHostMessage(input)) if (record.type === "snapshot") follower.take(record);
     },
     isRefusal: isMalformed,
