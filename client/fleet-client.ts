@@ -1,27 +1,52 @@
 import { checkContract, viewVersionOf } from "../protocol/codec/index.js";
 import type { GameContract } from "../protocol/game.js";
 import type { LobbyRules, LobbyView } from "../protocol/lobby.js";
-import type { Assignment, Guest, Page, PublicRoom, Rating, Ticket } from "../protocol/rest.js";
+import type { Ended } from "../protocol/messages.js";
+import type {
+  Assignment,
+  Guest,
+  Page,
+  PublicRoom,
+  Rating,
+  RatingChange,
+  RoomRequest,
+  Ticket,
+} from "../protocol/rest.js";
 import { Api, hasCode } from "./api/api.js";
 import { Feed } from "./api/feed.js";
-import { SavedSession, type SessionStorage } from "./api/saved-session.js";
-import { StudioToken, type TokenOption } from "./api/studio-token.js";
+import { SavedSession, StudioToken, type SessionStorage, type TokenOption } from "./api/saved-session.js";
 import { Chat, type ChatSetup } from "./chat.js";
 import { resultPath, watchPath } from "./connection/seat-finder.js";
 import type { Environment } from "./core/environment.js";
-import type {
-  MatchResult,
-  Preferences,
-  QueueOptions,
-  RoomOptions,
-  RoomQuery,
-  SearchOptions,
-} from "./core/requests.js";
 import { Lobby, LOBBY_PATH } from "./lobby.js";
-import { PlayerSeat } from "./player-seat.js";
-import { LiveRoom, type RoomSetup } from "./room/live-room.js";
+import { PlayerSeat, type Preferences, type QueueOptions, type SearchOptions } from "./player-seat.js";
+import { ClientRoom, type RoomSetup } from "./room/client-room.js";
 import type { Room } from "./room/room.js";
 import type { Transport } from "./room/transport.js";
+
+export type RoomOptions = SearchOptions & Omit<RoomRequest, "playlist" | "viewVersion">;
+
+export interface RoomQuery {
+  /** The `next` of the page before. */
+  readonly after?: string | null;
+  readonly limit?: number;
+}
+
+export interface MatchResult extends Omit<Ended, "type"> {
+  readonly roomId: string;
+  readonly playlist: string;
+  readonly recordedAt: string;
+  /** Why, for an outcome that the game did not choose. */
+  readonly reason: string | null;
+  readonly ticks: number;
+  readonly players: readonly {
+    readonly playerId: string;
+    readonly team: number;
+    readonly abandoned: boolean;
+  }[];
+  /** Present if it changed any. */
+  readonly ratings?: readonly RatingChange[];
+}
 
 export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   /** The control plane. */
@@ -112,7 +137,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
   /** Watches a public room, or that of the player's lobby. Resolves after the first snapshot. */
   async spectate(roomId: string): Promise<Room<Game>> {
     const route = await this.setup.api.call<Assignment>("POST", watchPath(roomId), { hedged: true });
-    const room = new LiveRoom(this.setup, roomId, true);
+    const room = new ClientRoom(this.setup, roomId, true);
     await room.join(route);
     return room;
   }

@@ -4,8 +4,8 @@ import type { LobbyRules, LobbyView, MemberChoices } from "../protocol/lobby.js"
 import type { Ticket } from "../protocol/rest.js";
 import { asMatchfleetError, hasCode, isSignedOut } from "./api/api.js";
 import { Emitter } from "./core/emitter.js";
-import type { Preferences } from "./core/requests.js";
-import type { RoomSetup } from "./room/live-room.js";
+import type { Preferences } from "./player-seat.js";
+import type { RoomSetup } from "./room/client-room.js";
 import type { Room } from "./room/room.js";
 
 export const LOBBY_PATH = "/v1/me/lobby";
@@ -43,7 +43,7 @@ export class Lobby<Game extends GameContract = GameContract> {
         this.events.emit("error", new MatchfleetError("outdated_client", message.message));
       if (message.type === "error" && message.code === "unauthorized") this.refresh();
       if (message.type !== "lobby") return;
-      // Word of another lobby, or of none, may be older than this one.
+      // A message about another lobby, or none, may be older than this lobby, so ask before closing.
       if (message.lobby?.id === view.id) this.update(message.lobby);
       else this.refresh();
     });
@@ -124,7 +124,7 @@ export class Lobby<Game extends GameContract = GameContract> {
     }
   }
 
-  /** After any other failure, the next socket brings the lobby. */
+  /** A network failure is ignored, since the feed sends the lobby again when it reconnects. */
   private refresh(): void {
     this.ask("GET", "").catch(() => {});
   }

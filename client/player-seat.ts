@@ -1,15 +1,34 @@
+import { MatchfleetError } from "../protocol/errors.js";
 import type { GameContract } from "../protocol/game.js";
-import type { Ticket } from "../protocol/rest.js";
-import { hasCode } from "./api/api.js";
+import type { ReadyCheck, Ticket, TicketRequest } from "../protocol/rest.js";
+import { hasCode, type Api } from "./api/api.js";
 import type { Route } from "./connection/seat-finder.js";
-import type { QueueOptions } from "./core/requests.js";
-import { awaitMatch, cancelled, withdraw } from "./matchmaking.js";
-import { LiveRoom, type RoomSetup } from "./room/live-room.js";
+import type { Environment } from "./core/environment.js";
+import { pause } from "./core/waiting.js";
+import { ClientRoom, type RoomSetup } from "./room/client-room.js";
 import type { Room } from "./room/room.js";
+
+export interface SearchOptions {
+  /** Withdraws the ticket, or gives up the seat; the call then rejects with `ticket_cancelled`. */
+  readonly signal?: AbortSignal;
+  /** Called about once a second. */
+  readonly onProgress?: (ticket: Ticket) => void;
+}
+
+export type Preferences = Pick<TicketRequest, "attributes" | "latencies">;
+
+export interface QueueOptions extends SearchOptions, Preferences {
+  /** Called once for each ready check; abort to decline. Without it, every match is accepted. */
+  readonly onReadyCheck?: (check: ReadyCheck, accept: () => void) => void;
+}
+
+const WAIT_SECONDS = 10;
+const WAIT_SECONDS_WITH_PROGRESS = 1;
+const MIN_POLL_MS = 250;
 
 /** The player's one search or seat. Calls that overlap share a room, since a second socket would displace the first. */
 export class PlayerSeat<Game extends GameContract> {
-  private latest: { readonly room: LiveRoom<Game>; readonly joined: Promise<Room<Game>> } | undefined;
+  private latest: { readonly room: ClientRoom<Game>; readonly joined: Promise<Room<Game>> } | undefined;
   private rejoining: Promise<Room<Game> | null> | undefined;
   private readonly searches = new Map<AbortController, Promise<unknown>>();
 
@@ -131,7 +150,7 @@ export class PlayerSeat<Game extends GameContract> {
     const { session } = this.setup;
     // A room that is saved from before a reload would pass for a newer seat, and keep this one from being given up.
     if (session.room && session.room.roomId !== roomId) session.forgetRoom(session.room.roomId);
-    const room = new LiveRoom(this.setup, roomId);
+    const room = new ClientRoom(this.setup, roomId);
     return (this.latest = { room, joined: room.join(route).then(() => room) });
   }
 
@@ -153,4 +172,64 @@ export class PlayerSeat<Game extends GameContract> {
       return saved && !session.room && !this.latest?.room.leaving ? this.findSeat() : null;
     }
   }
+}
+
+function cancelled(): MatchfleetError {
+  return new MatchfleetError("ticket_cancelled", "The search for a match was cancelled");
+}
+
+/** Resolves with a matched ticket. After an abort, it leaves neither a ticket nor a seat behind. */
+async function awaitMatch(
+  api: Api,
+  { clock, reportError }: Environment,
+  ticket: Ticket,
+  options: QueueOptions,
+): Promise<Ticket> {
+  const { signal, onProgress, onReadyCheck = (_, accept) => accept() } = options;
+  const tell = (listener: () => void): void => {
+    try {
+      listener();
+    } catch (error) {
+      reportError(error);
+    }
+  };
+  const path = ticketPath(ticket.id);
+  let isAsked = false;
+  // If it fails, the player is asked again after the next poll.
+  const accept = (): void => void api.call("POST", `${path}/accept`).catch(() => (isAsked = false));
+  const waitSeconds = onProgress ? WAIT_SECONDS_WITH_PROGRESS : WAIT_SECONDS;
+  try {
+    tell(() => onProgress?.(ticket));
+    while (ticket.status === "searching" && !signal?.aborted) {
+      const askedAt = clock.elapsed();
+      ticket = await api.call("GET", `${path}?wait=${waitSeconds}`, { waitMs: waitSeconds * 1000, signal });
+      tell(() => onProgress?.(ticket));
+      const check = ticket.readyCheck?.accepted === false && ticket.readyCheck;
+      if (check && !isAsked) tell(() => onReadyCheck(check, accept));
+      isAsked = !!check;
+      const earlyMs = askedAt + MIN_POLL_MS - clock.elapsed();
+      if (ticket.status === "searching" && earlyMs > 0) await pause(clock, earlyMs, signal);
+    }
+  } catch (error) {
+    if (!signal?.aborted) throw error;
+  }
+  // A failed withdrawal is harmless, since a ticket that nobody polls expires.
+  if (signal?.aborted) await withdraw(api, ticket.id).catch(() => {});
+  if (signal?.aborted || ticket.status === "cancelled") throw cancelled();
+  if (ticket.status !== "matched") throw new MatchfleetError("ticket_expired", "The ticket expired");
+  return ticket;
+}
+
+/** If the match was made meanwhile, it gives up the seat. */
+async function withdraw(api: Api, ticketId: string): Promise<void> {
+  try {
+    await api.call("DELETE", ticketPath(ticketId));
+  } catch (error) {
+    if (hasCode(error, "already_matched")) await api.giveUpSeat();
+    else if (!hasCode(error, "ticket_not_found")) throw error;
+  }
+}
+
+function ticketPath(ticketId: string): string {
+  return `/v1/tickets/${encodeURIComponent(ticketId)}`;
 }

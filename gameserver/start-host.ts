@@ -11,19 +11,19 @@ import { Id } from "../runtime/link/room-status.js";
 import { listenOnBoth } from "../runtime/listen-on-both.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
+import { divertRelays } from "../runtime/relay/relay-socket.js";
 import { withDefaults, type Overrides } from "../runtime/settings.js";
 import { ReadRounds, systemThread } from "../runtime/sockets/read-rounds.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import type { Agones } from "./agones/join-agones.js";
+import { guardProcess, ThreadIsolation } from "./core/isolation.js";
 import { HostMetrics } from "./core/metrics.js";
 import { HostSettings } from "./core/settings.js";
 import type { Dial } from "./hosting/fleet-link.js";
 import { Host } from "./hosting/host.js";
-import { guardProcess, ThreadIsolation } from "./isolation/thread-isolation.js";
 import { buildGame } from "./rooms/game-build.js";
-import { randomSecret } from "./sessions/resume.js";
-import { divertRelays } from "./transports/relay.js";
-import { UdpTransport } from "./transports/udp/udp-transport.js";
+import { randomSecret } from "./sessions/session.js";
+import { UdpTransport } from "./udp/udp-transport.js";
 import type { Workers } from "./workers/start-workers.js";
 
 const MAX_HEALTHY_STALL_MS = 5000;
@@ -148,7 +148,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
         registry: workers?.registry ?? metrics.registry,
         port: options.metricsPort,
         bind,
-        ailment: () => (isHealthy() ? null : "the step loop has stopped"),
+        healthProblem: () => (isHealthy() ? null : "the step loop has stopped"),
       });
     }
   } catch (error) {

@@ -9,8 +9,13 @@ import type { ConnectionListener, PlayerConnection } from "../runtime/sockets/co
 import type { GatewayContext } from "./core/context.js";
 import type { GatewayStatus } from "./core/metrics.js";
 import { Relay } from "./hosts/relay.js";
-import { handOver } from "./players/hand-over.js";
 import { PlayerSocket, type SocketOwner } from "./players/player-socket.js";
+
+const HANDOVER_ROUND_MS = 50;
+/** So that a few players are not kept waiting. */
+const MIN_PLAYERS_PER_SECOND = 20;
+/** Beyond `handoverSeconds`, for sockets whose room was moving when their turn came. */
+const STRAGGLER_MS = 5000;
 
 export interface GatewayOptions
   extends Omit<GatewayContext, "skew">, GatewayIdentity, LinkContext<GatewayOrder, GatewayMessage> {}
@@ -55,7 +60,7 @@ export class Gateway {
         this.unseated.delete(socket);
       },
     };
-    // Counting rounds, not time, means that a stall of this process is nobody's silence.
+    // Silence is counted in timer rounds, so that a stall of this process is not blamed on its peers.
     this.stopWatching = every(context.clock, RELAY_BEAT_MS, () => {
       for (const relay of this.relays.values()) relay.watch(RELAY_BEAT_MS);
       for (const socket of this.sockets) socket.watch(RELAY_BEAT_MS);
@@ -131,5 +136,28 @@ export class Gateway {
       this.relays.set(address, relay);
     }
     return relay;
+  }
+}
+
+/** Sends players to `url` at an even pace. Resolves when `sockets` is empty, or at the deadline. */
+async function handOver(
+  { clock, settings }: Pick<GatewayContext, "clock" | "settings">,
+  sockets: ReadonlySet<PlayerSocket>,
+  url: string,
+): Promise<void> {
+  const periodMs = Math.max(HANDOVER_ROUND_MS, settings.handoverSeconds * 1000);
+  const perMs = Math.max(MIN_PLAYERS_PER_SECOND / 1000, sockets.size / periodMs);
+  const startMs = clock.elapsed();
+  let sent = 0;
+  for (let passedMs = 0; sockets.size > 0 && passedMs < periodMs + STRAGGLER_MS;) {
+    const due = passedMs >= periodMs ? Infinity : (passedMs + HANDOVER_ROUND_MS) * perMs;
+    for (const socket of sockets) {
+      if (sent >= due) break;
+      if (!socket.isSettled) continue;
+      socket.handOver(url);
+      sent++;
+    }
+    await sleep(clock, HANDOVER_ROUND_MS);
+    passedMs = clock.elapsed() - startMs;
   }
 }

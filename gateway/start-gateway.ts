@@ -13,12 +13,12 @@ import { Id } from "../runtime/link/room-status.js";
 import { listen } from "../runtime/listen.js";
 import type { Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
+import { dialHost } from "../runtime/relay/relay-socket.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import { CertificateFiles, type CertificatePaths } from "./certificate-files.js";
 import type { GatewayContext } from "./core/context.js";
 import { GatewayMetrics } from "./core/metrics.js";
 import { Gateway } from "./gateway.js";
-import { dialHost } from "./hosts/dial-host.js";
 
 const CERTIFICATE_POLL_MS = 1000;
 
@@ -101,7 +101,7 @@ export async function startGateway(options: StartGatewayOptions): Promise<Runnin
         registry: metrics.registry,
         port: options.metricsPort,
         bind,
-        ailment: () => null,
+        healthProblem: () => null,
         unreadiness: () => gateway.unreadiness(),
       });
     }

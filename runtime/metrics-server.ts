@@ -8,7 +8,7 @@ export interface MetricsServerOptions {
   readonly port: number;
   readonly bind: string;
   /** What is wrong with the process, or null if nothing is. */
-  readonly ailment: () => string | null;
+  readonly healthProblem: () => string | null;
   /** Why it should be sent no new player, or null. With this, `/readyz` is served too. */
   readonly unreadiness?: () => string | null;
 }
@@ -27,7 +27,7 @@ export async function startMetricsServer(options: MetricsServerOptions): Promise
   const { registry } = options;
   const server = createServer((request, response) => {
     const path = request.url?.split("?")[0];
-    const probe = path === "/healthz" ? options.ailment : path === "/readyz" && options.unreadiness;
+    const probe = path === "/healthz" ? options.healthProblem : path === "/readyz" && options.unreadiness;
     if (path === "/metrics") {
       registry.metrics().then(
         (text) => reply(response, 200, text, registry.contentType),

@@ -1,5 +1,5 @@
+import { currentRoomId } from "../../gameserver/core/isolation.js";
 import { startHost } from "../../gameserver/index.js";
-import { currentRoomId } from "../../gameserver/isolation/thread-isolation.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { linkCredential } from "../config/link-credential.js";

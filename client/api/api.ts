@@ -1,4 +1,4 @@
-import { isRecord } from "../../protocol/codec/contract.js";
+import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, messageOf, type ApiErrorCode, type ErrorCode } from "../../protocol/errors.js";
 import type { RejoinableRoom } from "../../protocol/rest.js";
 import type { Environment, HttpResponse } from "../core/environment.js";
@@ -26,7 +26,7 @@ interface CallOptions {
   readonly idempotencyKey?: string;
   /** A refusal that is retried briefly, since it may only mean that the control plane is behind. */
   readonly lagging?: ErrorCode | false;
-  /** For the way back into a room. The route must bear being called several times over, and late. */
+  /** Sends copies while no answer has come. The route must be safe to call several times, and late. */
   readonly hedged?: boolean;
   /** How long the server may hold the request, on top of the usual timeout. */
   readonly waitMs?: number;
@@ -107,7 +107,7 @@ export class Api {
     }
   }
 
-  /** Only a token that is refused, and can be renewed, earns a second request. */
+  /** Makes one request, and a second only if the token was refused and can be renewed. */
   async callOnce<Reply>(method: string, path: string, options: CallOptions = {}): Promise<Reply> {
     const { session } = this;
     if (options.anonymous) return this.sendAs(undefined, method, path, options);
@@ -117,7 +117,7 @@ export class Api {
         return await this.sendAs(token, method, path, options);
       } catch (error) {
         if (!hasCode(error, "unauthorized")) throw error;
-        // So that `signedIn` tells the truth.
+        // A refused guest cannot be renewed, so `signedIn` must become false.
         session.forgetGuest(token);
         const isRenewable = session.renew(token);
         if (isRenewable && !isRenewed) continue;

@@ -11,7 +11,7 @@ export class Feed {
   private readonly listeners = new Set<(message: FeedMessage) => void>();
   private readonly socket: KeptSocket<FeedMessage, FeedRequest>;
   private token = "";
-  /** Since the last socket that was served. */
+  /** How often the token was refused since a socket last worked. */
   private refusals = 0;
 
   constructor(
@@ -21,7 +21,7 @@ export class Feed {
   ) {
     this.socket = new KeptSocket(environment, session, {
       url: apiUrl + FEED_PATH,
-      // One missed ping is enough: a witness must be back before the control plane stops waiting for it.
+      // Reconnect after one missed ping, to be back in time to answer the control plane's probes.
       silenceMs: 1.25 * FEED_PING_MS,
       greeting: (token = ""): FeedRequest => ({ type: "hello", token: (this.token = token) }),
       receive: (message: FeedMessage) => this.receive(message),

@@ -2,7 +2,7 @@ import type { CancelTimer, Clock } from "../../protocol/clock.js";
 import type { MatchfleetError } from "../../protocol/errors.js";
 
 const GAP_MS = 1000;
-/** For each call in a row that got no answer, so that copies cease after about a minute of none. */
+/** Added to the gap for each unanswered call in a row, so that copies cease after about a minute. */
 const WIDER_MS = 350;
 /** Longer than any wait between the calls of one search. */
 const FORGET_MS = 20_000;

@@ -57,7 +57,7 @@ export class KeptSocket<In, Out> {
     this.expectWithin(OPEN_TIMEOUT_MS * (this.failures <= QUICK_ATTEMPTS ? 1 : 4));
   }
 
-  /** For each message that shows the other end to be serving this socket. */
+  /** Call it for each message that shows that the control plane is serving this socket. */
   confirm(): void {
     this.isReady = true;
     this.failures = 0;

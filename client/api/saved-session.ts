@@ -1,10 +1,11 @@
-import { isRecord } from "../../protocol/codec/contract.js";
-import { MatchfleetError } from "../../protocol/errors.js";
+import type { Clock } from "../../protocol/clock.js";
+import { isRecord } from "../../protocol/codec/scalar.js";
+import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Hello } from "../../protocol/messages.js";
 import type { Guest } from "../../protocol/rest.js";
-import type { StudioToken } from "./studio-token.js";
 
 const FORMAT_VERSION = 1;
+const TOKEN_TIMEOUT_MS = 10_000;
 
 export interface SessionStorage {
   getItem(key: string): string | null;
@@ -150,5 +151,51 @@ export class SavedSession {
     } catch {
       // Play goes on; a refresh will have to ask the control plane.
     }
+  }
+}
+
+export type TokenOption = string | (() => string | Promise<string>);
+
+/** The studio's own JWT. A function is asked for it at first, and again once the fleet has refused it. */
+export class StudioToken {
+  /** Undefined while the function has to be asked. */
+  value: string | undefined;
+  private asking: Promise<string> | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly source: TokenOption,
+  ) {
+    if (typeof source === "string") this.value = source;
+  }
+
+  /** Callers who ask at the same time share one call of the function. */
+  async get(): Promise<string> {
+    const { source } = this;
+    if (typeof source === "string") return source;
+    return this.value ?? (this.asking ??= this.ask(source).finally(() => (this.asking = undefined)));
+  }
+
+  /** Returns whether another token can be had. A late refusal of an earlier token spares the present one. */
+  discard(token: string): boolean {
+    if (typeof this.source === "string") return false;
+    if (this.value === token) this.value = undefined;
+    return true;
+  }
+
+  private async ask(source: () => string | Promise<string>): Promise<string> {
+    const token: unknown = await new Promise((resolve, reject) => {
+      const cancel = this.clock.after(TOKEN_TIMEOUT_MS, () =>
+        reject(new Error(`no answer within ${TOKEN_TIMEOUT_MS} ms`)),
+      );
+      void Promise.resolve().then(source).then(resolve, reject).finally(cancel);
+    }).catch((error: unknown) => {
+      // The code `network` makes callers retry: the studio's backend may be away for a moment.
+      throw error instanceof MatchfleetError
+        ? error
+        : new MatchfleetError("network", `The token function failed: ${messageOf(error)}`);
+    });
+    if (typeof token === "string" && token) return (this.value = token);
+    throw new MatchfleetError("not_signed_in", "The token function must give the token as text");
   }
 }

@@ -3,8 +3,7 @@ import type { Welcome } from "../../protocol/messages.js";
 import { hasCode, isSignedOut, type Api } from "../api/api.js";
 import type { Environment } from "../core/environment.js";
 import { backoffMs, pause } from "../core/waiting.js";
-import { Heartbeat } from "./heartbeat.js";
-import type { Link, LinkEnd, RoomRecord } from "./link.js";
+import { Heartbeat, SpareLink, type Link, type LinkEnd, type RoomRecord } from "./link.js";
 import {
   gaveUp,
   GIVE_UP_MS,
@@ -16,18 +15,17 @@ import {
   SILENCE_MS,
   type Route,
 } from "./seat-finder.js";
-import { SpareLink } from "./spare-link.js";
 
 const SILENT_POLL_MS = 500;
-/** Once there is a result, a silent host is not worth waiting for. */
+/** How long to wait for a silent host once the match has a result. */
 const ENDED_SILENCE_MS = 5000;
 const LEAVE_TIMEOUT_MS = 3000;
-/** A link that lasts less than this makes the next attempt wait. */
+/** After two links in a row that lasted less than this, reconnects back off. */
 const STEADY_MS = 1000;
 /** A host takes up to 10 s to find that a client cannot keep up. */
 const STEADY_READING_MS = 15_000;
 
-export type RoomStatus = "connected" | "moving" | "reconnecting" | "closed";
+export type ConnectionStatus = "connected" | "moving" | "reconnecting" | "closed";
 
 export interface ConnectionListener {
   readonly isSpectator?: boolean;
@@ -35,13 +33,13 @@ export interface ConnectionListener {
   onWelcome(welcome: Welcome, url: string): void;
   onRecord(record: RoomRecord): void;
   onBeat(): void;
-  onStatus(status: RoomStatus): void;
+  onStatus(status: ConnectionStatus): void;
   onClosed(error: MatchfleetError | null): void;
 }
 
 /** Keeps a player attached to one room, through moves, drops and silence. */
 export class Connection {
-  status: RoomStatus = "reconnecting";
+  status: ConnectionStatus = "reconnecting";
   disconnects = 0;
   bytesReceived = 0;
   /** Longer for a room whose snapshots are rare. */
@@ -113,7 +111,7 @@ export class Connection {
     this.detach();
     if (link) link.listener = {};
     link?.send(message);
-    const end = link && status === "connected" ? await this.lastWordOf(link) : null;
+    const end = link && status === "connected" ? await this.awaitEnd(link) : null;
     link?.close();
     this.close(null);
     if (this.listener.isSpectator || this.isSeatGone) return;
@@ -121,14 +119,14 @@ export class Connection {
       // Also after the end of the match, since a result frees the seat only once it is recorded.
       await this.api.giveUpSeat(this.roomId);
     } catch (error) {
-      // The host's word has to do during an outage, and for a player whose token has expired.
+      // If the control plane is down or refuses the token, the host's confirmation is enough.
       const isTaken =
         end instanceof MatchfleetError && (isFinal(end) || (end.code === "network" && isSignedOut(error)));
       if (!isTaken && !this.matchEnded) throw error;
     }
   }
 
-  private lastWordOf(link: Link): Promise<LinkEnd | null> {
+  private awaitEnd(link: Link): Promise<LinkEnd | null> {
     return new Promise((resolve) => {
       const cancel = this.environment.clock.after(LEAVE_TIMEOUT_MS, () => resolve(null));
       link.listener = {
@@ -271,7 +269,7 @@ export class Connection {
     this.listener.onClosed(error instanceof MatchOver ? null : error);
   }
 
-  private setStatus(status: RoomStatus): void {
+  private setStatus(status: ConnectionStatus): void {
     if (this.status === status) return;
     this.status = status;
     this.listener.onStatus(status);

@@ -1,9 +1,15 @@
+import type { CancelTimer, Clock } from "../../protocol/clock.js";
+import { malformed } from "../../protocol/codec/bits.js";
+import { isTickRate } from "../../protocol/codec/contract.js";
 import { readHostMessage, type HostRecord } from "../../protocol/codec/host-messages.js";
+import { isCount, isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Redirect, SocketError } from "../../protocol/messages.js";
 import { asMatchfleetError } from "../api/api.js";
 import type { Environment, GameSocket } from "../core/environment.js";
-import { checkRecord } from "./check-record.js";
+
+const SPARE_UNUSED_MS = 4000;
+const BEAT_MS = 250;
 
 export type RoomRecord = Exclude<HostRecord, Redirect | SocketError>;
 /** A close that the host did not explain is a `network` error. */
@@ -81,5 +87,107 @@ export class Link {
     } catch (error) {
       this.end(asMatchfleetError(error));
     }
+  }
+}
+
+/** A socket that is opened before it is needed, and closed if it never is. */
+export class SpareLink {
+  private link: Link | undefined;
+  private cancelExpiry: CancelTimer | undefined;
+
+  constructor(private readonly environment: Environment) {}
+
+  /** Keeps the one that it has, if that leads to `url`. */
+  open(url: string): Link {
+    if (this.link?.url === url && this.link.state !== "closed") return this.link;
+    const link = this.take(url);
+    this.link = link;
+    this.cancelExpiry = this.environment.clock.after(SPARE_UNUSED_MS, () => this.discard());
+    return link;
+  }
+
+  /** The spare if it leads to `url` and is still alive, else a new link. */
+  take(url: string, token?: string): Link {
+    const usable = this.link?.url === url && this.link.state !== "closed" ? this.link : undefined;
+    if (usable) this.link = undefined;
+    this.discard();
+    return usable ?? new Link(this.environment, url, token);
+  }
+
+  discard(): void {
+    this.cancelExpiry?.();
+    this.link?.close();
+    this.link = undefined;
+  }
+}
+
+/** Beats a few times a second, and measures how long the host has been silent. */
+export class Heartbeat {
+  private heardAt = 0;
+  private cancel: CancelTimer | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly onBeat: (silentMs: number) => void,
+  ) {}
+
+  start(): void {
+    this.stop();
+    this.heard();
+    this.schedule();
+  }
+
+  stop(): void {
+    this.cancel?.();
+  }
+
+  heard(): void {
+    this.heardAt = this.clock.elapsed();
+  }
+
+  private schedule(): void {
+    const dueAt = this.clock.elapsed() + BEAT_MS;
+    this.cancel = this.clock.after(BEAT_MS, () => {
+      const now = this.clock.elapsed();
+      // While this process was paused it could not have heard anything, so lateness is not silence.
+      this.heardAt = Math.min(now, this.heardAt + Math.max(0, now - dueAt));
+      this.schedule();
+      this.onBeat(now - this.heardAt);
+    });
+  }
+}
+
+type Check = (value: unknown) => boolean;
+
+const isText: Check = (value) => typeof value === "string";
+
+/** The fields of a host's messages that the SDK computes with. It only passes the others on. */
+const CHECKS = new Map(
+  Object.entries<Record<string, Check>>({
+    welcome: {
+      hostId: isText,
+      seat: Number.isSafeInteger,
+      team: Number.isSafeInteger,
+      tick: isCount,
+      tickRate: isTickRate,
+      ack: isCount,
+      event: isCount,
+      timeline: isCount,
+      resume: isText,
+      maxQueuedInputs: isCount,
+    },
+    roster: { seats: (seats: unknown) => Array.isArray(seats) && seats.every(isRecord) },
+    event: { seq: isCount },
+    moving: { url: isText },
+    redirect: { url: isText, token: isText },
+    error: { code: isText, message: isText },
+  }),
+);
+
+/** Throws `malformed_message`. A type that this build does not know passes. */
+function checkRecord(record: HostRecord): void {
+  const checks = CHECKS.get(record.type);
+  for (const name in checks) {
+    if (!checks[name]!(Reflect.get(record, name))) throw malformed(`${record.type}.${name} is not valid`);
   }
 }

@@ -4,8 +4,7 @@ import type { Assignment } from "../../protocol/rest.js";
 import { asMatchfleetError, hasCode, isSignedOut, retryDelayMs, type Api } from "../api/api.js";
 import type { Environment } from "../core/environment.js";
 import { backoffMs, pause } from "../core/waiting.js";
-import { BlockedError, type Link, type LinkEnd } from "./link.js";
-import type { SpareLink } from "./spare-link.js";
+import { BlockedError, type Link, type LinkEnd, type SpareLink } from "./link.js";
 
 export const GIVE_UP_MS = 150_000;
 export const SILENCE_MS = 1500;
@@ -105,7 +104,7 @@ export class SeatFinder {
     let route = known;
     let unanswered = false;
     let signedOutAt: number | undefined;
-    /** The host that the control plane keeps naming, and that has not answered once since. */
+    /** The host that the control plane keeps naming, and that has not answered since it was first named. */
     let unreached: { url: string; since: number; forMs: number; cause: string } | undefined;
     for (let round = 0; !signal.aborted; round++) {
       if (route) {
@@ -135,7 +134,7 @@ export class SeatFinder {
       const isOver = route
         ? isFinalFor(error, now - startedAt)
         : isFinal(error) || error.code === "forbidden";
-      // A player who was in the match keeps trying for as long as the seat is held, and is owed its result.
+      // A player who was in the match keeps trying while the seat is held, so as to get its result.
       const blamesHost = this.wasWelcomed
         ? isOver && error.code === "no_room"
         : isOver || (unreached?.forMs ?? 0) >= UNREACHABLE_MS;
@@ -181,7 +180,7 @@ export class SeatFinder {
     }
   }
 
-  /** A room that is gone may have left a result. For a voided room, that is the only word of its end. */
+  /** Looks up the result of a room that is gone. For a voided room, no host ever sends one. */
   private async explain(refusal: MatchfleetError, signal: AbortSignal): Promise<MatchfleetError> {
     const { roomId, isSpectator } = this.seeker;
     if (isSpectator || !hasCode(refusal, "no_room", "room_closed")) return refusal;

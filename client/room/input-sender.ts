@@ -6,7 +6,7 @@ import type { SnapshotHeader, Welcome } from "../../protocol/messages.js";
 /** A queue this deep absorbs jitter; anything deeper is only delay. */
 const TARGET_DEPTH = 2;
 const SNAPSHOTS_TO_JUDGE = 3;
-/** Shares of a step by which one may be longer or shorter: the player's own motion shows each change of pace. */
+/** The shares by which a step may be lengthened or shortened. Small, since the player's own motion shows them. */
 const MAX_STRETCH = 0.25;
 const MAX_SQUEEZE = 0.05;
 const MAX_BATCH = 8;
@@ -127,7 +127,7 @@ export class InputSender {
     this.depth = depth;
     this.deliveredSeq = Math.max(this.deliveredSeq, received);
     if (this.timed && received >= this.timed.seq) {
-      // Each input that came after it shows a step that it waited for this snapshot.
+      // Subtract the wait for this snapshot: one step for each later input that the host has received.
       const sampleMs = this.clock.elapsed() - this.timed.at - (received - this.timed.seq) * this.stepMs;
       this.roundTripMs += (Math.max(0, sampleMs) - this.roundTripMs) / (this.roundTripMs ? 4 : 1);
       this.timed = undefined;

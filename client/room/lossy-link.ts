@@ -1,5 +1,5 @@
 import { readNumberedView, SNAPSHOT_WINDOW } from "../../protocol/codec/numbered-view.js";
-import type { Frame, ViewDecoder } from "../../protocol/codec/view-decoder.js";
+import type { Frame, ViewDecoder } from "../../protocol/codec/view-codec.js";
 
 /** The client's end of one connection whose snapshots and inputs may be lost, repeated and reordered. */
 export class LossyLink {

@@ -1,5 +1,5 @@
 import type { FixedField, ViewSchema } from "../../protocol/fields.js";
-import { blend, difference, fieldsOf, glide, type Entities, type Values } from "./blend.js";
+import { blend, difference, fieldsOf, glide, type Entities, type Values } from "./interpolator.js";
 
 /** In this time a correction shrinks to 1/e of its size. */
 const SMOOTHING_MS = 100;

@@ -2,7 +2,7 @@ import type { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
 import type { GameContract } from "../../protocol/game.js";
 import type { Ended, Notice, Roster } from "../../protocol/messages.js";
-import type { RoomStatus } from "../connection/connection.js";
+import type { ConnectionStatus } from "../connection/connection.js";
 
 type EventsOf<Game extends GameContract> = NonNullable<Game["events"]>;
 
@@ -35,7 +35,7 @@ export interface RoomEvents<Game extends GameContract> {
   roster: Roster;
   notice: Notice;
   event: RoomEvent<Game>;
-  status: RoomStatus;
+  status: ConnectionStatus;
   moved: Move;
   ended: Ended;
   /** Null after the end of the match or `leave`. */
@@ -82,7 +82,7 @@ export interface Room<Game extends GameContract = GameContract> {
   readonly state: StateOf<Game>;
   readonly roster: Roster;
   readonly result: Ended | null;
-  readonly status: RoomStatus;
+  readonly status: ConnectionStatus;
   readonly stats: RoomStats;
   /** The view to draw at this moment: the player's own entities predicted, and the rest interpolated. */
   smoothView(): ViewOf<Game["view"]>;

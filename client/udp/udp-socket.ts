@@ -19,9 +19,9 @@ import type { Flow, FlowListener } from "./flow.js";
 
 /** Silence is counted in beats, so that a pause of this process is not taken for it. */
 const BEAT_MS = 250;
-/** The first comes before the room counts as silent. The gaps grow, so that a slow path has time to answer. */
+/** Quiet beats after which the client changes its port. The gaps grow, so that a slow path has time to answer. */
 const REBIND_AT_BEATS = [3, 7, 15];
-/** By now the host has dropped the connection, and its word of that may be lost. */
+/** By now the host has dropped the connection, and its close message may have been lost. */
 const GIVE_UP_BEATS = 24;
 /** The most that a host can be set to leave unconfirmed. */
 const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import type { ChatReply, ChatRequest } from "../../protocol/chat.js";
 import { every, type CancelTimer } from "../../protocol/clock.js";
-import { isRecord } from "../../protocol/codec/contract.js";
+import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { checkText, MAX_NAME_LENGTH } from "../auth/player-text.js";

@@ -2,10 +2,9 @@ import { Registry } from "prom-client";
 import { expect, test } from "vitest";
 import { createLogger } from "../../runtime/logger.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { AgonesAgent, gameServerName } from "./agones-agent.js";
+import { AgonesAgent, COUNTER_PERIOD_MS, gameServerName } from "./agones-agent.js";
 import { EFFECT_MS, FakeSidecar } from "./sidecar.fixture.js";
 import { CALL_DEADLINE_MS, Sidecar } from "./sidecar.js";
-import { COUNTER_PERIOD_MS } from "./status-board.js";
 
 /** A listening host whose GameServer is Ready. */
 async function pooledHost() {

@@ -1,12 +1,11 @@
 import { Counter, type Registry } from "prom-client";
 import { every, sleep, type CancelTimer, type Clock } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Duty } from "../../runtime/link/messages.js";
+import type { Duty, HostStatus } from "../../runtime/link/messages.js";
 import type { Logger } from "../../runtime/logger.js";
-import type { Host } from "../hosting/host.js";
+import type { Host, Standing } from "../hosting/host.js";
 import { planDuty } from "./plan-duty.js";
 import type { GameServerView, Sidecar, SidecarConnection, StateCall } from "./sidecar.js";
-import { StatusBoard } from "./status-board.js";
 
 const PING_MS = 2000;
 const POLL_MS = 1000;
@@ -14,6 +13,11 @@ const POLL_MS = 1000;
 const REPEAT_CALL_MS = 3000;
 const FIND_SIDECAR_MS = 60_000;
 const FIND_RETRY_MS = 250;
+
+/** Each write costs the cluster an update of the GameServer, and a counter's an Event too. */
+export const COUNTER_PERIOD_MS = 10_000;
+const LABEL_PERIOD_MS = 2000;
+const COUNTERS = ["rooms", "players", "load"] as const;
 
 export interface AgentOptions {
   readonly host: Pick<Host, "standing" | "status" | "setReady" | "observe">;
@@ -123,7 +127,7 @@ export class AgonesAgent {
   private async reconcile(): Promise<void> {
     const { host } = this.options;
     const server = (await this.attempt("read", (sdk) => sdk.read()))?.result;
-    // A restarted sidecar can begin with an older copy, and one from before Ready would call for ready().
+    // A restarted sidecar may serve an older GameServer, and acting on that could undo an allocation.
     if (!server || server.generation < this.generation || this.isStopped) return;
     this.generation = server.generation;
     await this.followDuty(server);
@@ -176,4 +180,38 @@ export class AgonesAgent {
       return undefined;
     }
   }
+}
+
+type Write = (connection: SidecarConnection) => Promise<void>;
+
+/** Shows a host's figures and its drain on its GameServer. They are for people and autoscalers only. */
+class StatusBoard {
+  private countedAtMs = -Infinity;
+  private labelledAtMs = -Infinity;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Compares with the GameServer, not with what was sent, so that a write which was lost is made again. */
+  dueWrites(server: GameServerView, status: HostStatus, standing: Standing): Write[] {
+    const nowMs = this.clock.elapsed();
+    const labels = nowMs - this.labelledAtMs >= LABEL_PERIOD_MS ? labelWrites(server, status, standing) : [];
+    const counts = nowMs - this.countedAtMs >= COUNTER_PERIOD_MS ? counterWrites(server, status) : [];
+    if (labels.length > 0) this.labelledAtMs = nowMs;
+    if (counts.length > 0) this.countedAtMs = nowMs;
+    return [...labels, ...counts];
+  }
+}
+
+function labelWrites({ labels }: GameServerView, status: HostStatus, standing: Standing): Write[] {
+  const drain = standing.drained ? "drained" : standing.draining || status.terminating ? "draining" : "none";
+  return labels.get("agones.dev/sdk-drain") === drain ? [] : [(sdk) => sdk.setLabel("drain", drain)];
+}
+
+/** Agones refuses a counter that the Fleet does not declare, and a count above its capacity. */
+function counterWrites({ counters }: GameServerView, status: HostStatus): Write[] {
+  return COUNTERS.flatMap((name): Write[] => {
+    const shown = counters.get(name);
+    const count = Math.min(status[name], shown?.capacity ?? 0);
+    return !shown || shown.count === count ? [] : [(sdk) => sdk.setCounter(name, count)];
+  });
 }

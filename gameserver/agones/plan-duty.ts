@@ -29,7 +29,7 @@ export function planDuty({ state, duty, isEmpty, isReturning }: DutyFacts): Duty
     const isWanted = state !== "RequestReady" && (duty === "allocated" || !isEmpty);
     return isWanted ? { takesRooms: false, call: "allocate" } : { takesRooms: false };
   }
-  // A return is seen through even if the duty changes: until then, Allocated may be about to end.
+  // A return to the pool is completed even if the duty changes, since Agones may already be applying it.
   if (isReturning || (duty === "pooled" && isEmpty)) return { takesRooms: false, call: "ready" };
   return duty === "allocated" ? { takesRooms: true } : {};
 }

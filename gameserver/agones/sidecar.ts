@@ -21,7 +21,7 @@ export type StateCall = "ready" | "allocate" | "shutdown";
  */
 export interface SidecarConnection {
   read(): Promise<GameServerView>;
-  /** Tells the present generation, and each later one until the stream dies, which it may do silently. */
+  /** Reports the present generation, and each later one until the stream dies, which it may do silently. */
   watch(onGeneration: (generation: number) => void): void;
   /** Resolves when the sidecar has heard it. */
   ping(): Promise<void>;
@@ -61,8 +61,8 @@ export class Sidecar {
   }
 
   /**
-   * Opens a watch if there is none, or if it never told of `dueGeneration`. Not on a timer, because the
-   * sidecar holds on to each watch that it has ever served.
+   * Opens a watch if there is none, or if it has missed `dueGeneration`. Watches are not renewed on a timer,
+   * because the sidecar never frees one.
    */
   keepWatching(dueGeneration: number, onChange: () => void): void {
     if (!this.connection || (this.watched && this.watched.generation >= dueGeneration)) return;

@@ -1,7 +1,7 @@
 import type { Clock } from "../../protocol/clock.js";
 import type { Logger } from "../../runtime/logger.js";
-import type { Isolation } from "../isolation/isolation.js";
 import type { GameBuild } from "../rooms/game-build.js";
+import type { Isolation } from "./isolation.js";
 import type { HostMetrics } from "./metrics.js";
 import type { HostSettings } from "./settings.js";
 import type { Wire } from "./wire.js";

@@ -1,5 +1,6 @@
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { Counter, Gauge } from "prom-client";
 import type { HostStatus } from "../../runtime/link/messages.js";
+import { ServerMetrics } from "../../runtime/server-metrics.js";
 
 const STEP_BUCKETS = [0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.033, 0.066, 0.25];
 const PAUSE_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2, 5];
@@ -13,11 +14,7 @@ interface WatchedHost {
   readonly skew: { readonly seconds: number };
 }
 
-export class HostMetrics {
-  readonly registry = new Registry();
-  /** Plain numbers, because they grow with every packet; a scrape moves them into the counter. */
-  bytesIn = 0;
-  bytesOut = 0;
+export class HostMetrics extends ServerMetrics {
   readonly stepSeconds = this.histogram(
     "step_seconds",
     "Time to step and send all rooms once.",
@@ -52,22 +49,13 @@ export class HostMetrics {
   private snapshots = 0;
 
   constructor() {
+    super("matchfleet_host_");
     // Prometheus misses the first event of a series that does not start at zero.
     for (const code of ["silent", "too_slow", "rate_limited"]) this.socketErrors.inc({ code }, 0);
     for (const cause of ["hang", "heap", "uncaught", "slow"]) this.roomFaults.inc({ cause }, 0);
     for (const side of ["source", "target"]) this.movePause.zero({ side });
     this.watchProcess();
-    const bytes: Counter<"direction"> = new Counter({
-      name: "matchfleet_host_bytes_total",
-      help: "Bytes of messages to and from players.",
-      labelNames: ["direction"],
-      registers: [this.registry],
-      collect: () => {
-        bytes.inc({ direction: "in" }, this.bytesIn);
-        bytes.inc({ direction: "out" }, this.bytesOut);
-        this.bytesIn = this.bytesOut = 0;
-      },
-    });
+    this.countBytes();
   }
 
   sampleInputDepth(depth: number): void {
@@ -79,7 +67,7 @@ export class HostMetrics {
     this.gauge("players", "Players connected to this host.", () => host.status().players);
     this.gauge("load", "The total load of this host's rooms.", () => host.status().load);
     this.gauge("capacity", "The most load that this host takes.", () => capacity);
-    this.gauge("linked", "1 while this host is linked to the control plane.", () => Number(host.isLinked));
+    this.gauge("linked", "1 while this host is linked to the control plane.", () => host.isLinked);
     this.gauge(
       "checkpoint_age_seconds",
       "The most play that a crash would now undo in any room.",
@@ -107,21 +95,5 @@ export class HostMetrics {
       registers,
       collect: () => memory.set(process.memoryUsage.rss()),
     });
-  }
-
-  private gauge(name: string, help: string, read: () => number): void {
-    const gauge: Gauge = new Gauge({ ...this.describe(name, help), collect: () => gauge.set(read()) });
-  }
-
-  private counter(name: string, help: string, labelNames: string[] = []): Counter {
-    return new Counter({ ...this.describe(name, help), labelNames });
-  }
-
-  private histogram(name: string, help: string, buckets: number[], labelNames: string[] = []): Histogram {
-    return new Histogram({ ...this.describe(name, help), buckets, labelNames });
-  }
-
-  private describe(name: string, help: string): { name: string; help: string; registers: Registry[] } {
-    return { name: `matchfleet_host_${name}`, help, registers: [this.registry] };
   }
 }

@@ -1,12 +1,12 @@
 import {
   checkHello,
-  encodeControl,
   HostMessageWriter,
   MAX_INPUT_SEQ,
   PlayerMessageReader,
   readJsonInput,
   type InputCodec,
 } from "../../protocol/codec/index.js";
+import { encodeJsonBody } from "../../protocol/codec/json-body.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ControlMessage, SnapshotHeader } from "../../protocol/messages.js";
 import type { Packet, WireFormat } from "../../runtime/sockets/connection.js";
@@ -21,7 +21,7 @@ export class Outgoing {
   constructor(private readonly message: ControlMessage) {}
 
   get bytes(): Uint8Array {
-    return (this.encodedBytes ??= encodeControl(this.message));
+    return (this.encodedBytes ??= encodeJsonBody(this.message));
   }
 
   get text(): string {

@@ -1,14 +1,13 @@
 import { timingSafeEqual } from "node:crypto";
 import type { SocketErrorCode } from "../../protocol/errors.js";
-import { WATCH_GENERATION, type JoinClaims } from "../../runtime/join-token.js";
+import { WATCH_GENERATION, type GatewayIdentity, type JoinClaims } from "../../runtime/join-token.js";
 import type { HostContext } from "../core/context.js";
-import type { Player } from "../rooms/room-data.js";
-import type { SeatRequest } from "../sessions/front-door.js";
-import { judgeClaim, REPLACED, resumeOf } from "../sessions/resume.js";
-import type { Session } from "../sessions/session.js";
+import type { ReadonlyPlayer } from "../rooms/room-data.js";
+import type { SeatRequest } from "../sessions/authenticator.js";
+import { REPLACED, resumeOf, type Session } from "../sessions/session.js";
 import type { RoomCopy } from "./room-copy.js";
 
-/** A welcome can cost a whole state and every kept event. The control plane limits those by token. */
+/** Each resume can cost a whole state and every kept event. The control plane limits joins by token. */
 const MAX_RESUMES_PER_SECOND = 5;
 
 function isSameSecret(given: string, known: string): boolean {
@@ -16,13 +15,13 @@ function isSameSecret(given: string, known: string): boolean {
   return left.length === right.length && timingSafeEqual(left, right);
 }
 
-/** Takes a session that the front door has let in to its seat, or tells it why not. */
+/** Seats a session whose hello has been authenticated, or tells it why not. */
 export class Admission {
   private readonly waiting = new Map<Session, { request: SeatRequest; answered: () => void }>();
-  private readonly resumedAtMs = new WeakMap<Player, number[]>();
+  private readonly resumedAtMs = new WeakMap<ReadonlyPlayer, number[]>();
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock">,
     private readonly copies: ReadonlyMap<string, RoomCopy>,
   ) {}
 
@@ -66,20 +65,20 @@ export class Admission {
     const { players, timeline } = copy.live.room.data;
     const player = claims ? players.get(claims.sub) : findResumer(roomId, players, hello.resume!);
     // A latecomer whom the checkpoint lacks is invited again, but only once the room runs.
-    if (claims && copy.arrival === "rewound" && lacksInvitation(player, claims)) return;
+    if (claims && copy.origin === "rewound" && lacksInvitation(player, claims)) return;
     if (!player && claims) return refuse("seat_gone", "This room has no seat for you.");
     if (!player) return refuse("resume_invalid", "The resume string is no longer valid.");
     if (copy.stage !== "running") return;
 
     const { gateway, continues } = session.relayed ?? {};
     const generation = claims?.generation ?? continues;
-    const ruling = judgeClaim(player, { gateway, generation });
-    if (ruling.verdict === "ended") return refuse("seat_gone", "You are no longer in this room.");
+    const granted = generationFor(player, generation, gateway);
+    if (granted === "ended") return refuse("seat_gone", "You are no longer in this room.");
     if (continues !== undefined && generation! < player.generation) return refuse("replaced", REPLACED);
-    if (!("generation" in ruling) || (claims && claims.epoch < copy.epoch)) {
+    if (granted === "stale" || (claims && claims.epoch < copy.epoch)) {
       return refuse("token_stale", "A newer token has been issued; ask for a fresh assignment.");
     }
-    // Inputs from the lost time may still be on their way on that socket, and would outrank new ones.
+    // Inputs sent before the restore may still arrive on that socket, numbered above the new ones.
     if (continues !== undefined && (player.rewound || (hello.cursor?.timeline ?? timeline) !== timeline)) {
       return refuse("room_restoring", "The room went back in time; rejoin it on a new socket.");
     }
@@ -87,10 +86,10 @@ export class Admission {
       return refuse("rate_limited", `A seat may be resumed ${MAX_RESUMES_PER_SECOND} times a second.`);
     }
     this.endWait(session);
-    copy.admit(session, player, hello, ruling.generation);
+    copy.live.admit(session, player, hello, granted, copy.epoch);
   }
 
-  private allowResume(player: Player): boolean {
+  private allowResume(player: ReadonlyPlayer): boolean {
     const nowMs = this.context.clock.elapsed();
     const recent = this.resumedAtMs.get(player)?.filter((atMs) => nowMs - atMs < 1000) ?? [];
     if (recent.length >= MAX_RESUMES_PER_SECOND) return false;
@@ -99,16 +98,36 @@ export class Admission {
   }
 }
 
-function lacksInvitation(player: Player | undefined, { generation }: JoinClaims): boolean {
+function lacksInvitation(player: ReadonlyPlayer | undefined, { generation }: JoinClaims): boolean {
   return !player || (player.presence === "gone" && player.generation < generation);
 }
 
 function findResumer(
   roomId: string,
-  players: ReadonlyMap<string, Player>,
+  players: ReadonlyMap<string, ReadonlyPlayer>,
   resume: string,
-): Player | undefined {
+): ReadonlyPlayer | undefined {
   return [...players.values()].find(
     ({ resumeSecret }) => resumeSecret !== null && isSameSecret(resume, resumeOf(roomId, resumeSecret)),
   );
+}
+
+/**
+ * The generation that a session gets, or why it gets none. `generation` is absent for a new socket that shows
+ * the resume secret, and `gateway` for a direct socket.
+ */
+function generationFor(
+  player: ReadonlyPlayer,
+  generation?: number,
+  gateway?: GatewayIdentity,
+): number | "stale" | "ended" {
+  const { tenure } = player;
+  if (tenure?.orphan === "ended" && (generation ?? 0) <= player.generation) return "ended";
+  // The secret proves the player, so the host itself can raise the generation while the control plane is down.
+  generation ??= player.generation + (gateway || tenure ? 1 : 0);
+  if (generation < player.generation) return "stale";
+  if (!tenure || generation > player.generation) return generation;
+  // Only the gateway that holds a generation may claim it again, and not after it has released it.
+  const isHolder = gateway?.gatewayId === tenure.gatewayId && gateway.incarnation === tenure.incarnation;
+  return isHolder && tenure.orphan !== "released" ? generation : "stale";
 }

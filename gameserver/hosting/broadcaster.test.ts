@@ -176,7 +176,7 @@ test("a rule that throws fails its room, and one that returns nothing shows noth
       .map(({ state }) => state.walkers),
   ).toEqual([{}]);
   expect(ann.inbox().last("ended").outcome).toBe("failed");
-  expect(room.news.failure.message).toContain("visibleToTeam.walkers failed: oops");
+  expect(room.effects.failure.message).toContain("visibleToTeam.walkers failed: oops");
 });
 
 test.each([{ team: 0 }, { teams: 0 }, { seats: ["0"] }, 0, null])(
@@ -184,7 +184,7 @@ test.each([{ team: 0 }, { teams: 0 }, { seats: ["0"] }, 0, null])(
   async (to) => {
     const { play, room } = await open(secretive({}, to));
     play({ fire: true });
-    expect(room.news.failure.message).toContain('The audience of the event "shot" must be');
+    expect(room.effects.failure.message).toContain('The audience of the event "shot" must be');
   },
 );
 

@@ -1,13 +1,13 @@
 import type { Frame } from "../../protocol/codec/index.js";
 import type { Seat } from "../../protocol/game.js";
-import type { ControlMessage, Ended, Roster, SnapshotHeader } from "../../protocol/messages.js";
+import type { ControlMessage, Roster, SnapshotHeader } from "../../protocol/messages.js";
+import { OVERFULL_WARNING } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";
 import { Outgoing } from "../core/wire.js";
-import { FrameFeed } from "../replication/frame-feed.js";
-import { Sight } from "../replication/sight.js";
-import { entityFilterFor, isInAudience, sightKeyOf } from "../replication/visibility.js";
+import { FrameFeed } from "../replication/feeds.js";
+import { entityFilterFor, isInAudience, SharedView, viewKeyOf } from "../replication/views.js";
 import { eventsAfter, forgottenSeq, type LoggedEvent } from "../rooms/event-log.js";
-import type { Player } from "../rooms/room-data.js";
+import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
 
@@ -19,7 +19,7 @@ const LARGE_WELCOME_BYTES = 1024 * 1024;
 /** A session, with what it has been sent. */
 interface Recipient {
   readonly session: Session;
-  readonly player: Player | null;
+  readonly player: ReadonlyPlayer | null;
   /** The view in the last snapshot. On a reliable connection the client is known to have it. */
   base: Frame | null;
   /** Events up to this one have been sent, or were not for this recipient. */
@@ -32,17 +32,18 @@ interface Recipient {
 }
 
 export interface Viewer extends Recipient {
-  readonly player: Player;
+  readonly player: ReadonlyPlayer;
 }
 
 export interface Spectator extends Recipient {
   readonly player: null;
+  readonly playerId: string;
 }
 
-/** What one round has for everyone, apart from the view. */
-interface Bulletin {
+/** What one broadcast sends besides the snapshot. */
+interface Update {
   readonly messages: readonly Outgoing[];
-  /** May begin with some that a recipient has, and hold some that are not for it. */
+  /** Each recipient skips the events that it already has, and those that are hidden from it. */
   readonly events: readonly { readonly logged: LoggedEvent; readonly message: Outgoing }[];
   readonly ended: Outgoing | null;
 }
@@ -51,7 +52,7 @@ interface Bulletin {
 export class Broadcaster {
   readonly viewers = new Map<string, Viewer>();
   readonly spectators = new Set<Spectator>();
-  private readonly sights = new Map<number, Sight>();
+  private readonly views = new Map<number, SharedView>();
   private readonly frames: FrameFeed | null;
   private round = 0;
   private rosterChanged = false;
@@ -61,11 +62,18 @@ export class Broadcaster {
   private readonly header = { tick: 0, ack: 0, depth: 0, lost: 0 };
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<
+      HostContext,
+      "clock" | "build" | "settings" | "logger" | "metrics" | "wire"
+    >,
     private readonly room: Room,
   ) {
     this.endAnnounced = room.data.result !== null;
     this.frames = room.journal && new FrameFeed(room, room.journal, context.build.game.frames!.repeat);
+  }
+
+  get recipients(): Recipient[] {
+    return [...this.viewers.values(), ...this.spectators];
   }
 
   noteChange(): void {
@@ -76,27 +84,26 @@ export class Broadcaster {
   add(recipient: Viewer | Spectator, welcome: ControlMessage): void {
     if (recipient.player) this.viewers.set(recipient.player.id, recipient);
     else this.spectators.add(recipient);
-    // Of its own, since the others' next delta rests on the frame that the shared sight holds.
-    const sight = this.createSight(seatOf(recipient));
-    const isCaptured = sight.capture(this.room);
-    const bulletin = {
+    // A separate view: capturing the shared one would overwrite the base of the others' next delta.
+    const shared = this.createView(seatOf(recipient));
+    const isCaptured = shared.capture(this.room);
+    const update = {
       messages: [new Outgoing(welcome), new Outgoing(this.roster())],
       events: this.eventsAfter(recipient.sentEvent),
       ended: this.endAnnounced ? this.ended() : null,
     };
     const { metrics } = this.context;
     const bytesBefore = metrics.bytesOut;
-    this.write(recipient, bulletin, isCaptured ? sight : null);
+    this.write(recipient, update, isCaptured ? shared : null);
     this.reportLargeWelcome(metrics.bytesOut - bytesBefore);
   }
 
   /** Sends whatever is new, with a snapshot if asked. */
   flush(withSnapshot: boolean): void {
-    const { room } = this;
-    const recipients: Recipient[] = [...this.viewers.values(), ...this.spectators];
+    const { room, recipients } = this;
     const isCaptured = withSnapshot && this.captureFor(recipients);
     if (withSnapshot) this.frames?.advance();
-    const messages = room.news.notices.splice(0).map((notice) => new Outgoing(notice));
+    const messages = room.effects.notices.splice(0).map((notice) => new Outgoing(notice));
     if (this.rosterChanged) messages.push(new Outgoing(this.roster()));
     this.rosterChanged = false;
     const ended = this.endAnnounced ? null : this.ended();
@@ -104,17 +111,17 @@ export class Broadcaster {
 
     let oldestSent = room.data.events.lastSeq;
     for (const { sentEvent } of recipients) oldestSent = Math.min(oldestSent, sentEvent);
-    const bulletin = { messages, events: this.eventsAfter(oldestSent), ended };
+    const update = { messages, events: this.eventsAfter(oldestSent), ended };
     const forgotten = forgottenSeq(room.data.events);
-    let laggards: Session[] | undefined;
+    let tooSlow: Session[] | undefined;
     for (const recipient of recipients) {
       const { session, player, sentEvent } = recipient;
       // The log does not wait for spectators, so a gap in their events is no fault of theirs.
-      if ((player && sentEvent < forgotten) || session.isOverfull) (laggards ??= []).push(session);
-      else this.write(recipient, bulletin, isCaptured ? this.sightOf(recipient) : null);
+      if ((player && sentEvent < forgotten) || session.isOverfull) (tooSlow ??= []).push(session);
+      else this.write(recipient, update, isCaptured ? this.viewOf(recipient) : null);
     }
     // Last, because closing a session changes the room. A reconnect's welcome shows any gap in events.
-    for (const session of laggards ?? []) this.refuseAsSlow(session);
+    for (const session of tooSlow ?? []) this.refuseAsSlow(session);
   }
 
   private reportLargeWelcome(bytes: number): void {
@@ -129,44 +136,40 @@ export class Broadcaster {
   /** Logged once, since a room that sends too much loses its players again and again. */
   private refuseAsSlow(session: Session): void {
     if (session.isOverfull && !this.reportedOverfull) {
-      const { logger, settings } = this.context;
-      const fields = {
-        roomId: this.room.data.spec.id,
-        maxUnconfirmedBytes: settings.sockets.maxUnconfirmedBytes,
-      };
-      logger.warn(fields, "a client is too slow for its room: it passed sockets.maxUnconfirmedBytes");
+      const { maxUnconfirmedBytes } = this.context.settings.sockets;
+      this.context.logger.warn({ roomId: this.room.data.spec.id, maxUnconfirmedBytes }, OVERFULL_WARNING);
       this.reportedOverfull = true;
     }
     session.refuseAsSlow();
   }
 
-  /** Captures each sight that somebody has, and drops the others. False if the room has failed. */
+  /** Captures each view that has a recipient, and drops the others. False if the room has failed. */
   private captureFor(recipients: readonly Recipient[]): boolean {
     const round = ++this.round;
     for (const recipient of recipients) {
-      const sight = this.sightOf(recipient);
-      if (sight.round === round) continue;
-      sight.round = round;
-      if (!sight.capture(this.room)) return false;
+      const shared = this.viewOf(recipient);
+      if (shared.round === round) continue;
+      shared.round = round;
+      if (!shared.capture(this.room)) return false;
     }
-    for (const [key, sight] of this.sights) if (sight.round !== round) this.sights.delete(key);
+    for (const [key, shared] of this.views) if (shared.round !== round) this.views.delete(key);
     return true;
   }
 
-  private sightOf(recipient: Recipient): Sight {
+  private viewOf(recipient: Recipient): SharedView {
     const seat = seatOf(recipient);
-    const key = sightKeyOf(this.context.build.game, seat);
-    let sight = this.sights.get(key);
-    if (!sight) this.sights.set(key, (sight = this.createSight(seat)));
-    return sight;
+    const key = viewKeyOf(this.context.build.game, seat);
+    let shared = this.views.get(key);
+    if (!shared) this.views.set(key, (shared = this.createView(seat)));
+    return shared;
   }
 
-  private createSight(seat: Seat | null): Sight {
+  private createView(seat: Seat | null): SharedView {
     const { game, view } = this.context.build;
-    return new Sight(view, entityFilterFor(game, this.room.data, seat));
+    return new SharedView(view, entityFilterFor(game, this.room.data, seat));
   }
 
-  private write(recipient: Recipient, { messages, events, ended }: Bulletin, sight: Sight | null): void {
+  private write(recipient: Recipient, { messages, events, ended }: Update, shared: SharedView | null): void {
     const { wire, metrics } = this.context;
     const { session } = recipient;
     const { lossy } = session;
@@ -175,19 +178,19 @@ export class Broadcaster {
     wire.begin();
     for (const message of messages) wire.control(session.format, message);
     this.addEvents(recipient, events);
-    if (sight && this.isStateDue(recipient, mayBeLost)) this.addState(recipient, sight);
-    else if (sight && !mayBeLost) this.addSnapshot(recipient, sight);
+    if (shared && this.isStateDue(recipient, mayBeLost)) this.addState(recipient, shared);
+    else if (shared && !mayBeLost) this.addSnapshot(recipient, shared);
     if (ended) wire.control(session.format, ended);
     session.write();
-    if (!sight || !mayBeLost) return;
+    if (!shared || !mayBeLost) return;
     wire.begin();
-    this.addSnapshot(recipient, sight);
+    this.addSnapshot(recipient, shared);
     const message = wire.end()[0] as Uint8Array;
     metrics.bytesOut += message.length;
     lossy.send(message);
   }
 
-  private addEvents(recipient: Recipient, events: Bulletin["events"]): void {
+  private addEvents(recipient: Recipient, events: Update["events"]): void {
     const { session, player } = recipient;
     const { data } = this.room;
     for (const { logged, message } of events) {
@@ -210,16 +213,16 @@ export class Broadcaster {
     return wantsState === true && this.context.clock.elapsed() - resyncedAtMs >= RESYNC_PERIOD_MS;
   }
 
-  private addState(recipient: Recipient, sight: Sight): void {
+  private addState(recipient: Recipient, shared: SharedView): void {
     const { wire, clock } = this.context;
-    // In a message of its own, so that a newcomer has its welcome, and keeps frames, while this travels.
+    // The state is large, so the welcome goes ahead of it. The client can then collect frames while it waits.
     recipient.session.write();
     wire.begin();
     const state = this.frames!.state;
     if (state) wire.binarySnapshot(this.headerFor(recipient), true, state);
     if (recipient.wantsState) recipient.resyncedAtMs = clock.elapsed();
     recipient.wantsState = false;
-    recipient.base = sight.frame;
+    recipient.base = shared.frame;
   }
 
   private headerFor({ player }: Recipient): SnapshotHeader {
@@ -231,23 +234,23 @@ export class Broadcaster {
     return header;
   }
 
-  private addSnapshot(recipient: Recipient, sight: Sight): void {
+  private addSnapshot(recipient: Recipient, shared: SharedView): void {
     const { wire, metrics } = this.context;
     const { frames } = this;
     const { session, player, base } = recipient;
     const { lossy } = session;
     const header = this.headerFor(recipient);
     if (player) metrics.sampleInputDepth(header.depth);
-    if (session.format === "json") wire.jsonSnapshot(header, sight.json);
+    if (session.format === "json") wire.jsonSnapshot(header, shared.json);
     else if (frames) wire.binarySnapshot(header, false, lossy ? frames.recent : frames.newest);
     else if (lossy) {
-      const { whole, view } = lossy.next(sight);
+      const { whole, view } = lossy.next(shared);
       wire.binarySnapshot(header, whole, view);
-    } else wire.binarySnapshot(header, base === null, sight.encode(base));
-    recipient.base = sight.frame;
+    } else wire.binarySnapshot(header, base === null, shared.encode(base));
+    recipient.base = shared.frame;
   }
 
-  private eventsAfter(seq: number): Bulletin["events"] {
+  private eventsAfter(seq: number): Update["events"] {
     return eventsAfter(this.room.data.events, seq).map((logged) => ({
       logged,
       message: new Outgoing(logged.event),
@@ -256,30 +259,21 @@ export class Broadcaster {
 
   private roster(): Roster {
     const { phase, phaseEndsAtTick, seats } = this.room.data;
-    return {
-      type: "roster",
-      phase,
-      phaseEndsAtTick,
-      seats: Array.from(seats.values(), ({ id, team, name, playerId, driver }) => ({
-        id,
-        team,
-        name,
-        playerId,
-        driver,
-      })),
-    };
+    const roster = Array.from(seats.values(), ({ id, team, name, playerId, driver }) => ({
+      id,
+      team,
+      name,
+      playerId,
+      driver,
+    }));
+    return { type: "roster", phase, phaseEndsAtTick, seats: roster };
   }
 
   private ended(): Outgoing | null {
     const { result } = this.room.data;
     if (!result) return null;
-    const message: Ended = {
-      type: "ended",
-      outcome: result.outcome,
-      winner: result.winner,
-      data: result.data,
-    };
-    return new Outgoing(message);
+    const { outcome, winner, data } = result;
+    return new Outgoing({ type: "ended", outcome, winner, data });
   }
 }
 

@@ -1,7 +1,6 @@
-import { CHECKPOINT_MS, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
+import { CHECKPOINT_MS, type HostMessage, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { HostContext } from "../core/context.js";
 import type { RoomCopy } from "./room-copy.js";
-import type { CheckpointSummary, RoomReport } from "./shards.js";
 
 const ROUNDS = 10;
 export const CHECKPOINT_ROUND_MS = CHECKPOINT_MS / ROUNDS;
@@ -12,9 +11,16 @@ const UNSAVABLE_MS = 10_000;
 /** The control plane reports only failures, so a checkpoint counts as stored again after this long with none. */
 const UNSTORED_MS = 5000;
 
-/** How one room's checkpoints stand. */
-interface Ledger {
-  /** When it next gives a sign of life, and is due for a checkpoint. */
+export type RoomReport = Extract<HostMessage, { type: "room" | "gone" | "checkpoints" }>;
+
+/** The total size of the running rooms' last checkpoints, and the age of the oldest. */
+export interface CheckpointSummary {
+  readonly bytes: number;
+  readonly ageMs: number;
+}
+
+interface SaveState {
+  /** When the room is next reported as alive, and becomes due for a checkpoint. */
   turnAtMs: number;
   isDue: boolean;
   /** Whether the store should have a checkpoint of it. */
@@ -33,11 +39,11 @@ interface Ledger {
  * rooms are too large for that, the one that has waited longest goes first.
  */
 export class Checkpointer {
-  private readonly ledgers = new WeakMap<RoomCopy, Ledger>();
+  private readonly states = new WeakMap<RoomCopy, SaveState>();
   private opened = 0;
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock" | "build" | "settings" | "metrics" | "isolation">,
     private readonly copies: ReadonlyMap<string, RoomCopy>,
     private readonly send: (message: RoomReport) => void,
   ) {}
@@ -46,25 +52,25 @@ export class Checkpointer {
     const nowMs = this.context.clock.elapsed();
     let [bytes, ageMs] = [0, 0];
     for (const copy of this.copies.values()) {
-      const ledger = copy.stage === "running" ? this.ledgers.get(copy) : undefined;
-      if (!ledger || this.context.build.game.movable === false) continue;
-      bytes += ledger.bytes;
-      ageMs = Math.max(ageMs, nowMs - ledger.storedAtMs);
+      const state = copy.stage === "running" ? this.states.get(copy) : undefined;
+      if (!state || this.context.build.game.movable === false) continue;
+      bytes += state.bytes;
+      ageMs = Math.max(ageMs, nowMs - state.storedAtMs);
     }
     return { bytes, ageMs };
   }
 
   /** Whether the room could be restored if this host went now. */
   isStored(copy: RoomCopy): boolean {
-    return this.ledgers.get(copy)?.isStored ?? copy.arrival !== "created";
+    return this.states.get(copy)?.isStored ?? copy.origin !== "created";
   }
 
   noteUnstored(roomId: string): void {
     const copy = this.copies.get(roomId);
-    const ledger = copy && this.ledgers.get(copy);
-    if (!ledger) return;
-    ledger.storedAtMs = ledger.earlierStoredAtMs;
-    ledger.unstoredAtMs = this.context.clock.elapsed();
+    const state = copy && this.states.get(copy);
+    if (!state) return;
+    state.storedAtMs = state.earlierStoredAtMs;
+    state.unstoredAtMs = this.context.clock.elapsed();
   }
 
   runRound(): void {
@@ -74,19 +80,19 @@ export class Checkpointer {
     const due: RoomCopy[] = [];
     for (const copy of this.copies.values()) {
       if (!copy.isOwned) continue;
-      const ledger = this.ledgerOf(copy, startMs);
+      const state = this.stateOf(copy, startMs);
       // Timers fire a little early or late, and a turn belongs to the nearest round.
-      const lateMs = startMs + CHECKPOINT_ROUND_MS / 2 - ledger.turnAtMs;
+      const lateMs = startMs + CHECKPOINT_ROUND_MS / 2 - state.turnAtMs;
       if (lateMs >= 0) {
-        ledger.turnAtMs += CHECKPOINT_MS * (1 + Math.floor(lateMs / CHECKPOINT_MS));
-        ledger.isDue = true;
+        state.turnAtMs += CHECKPOINT_MS * (1 + Math.floor(lateMs / CHECKPOINT_MS));
+        state.isDue = true;
         rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch });
       }
-      if (ledger.isDue && copy.stage === "running") due.push(copy);
+      if (state.isDue && copy.stage === "running") due.push(copy);
     }
 
     let bytes = 0;
-    const triedAtMs = (copy: RoomCopy): number => this.ledgers.get(copy)!.triedAtMs;
+    const triedAtMs = (copy: RoomCopy): number => this.states.get(copy)!.triedAtMs;
     due.sort((one, other) => triedAtMs(one) - triedAtMs(other));
     isolation.limit(due, settings.rooms.hangSeconds, (copy) => {
       const isSpent =
@@ -102,12 +108,12 @@ export class Checkpointer {
     metrics.checkpointSeconds.inc((clock.elapsed() - startMs) / 1000);
   }
 
-  private ledgerOf(copy: RoomCopy, nowMs: number): Ledger {
-    let ledger = this.ledgers.get(copy);
-    if (ledger) return ledger;
-    // One that was loaded has its checkpoint in the store already.
-    const isStored = copy.arrival !== "created";
-    ledger = {
+  private stateOf(copy: RoomCopy, nowMs: number): SaveState {
+    let state = this.states.get(copy);
+    if (state) return state;
+    // A room that was loaded from a checkpoint has one in the store already.
+    const isStored = copy.origin !== "created";
+    state = {
       turnAtMs: nowMs + (this.opened++ % ROUNDS) * CHECKPOINT_ROUND_MS,
       isDue: !isStored,
       isStored,
@@ -118,25 +124,25 @@ export class Checkpointer {
       unstoredAtMs: -Infinity,
       unsavableSinceMs: null,
     };
-    this.ledgers.set(copy, ledger);
-    return ledger;
+    this.states.set(copy, state);
+    return state;
   }
 
   /** Undefined leaves the stored checkpoint as it is, and null deletes it. */
   private save(copy: RoomCopy, nowMs: number): Uint8Array | null | undefined {
-    const ledger = this.ledgers.get(copy)!;
-    ledger.isDue = false;
-    ledger.triedAtMs = nowMs;
+    const state = this.states.get(copy)!;
+    state.isDue = false;
+    state.triedAtMs = nowMs;
     const saved = copy.trySave(false);
     if (!saved) {
-      ledger.unsavableSinceMs ??= nowMs;
-      ledger.isStored &&= nowMs - ledger.unsavableSinceMs < UNSAVABLE_MS;
-      return ledger.isStored ? undefined : null;
+      state.unsavableSinceMs ??= nowMs;
+      state.isStored &&= nowMs - state.unsavableSinceMs < UNSAVABLE_MS;
+      return state.isStored ? undefined : null;
     }
-    Object.assign(ledger, { isStored: true, bytes: saved.length, unsavableSinceMs: null });
-    if (nowMs - ledger.unstoredAtMs >= UNSTORED_MS) {
-      ledger.earlierStoredAtMs = ledger.storedAtMs;
-      ledger.storedAtMs = nowMs;
+    Object.assign(state, { isStored: true, bytes: saved.length, unsavableSinceMs: null });
+    if (nowMs - state.unstoredAtMs >= UNSTORED_MS) {
+      state.earlierStoredAtMs = state.storedAtMs;
+      state.storedAtMs = nowMs;
     }
     return saved;
   }

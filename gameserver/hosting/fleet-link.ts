@@ -11,7 +11,7 @@ import {
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 
 const MIB = 1024 * 1024;
-/** Checkpoints and results beyond this follow a hello or a report one by one, so that its frame holds. */
+/** Checkpoints and results beyond this are sent room by room, to keep a hello or report within a frame. */
 const MAX_LISTED_BYTES = 16 * MIB;
 /** With more than this still to go out, periodic checkpoints would hold up moves and heartbeats. */
 const MAX_UNSENT_BYTES = 16 * MIB;
@@ -51,7 +51,7 @@ export class FleetLink {
           rooms,
         }));
         const report = (): void => this.sendRooms((rooms) => ({ type: "report", rooms }));
-        // The second is called, like the first, when this link ends.
+        // Both functions are called when this link ends.
         return [every(context.clock, REPORT_MS, report), () => owner.changed()];
       },
       heartbeat: () => this.sendHeartbeat(),
@@ -92,7 +92,7 @@ export class FleetLink {
     const heavy: RoomStatus[] = [];
     let listedBytes = 0;
     const rooms = this.owner.rooms().map((room) => {
-      // Without `seating`, a missing result does not look like one that has been recorded.
+      // With `seating` left out too, the control plane does not take the missing result for a recorded one.
       const { checkpoint, result, seating: _, ...light } = room;
       const bytes = (checkpoint?.length ?? 0) + (result ? Buffer.byteLength(JSON.stringify(result)) : 0);
       listedBytes += bytes;

@@ -7,15 +7,14 @@ import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
+import { noIsolation, type Isolation } from "../core/isolation.js";
 import { Wire } from "../core/wire.js";
-import { noIsolation, type Isolation } from "../isolation/isolation.js";
 import { buildGame } from "../rooms/game-build.js";
-import { FrontDoor } from "../sessions/front-door.js";
+import { Authenticator } from "../sessions/authenticator.js";
 import { GatewayRelay, type SessionListener } from "../sessions/gateway-relay.js";
 import type { Relayed } from "../sessions/session.js";
 import { FleetLink, type Dial } from "./fleet-link.js";
-import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS } from "./shard.js";
-import type { ShardOwner, Shards } from "./shards.js";
+import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS, type ShardOwner, type Shards } from "./shard.js";
 import { Shutdown } from "./shutdown.js";
 
 const MAX_RELAYS = 1024;
@@ -51,7 +50,7 @@ export class Host {
   readonly skew: ClockSkew;
   private readonly context: HostContext;
   private readonly shards: Shards;
-  private readonly door: FrontDoor;
+  private readonly authenticator: Authenticator;
   private readonly link: FleetLink;
   private readonly timers: CancelTimer[];
   private readonly relays = new Set<GatewayRelay>();
@@ -85,10 +84,10 @@ export class Host {
       settled: () => this.settled(),
     };
     this.shards = options.shards?.(context, owner) ?? new Shard(context, owner);
-    this.door = new FrontDoor(context, options.verifier, this.skew, this.shards);
+    this.authenticator = new Authenticator(context, options.verifier, this.skew, this.shards);
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
-      every(context.clock, TIDY_PERIOD_MS, () => this.door.forgetExpiredTokens()),
+      every(context.clock, TIDY_PERIOD_MS, () => this.authenticator.forgetExpiredTokens()),
     ];
     context.metrics.watch(this, context.settings.capacity);
   }
@@ -112,12 +111,12 @@ export class Host {
 
   /** The size of every table that grows with use. */
   get sizes(): Record<string, number> {
-    return { ...this.door.sizes, ...this.shards.sizes, relays: this.relays.size };
+    return { ...this.authenticator.sizes, ...this.shards.sizes, relays: this.relays.size };
   }
 
   status(): HostStatus {
     const ready = this.isAllowed && this.hasKeys;
-    return { ready, terminating: this.stopping !== null, ...this.shards.census() };
+    return { ready, terminating: this.stopping !== null, ...this.shards.totals() };
   }
 
   /** For the platform, which knows when this host is safe from being deleted. */
@@ -134,7 +133,7 @@ export class Host {
   }
 
   accept(connection: PlayerConnection, relayed?: Relayed): SessionListener {
-    return this.shards.listenerFor(this.door.accept(connection, relayed), connection);
+    return this.shards.listenerFor(this.authenticator.accept(connection, relayed), connection);
   }
 
   /** The caller has checked the gateway's pass. */
@@ -155,11 +154,11 @@ export class Host {
   /** Stops every timer and the link at once. With `dismiss`, players are told to look for their room. */
   async halt(dismiss = false): Promise<void> {
     for (const cancel of this.timers) cancel();
-    // The relays close last, since players may yet be told why.
+    // The relays close last, so that their players get the error first.
     const halted = this.shards
       .halt(dismiss)
       .then(() => this.relays.forEach((relay) => relay.close("the host is stopping")));
-    this.door.closeAll();
+    this.authenticator.closeAll();
     await Promise.all([this.link.close(), halted]);
   }
 

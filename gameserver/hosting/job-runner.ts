@@ -1,7 +1,7 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
+import { copyJson } from "../checks/copy-json.js";
 import type { HostContext } from "../core/context.js";
-import { copyJson } from "../rooms/copy-json.js";
 import type { GameBuild } from "../rooms/game-build.js";
 import type { JobRequest } from "../rooms/room-data.js";
 import type { JobResult } from "../rooms/room.js";
@@ -34,7 +34,7 @@ export class JobRunner {
 
   /** `runAsRoom` calls what may run the game's code. */
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock" | "build" | "settings">,
     private readonly runAsRoom: (action: () => void) => void,
     private readonly deliver: (job: JobRequest, result: JobResult) => void,
   ) {}

@@ -2,33 +2,31 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import type { Hello, Welcome } from "../../protocol/messages.js";
 import type { PlayerStatus } from "../../runtime/link/room-status.js";
 import type { HostContext } from "../core/context.js";
-import { hasVisibilityRules } from "../replication/visibility.js";
+import type { RoomScope } from "../core/isolation.js";
+import { hasVisibilityRules } from "../replication/views.js";
 import { forgottenSeq } from "../rooms/event-log.js";
-import type { Player } from "../rooms/room-data.js";
+import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
-import { grantTenure, orphan, REPLACED, resumeOf } from "../sessions/resume.js";
-import type { Session } from "../sessions/session.js";
+import { REPLACED, resumeOf, type Session } from "../sessions/session.js";
 import { Broadcaster, type Viewer } from "./broadcaster.js";
 import { JobRunner } from "./job-runner.js";
-import type { RoomTenant } from "./room-tenant.js";
-import { Spectators, type RoomWelcome } from "./spectators.js";
+import { addSpectator, type RoomWelcome } from "./spectators.js";
 
 /** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
 export class LiveRoom {
   readonly jobs: JobRunner;
   private readonly broadcaster: Broadcaster;
-  private readonly spectators: Spectators;
   /** What happened during a pause, in order. Null while the room runs. */
   private deferred: (() => void)[] | null = [];
-  private readonly deferredInputs = new Map<Player, number>();
-  /** Players who left during a pause: the fleet hears of it at once, the room when it runs again. */
-  private readonly leftInPause = new Set<Player>();
-  /** Sockets of players who have left, open until the fleet agrees. */
-  private readonly leavers = new Map<Player, { session: Session; cancelTimer: CancelTimer }>();
+  private readonly deferredInputs = new Map<ReadonlyPlayer, number>();
+  /** Players who left during a pause. The control plane hears of it at once, the room when it runs again. */
+  private readonly leftInPause = new Set<ReadonlyPlayer>();
+  /** Sockets of players who have left, kept open until the control plane confirms the leave. */
+  private readonly leavers = new Map<ReadonlyPlayer, { session: Session; cancelTimer: CancelTimer }>();
   /** Players who were connected on the last host or gateway, with how long they have been awaited here. */
-  private readonly awaited = new Map<Player, number>();
-  /** Awaited players who are back, but whose resent inputs are not. A step without them would have to guess. */
-  private readonly resending = new Set<Player>();
+  private readonly awaited = new Map<ReadonlyPlayer, number>();
+  /** Awaited players who have reconnected, but have yet to resend their inputs. The first step waits for them. */
+  private readonly resending = new Set<ReadonlyPlayer>();
   private readonly stepRoom = (): void => this.room.step();
   private isAbandoned = false;
 
@@ -36,19 +34,18 @@ export class LiveRoom {
   constructor(
     private readonly context: HostContext,
     readonly room: Room,
-    private readonly tenant: RoomTenant,
+    private readonly scope: RoomScope,
     private readonly changed: () => void,
   ) {
     this.broadcaster = new Broadcaster(context, room);
-    this.spectators = new Spectators(room.data, this.broadcaster);
     this.jobs = new JobRunner(
       context,
-      (action) => tenant.run(action),
+      (action) => scope.run(action),
       ({ key, name }, result) => {
         if (!room.data.disposed) this.apply(() => room.finishJob(key, result));
         else if (!result.ok)
           context.logger.warn(
-            { roomId: tenant.roomId, job: name, key, cause: result.error },
+            { roomId: scope.roomId, job: name, key, cause: result.error },
             "a closed room's job failed",
           );
       },
@@ -79,8 +76,8 @@ export class LiveRoom {
     this.deferred = null;
     this.leftInPause.clear();
     this.deferredInputs.clear();
-    if (deferred.length > 0) this.tenant.run(() => deferred.forEach((action) => action()));
-    this.absorbNews();
+    if (deferred.length > 0) this.scope.run(() => deferred.forEach((action) => action()));
+    this.applyEffects();
   }
 
   /** Changes the room now, or when it runs again. */
@@ -88,19 +85,19 @@ export class LiveRoom {
     if (this.isAbandoned) return;
     if (this.deferred) this.deferred.push(action);
     else {
-      this.tenant.run(action);
-      this.absorbNews();
+      this.scope.run(action);
+      this.applyEffects();
     }
   }
 
-  /** The caller limits its time, and calls `absorbNews` after a frame's steps. */
+  /** The caller limits its time, and calls `applyEffects` after a frame's steps. */
   step(): void {
-    this.context.isolation.enter(this.tenant, this.stepRoom);
+    this.context.isolation.enter(this.scope, this.stepRoom);
   }
 
   sendSnapshots(): void {
     this.show(() => this.broadcaster.flush(true));
-    this.absorbNews();
+    this.applyEffects();
   }
 
   announceMove(url: string): void {
@@ -108,22 +105,22 @@ export class LiveRoom {
   }
 
   /** The caller has checked the player's credentials, and that the room runs. */
-  admit(session: Session, player: Player, hello: Hello, generation: number, epoch: number): void {
-    const refusal = this.tenant.run(() => this.room.join(player));
+  admit(session: Session, player: ReadonlyPlayer, hello: Hello, generation: number, epoch: number): void {
+    const refusal = this.scope.run(() => this.room.join(player));
     if (refusal === undefined)
       return session.refuse("room_not_found", "The room has stopped; ask the control plane.");
     if (refusal) {
       session.refuse(refusal.code, refusal.message);
-      return this.absorbNews();
+      return this.applyEffects();
     }
     const wasAwaited = this.awaited.has(player);
     this.detach(player)?.refuse("replaced", REPLACED);
-    if ((hello.token !== undefined && generation > player.generation) || player.resumeSecret === null) {
-      player.resumeSecret = this.context.secret();
-    }
-    grantTenure(player, generation, session.relayed?.gateway);
+    // A newer token revokes the resume secret of the session that it replaces.
+    const keptSecret =
+      hello.token !== undefined && generation > player.generation ? null : player.resumeSecret;
+    this.room.attach(player, generation, keptSecret ?? this.context.secret(), session.relayed?.gateway);
     // The others hear of the arrival first, so that nobody gets a notice about themselves.
-    this.absorbNews();
+    this.applyEffects();
     this.broadcaster.flush(false);
 
     const welcome = this.welcome(session, player, hello, epoch);
@@ -131,15 +128,17 @@ export class LiveRoom {
     const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };
     this.listenTo(viewer);
     this.show(() => this.broadcaster.add(viewer, welcome));
-    this.absorbNews();
+    this.applyEffects();
     this.changed();
     if (session.left && session.isOpen) this.onLeave(viewer);
   }
 
   /** The caller has checked the token, and that the room runs. */
   admitSpectator(session: Session, playerId: string, hello: Hello, epoch: number): void {
-    this.show(() => this.spectators.admit(session, playerId, hello, this.roomWelcome(epoch)));
-    this.absorbNews();
+    this.show(() =>
+      addSpectator(this.room.data, this.broadcaster, session, playerId, hello, this.roomWelcome(epoch)),
+    );
+    this.applyEffects();
   }
 
   release(playerId: string): void {
@@ -163,14 +162,14 @@ export class LiveRoom {
     }
   }
 
-  /** Lets go of the room for good. `dismiss` must close each session; a spectator's has no player id. */
+  /** Gives the room up for good. `dismiss` must close each session; it gets no player id for a spectator. */
   abandon(dismiss: (session: Session, playerId?: string) => void): void {
     this.isAbandoned = true;
-    // Those of a room that goes on elsewhere are started again there.
+    // A room that continues on another host starts its jobs again there.
     if (!this.room.data.disposed) this.jobs.abortAll();
     for (const [player, { session }] of this.leavers) this.closeUnconfirmed(player, session);
     for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
-    for (const session of this.spectators.sessions) dismiss(session);
+    for (const { session } of this.broadcaster.spectators) dismiss(session);
   }
 
   playerStatuses(): PlayerStatus[] {
@@ -189,10 +188,7 @@ export class LiveRoom {
   }
 
   private get sessions(): Session[] {
-    return [
-      ...Array.from(this.broadcaster.viewers.values(), ({ session }) => session),
-      ...this.spectators.sessions,
-    ];
+    return this.broadcaster.recipients.map(({ session }) => session);
   }
 
   private roomWelcome(epoch: number): RoomWelcome {
@@ -202,10 +198,10 @@ export class LiveRoom {
     return { type: "welcome", roomId: spec.id, hostId, epoch, tick, tickRate, timeline, maxQueuedInputs };
   }
 
-  private welcome(session: Session, player: Player, { cursor }: Hello, epoch: number): Welcome {
+  private welcome(session: Session, player: ReadonlyPlayer, { cursor }: Hello, epoch: number): Welcome {
     const { spec, tickRate, timeline, events } = this.room.data;
     const rewound = player.rewound || (cursor !== undefined && cursor.timeline !== timeline);
-    player.rewound = false;
+    this.room.confirmRewind(player);
     if (cursor && !rewound) this.room.confirmEvents(player, cursor.event);
     const resume = session.seat({
       generation: player.generation,
@@ -237,18 +233,18 @@ export class LiveRoom {
       },
       leave: () => this.onLeave(viewer),
       resync: () => (viewer.wantsState = true),
-      ended: (_, parting) => {
+      ended: (_, cause) => {
         if (this.broadcaster.viewers.get(player.id) !== viewer) return;
         this.detach(player);
-        if (parting !== "handover") return this.drop(player, parting);
-        this.apply(() => orphan(player, "released"));
+        if (cause !== "handover") return this.drop(player, cause);
+        this.apply(() => this.room.orphan(player, "released"));
         this.awaited.set(player, 0);
       },
     });
   }
 
-  /** After a move the client resends. After an abort it has no reason to, so a queue's worth is kept. */
-  private deferInput(player: Player, seq: number, slots: Int32Array, offset: number): void {
+  /** If the move is aborted, the client does not resend, so up to a full queue of its inputs is kept. */
+  private deferInput(player: ReadonlyPlayer, seq: number, slots: Int32Array, offset: number): void {
     const count = this.deferredInputs.get(player) ?? 0;
     if (count >= this.room.data.limits.maxQueuedInputs || seq <= player.inputs.received) return;
     this.deferredInputs.set(player, count + 1);
@@ -273,31 +269,25 @@ export class LiveRoom {
     this.leave(player);
   }
 
-  /** The fleet has not agreed to this leave, so the client is told whether at least the room has taken it. */
-  private closeUnconfirmed(player: Player, session: Session): void {
+  /** The control plane has not confirmed this leave, so the error says whether the room has applied it. */
+  private closeUnconfirmed(player: ReadonlyPlayer, session: Session): void {
     if (player.presence === "gone") session.refuse("seat_gone", "You have left this room.");
     else session.refuse("room_restoring", "The room is moving; give up the seat at the control plane.");
   }
 
-  private drop(player: Player, kind: "released" | "link_lost"): void {
-    this.apply(() => {
-      orphan(player, kind);
-      this.room.drop(player);
-    });
+  private drop(player: ReadonlyPlayer, kind: "released" | "link_lost"): void {
+    this.apply(() => this.room.drop(player, kind));
   }
 
-  private leave(player: Player): void {
+  private leave(player: ReadonlyPlayer): void {
     if (player.presence === "gone" || this.leftInPause.has(player)) return;
     if (this.deferred) this.leftInPause.add(player);
-    this.apply(() => {
-      orphan(player, "ended");
-      this.room.leave(player);
-    });
+    this.apply(() => this.room.leave(player));
     this.changed();
   }
 
   /** From here on, the end of the player's session means nothing to the room. */
-  private detach(player: Player): Session | undefined {
+  private detach(player: ReadonlyPlayer): Session | undefined {
     const viewer = this.broadcaster.viewers.get(player.id);
     this.awaited.delete(player);
     this.resending.delete(player);
@@ -305,37 +295,37 @@ export class LiveRoom {
     return viewer?.session;
   }
 
-  /** Sends views, which the game's visibility rules have a part in. */
+  /** Sending views runs the game's visibility rules, if it has any, so it then needs a time limit. */
   private show(send: () => void): void {
-    if (hasVisibilityRules(this.context.build.game)) this.tenant.limit(send);
+    if (hasVisibilityRules(this.context.build.game)) this.scope.limit(send);
     else send();
   }
 
-  absorbNews(): void {
+  applyEffects(): void {
     if (this.isAbandoned) return;
-    const { news, data } = this.room;
+    const { effects, data } = this.room;
     const { metrics, logger } = this.context;
-    if (news.lostInputs > 0) metrics.lostInputs.inc(news.lostInputs);
-    news.lostInputs = 0;
-    while (news.warnings.length > 0) logger.warn({ roomId: data.spec.id }, news.warnings.shift());
-    while (news.jobs.length > 0) this.jobs.start(news.jobs.shift()!);
-    if (!news.changed) return;
-    news.changed = false;
+    if (effects.lostInputs > 0) metrics.lostInputs.inc(effects.lostInputs);
+    effects.lostInputs = 0;
+    while (effects.warnings.length > 0) logger.warn({ roomId: data.spec.id }, effects.warnings.shift());
+    while (effects.jobs.length > 0) this.jobs.start(effects.jobs.shift()!);
+    if (!effects.changed) return;
+    effects.changed = false;
     this.broadcaster.noteChange();
-    if (data.disposed) this.seeOff();
-    if (news.failure) {
+    if (data.disposed) this.closeSessions();
+    if (effects.failure) {
       metrics.roomFailures.inc();
-      logger.error({ err: news.failure, roomId: data.spec.id }, "the game failed a room");
-      news.failure = null;
+      logger.error({ err: effects.failure, roomId: data.spec.id }, "the game failed a room");
+      effects.failure = null;
     }
     this.changed();
   }
 
-  private seeOff(): void {
+  private closeSessions(): void {
     this.awaited.clear();
     // A state that has just thrown may be half changed, so nobody is shown it.
-    this.show(() => this.broadcaster.flush(this.room.news.failure === null));
+    this.show(() => this.broadcaster.flush(this.room.effects.failure === null));
     for (const { player } of this.broadcaster.viewers.values()) this.detach(player)?.close();
-    for (const session of this.spectators.sessions) session.close();
+    for (const { session } of this.broadcaster.spectators) session.close();
   }
 }

@@ -6,7 +6,7 @@ const MIN_ROOMS_PER_SECOND = 20;
 /** No further room of a host freezes while this much is on its way to the store. */
 const MAX_FROZEN_BYTES = 16 * 1024 * 1024;
 
-/** Told how many rooms one shard has frozen, or is about to. Gives the number for the whole host. */
+/** Takes the number of rooms that one shard has frozen, or is about to, and returns the host's total. */
 export type FrozenTally = (frozen: number) => number;
 
 /**
@@ -22,7 +22,7 @@ export class MovePacer {
   private nextNoticeAtMs = 0;
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock" | "build" | "settings">,
     private readonly tally: FrozenTally = (frozen) => frozen,
   ) {}
 
@@ -30,7 +30,7 @@ export class MovePacer {
     return this.line.size;
   }
 
-  /** This shard's part. */
+  /** This shard's share of MAX_FROZEN_BYTES. */
   get maxFrozenBytes(): number {
     return MAX_FROZEN_BYTES / this.context.settings.workers;
   }
@@ -85,7 +85,7 @@ export class MovePacer {
     if (nowMs < this.nextNoticeAtMs) return false;
     const gapMs =
       1000 * Math.min(settings.workers / MIN_ROOMS_PER_SECOND, settings.moves.spreadSeconds / this.peakSize);
-    // Turns that fell due since the last frame count, and older ones do not pile up into a burst.
+    // Make up for at most one frame's worth of missed turns, so that they do not pile up into a burst.
     this.nextNoticeAtMs = Math.max(this.nextNoticeAtMs, nowMs - 1000 / build.game.tickRate) + gapMs;
     return true;
   }

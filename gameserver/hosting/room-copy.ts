@@ -1,13 +1,9 @@
 import { messageOf } from "../../protocol/errors.js";
-import type { Hello } from "../../protocol/messages.js";
 import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
 import type { HostContext } from "../core/context.js";
-import type { Fault } from "../isolation/isolation.js";
-import type { Player } from "../rooms/room-data.js";
+import { RoomScope, type Fault } from "../core/isolation.js";
 import type { Room } from "../rooms/room.js";
-import type { Session } from "../sessions/session.js";
 import { LiveRoom } from "./live-room.js";
-import { RoomTenant } from "./room-tenant.js";
 
 const MAX_MESSAGE_LENGTH = 500;
 const REMEMBERED_ABORTS = 8;
@@ -20,15 +16,15 @@ export interface Departure {
 }
 
 /** How a room came here. `rewound` is a restore from a checkpoint older than what players saw. */
-export type Arrival = "created" | "moved" | "unparked" | "rewound";
+export type RoomOrigin = "created" | "moved" | "unparked" | "rewound";
 
 /** This host's copy of a room, through the stages that the control plane sees. */
 export class RoomCopy {
-  readonly tenant: RoomTenant;
+  readonly scope: RoomScope;
   epoch = 0;
   live: LiveRoom | null = null;
   departure: Departure | null = null;
-  arrival: Arrival = "created";
+  origin: RoomOrigin = "created";
   private grant: string | null = null;
   private refusal: RoomStatus["refusal"];
   private frozen: { readonly checkpoint: Uint8Array; readonly sinceMs: number; parking: boolean } | null =
@@ -46,10 +42,10 @@ export class RoomCopy {
     /** Which steps this room sends snapshots after. */
     readonly snapshotPhase: number,
     private readonly changed: (copy: RoomCopy) => void,
-    /** Called if the copy can no longer be trusted, though its checkpoint can. */
-    private readonly spoiled: () => void,
+    /** Called if the room's code was stopped midway, so that it must be restored from its checkpoint. */
+    private readonly onCorrupted: () => void,
   ) {
-    this.tenant = new RoomTenant(context, spec.id, (fault, error) => this.fail(fault, error));
+    this.scope = new RoomScope(context, spec.id, (fault, error) => this.fail(fault, error));
   }
 
   get stage(): RoomStatus["stage"] {
@@ -79,14 +75,8 @@ export class RoomCopy {
 
   status(): RoomStatus {
     const { spec, stage, arrivalId, epoch, grant, refusal, departure, frozen, live } = this;
-    const status: RoomStatus = {
-      spec,
-      stage,
-      arrivalId,
-      epoch,
-      grant,
-      players: live?.playerStatuses() ?? [],
-    };
+    const players = live?.playerStatuses() ?? [];
+    const status: RoomStatus = { spec, stage, arrivalId, epoch, grant, players };
     if (live) status.seating = live.room.seatingStatus();
     if (refusal) status.refusal = refusal;
     if (departure && stage !== "closed") {
@@ -94,14 +84,14 @@ export class RoomCopy {
     }
     if (frozen) status.checkpoint = frozen.checkpoint;
     if (frozen?.parking) status.parking = true;
-    const data = live?.room.data;
-    if (this.isOwned && data?.result && !data.resultRecorded) status.result = data.result;
+    const result = this.isOwned && live?.room.unrecordedResult;
+    if (result) status.result = result;
     return status;
   }
 
-  prepared(room: Room, arrival: Arrival): void {
-    this.arrival = arrival;
-    this.live = new LiveRoom(this.context, room, this.tenant, () => this.changed(this));
+  prepared(room: Room, origin: RoomOrigin): void {
+    this.origin = origin;
+    this.live = new LiveRoom(this.context, room, this.scope, () => this.changed(this));
     this.changed(this);
   }
 
@@ -123,16 +113,12 @@ export class RoomCopy {
     this.grant = grant;
     this.changed(this);
     if (!isFirst) return;
-    if (this.arrival === "rewound") this.live.room.rewind(epoch);
-    if (this.arrival !== "created") {
+    if (this.origin === "rewound") this.live.room.rewind(epoch);
+    if (this.origin !== "created") {
       this.heldSinceMs = this.context.clock.elapsed();
       this.context.metrics.moves.inc({ outcome: "arrived" });
     }
     this.live.run();
-  }
-
-  admit(session: Session, player: Player, hello: Hello, generation: number): void {
-    this.live!.admit(session, player, hello, generation, this.epoch);
   }
 
   /** Whether it takes this frame's steps. */
@@ -201,9 +187,8 @@ export class RoomCopy {
   }
 
   markRecorded(): void {
-    const data = this.live?.room.data;
-    if (!this.isOwned || !data?.result || data.resultRecorded) return;
-    data.resultRecorded = true;
+    if (!this.isOwned || !this.live?.room.unrecordedResult) return;
+    this.live.room.markResultRecorded();
     this.changed(this);
   }
 
@@ -224,7 +209,7 @@ export class RoomCopy {
   trySave(parking: boolean): Uint8Array | null {
     if (this.context.build.game.movable === false) return null;
     try {
-      return this.tenant.run(() => this.live!.room.save(parking)) ?? null;
+      return this.scope.run(() => this.live!.room.save(parking)) ?? null;
     } catch (error) {
       if (!this.reportedUnsavable) {
         this.context.logger.error({ roomId: this.spec.id }, `this room cannot move: ${messageOf(error)}`);
@@ -239,7 +224,7 @@ export class RoomCopy {
     if (stage === "refused" || stage === "closed") return false;
     if (fault === "interrupted") {
       this.context.logger.warn({ roomId: this.spec.id }, `${error.message} The room will be restored.`);
-      this.spoiled();
+      this.onCorrupted();
     } else if (live) live.apply(() => live.room.fail(error));
     else this.failToPrepare(error, fault === "hang");
     return true;
@@ -248,7 +233,7 @@ export class RoomCopy {
   private isHeld(): boolean {
     if (this.heldSinceMs === null) return false;
     const { attachSeconds, restoreAttachSeconds } = this.context.settings.moves;
-    const limitMs = 1000 * (this.arrival === "moved" ? attachSeconds : restoreAttachSeconds);
+    const limitMs = 1000 * (this.origin === "moved" ? attachSeconds : restoreAttachSeconds);
     if (this.live!.awaitsPlayers && this.context.clock.elapsed() - this.heldSinceMs < limitMs) return true;
     this.observePause("target", this.heldSinceMs);
     this.heldSinceMs = null;

@@ -2,22 +2,28 @@ import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.
 import { completeRules } from "../../runtime/room-rules.js";
 import type { HostContext } from "../core/context.js";
 import { roomLimitsOf } from "../core/settings.js";
-import { hasVisibilityRules } from "../replication/visibility.js";
+import { entityFilterFor, viewKeyOf } from "../replication/views.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
+import type { GameBuild } from "../rooms/game-build.js";
 import { Room } from "../rooms/room.js";
-import type { Session } from "../sessions/session.js";
-import { EarlyEnds } from "./early-ends.js";
+import { RESTORING, type Session } from "../sessions/session.js";
 import type { JobRunner } from "./job-runner.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";
-import { rehearse } from "./rehearse.js";
-import { RoomCopy, type Arrival } from "./room-copy.js";
-import { Stepper } from "./stepper.js";
+import { RoomCopy, type RoomOrigin } from "./room-copy.js";
+import { Stepper } from "./step-loop.js";
 
 type Order<Type> = Extract<RoomOrder, { type: Type }>;
 
-export interface TableOwner {
+/** What holds for all of a host's rooms. */
+export interface Conditions {
   /** Why the host takes no new room, or null if it does. */
-  unavailability(): string | null;
+  readonly unavailability: string | null;
+  readonly isLinked: boolean;
+  readonly mayFreeze: boolean;
+}
+
+export interface TableOwner {
+  conditions(): Conditions;
   /** The copy of this room has changed or gone. */
   roomChanged(roomId: string): void;
   handoffEnded(): void;
@@ -31,10 +37,8 @@ export class RoomTable {
   readonly stepper: Stepper;
   /** Redirected sockets that have yet to close. */
   private redirects = 0;
-  /** Of rooms that have closed and gone. */
+  /** The unfinished jobs of rooms that have closed and been removed. */
   private readonly lastJobs = new Set<JobRunner>();
-  private readonly justSent = new Set<RoomCopy>();
-  private stepsRun = 0;
   private prepared = 0;
 
   constructor(
@@ -44,10 +48,10 @@ export class RoomTable {
   ) {
     this.pacer = new MovePacer(context, tally);
     this.earlyEnds = new EarlyEnds(context);
-    this.stepper = new Stepper(context);
+    this.stepper = new Stepper(context, this.copies, this.pacer, () => owner.conditions().mayFreeze);
   }
 
-  /** What rooms that have gone still need the host for. */
+  /** Sockets and jobs of removed rooms, which the host must outlive. */
   get handoffs(): number {
     return this.redirects + this.lastJobs.size;
   }
@@ -56,29 +60,6 @@ export class RoomTable {
     let load = 0;
     for (const copy of this.copies.values()) load += copy.load;
     return load;
-  }
-
-  runFrame(steps: number, mayFreeze: boolean): void {
-    const { settings, isolation, build } = this.context;
-    this.stepsRun += steps;
-    const stepping = [...this.copies.values()].filter((copy) => copy.beginFrame());
-    // Writes take far longer than steps, so no room's step waits for another's snapshots.
-    this.stepper.run(stepping, steps);
-    const senders = stepping.filter((copy) => {
-      copy.live!.absorbNews();
-      // In frame mode every step goes out.
-      const isDue =
-        build.game.frames || (this.stepsRun + copy.snapshotPhase) % settings.steps.perSnapshot < steps;
-      return isDue && this.isCurrent(copy);
-    });
-    const send = (copy: RoomCopy): void => {
-      if (copy.sendSnapshots() && copy.departure) this.justSent.add(copy);
-    };
-    // One time limit for them all is far cheaper than one for each.
-    if (hasVisibilityRules(build.game)) isolation.limit(senders, settings.rooms.hangSeconds, send);
-    else senders.forEach(send);
-    if (mayFreeze && this.pacer.size > 0) this.pacer.pace(this.justSent);
-    if (this.justSent.size > 0) this.justSent.clear();
   }
 
   /** `isHostFull`: with the rooms of other shards, there is no capacity for a `prepare`. */
@@ -97,7 +78,7 @@ export class RoomTable {
       case "resume":
         return copy.abortMove(order.moveId);
       case "redirect":
-        // An unowned copy may be this room on its way back here, and newer than the order.
+        // An unowned copy may be the same room moving back here, which a late order must not remove.
         if (copy.isOwned && order.epoch > copy.epoch) this.redirect(copy, order);
         return;
       case "drop":
@@ -120,10 +101,7 @@ export class RoomTable {
   drop(copy: RoomCopy, reason: Order<"drop">["reason"]): void {
     this.remove(copy, (session) =>
       reason === "restoring"
-        ? session.refuse(
-            "room_restoring",
-            "The room will resume on another host; ask the control plane where.",
-          )
+        ? session.refuse("room_restoring", RESTORING)
         : session.refuse("room_closed", "The room has closed."),
     );
   }
@@ -154,7 +132,7 @@ export class RoomTable {
     this.copies.delete(copy.spec.id);
     this.pacer.remove(copy);
     this.stepper.forget(copy);
-    copy.tenant.release();
+    copy.scope.release();
     copy.live?.abandon(dismiss);
     const jobs = copy.live?.jobs;
     if (jobs?.isBusy) {
@@ -167,7 +145,10 @@ export class RoomTable {
     this.owner.roomChanged(copy.spec.id);
   }
 
-  /** For `create` and `load` to block the thread. Longer with no room to hold up, yet short of the link's silence. */
+  /**
+   * How long `create` and `load` may block the thread: twice as long if no other room runs, which is still
+   * too short for the link to count as silent.
+   */
   private get prepareSeconds(): number {
     const hasNeighbours = [...this.copies.values()].some(({ stage }) => stage === "running");
     return this.context.settings.rooms.hangSeconds * (hasNeighbours ? 1 : 2);
@@ -183,7 +164,7 @@ export class RoomTable {
     const existing = this.copies.get(spec.id);
     if (existing && (existing.isOwned || existing.arrivalId === arrivalId)) return;
     if (existing) this.drop(existing, "restoring");
-    // A report could not list another copy. The reservation runs out, and the room goes elsewhere.
+    // A report holds no more rooms than this. The reservation expires, and the room is placed elsewhere.
     if (this.copies.size >= MAX_ROOMS_PER_HOST) return;
 
     const phase = this.context.settings.steps.snapshotPhase === "spread" ? this.prepared++ : 0;
@@ -205,7 +186,7 @@ export class RoomTable {
   /** Refuses the copy unless the host can take it. */
   private checkRoom(copy: RoomCopy, isHostFull = false): boolean {
     const isFull = isHostFull || this.load > this.context.settings.capacity;
-    const reason = this.owner.unavailability() ?? (isFull ? "The host is full." : null);
+    const reason = this.owner.conditions().unavailability ?? (isFull ? "The host is full." : null);
     if (reason) copy.refuse("unavailable", reason);
     return reason === null;
   }
@@ -213,7 +194,7 @@ export class RoomTable {
   private restore(copy: RoomCopy, checkpoint: Uint8Array, order: Order<"prepare">): void {
     const { build } = this.context;
     try {
-      const loaded = copy.tenant.run(() => {
+      const loaded = copy.scope.run(() => {
         const { data, parked } = readCheckpoint(build, checkpoint);
         if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
         if (order.rehearse) rehearse(build, checkpoint);
@@ -235,7 +216,7 @@ export class RoomTable {
       if (isAwaited()) copy.failToPrepare(new Error(`The game's create took over ${createSeconds} s.`));
     });
     try {
-      const room = await copy.tenant.run(
+      const room = await copy.scope.run(
         () => Room.create(build, copy.spec, roomLimitsOf(settings)),
         this.prepareSeconds,
       );
@@ -247,8 +228,62 @@ export class RoomTable {
     }
   }
 
-  private install(copy: RoomCopy, room: Room, arrival: Arrival): void {
-    copy.prepared(room, arrival);
+  private install(copy: RoomCopy, room: Room, origin: RoomOrigin): void {
+    copy.prepared(room, origin);
     for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
+  }
+}
+
+/** Steps a copy that is then thrown away, and throws what would have failed the room on this build. */
+export function rehearse(build: GameBuild, checkpoint: Uint8Array): void {
+  const room = Room.resume(build, readCheckpoint(build, checkpoint).data);
+  // The game's own step runs only once play has begun, so the waits before that are cut short.
+  do {
+    room.skipWait();
+    room.step();
+  } while (room.data.phase === "countdown");
+  const { game, view } = build;
+  const { data, effects, journal } = room;
+  const seatsByView = new Map([null, ...data.seats.values()].map((seat) => [viewKeyOf(game, seat), seat]));
+  for (const seat of seatsByView.values()) {
+    if (!effects.failure) room.capture(view.createFrame(entityFilterFor(game, data, seat)));
+  }
+  if (journal && !effects.failure) room.exactState(journal);
+  if (effects.failure) throw effects.failure;
+}
+
+/** Kicks and leaves that reached this host before their room did. */
+export class EarlyEnds {
+  /** By room, in order of expiry. */
+  private readonly kept = new Map<string, { playerIds: Set<string>; untilMs: number }>();
+
+  constructor(private readonly context: Pick<HostContext, "clock" | "settings">) {}
+
+  get size(): number {
+    return this.kept.size;
+  }
+
+  keep(roomId: string, playerIds: readonly string[]): void {
+    const { clock, settings } = this.context;
+    const all = new Set([...this.take(roomId), ...playerIds]);
+    // Safe to drop: the control plane repeats a release once it sees the room here.
+    if (this.kept.size >= MAX_ROOMS_PER_HOST) return;
+    this.kept.set(roomId, {
+      playerIds: all,
+      untilMs: clock.elapsed() + settings.moves.earlyEndSeconds * 1000,
+    });
+  }
+
+  take(roomId: string): Iterable<string> {
+    const ends = this.kept.get(roomId);
+    this.kept.delete(roomId);
+    return ends?.playerIds ?? [];
+  }
+
+  forgetExpired(): void {
+    for (const [roomId, { untilMs }] of this.kept) {
+      if (untilMs >= this.context.clock.elapsed()) return;
+      this.kept.delete(roomId);
+    }
   }
 }

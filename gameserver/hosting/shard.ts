@@ -1,20 +1,65 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
-import type { RoomOrder } from "../../runtime/link/messages.js";
+import type { HostStatus, Pace, RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
-import type { SeatRequest } from "../sessions/front-door.js";
+import type { Seater, SeatRequest } from "../sessions/authenticator.js";
+import type { SessionListener } from "../sessions/gateway-relay.js";
 import type { Session } from "../sessions/session.js";
 import { Admission } from "./admission.js";
-import { Checkpointer, CHECKPOINT_ROUND_MS } from "./checkpointer.js";
+import {
+  CHECKPOINT_ROUND_MS,
+  Checkpointer,
+  type CheckpointSummary,
+  type RoomReport,
+} from "./checkpointer.js";
 import type { FrozenTally } from "./move-pacer.js";
-import { RoomTable, type TableOwner } from "./room-table.js";
-import type { Census, CheckpointSummary, ShardOwner, Shards } from "./shards.js";
+import { RoomTable, type Conditions, type TableOwner } from "./room-table.js";
 import { StepLoop } from "./step-loop.js";
 
 export const WATCH_PERIOD_MS = 100;
 export const TIDY_PERIOD_MS = 1000;
-/** A moving room's players wait through many exchanges, and a rest would lengthen each. */
+/**
+ * For this long after an order about a move, sockets are read at once, since batching would lengthen the
+ * pause.
+ */
 const HURRY_MS = 1000;
+
+export type ShardTotals = Omit<HostStatus, "ready" | "terminating"> & { pace: Pace };
+
+export interface ShardOwner {
+  conditions(): Conditions;
+  report(message: RoomReport): void;
+  /** Called when the changes of one turn of the event loop have been reported. */
+  settled(): void;
+}
+
+/** All of a host's rooms: one shard on its own thread, or a pool of workers with a shard each. */
+export interface Shards extends Seater {
+  /** The longest such time among the step loops. */
+  readonly msSinceLastStep: number;
+  /** Until the next step, or 0 while rooms move. Absent where the steps run on other threads. */
+  readonly msToRest?: number;
+  /** No copy and no handoff is left. */
+  readonly isEmpty: boolean;
+  /** No handoff is left, and no copy other than refused ones, so the host may stop. */
+  readonly isVacant: boolean;
+  readonly sizes: Record<string, number>;
+  readonly checkpoints: CheckpointSummary;
+  totals(): ShardTotals;
+  roomStatuses(): RoomStatus[];
+  /** Call when the conditions may have changed. `settled` follows soon. */
+  refresh(): void;
+  obey(order: RoomOrder): void;
+  /** The listener to which the transport must pass a new session's messages. */
+  listenerFor(session: Session, connection: PlayerConnection): SessionListener;
+  /** Parks as many rooms as the link can carry at once. Call it again as they go. */
+  parkRooms(): void;
+  /** Ends every running room that could not be restored. */
+  forceRooms(reason: string): Promise<void>;
+  /** The caller must close the link at once. With `dismiss`, players are told to look for their room. */
+  halt(dismiss: boolean): Promise<void>;
+}
 
 /** The rooms of one thread: it steps them, saves them, seats their players and reports their changes. */
 export class Shard implements Shards {
@@ -33,7 +78,7 @@ export class Shard implements Shards {
     tally?: FrozenTally,
   ) {
     const tableOwner: TableOwner = {
-      unavailability: () => owner.conditions().unavailability,
+      conditions: () => owner.conditions(),
       roomChanged: (roomId) => {
         this.changedRooms.add(roomId);
         this.refresh();
@@ -42,12 +87,10 @@ export class Shard implements Shards {
     };
     const table = (this.table = new RoomTable(context, tableOwner, tally));
     this.admission = new Admission(context, table.copies);
-    this.loop = new StepLoop(context, context.build.game.tickRate, (steps) =>
-      table.runFrame(steps, owner.conditions().mayFreeze),
-    );
+    this.loop = table.stepper.loop;
     const checkpointer = new Checkpointer(context, table.copies, (message) => owner.report(message));
     this.checkpointer = checkpointer;
-    // Counting rounds, not time, means that a stall of this thread is nobody's silence.
+    // Silence is counted in timer rounds, so that a stall of this thread is not blamed on the clients.
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () =>
         table.copies.forEach((copy) => copy.watch(WATCH_PERIOD_MS)),
@@ -88,7 +131,7 @@ export class Shard implements Shards {
     return this.checkpointer.summary;
   }
 
-  census(): Census {
+  totals(): ShardTotals {
     const { copies, load, handoffs, stepper } = this.table;
     const slowRooms = stepper.slowRoomIds;
     let players = 0;
@@ -145,7 +188,7 @@ export class Shard implements Shards {
   }
 
   async forceRooms(reason: string): Promise<void> {
-    // The fleet may never hear of this end, and would then restore a match whose players were told of it.
+    // A room with a stored checkpoint is left to be restored: the control plane might never hear that it ended.
     for (const copy of this.table.copies.values())
       if (copy.stage === "running" && !this.checkpointer.isStored(copy)) copy.force(reason);
     this.settle();
@@ -155,12 +198,12 @@ export class Shard implements Shards {
     this.settle();
     this.loop.stop();
     for (const cancel of this.timers) cancel();
-    // These settle after the link has closed: to report them as gone would disown what may yet be stored.
+    // These drops are never reported, as the link closes first. A report could disown a checkpoint in flight.
     if (dismiss) for (const copy of this.table.copies.values()) this.table.drop(copy, "restoring");
     this.table.abortLastJobs();
   }
 
-  /** Acts on a whole turn's changes at once, when no room is in the middle of anything. */
+  /** Reports all changes of one turn of the event loop together, when no room's method is running. */
   private settle(): void {
     const { table, owner } = this;
     for (const roomId of this.changedRooms) {

@@ -1,12 +1,12 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import type { HostContext } from "../core/context.js";
 import type { FleetLink } from "./fleet-link.js";
-import type { Shards } from "./shards.js";
+import type { Shards } from "./shard.js";
 
 /** A cautious rate at which rooms reach the store. */
 const PARKED_BYTES_PER_MS = (48 * 1024 * 1024) / 1000;
 
-/** Sees a terminating host's rooms off: moved if the fleet can, else parked, else left to be restored. */
+/** Empties a terminating host. Each room is moved if possible, else parked, else left to be restored. */
 export class Shutdown {
   readonly done: Promise<void>;
   private readonly timers: CancelTimer[];
@@ -16,7 +16,7 @@ export class Shutdown {
   private isOver = false;
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock" | "build" | "settings" | "logger">,
     private readonly shards: Shards,
     private readonly link: FleetLink,
     private readonly halt: (dismiss: boolean) => Promise<void>,
@@ -37,7 +37,7 @@ export class Shutdown {
   /** Call whenever anything has changed. */
   proceed(): void {
     if (this.isOver) return;
-    // Large rooms need longer than the usual part of the time.
+    // Start parking early if the rooms are too large to store in the time that is left.
     const leftMs = this.deadlineAtMs - this.context.clock.elapsed();
     this.isParking ||= this.shards.checkpoints.bytes > leftMs * PARKED_BYTES_PER_MS;
     // With no link a checkpoint has nowhere to go, so such a room plays for as long as it can.
@@ -48,7 +48,7 @@ export class Shutdown {
   }
 
   private async giveUp(): Promise<void> {
-    const { rooms } = this.shards.census();
+    const { rooms } = this.shards.totals();
     this.context.logger.warn({ rooms }, "the shutdown deadline passed with rooms left");
     this.isOver = true;
     await this.shards.forceRooms("The host stopped, and could not hand the room on.");

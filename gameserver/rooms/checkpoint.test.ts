@@ -94,7 +94,7 @@ test("a room moved at random steps equals the same room never moved", async () =
             room.input(player, player.inputs.received + action.skip, slots, 0);
           }
         } else if (action.kind === "job") {
-          const job = room.news.jobs.shift();
+          const job = room.effects.jobs.shift();
           if (job)
             room.finishJob(job.key, action.ok ? { ok: true, value: job.args } : { ok: false, error: "no" });
         } else if (moving) {
@@ -104,7 +104,7 @@ test("a room moved at random steps equals the same room never moved", async () =
         }
         const acks = [...room.data.players.values()].map(({ inputs }) => [inputs.applied, inputs.lost]);
         trace.push(structuredClone([room.data.state, acks, eventsAfter(room.data.events, seen)]));
-        trace.push(room.news.notices.splice(0));
+        trace.push(room.effects.notices.splice(0));
         seen = room.data.events.lastSeq;
       }
       covered.events += seen;
@@ -122,7 +122,7 @@ test("a checkpoint of format 1 still opens, and continues as it did when written
   const room = load(readFileSync(new URL("format-1.checkpoint", import.meta.url)));
   const state = room.data.state as WalkersState;
   deepStrictEqual(state.extra, [-0, NaN, undefined, 1n, new Set(["a"]), new Float32Array([0.5])]);
-  expect(room.news.jobs).toEqual([{ key: "room:1", name: "double", args: 2 }]);
+  expect(room.effects.jobs).toEqual([{ key: "room:1", name: "double", args: 2 }]);
   expect([...room.data.players.values()].map(({ presence }) => presence)).toEqual(["connected", "away"]);
   for (let step = 0; step < 60; step++) room.step();
   expect(room.data.players.get("ann")!.inputs).toMatchObject({ applied: 2, lost: 0 });

@@ -1,17 +1,17 @@
-import { isRecord } from "../../protocol/codec/contract.js";
+import { isRecord } from "../../protocol/codec/scalar.js";
 import { messageOf } from "../../protocol/errors.js";
 import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
 import { completeRules } from "../../runtime/room-rules.js";
+import { packPlainData, UnsavableError } from "../saving/pack.js";
+import { unpackPlainData } from "../saving/unpack.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook } from "./game-runner.js";
-import { packPlainData, UnsavableError } from "./pack-plain-data.js";
-import { unpackPlainData } from "./plain-data.js";
 import type { RoomData } from "./room-data.js";
 
 /** A checkpoint is this byte, followed by a `Saved` as plain data. */
 const FORMAT = 1;
 
-interface Origin {
+interface Header {
   readonly game: string;
   readonly viewVersion: string;
   readonly stateVersion: number;
@@ -19,8 +19,8 @@ interface Origin {
   readonly parked: boolean;
 }
 
-/** One graph, so that references between the game's state, its modules and the seats survive. */
-type Saved = RoomData & { readonly origin: Origin };
+/** Saved as one value, so that references between the game's state, its modules and the seats survive. */
+type Saved = RoomData & { readonly origin: Header };
 
 /** This build cannot continue the room, though another may. */
 export class IncompatibleError extends Error {
@@ -80,7 +80,7 @@ export function readCheckpoint(
   return { data, parked: origin.parked };
 }
 
-function isOrigin(origin: unknown): boolean {
+function isHeader(origin: unknown): boolean {
   return (
     isRecord(origin) &&
     typeof origin.game === "string" &&
@@ -95,7 +95,7 @@ function unpack(checkpoint: Uint8Array): Saved {
   }
   try {
     const saved = unpackPlainData(checkpoint.subarray(1));
-    if (!isRecord(saved) || !isOrigin(saved.origin) || !isRecord(saved.spec))
+    if (!isRecord(saved) || !isHeader(saved.origin) || !isRecord(saved.spec))
       throw new Error("it does not name its game and versions");
     return saved as unknown as Saved;
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { RoomResult } from "../../runtime/link/room-status.js";
-import { takesPart } from "./latecomers.js";
 import type { RoomData } from "./room-data.js";
+import { takesPart } from "./seating.js";
 
 const MAX_REASON_LENGTH = 500;
 
@@ -39,7 +39,7 @@ export function endingByAbsence(data: RoomData): Ending | null {
   return forfeit ?? (isDeserted(data) ? { outcome: "empty", reason: "Every player has left." } : null);
 }
 
-/** A team that began with only bots has nobody to lose, so it stands. One that never had anybody does not. */
+/** A team of bots alone has no player to lose, so it can win. A team that never had a seat cannot. */
 function endingByForfeit({ players, seats }: RoomData): Ending | null {
   let emptied: Set<number> | undefined;
   for (const player of players.values())

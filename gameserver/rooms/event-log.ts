@@ -18,12 +18,14 @@ export interface EventLog {
   lastSeq: number;
 }
 
+type ReadonlyEventLog = { readonly entries: readonly LoggedEvent[]; readonly lastSeq: number };
+
 export function createEventLog(): EventLog {
   return { entries: [], bytes: 0, lastSeq: 0 };
 }
 
 /** The newest event that is no longer kept. */
-export function forgottenSeq(log: EventLog): number {
+export function forgottenSeq(log: ReadonlyEventLog): number {
   return log.lastSeq - log.entries.length;
 }
 
@@ -48,6 +50,6 @@ export function forgetEventsUpTo(log: EventLog, seq: number): void {
   while (log.entries[0] && log.entries[0].event.seq <= seq) log.bytes -= log.entries.shift()!.bytes;
 }
 
-export function eventsAfter(log: EventLog, seq: number): LoggedEvent[] {
+export function eventsAfter(log: ReadonlyEventLog, seq: number): LoggedEvent[] {
   return log.entries.slice(Math.max(0, seq - forgottenSeq(log)));
 }

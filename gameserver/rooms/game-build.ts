@@ -1,9 +1,9 @@
-import { isRecord } from "../../protocol/codec/contract.js";
 import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../protocol/codec/index.js";
+import { isRecord } from "../../protocol/codec/scalar.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
-import { misspellingsIn } from "./misspellings.js";
-import { mendVisibility } from "./misspelt-visibility.js";
+import { mendVisibility } from "../checks/misspelt-visibility.js";
+import { misspellingsIn } from "../checks/mistakes.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
 const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade", "downgrade"] as const;

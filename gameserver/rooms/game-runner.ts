@@ -1,18 +1,17 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus, xoroshiro128plusFromState } from "pure-rand/generator/xoroshiro128plus";
-import { isRecord } from "../../protocol/codec/contract.js";
-import { describeValue } from "../../protocol/codec/scalar.js";
+import { describeValue, isRecord } from "../../protocol/codec/scalar.js";
+import type { ClampListener } from "../../protocol/codec/view-codec.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Audience, Game, Json, RoomContext, RoomModule, Seat, Verdict } from "../../protocol/game.js";
-import { copyJson, type Cargo, type JsonCopy } from "./copy-json.js";
+import type { Notice } from "../../protocol/messages.js";
+import { copyJson, type CopyOptions, type JsonCopy } from "../checks/copy-json.js";
+import { isNewState, MAX_WARNINGS, misspelt, mistakesInVerdict } from "../checks/mistakes.js";
 import { appendEvent } from "./event-log.js";
-import { misspelt, mistakesInVerdict } from "./misspellings.js";
-import { isNewState } from "./new-state.js";
-import type { RoomData } from "./room-data.js";
-import type { RoomNews } from "./room-news.js";
+import type { JobRequest, RoomData } from "./room-data.js";
 
 const MAX_EVENT_NAME_LENGTH = 64;
-/** Bounds the search for misspellings in what a bot returns. */
+/** How many unknown keys of a bot's input are checked for misspellings. */
 const MAX_STRAY_INPUTS = 100;
 
 /** Game code threw. The original error is the `cause`. */
@@ -46,7 +45,7 @@ export class GameRunner {
   constructor(
     private readonly game: Game,
     private readonly data: RoomData,
-    private readonly news: RoomNews,
+    private readonly effects: RoomEffects,
   ) {
     this.generator = data.random ? xoroshiro128plusFromState(data.random) : seedGenerator(data.spec.seed);
     const { id, playlist, mode, attributes = {}, teams, teamSize } = data.spec;
@@ -71,7 +70,7 @@ export class GameRunner {
     return this.generator.getState();
   }
 
-  /** Also gives a start to modules that the build which saved the room did not have. */
+  /** Also runs after a load, for modules that the build which saved the room did not have. */
   createMissingModules(): void {
     for (const module of this.game.modules ?? []) {
       if (this.data.modules.has(module.name)) continue;
@@ -107,7 +106,7 @@ export class GameRunner {
       if (key in game.input || strayInputs.has(key) || strayInputs.size >= MAX_STRAY_INPUTS) continue;
       strayInputs.add(key);
       for (const warning of misspelt("The bot's input", key, Object.keys(game.input)))
-        this.news.warn(warning);
+        this.effects.warn(warning);
     }
     return wish;
   }
@@ -117,12 +116,12 @@ export class GameRunner {
     const cure = isRecord(state)
       ? "Change the state in place"
       : "Keep it in an object, and change that in place";
-    this.news.warn(`The game's ${hook} returned a new state, which is ignored. ${cure}.`);
+    this.effects.warn(`The game's ${hook} returned a new state, which is ignored. ${cure}.`);
   }
 
-  private copy(value: unknown, cargo: Omit<Cargo, "maxBytes">): JsonCopy {
-    const copied = copyJson(value, { ...cargo, maxBytes: this.data.limits.maxDataBytes });
-    for (const warning of copied.warnings) this.news.warn(warning);
+  private copy(value: unknown, options: Omit<CopyOptions, "maxBytes">): JsonCopy {
+    const copied = copyJson(value, { ...options, maxBytes: this.data.limits.maxDataBytes });
+    for (const warning of copied.warnings) this.effects.warn(warning);
     return copied;
   }
 
@@ -146,13 +145,13 @@ export class GameRunner {
         `The winner must be null or a team from 0 to ${teams - 1}, not ${describeValue(winner)}.`,
       );
     }
-    // A room has one verdict, so these warnings need no bound, and earlier ones must not crowd them out.
-    const { warnings } = this.news;
+    // Bypasses the limit on warnings, which earlier ones may have used up. A room has only one verdict.
+    const { warnings } = this.effects;
     warnings.push(...mistakesInVerdict(verdict));
     data.verdict = { winner, data: null };
     try {
-      const cargo = { what: "The verdict's data", root: "data", maxBytes: data.limits.maxDataBytes };
-      const copied = copyJson(verdict.data, { ...cargo, isStored: true });
+      const options = { what: "The verdict's data", root: "data", maxBytes: data.limits.maxDataBytes };
+      const copied = copyJson(verdict.data, { ...options, isStored: true });
       data.verdict = { winner, data: copied.copy };
       warnings.push(...copied.warnings);
     } catch (error) {
@@ -167,7 +166,7 @@ export class GameRunner {
     const { copy } = this.copy(args, { what: `The argument of the job "${name}"`, root: "args" });
     const job = { key: `${spec.id}:${++this.data.jobsStarted}`, name, args: copy };
     jobs.set(job.key, job);
-    this.news.jobs.push(job);
+    this.effects.jobs.push(job);
     return job.key;
   }
 }
@@ -190,4 +189,37 @@ function seedGenerator(seed: number): ReturnType<typeof xoroshiro128plus> {
   // Without a jump, close seeds begin with close numbers.
   generator.jump();
   return generator;
+}
+
+const MAX_WARNING_LENGTH = 500;
+
+/** What a room wants done. Whoever runs the room acts on each entry and clears it. */
+export class RoomEffects {
+  readonly notices: Notice[] = [];
+  /** Jobs to start: after a move, all that were in flight. */
+  readonly jobs: JobRequest[] = [];
+  /** The phase, a seat, a player's presence or the result is different. */
+  changed = false;
+  lostInputs = 0;
+  failure: Error | null = null;
+  /** Mistakes of the game that the room plays on after, for the log. */
+  readonly warnings: string[] = [];
+  private readonly warned = new Set<string>();
+  private readonly clampedFields = new Set<object>();
+
+  /** A mistake may recur on every step and for every entity, so warnings that differ in an index count as one. */
+  warn(warning: string): void {
+    const subject = warning.replaceAll(/(?<=[[(."])\d+/g, "");
+    if (this.warned.size >= MAX_WARNINGS || this.warned.has(subject)) return;
+    this.warned.add(subject);
+    this.warnings.push(warning.slice(0, MAX_WARNING_LENGTH));
+  }
+
+  /** Builds one message for each field, since a game may have many values out of range on every step. */
+  readonly warnOfClamp: ClampListener = (field, value, collection, id) => {
+    if (this.clampedFields.has(field)) return;
+    this.clampedFields.add(field);
+    const path = `state.${collection ? `${collection}[${id}].` : ""}${field.name}`;
+    this.warn(`Players get the nearest bound in the view: ${path} ${field.complaintAbout(value)}.`);
+  };
 }

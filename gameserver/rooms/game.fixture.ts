@@ -88,7 +88,7 @@ export async function openRoom(overrides: SpecOverrides = {}, game: Game = walke
       readJsonInput(build.input, input, slots);
       room.input(player(name), seq, slots, 0);
     },
-    notices: () => room.news.notices.splice(0).map(({ kind, name }) => `${kind} ${name}`),
+    notices: () => room.effects.notices.splice(0).map(({ kind, name }) => `${kind} ${name}`),
     seats: () =>
       [...room.data.seats.values()].map(({ id, playerId, driver }) => `${id} ${playerId} ${driver}`),
   };

@@ -1,25 +1,27 @@
+import { types } from "node:util";
 import { BitWriter } from "../../protocol/codec/bits.js";
 import { hashOf, writeExact } from "../../protocol/frames/exact-state.js";
 import { savedState } from "../../protocol/frames/frame-mode.js";
 import { randomFrom, writeEntry, writeSeat, type Entry, type World } from "../../protocol/frames/records.js";
 import type { Game, RoomContext, RoomInfo, Seat } from "../../protocol/game.js";
-import { frameLossFinder } from "./frame-losses.js";
+import { findOddProperty } from "../../protocol/plain-data.js";
+import { hasAddedProperties } from "../saving/pack.js";
 import type { GameBuild } from "./game-build.js";
+import type { RoomEffects } from "./game-runner.js";
 import type { RoomData } from "./room-data.js";
-import type { RoomNews } from "./room-news.js";
 
 /**
  * In frame mode, notes all that changes the game's state, so that clients can do the same. It is
  * not saved: on the next host each client starts from the exact state.
  */
 export class Journal {
-  /** The game, with hooks that leave a note. */
+  /** The game, with hooks that also write a journal entry. */
   readonly game: Game;
   private entries: Uint8Array[] = [];
   private next = 0;
-  /** Good until the next entry, since nothing else changes the world. */
+  /** Cached until the next entry, since nothing else changes the world. */
   private encodedWorld: Uint8Array | undefined;
-  /** As clients know them. */
+  /** The seats as the entries so far describe them. */
   private readonly seats = new Map<number, Seat>();
   private readonly writer = new BitWriter();
 
@@ -27,7 +29,7 @@ export class Journal {
     private readonly build: GameBuild,
     private readonly data: RoomData,
     private readonly room: RoomInfo,
-    private readonly news: RoomNews,
+    private readonly effects: RoomEffects,
   ) {
     const { game } = build;
     for (const seat of data.seats.values()) this.seats.set(seat.id, { ...seat });
@@ -62,7 +64,7 @@ export class Journal {
     const lossOf = frameLossFinder();
     return (this.encodedWorld = writeExact(world, (object, path) => {
       const loss = lossOf(object);
-      if (loss) this.news.warn(`Clients do not get the state as it is: ${path.join(".")} ${loss}.`);
+      if (loss) this.effects.warn(`Clients do not get the state as it is: ${path.join(".")} ${loss}.`);
     }));
   }
 
@@ -77,7 +79,7 @@ export class Journal {
     this.noteSeatChanges();
     let seed: number | undefined;
     let draw: (() => number) | undefined;
-    // Bots draw from the room's generator too, so clients could not follow that one.
+    // Each call of a hook gets its own seed. Clients cannot follow the room's generator, as bots draw from it.
     const random = (): number => (draw ??= randomFrom((seed = Math.floor(context.random() * 2 ** 32))))();
     const outcome = hook({ ...context, random });
     const isHashed = kind === "step" && tick % game.frames!.hashEvery === 0;
@@ -112,4 +114,38 @@ export class Journal {
     this.next++;
     this.encodedWorld = undefined;
   }
+}
+
+/**
+ * Gives a check for each object of one state, which says what the object loses in frame mode's
+ * encoding. The hashes cannot show these losses, since they are taken of the same encoding.
+ */
+function frameLossFinder(): (object: object) => string | undefined {
+  const buffers = new Map<ArrayBufferLike, ArrayBufferView[]>();
+  return (object) => {
+    if (types.isProxy(object)) return "is a Proxy, which arrives as plain data";
+    if (types.isTypedArray(object)) {
+      const others = buffers.get(object.buffer) ?? [];
+      buffers.set(object.buffer, others);
+      if (others.some((other) => overlap(object, other))) return "shares memory with another typed array";
+      others.push(object);
+      return hasAddedProperties(object) ? "has properties beside its items" : undefined;
+    }
+    const keys = Reflect.ownKeys(object);
+    if (Array.isArray(object)) {
+      if (object.findIndex((_, index) => !(index in object)) >= 0)
+        return "has holes, which arrive as undefined";
+      return keys.length > object.length + 1 ? "has properties beside its items" : undefined;
+    }
+    if (object instanceof Map || object instanceof Set) {
+      return keys.length > 0 ? "has properties beside its items" : undefined;
+    }
+    const odd = findOddProperty(object);
+    if (odd?.flaw === "accessor") return `has the getter ${String(odd.key)}, which arrives as a value`;
+    return odd && `has the hidden key ${String(odd.key)}`;
+  };
+}
+
+function overlap(a: ArrayBufferView, b: ArrayBufferView): boolean {
+  return a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength;
 }

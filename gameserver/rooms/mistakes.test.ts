@@ -1,10 +1,10 @@
 import { describe, expect, test, vi } from "vitest";
 import { frameMode, t, type Game, type RoomContext } from "../../protocol/index.js";
+import { MAX_DATA_DEPTH } from "../checks/copy-json.js";
+import { MAX_WARNINGS } from "../checks/mistakes.js";
 import { createTestRoom } from "../testing/index.js";
-import { MAX_DATA_DEPTH } from "./copy-json.js";
 import { buildGame } from "./game-build.js";
 import { walkers } from "./game.fixture.js";
-import { MAX_WARNINGS } from "./room-news.js";
 
 const consoleWarn = vi.spyOn(console, "warn").mockImplementation(() => {});
 

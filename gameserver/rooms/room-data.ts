@@ -22,8 +22,8 @@ export interface RoomLimits {
 /** Why a gateway's session has no socket: the client went, the relay broke, or it is over for good. */
 export type OrphanKind = "released" | "link_lost" | "ended";
 
-/** Which gateway holds a player's current generation. An orphan's time remaining is the player's grace. */
-interface Tenure extends GatewayIdentity {
+/** The gateway that holds a player's current generation, and why it has no socket for them, if it has none. */
+interface GatewaySession extends GatewayIdentity {
   orphan: OrphanKind | null;
 }
 
@@ -37,8 +37,8 @@ export interface Player {
   arrived: boolean;
   abandoned: boolean;
   generation: number;
-  /** A direct player has none. */
-  tenure?: Tenure;
+  /** Absent for a player who is connected directly. */
+  tenure?: GatewaySession;
   resumeSecret: string | null;
   /** The player has yet to be told that the room went back in time. */
   rewound: boolean;
@@ -46,7 +46,7 @@ export interface Player {
   botAtTick: number | null;
   confirmedEvent: number;
   readonly inputs: InputQueue;
-  /** Of one who was invited after the room began. `seatId` is the bot's seat that they are to take. */
+  /** Set for a player who was invited after the room began. `seatId` is the bot's seat that they are to take. */
   late?: { readonly generation: number; readonly seatId: number | null; noticeEndsAtTick: number | null };
 }
 
@@ -83,6 +83,19 @@ export interface RoomData {
   resultRecorded: boolean;
   disposed: boolean;
 }
+
+/** Stops at `Json`, which is read-only already, and at `unknown`. */
+type DeepReadonly<Type> = Json extends Type
+  ? Type
+  : Type extends Int32Array
+    ? ArrayLike<number>
+    : Type extends Map<infer Key, infer Value>
+      ? ReadonlyMap<Key, DeepReadonly<Value>>
+      : { readonly [Key in keyof Type]: DeepReadonly<Type[Key]> };
+
+/** What code outside this folder sees. To change either, it calls a method of `Room`. */
+export type ReadonlyRoomData = DeepReadonly<RoomData>;
+export type ReadonlyPlayer = DeepReadonly<Player>;
 
 export function ticksIn(seconds: number, tickRate: number): number {
   return Math.round(seconds * tickRate);

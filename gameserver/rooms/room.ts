@@ -2,9 +2,11 @@ import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
 import type { Game, Json, Phase } from "../../protocol/game.js";
+import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
   MAX_PLAYERS_PER_ROOM,
   type Latecomer,
+  type RoomResult,
   type RoomSpec,
   type SeatingStatus,
 } from "../../runtime/link/room-status.js";
@@ -12,20 +14,21 @@ import { writeCheckpoint } from "./checkpoint.js";
 import { endingByAbsence, isDeserted, resultOf, type Ending } from "./endings.js";
 import { forgetEventsUpTo } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
-import { callHook, GameRunner, HookError } from "./game-runner.js";
+import { callHook, GameRunner, HookError, RoomEffects } from "./game-runner.js";
 import { consumeInput, pushInput } from "./input-queue.js";
 import { Journal } from "./journal.js";
-import { seatingStatusOf } from "./latecomers.js";
 import {
   createPlayer,
   createRoomData,
   ticksIn,
+  type OrphanKind,
   type Player,
+  type ReadonlyPlayer,
+  type ReadonlyRoomData,
   type RoomData,
   type RoomLimits,
 } from "./room-data.js";
-import { RoomNews } from "./room-news.js";
-import { Seating } from "./seating.js";
+import { Seating, seatingStatusOf } from "./seating.js";
 
 export type JobResult =
   | { readonly ok: true; readonly value: Json; readonly warnings?: readonly string[] }
@@ -33,12 +36,16 @@ export type JobResult =
 
 /**
  * One match, with no I/O and no clock. All that decides its future is in `data`, so a room built
- * from a copy of `data` continues exactly. Every method runs between two steps.
+ * from a copy of `data` continues exactly. Every method runs between two steps, and only
+ * these methods change `data`.
  */
 export class Room {
-  readonly news = new RoomNews();
+  readonly data: ReadonlyRoomData;
+  readonly effects = new RoomEffects();
   /** Null unless the game is in frame mode. */
   readonly journal: Journal | null;
+  /** The same object as `data`. */
+  private readonly writable: RoomData;
   private readonly game: Game;
   private readonly runner: GameRunner;
   private readonly seating: Seating;
@@ -52,48 +59,51 @@ export class Room {
     const room = new Room(build, createRoomData(spec, limits, game.tickRate, input.neutral));
     const { context } = room.runner;
     try {
-      room.data.state = await game.create(context.room, context);
+      room.writable.state = await game.create(context.room, context);
     } catch (error) {
       throw new HookError("create", error);
     }
     room.runner.createMissingModules();
     room.seating.addUnclaimedSeats();
-    room.news.notices.length = 0;
+    room.effects.notices.length = 0;
     return room;
   }
 
   /** Continues from what `readCheckpoint` gave. Throws a HookError. */
   static resume(build: GameBuild, data: RoomData): Room {
     const room = new Room(build, data);
-    room.news.jobs.push(...data.jobs.values());
+    room.effects.jobs.push(...data.jobs.values());
     room.runner.createMissingModules();
     return room;
   }
 
   private constructor(
     private readonly build: GameBuild,
-    readonly data: RoomData,
+    data: RoomData,
   ) {
-    this.runner = new GameRunner(build.game, data, this.news);
-    this.journal = build.game.frames ? new Journal(build, data, this.runner.context.room, this.news) : null;
+    this.data = this.writable = data;
+    this.runner = new GameRunner(build.game, data, this.effects);
+    this.journal = build.game.frames
+      ? new Journal(build, data, this.runner.context.room, this.effects)
+      : null;
     this.game = this.journal?.game ?? build.game;
-    this.seating = new Seating(this.game, data, this.runner, this.news);
+    this.seating = new Seating(this.game, data, this.runner, this.effects);
     this.botSlots = new Int32Array(build.input.size);
     const repeats = build.game.missingInput !== "neutral" && !this.journal;
     this.maxRepeats = repeats ? ticksIn(data.limits.inputRepeatSeconds, data.tickRate) : 0;
   }
 
   /** Seats a player, or returns why not. */
-  join(player: Player): MatchfleetError<SocketErrorCode> | null {
-    const refusal = this.guard(() => this.seating.join(player));
-    return this.data.disposed
+  join(player: ReadonlyPlayer): MatchfleetError<SocketErrorCode> | null {
+    const refusal = this.guard(() => this.seating.join(unlock(player)));
+    return this.writable.disposed
       ? new MatchfleetError("room_closed", "The room has closed.")
       : (refusal ?? null);
   }
 
   /** Expects more players, or a player who had gone once more. Safe to repeat. */
   invite(latecomers: readonly Latecomer[]): void {
-    const { data } = this;
+    const data = this.writable;
     for (const latecomer of data.result ? [] : latecomers) {
       const earlier = data.players.get(latecomer.playerId);
       const isNew = earlier
@@ -105,35 +115,74 @@ export class Room {
     }
   }
 
+  /** Records the session that now holds the player's seat. A direct one has no `gateway`. */
+  attach(seated: ReadonlyPlayer, generation: number, resumeSecret: string, gateway?: GatewayIdentity): void {
+    const player = Object.assign(unlock(seated), { generation, resumeSecret });
+    if (!gateway) delete player.tenure;
+    else player.tenure = { gatewayId: gateway.gatewayId, incarnation: gateway.incarnation, orphan: null };
+  }
+
+  /** Records that the player's gateway has no socket for them. The first cause stands, except for `ended`. */
+  orphan(player: ReadonlyPlayer, kind: OrphanKind): void {
+    const { tenure } = unlock(player);
+    if (tenure && (tenure.orphan === null || kind === "ended")) tenure.orphan = kind;
+  }
+
+  drop(player: ReadonlyPlayer, kind: Exclude<OrphanKind, "ended"> = "released"): void {
+    this.orphan(player, kind);
+    this.guard(() => this.seating.drop(unlock(player)));
+  }
+
+  leave(player: ReadonlyPlayer): void {
+    this.orphan(player, "ended");
+    this.guard(() => this.seating.leave(unlock(player)));
+  }
+
+  input(player: ReadonlyPlayer, seq: number, slots: Int32Array, offset: number): void {
+    const { presence, inputs } = unlock(player);
+    if (presence === "connected") pushInput(inputs, this.build.input, seq, slots, offset);
+  }
+
+  confirmEvents(player: ReadonlyPlayer, seq: number): void {
+    unlock(player).confirmedEvent = Math.max(
+      player.confirmedEvent,
+      Math.min(seq, this.writable.events.lastSeq),
+    );
+  }
+
+  /** The player has been told that the room went back in time. */
+  confirmRewind(player: ReadonlyPlayer): void {
+    unlock(player).rewound = false;
+  }
+
   seatingStatus(): SeatingStatus {
-    return seatingStatusOf(this.data);
+    return seatingStatusOf(this.writable);
   }
 
-  drop(player: Player): void {
-    this.guard(() => this.seating.drop(player));
+  /** The result, until the control plane has stored it. */
+  get unrecordedResult(): RoomResult | null {
+    return this.writable.resultRecorded ? null : this.writable.result;
   }
 
-  leave(player: Player): void {
-    this.guard(() => this.seating.leave(player));
+  markResultRecorded(): void {
+    this.writable.resultRecorded = true;
   }
 
-  input(player: Player, seq: number, slots: Int32Array, offset: number): void {
-    if (player.presence === "connected") pushInput(player.inputs, this.build.input, seq, slots, offset);
-  }
-
-  confirmEvents(player: Player, seq: number): void {
-    player.confirmedEvent = Math.max(player.confirmedEvent, Math.min(seq, this.data.events.lastSeq));
+  /** For a rehearsal: the next step ends the wait for players, or the countdown. */
+  skipWait(): void {
+    const data = this.writable;
+    if (data.phase === "waiting" || data.phase === "countdown") data.phaseEndsAtTick = data.tick;
   }
 
   finishJob(key: string, result: JobResult): void {
-    const job = this.data.jobs.get(key);
+    const job = this.writable.jobs.get(key);
     if (!job) return;
-    this.data.jobs.delete(key);
+    this.writable.jobs.delete(key);
     const outcome = result.ok ? { ...job, ok: result.ok, value: result.value } : { ...job, ...result };
-    for (const warning of (result.ok && result.warnings) || []) this.news.warn(warning);
-    const { build, data, runner } = this;
+    for (const warning of (result.ok && result.warnings) || []) this.effects.warn(warning);
+    const { build, writable: data, runner } = this;
     if (!result.ok && !build.game.onJob)
-      this.news.warn(`The job "${job.name}" failed, and the game has no onJob: ${result.error}`);
+      this.effects.warn(`The job "${job.name}" failed, and the game has no onJob: ${result.error}`);
     this.guard(() =>
       runner.callInPlace("onJob", () => build.game.onJob?.(data.state, outcome, runner.context)),
     );
@@ -141,7 +190,7 @@ export class Room {
 
   step(): void {
     this.guard(() => {
-      const { data } = this;
+      const data = this.writable;
       data.tick++;
       this.forgetConfirmedEvents();
       this.seating.beginStep();
@@ -163,17 +212,17 @@ export class Room {
   /** Closes the room now. A result that it already has stands. */
   force(reason: string): void {
     this.guard(() => {
-      if (this.data.result) this.dispose();
+      if (this.writable.result) this.dispose();
       else this.finish({ outcome: "forced", reason });
     });
   }
 
   /** Marks a room that was loaded from a checkpoint older than what its players saw. */
   rewind(timeline: number): void {
-    this.data.timeline = timeline;
-    for (const player of this.data.players.values()) {
+    this.writable.timeline = timeline;
+    for (const player of this.writable.players.values()) {
       player.rewound = player.arrived;
-      // It may have been revoked in the time that was lost.
+      // The secret may have been revoked after the checkpoint was made.
       player.resumeSecret = null;
     }
   }
@@ -181,7 +230,7 @@ export class Room {
   /** Fills `frame` with the view. A state that does not fit it fails the room, and gives false. */
   capture(frame: Frame): boolean {
     try {
-      this.build.view.capture(this.data.state, frame, this.news.warnOfClamp);
+      this.build.view.capture(this.writable.state, frame, this.effects.warnOfClamp);
       return true;
     } catch (error) {
       this.fail(new HookError("view", error));
@@ -201,12 +250,12 @@ export class Room {
 
   /** Throws, naming the path, if the state cannot be saved. The room is unharmed either way. */
   save(parked = false): Uint8Array {
-    this.data.random = this.runner.randomState();
-    return writeCheckpoint(this.build, this.data, parked, (warning) => this.news.warn(warning));
+    this.writable.random = this.runner.randomState();
+    return writeCheckpoint(this.build, this.writable, parked, (warning) => this.effects.warn(warning));
   }
 
   private guard<Result>(run: () => Result): Result | undefined {
-    if (this.data.disposed) return undefined;
+    if (this.writable.disposed) return undefined;
     try {
       const result = run();
       this.settleVerdict();
@@ -219,34 +268,34 @@ export class Room {
 
   /** Closes the room now, because of its own code. A result that it already has stands. */
   fail(error: Error): void {
-    this.news.failure ??= error;
-    this.data.result ??= resultOf(this.data, { outcome: "failed", reason: error.message });
+    this.effects.failure ??= error;
+    this.writable.result ??= resultOf(this.writable, { outcome: "failed", reason: error.message });
     this.dispose();
   }
 
   private settleVerdict(): void {
-    const { verdict, result } = this.data;
+    const { verdict, result } = this.writable;
     if (verdict && !result) this.finish({ outcome: "finished", ...verdict });
   }
 
   private finish(ending: Ending): void {
-    this.data.result = resultOf(this.data, ending);
-    this.enter("finished", this.data.spec.rules.lingerSeconds);
+    this.writable.result = resultOf(this.writable, ending);
+    this.enter("finished", this.writable.spec.rules.lingerSeconds);
     if (ending.outcome !== "finished" && ending.outcome !== "forfeit") this.dispose();
   }
 
   private dispose(): void {
-    const { data } = this;
+    const data = this.writable;
     data.disposed = true;
     data.phase = "finished";
     data.phaseEndsAtTick = data.tick;
     data.jobs.clear();
-    this.news.changed = true;
+    this.effects.changed = true;
     for (const player of data.players.values()) this.seating.markGone(player);
   }
 
   private advancePhase(): void {
-    const { data } = this;
+    const data = this.writable;
     if (data.phase === "waiting") {
       const isComplete = ![...data.players.values()].some((player) => player.presence === "expected");
       if (!isComplete && data.tick < data.phaseEndsAtTick!) return;
@@ -257,25 +306,25 @@ export class Room {
   }
 
   private enter(phase: Phase, forSeconds: number | null): void {
-    const { data, runner } = this;
+    const { writable: data, runner } = this;
     data.phase = phase;
     if (phase === "playing") data.playBeganAtTick = data.tick;
     data.phaseEndsAtTick = forSeconds === null ? null : data.tick + ticksIn(forSeconds, data.tickRate);
-    this.news.changed = true;
+    this.effects.changed = true;
     runner.callModules("onPhase", (module, own) => module.onPhase?.(own, data.state, phase, runner.context));
   }
 
   /** What a player sent before dropping is still played out, but does not repeat. */
   private consumeInputs(): void {
-    for (const { presence, inputs } of this.data.players.values()) {
+    for (const { presence, inputs } of this.writable.players.values()) {
       if (presence === "gone") continue;
       const maxRepeats = presence === "connected" ? this.maxRepeats : 0;
-      this.news.lostInputs += consumeInput(inputs, this.build.input, maxRepeats);
+      this.effects.lostInputs += consumeInput(inputs, this.build.input, maxRepeats);
     }
   }
 
   private stepGame(): void {
-    const { data, game, runner, stepInputs, botSlots } = this;
+    const { writable: data, game, runner, stepInputs, botSlots } = this;
     const { input } = this.build;
     for (const seat of data.seats.values()) {
       let slots = input.neutral;
@@ -295,7 +344,7 @@ export class Room {
   }
 
   private forgetConfirmedEvents(): void {
-    const { events, players } = this.data;
+    const { events, players } = this.writable;
     if (events.entries.length === 0) return;
     let confirmed = events.lastSeq;
     for (const player of players.values()) {
@@ -303,4 +352,9 @@ export class Room {
     }
     forgetEventsUpTo(events, confirmed);
   }
+}
+
+/** Callers hold the room's own player objects, typed as read-only. */
+function unlock(player: ReadonlyPlayer): Player {
+  return player as Player;
 }

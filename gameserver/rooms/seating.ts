@@ -1,11 +1,10 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
 import type { Notice } from "../../protocol/messages.js";
+import type { SeatingStatus } from "../../runtime/link/room-status.js";
 import type { RoomRules } from "../../runtime/room-rules.js";
-import type { GameRunner } from "./game-runner.js";
+import type { GameRunner, RoomEffects } from "./game-runner.js";
 import { releaseControls } from "./input-queue.js";
-import { botSeatToTake, seatsOf } from "./latecomers.js";
-import type { RoomNews } from "./room-news.js";
 import { ticksIn, type Player, type RoomData, type SeatData } from "./room-data.js";
 
 /** Who sits where, and what becomes of a seat when its player drops, returns or leaves. */
@@ -14,7 +13,7 @@ export class Seating {
     private readonly game: Game,
     private readonly data: RoomData,
     private readonly runner: GameRunner,
-    private readonly news: RoomNews,
+    private readonly effects: RoomEffects,
   ) {}
 
   /** Fills the seats for which nobody is expected. */
@@ -39,10 +38,10 @@ export class Seating {
     }
   }
 
-  /** If the player is to take a bot's seat, the room hears of it first. */
+  /** If the player is to take a bot's seat, the other players get notice first. */
   invite(player: Player, generation: number): void {
     const { data, rules } = this;
-    // A seat that the same player has just left must not pass to them, still to be vacated.
+    // Vacate first, or a player who has just left and is invited again could be given their old seat too soon.
     this.applyLeaves();
     const seat = botSeatToTake(data, player.team);
     const noticeSeconds = seat ? rules.botNoticeSeconds : 0;
@@ -52,10 +51,10 @@ export class Seating {
     player.graceEndsAtTick = this.tickAfter(noticeSeconds + rules.arrivalSeconds);
     data.players.set(player.id, player);
     if (seat) this.announce("joining", { ...seat, name: player.name });
-    this.news.changed = true;
+    this.effects.changed = true;
   }
 
-  /** Returns the refusal, if there is one. A player who counts as connected passes unnoticed. */
+  /** Returns the refusal, if there is one. Nothing changes for a player who already counts as connected. */
   join(player: Player): MatchfleetError<"seat_gone" | "room_closed" | "rejoin_refused"> | null {
     switch (player.presence) {
       case "connected":
@@ -102,7 +101,7 @@ export class Seating {
     for (const player of players.values()) {
       if (player.late && tick >= (player.late.noticeEndsAtTick ?? Infinity)) {
         player.late.noticeEndsAtTick = null;
-        this.news.changed = true;
+        this.effects.changed = true;
       }
       if (player.graceEndsAtTick !== null && tick >= player.graceEndsAtTick) {
         this.markGone(player);
@@ -119,7 +118,7 @@ export class Seating {
     player.presence = "gone";
     player.graceEndsAtTick = null;
     player.botAtTick = null;
-    this.news.changed = true;
+    this.effects.changed = true;
   }
 
   private get rules(): RoomRules {
@@ -214,16 +213,53 @@ export class Seating {
     const seat = { id: this.data.nextSeatId++, ...fields };
     this.data.seats.set(seat.id, seat);
     this.runner.callInPlace("addSeat", () => this.game.addSeat(this.data.state, seat, this.runner.context));
-    this.news.changed = true;
+    this.effects.changed = true;
     return seat;
   }
 
   private announce(kind: Notice["kind"], seat: SeatData): void {
-    this.news.notices.push({ type: "notice", kind, seat: seat.id, name: seat.name });
-    this.news.changed = true;
+    this.effects.notices.push({ type: "notice", kind, seat: seat.id, name: seat.name });
+    this.effects.changed = true;
   }
 
   private tickAfter(seconds: number): number {
     return this.data.tick + ticksIn(seconds, this.data.tickRate);
   }
+}
+
+/** A latecomer who never arrived counts neither in the result nor toward a forfeit. */
+export function takesPart(player: Player): boolean {
+  return player.arrived || !player.late;
+}
+
+function seatsOf({ seats }: RoomData, team: number): SeatData[] {
+  return [...seats.values()].filter((seat) => seat.team === team);
+}
+
+function isBots(seat: SeatData): boolean {
+  return seat.playerId === null && seat.driver === "bot";
+}
+
+/** The bot's seat that one more player of this team would have to take, if there is no open one. */
+function botSeatToTake(data: RoomData, team: number): SeatData | undefined {
+  const mates = [...data.players.values()].filter((each) => each.team === team && each.presence !== "gone");
+  const bots = seatsOf(data, team).filter(isBots);
+  if (mates.length + bots.length < data.spec.teamSize) return undefined;
+  return bots.find((seat) => !mates.some((mate) => mate.late?.seatId === seat.id));
+}
+
+export function seatingStatusOf(data: RoomData): SeatingStatus {
+  const { spec, phase, tick, tickRate, playBeganAtTick = tick } = data;
+  const bots = Array.from({ length: spec.teams }, () => 0);
+  for (const seat of data.seats.values()) if (isBots(seat)) bots[seat.team]!++;
+  return {
+    phase,
+    playedMs: Math.round(((tick - playBeganAtTick) * 1000) / tickRate),
+    bots,
+    latecomers: [...data.players.values()].flatMap(({ id: playerId, name, team, late }) =>
+      late
+        ? { playerId, name, team, generation: late.generation, ready: late.noticeEndsAtTick === null }
+        : [],
+    ),
+  };
 }

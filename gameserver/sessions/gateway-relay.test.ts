@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { every } from "../../protocol/clock.js";
-import { BatchWriter, readBatch, RecordKind, textOf } from "../../runtime/relay/records.js";
-import { splitRoute } from "../../runtime/relay/routed-resume.js";
+import { BatchWriter, readBatch, RecordKind, splitRoute, textOf } from "../../runtime/relay/records.js";
 import { Inbox, Rig } from "../hosting/host.fixture.js";
 
 class Relayed extends Inbox {

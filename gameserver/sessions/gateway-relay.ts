@@ -1,9 +1,9 @@
-import { checkHello } from "../../protocol/codec/index.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
   BatchWriter,
   readBatch,
+  readClaim,
   RecordKind,
   RELAY_BEAT_MS,
   textOf,
@@ -12,16 +12,16 @@ import {
 } from "../../runtime/relay/records.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
-import type { Parting, Relayed, Session } from "./session.js";
+import type { CloseCause, Relayed, Session } from "./session.js";
 
 /** What a transport or a relay needs of a session, on whichever thread its room is. */
 export type SessionListener = ConnectionListener & Pick<Session, "greet" | "closed">;
 
-interface Door {
+interface SessionAcceptor {
   accept(connection: PlayerConnection, relayed: Relayed): SessionListener;
 }
 
-/** The host's end of one gateway's relay. All that a turn says to that gateway's players is one write. */
+/** The host's end of one gateway's relay. It makes one write for each turn of the event loop. */
 export class GatewayRelay {
   private readonly sessions = new Map<number, SessionListener>();
   private readonly batch = new BatchWriter();
@@ -33,8 +33,8 @@ export class GatewayRelay {
   private isOver = false;
 
   constructor(
-    private readonly context: HostContext,
-    private readonly door: Door,
+    private readonly context: Pick<HostContext, "settings" | "logger">,
+    private readonly acceptor: SessionAcceptor,
     private readonly channel: RelayChannel,
     private readonly gateway: GatewayIdentity,
     private readonly onOver: () => void,
@@ -97,7 +97,7 @@ export class GatewayRelay {
       this.closing.push(session);
       write(kind, body);
     };
-    const session = this.door.accept(
+    const session = this.acceptor.accept(
       {
         format,
         send: (packets) => {
@@ -119,10 +119,10 @@ export class GatewayRelay {
     session.greet(hello);
   }
 
-  private part(number: number, parting: Parting): void {
+  private part(number: number, cause: CloseCause): void {
     const session = this.sessions.get(number);
     this.sessions.delete(number);
-    session?.closed(parting);
+    session?.closed(cause);
   }
 
   private flushSoon(): void {
@@ -140,14 +140,4 @@ export class GatewayRelay {
     if (!this.isOver) this.channel.send(frame);
     while (this.closing.length > 0) this.closing.pop()!.closed();
   }
-}
-
-function readClaim(body: Uint8Array): Claim {
-  const { format, hello, route, continues } = JSON.parse(textOf(body)) as Claim;
-  const isValid =
-    (format === "binary" || format === "json") &&
-    typeof route === "string" &&
-    (continues === undefined || Number.isSafeInteger(continues));
-  if (!isValid) throw new Error("a claim is not valid");
-  return { format, hello: checkHello(hello), route, continues };
 }

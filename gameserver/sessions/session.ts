@@ -1,21 +1,25 @@
+import { randomUUID } from "node:crypto";
 import { MatchfleetError, messageOf, type SocketErrorCode } from "../../protocol/errors.js";
 import type { ControlMessage, Hello } from "../../protocol/messages.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
-import type { Seated } from "../../runtime/relay/records.js";
-import { joinRoute } from "../../runtime/relay/routed-resume.js";
+import { joinRoute, type Seated } from "../../runtime/relay/records.js";
 import type {
   ConnectionListener,
   Packet,
   PlayerConnection,
   WireFormat,
 } from "../../runtime/sockets/connection.js";
+import type { SocketContext } from "../../runtime/sockets/settings.js";
 import { bytesOf, overfullReason, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";
 import { Outgoing, type MessageKind } from "../core/wire.js";
-import { LossyFeed } from "../replication/lossy-feed.js";
+import { LossyFeed } from "../replication/feeds.js";
+
+export const REPLACED = "You have joined this room from somewhere else.";
+export const RESTORING = "The room will resume on another host; ask the control plane where.";
 
 /** How a session ended. After a `handover` the player is on the way back, through another gateway. */
-export type Parting = "released" | "link_lost" | "handover";
+export type CloseCause = "released" | "link_lost" | "handover";
 
 /** What a session that comes through a gateway has beyond its connection. */
 export interface Relayed {
@@ -30,7 +34,7 @@ export interface Relayed {
   moved(token: string): void;
 }
 
-/** Where a session's messages go: first the front door, then its room. */
+/** Where a session's messages go: first to the authenticator, then to its room. */
 export interface SessionOwner {
   hello?(session: Session, hello: Hello): void;
   input?(seq: number, slots: Int32Array, offset: number): void;
@@ -38,8 +42,10 @@ export interface SessionOwner {
   leave?(): void;
   resync?(): void;
   /** Comes once, when the host closes the session or the peer has. Nothing comes after it. */
-  ended(session: Session, parting: Parting): void;
+  ended(session: Session, cause: CloseCause): void;
 }
+
+export type SessionContext = SocketContext & Pick<HostContext, "build" | "wire" | "metrics">;
 
 /** One player's connection: its limits, and the order of its messages. */
 export class Session implements ConnectionListener {
@@ -57,7 +63,7 @@ export class Session implements ConnectionListener {
   private readonly guard: SocketGuard | null;
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: SessionContext,
     private readonly connection: PlayerConnection,
     private owner: SessionOwner | null,
     readonly relayed?: Relayed,
@@ -117,8 +123,8 @@ export class Session implements ConnectionListener {
     if (this.owner) this.guard?.noise();
   }
 
-  closed(parting: Parting = "released"): void {
-    this.end(parting);
+  closed(cause: CloseCause = "released"): void {
+    this.end(cause);
     this.onClosed?.();
     this.onClosed = null;
   }
@@ -177,10 +183,10 @@ export class Session implements ConnectionListener {
     this.connection.close();
   }
 
-  private end(parting: Parting): void {
+  private end(cause: CloseCause): void {
     const { owner } = this;
     this.owner = null;
-    owner?.ended(this, parting);
+    owner?.ended(this, cause);
   }
 
   private dispatch(kind: MessageKind, owner: SessionOwner): void {
@@ -205,4 +211,12 @@ export class Session implements ConnectionListener {
       owner.leave?.();
     }
   }
+}
+
+export function resumeOf(roomId: string, secret: string): string {
+  return `${roomId}:${secret}`;
+}
+
+export function randomSecret(): string {
+  return randomUUID().replaceAll("-", "");
 }

@@ -1,17 +1,25 @@
 import { readJsonInput } from "../../protocol/codec/index.js";
 import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
 import { writeFrames } from "../../protocol/frames/records.js";
-import type { Audience, EventMap, FrameFollower, FrameSnapshot, Game, Phase, Seat } from "../../protocol/game.js";
+import type {
+  Audience,
+  EventMap,
+  FrameFollower,
+  FrameSnapshot,
+  Game,
+  Phase,
+  Seat,
+} from "../../protocol/game.js";
 import type { Ended } from "../../protocol/messages.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
 import { HostSettings, roomLimitsOf } from "../core/settings.js";
 import { runJob } from "../hosting/job-runner.js";
-import { entityFilterFor } from "../replication/visibility.js";
+import { entityFilterFor } from "../replication/views.js";
 import { readCheckpoint } from "../rooms/checkpoint.js";
 import { eventsAfter } from "../rooms/event-log.js";
 import { buildGame, type GameBuild } from "../rooms/game-build.js";
-import type { Player } from "../rooms/room-data.js";
+import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import { Room } from "../rooms/room.js";
 
 export interface TestRoomOptions {
@@ -157,14 +165,14 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     const seat = name === undefined ? null : this.player(name).seat;
     if (name !== undefined && !seat) throw new Error(`"${name}" has no seat; join first.`);
     const frame = view.createFrame(entityFilterFor(game, this.room.data, seat));
-    view.capture(this.state, frame, this.room.news.warnOfClamp);
+    view.capture(this.state, frame, this.room.effects.warnOfClamp);
     this.showWarnings();
     return view.toView(frame) as ViewOf<View>;
   }
 
   async runJobs(): Promise<void> {
-    const { news, data } = this.room;
-    for (const job of news.jobs.splice(0)) {
+    const { effects, data } = this.room;
+    for (const job of effects.jobs.splice(0)) {
       const result = await runJob(this.build, job, new AbortController().signal, data.limits.maxDataBytes);
       this.room.finishJob(job.key, result);
       this.collect();
@@ -181,14 +189,14 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     this.showWarnings();
   }
 
-  private player(name: string): Player {
+  private player(name: string): ReadonlyPlayer {
     const player = this.room.data.players.get(name);
     if (!player) throw new Error(`"${name}" is not among the room's players.`);
     return player;
   }
 
   private collect(): void {
-    const { news, data } = this.room;
+    const { effects, data } = this.room;
     for (const { event, to } of eventsAfter(data.events, this.lastEvent)) {
       this.events.push({
         tick: event.tick,
@@ -199,9 +207,9 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     }
     this.lastEvent = data.events.lastSeq;
     for (const player of data.players.values()) this.room.confirmEvents(player, this.lastEvent);
-    news.notices.length = 0;
+    effects.notices.length = 0;
     try {
-      if (news.failure) throw news.failure;
+      if (effects.failure) throw effects.failure;
       this.followFrames();
     } finally {
       this.showWarnings();
@@ -209,7 +217,7 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
   }
 
   private showWarnings(): void {
-    for (const warning of [...this.build.warnings, ...this.room.news.warnings.splice(0)]) {
+    for (const warning of [...this.build.warnings, ...this.room.effects.warnings.splice(0)]) {
       if (this.warnings.includes(warning)) continue;
       this.warnings.push(warning);
       console.warn(`${this.build.game.name}: ${warning}`);

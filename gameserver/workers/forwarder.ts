@@ -1,13 +1,14 @@
 import type { Hello } from "../../protocol/messages.js";
+import { writeConfirmation } from "../../protocol/udp/parts.js";
 import { textOf } from "../../runtime/relay/records.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
-import type { SeatRequest } from "../sessions/front-door.js";
+import type { SeatRequest } from "../sessions/authenticator.js";
 import type { SessionListener } from "../sessions/gateway-relay.js";
-import type { Parting, Session } from "../sessions/session.js";
-import { SNAPSHOT_ID_BYTES, Traffic, type SessionNote, type ToWorker } from "./messages.js";
+import type { CloseCause, Session } from "../sessions/session.js";
+import { Traffic, type SessionNote, type ToWorker } from "./messages.js";
 import type { Pipe } from "./pipe.js";
 
-/** The way to a session's twin in a worker. */
+/** The route to the session that stands for this connection in a worker. */
 export interface Route {
   readonly pipe: Pipe<ToWorker>;
   readonly number: number;
@@ -17,9 +18,9 @@ export interface Route {
 }
 
 /**
- * The main thread's end of one connection. The front door's session handles it up to a good hello, and
- * a twin in the room's worker from then on. The first still charges each message to the rate limit,
- * which bounds what can queue for a busy worker, and gives the refusals that cannot wait for one.
+ * The main thread's end of one connection. Its own session handles the hello, and a second session in the
+ * room's worker handles the rest. The first still applies the rate limit, which bounds what can queue for a
+ * busy worker, and sends the refusals that cannot wait for the worker.
  */
 export class Forwarder implements SessionListener {
   private route: Route | null = null;
@@ -36,10 +37,10 @@ export class Forwarder implements SessionListener {
     const { format, left, relayed } = session;
     this.route = route;
     session.handTo({
-      ended: (_, parting) => {
+      ended: (_, cause) => {
         route.answered();
         // A handoff lasts until the transport has let go.
-        if (!this.isClosedByWorker) this.release(parting);
+        if (!this.isClosedByWorker) this.release(cause);
       },
     });
     route.pipe.note({
@@ -66,11 +67,7 @@ export class Forwarder implements SessionListener {
   lossyMessage(snapshotId: number, inputs?: Uint8Array): void {
     const { route } = this;
     if (!route) return this.session.lossyMessage(snapshotId, inputs);
-    if (!this.charge()) return;
-    const body = Buffer.allocUnsafe(SNAPSHOT_ID_BYTES + (inputs?.length ?? 0));
-    body.writeUInt32BE(snapshotId);
-    if (inputs) body.set(inputs, SNAPSHOT_ID_BYTES);
-    route.pipe.add(Traffic.lossy, route.number, body);
+    if (this.charge()) route.pipe.add(Traffic.lossy, route.number, writeConfirmation({ snapshotId, inputs }));
   }
 
   echo(probe: Uint8Array): void {
@@ -85,9 +82,9 @@ export class Forwarder implements SessionListener {
     this.session.refuse(...refusal);
   }
 
-  closed(parting: Parting = "released"): void {
-    this.session.closed(parting);
-    this.release(parting);
+  closed(cause: CloseCause = "released"): void {
+    this.session.closed(cause);
+    this.release(cause);
   }
 
   /** Traffic from the worker. */
@@ -123,10 +120,10 @@ export class Forwarder implements SessionListener {
     return this.session.isOpen;
   }
 
-  private release(parting: Parting): void {
+  private release(cause: CloseCause): void {
     const { route } = this;
     this.route = null;
-    route?.pipe.note({ type: "closed", session: route.number, parting });
+    route?.pipe.note({ type: "closed", session: route.number, cause });
     route?.forget();
   }
 }

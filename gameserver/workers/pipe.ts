@@ -7,7 +7,7 @@ import { Traffic } from "./messages.js";
 /** Joins two threads. A frame that is sent has a buffer to itself, which is given away with it. */
 export type ThreadChannel = Channel<Uint8Array, Uint8Array<ArrayBuffer>>;
 
-/** Runs an action when this turn has said all that it has to. */
+/** Runs an action at the end of this turn of the event loop. */
 export type EndOfTurn = (action: () => void) => void;
 
 export interface PipeListener<In> {

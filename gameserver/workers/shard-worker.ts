@@ -1,20 +1,21 @@
 import { pino } from "pino";
 import { every, type CancelTimer } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
+import { readConfirmation } from "../../protocol/udp/parts.js";
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import { textOf } from "../../runtime/relay/records.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
 import { HostMetrics } from "../core/metrics.js";
 import { Wire } from "../core/wire.js";
-import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS } from "../hosting/shard.js";
-import type { Conditions, ShardOwner } from "../hosting/shards.js";
+import type { Conditions } from "../hosting/room-table.js";
+import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS, type ShardOwner } from "../hosting/shard.js";
 import { Session, type Relayed } from "../sessions/session.js";
-import { tallyFrozen, type FrozenCounts } from "./frozen-counts.js";
 import {
-  SNAPSHOT_ID_BYTES,
+  tallyFrozen,
   Traffic,
   type FromWorker,
+  type FrozenCounts,
   type Opening,
   type Question,
   type Series,
@@ -38,7 +39,7 @@ export class ShardWorker {
   private prepares = 0;
 
   constructor(options: ShardWorkerOptions, channel: ThreadChannel) {
-    // One callback here does a whole frame's work, and its snapshots should not wait for the next.
+    // A step frame is one callback, so a microtask sends its snapshots as soon as it ends.
     const pipe = (this.pipe = new Pipe(channel, (flush) => queueMicrotask(flush)));
     const logger = pino(
       { level: "debug", base: null, timestamp: false, formatters: { level: (level) => ({ level }) } },
@@ -97,7 +98,7 @@ export class ShardWorker {
       case "open":
         return this.open(note);
       case "closed":
-        this.sessions.get(note.session)?.closed(note.parting);
+        this.sessions.get(note.session)?.closed(note.cause);
         this.sessions.delete(note.session);
     }
   }
@@ -108,8 +109,7 @@ export class ShardWorker {
     else if (kind === Traffic.text) session?.message(textOf(body));
     else if (kind === Traffic.echo) session?.echo(body);
     else {
-      const snapshotId = new DataView(body.buffer, body.byteOffset).getUint32(0);
-      const inputs = body.length > SNAPSHOT_ID_BYTES ? body.subarray(SNAPSHOT_ID_BYTES) : undefined;
+      const { snapshotId, inputs } = readConfirmation(body);
       session?.lossyMessage(snapshotId, inputs);
     }
   }
@@ -117,7 +117,7 @@ export class ShardWorker {
   private obey(order: RoomOrder, isHostFull: boolean): void {
     if (order.type === "prepare") {
       this.prepares++;
-      // Even one that changes nothing must be counted in a state.
+      // The main thread waits for a state that counts this order, even if the order changes nothing.
       this.shard.refresh();
     }
     try {
@@ -173,16 +173,9 @@ export class ShardWorker {
 
   private tellState(hasSettled: boolean): void {
     const { shard, prepares } = this;
-    const { isVacant, lastStepAtMs } = shard;
+    const { checkpoints, isVacant, lastStepAtMs } = shard;
     const sizes = { ...shard.sizes, sessions: this.sessions.size };
-    const state = {
-      census: shard.census(),
-      checkpoints: shard.checkpoints,
-      isVacant,
-      lastStepAtMs,
-      sizes,
-      prepares,
-    };
+    const state = { totals: shard.totals(), checkpoints, isVacant, lastStepAtMs, sizes, prepares };
     this.pipe.note({ type: "state", state, hasSettled });
   }
 }

@@ -3,9 +3,8 @@ import { Registry } from "prom-client";
 import { messageOf } from "../../protocol/errors.js";
 import type { HostOptions } from "../hosting/host.js";
 import type { GameBuild } from "../rooms/game-build.js";
-import { createFrozenCounts } from "./frozen-counts.js";
+import { createFrozenCounts, identityOf, type ThreadData } from "./messages.js";
 import type { ThreadChannel } from "./pipe.js";
-import { identityOf, type ThreadData } from "./thread-data.js";
 import { WorkerPool, type Threads } from "./worker-pool.js";
 
 const LOAD_SECONDS = 60;
@@ -16,7 +15,7 @@ export interface Workers {
   readonly registry: Pick<Registry, "metrics" | "contentType">;
   /** The first fault or loss of a worker. */
   readonly failure: Promise<Error>;
-  /** For when no host takes them after all. */
+  /** Ends the workers if the host fails to start. */
   terminate(): void;
 }
 
@@ -66,7 +65,7 @@ async function startThreads(
   return { channels, frozenCounts, endOfTurn: (action) => setImmediate(action) };
 }
 
-/** After the identity of its game, a thread says nothing until it is spoken to. */
+/** A thread sends the identity of its game, and then nothing until it gets a message. */
 function openThread(worker: Worker): { channel: ThreadChannel; loaded: Promise<string> } {
   let failure: string | undefined;
   worker.on("error", (error) => (failure ??= messageOf(error)));

@@ -2,12 +2,12 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { systemClock } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
-import { currentRoomId, failCurrentRoom, ThreadIsolation } from "../isolation/thread-isolation.js";
+import { currentRoomId, failCurrentRoom, ThreadIsolation } from "../core/isolation.js";
 import { buildGame } from "../rooms/game-build.js";
-import { randomSecret } from "../sessions/resume.js";
+import { randomSecret } from "../sessions/session.js";
+import { identityOf, type ThreadData } from "./messages.js";
 import type { ThreadChannel } from "./pipe.js";
 import { ShardWorker } from "./shard-worker.js";
-import { identityOf, type ThreadData } from "./thread-data.js";
 
 const port = parentPort!;
 const { gameUrl, sourceMaps, ...data } = workerData as ThreadData;

@@ -3,8 +3,10 @@ import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { HostContext } from "../core/context.js";
-import type { RoomReport, ShardOwner } from "../hosting/shards.js";
-import type { SeatRequest } from "../sessions/front-door.js";
+import type { RoomReport } from "../hosting/checkpointer.js";
+import type { ShardOwner } from "../hosting/shard.js";
+import type { SeatRequest } from "../sessions/authenticator.js";
+import { RESTORING } from "../sessions/session.js";
 import type { Forwarder } from "./forwarder.js";
 import type { FromWorker, Question, Series, ToWorker, WorkerState } from "./messages.js";
 import { Pipe, readFrame, type EndOfTurn, type PipeListener, type ThreadChannel } from "./pipe.js";
@@ -13,7 +15,7 @@ import { Pipe, readFrame, type EndOfTurn, type PipeListener, type ThreadChannel 
 const REPLY_WAIT_MS = 1000;
 
 const NO_ROOMS: WorkerState = {
-  census: { rooms: 0, load: 0, players: 0, handoffs: 0, pace: { stepPercent: 0, latePercent: 0 } },
+  totals: { rooms: 0, load: 0, players: 0, handoffs: 0, pace: { stepPercent: 0, latePercent: 0 } },
   checkpoints: { bytes: 0, ageMs: 0 },
   isVacant: true,
   lastStepAtMs: -1,
@@ -27,14 +29,14 @@ export interface HandleOwner extends Omit<ShardOwner, "conditions"> {
   failed(error: Error): void;
 }
 
-/** What the main thread knows of one worker, and its way of speaking to it. */
+/** The main thread's record of one worker, and its pipe to it. */
 export class WorkerHandle {
   state = NO_ROOMS;
   readonly statuses = new Map<string, RoomStatus>();
   /** The `prepare` orders that the state does not yet show, oldest first. */
   readonly arriving: { readonly roomId: string; readonly load: number }[] = [];
   readonly forwarders = new Map<number, Forwarder>();
-  /** The last that it gave, so that no sum falls when it stalls or dies. */
+  /** Its last metrics, kept so that no counter falls when the worker stalls or dies. */
   series: Series = [];
   /** For how long it has not been seen to step. The pool counts it up. */
   stalledMs = 0;
@@ -45,7 +47,7 @@ export class WorkerHandle {
   private serial = 0;
 
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock" | "logger">,
     private readonly channel: ThreadChannel,
     private readonly owner: HandleOwner,
     index: number,
@@ -64,7 +66,7 @@ export class WorkerHandle {
   }
 
   get load(): number {
-    return this.arriving.reduce((sum, { load }) => sum + load, this.state.census.load);
+    return this.arriving.reduce((sum, { load }) => sum + load, this.state.totals.load);
   }
 
   has(roomId: string): boolean {
@@ -129,7 +131,7 @@ export class WorkerHandle {
     this.forwarders.forEach(dismiss);
   }
 
-  /** Its rooms are reported gone, so that the fleet restores them without waiting for a player's word. */
+  /** Reports the worker's rooms as gone, so that they are restored before any player reports silence. */
   lose(reason: string): void {
     if (this.isGone) return;
     const roomIds = [...this.statuses.keys()];
@@ -177,5 +179,5 @@ export class WorkerHandle {
 }
 
 function dismiss({ session }: Forwarder): void {
-  session.refuse("room_restoring", "The room will resume on another host; ask the control plane where.");
+  session.refuse("room_restoring", RESTORING);
 }

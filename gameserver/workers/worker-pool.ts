@@ -4,20 +4,19 @@ import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
-import { EarlyEnds } from "../hosting/early-ends.js";
-import { WATCH_PERIOD_MS } from "../hosting/shard.js";
-import type { Census, CheckpointSummary, ShardOwner, Shards } from "../hosting/shards.js";
-import type { SeatRequest } from "../sessions/front-door.js";
+import type { CheckpointSummary } from "../hosting/checkpointer.js";
+import { EarlyEnds } from "../hosting/room-table.js";
+import { WATCH_PERIOD_MS, type ShardTotals, type ShardOwner, type Shards } from "../hosting/shard.js";
+import type { SeatRequest } from "../sessions/authenticator.js";
 import type { Session } from "../sessions/session.js";
 import { Forwarder } from "./forwarder.js";
-import { tallyFrozen, type FrozenCounts } from "./frozen-counts.js";
-import type { Question } from "./messages.js";
+import { tallyFrozen, type FrozenCounts, type Question } from "./messages.js";
 import type { EndOfTurn, ThreadChannel } from "./pipe.js";
 import { WorkerHandle } from "./worker-handle.js";
 
-/** A worker that has not stepped for this long gets a new room only if all are like it. */
-const SHUNNED_STALL_MS = 2000;
-/** After this it is ended, which also bounds what queues for it. */
+/** A worker that has not stepped for this long gets a new room only if all the others have stalled too. */
+const AVOID_STALL_MS = 2000;
+/** A worker that has not stepped for this long is ended, which also bounds what queues for it. */
 const FATAL_STALL_MS = 10_000;
 
 export interface Threads {
@@ -37,7 +36,7 @@ export class WorkerPool implements Shards {
 
   /** `failed` is called when a worker throws or is lost. The host should then shut down. */
   constructor(
-    private readonly context: HostContext,
+    private readonly context: Pick<HostContext, "clock" | "settings" | "logger" | "metrics">,
     private readonly owner: ShardOwner,
     { channels, frozenCounts, endOfTurn }: Threads,
     failed: (error: Error) => void,
@@ -60,7 +59,7 @@ export class WorkerPool implements Shards {
   }
 
   get isEmpty(): boolean {
-    const { rooms, handoffs } = this.census();
+    const { rooms, handoffs } = this.totals();
     return rooms + handoffs === 0;
   }
 
@@ -87,17 +86,17 @@ export class WorkerPool implements Shards {
     };
   }
 
-  census(): Census {
-    const slowRooms = this.workers.flatMap(({ state }) => state.census.slowRooms ?? []);
+  totals(): ShardTotals {
+    const slowRooms = this.workers.flatMap(({ state }) => state.totals.slowRooms ?? []);
     return {
       ...(slowRooms.length > 0 && { slowRooms }),
-      rooms: this.sum(({ state, arriving }) => state.census.rooms + arriving.length),
+      rooms: this.sum(({ state, arriving }) => state.totals.rooms + arriving.length),
       load: this.sum(({ load }) => load),
-      players: this.sum(({ state }) => state.census.players),
-      handoffs: this.sum(({ state }) => state.census.handoffs),
+      players: this.sum(({ state }) => state.totals.players),
+      handoffs: this.sum(({ state }) => state.totals.handoffs),
       pace: {
-        stepPercent: this.worst(({ state }) => state.census.pace.stepPercent),
-        latePercent: this.worst(({ state }) => state.census.pace.latePercent),
+        stepPercent: this.worst(({ state }) => state.totals.pace.stepPercent),
+        latePercent: this.worst(({ state }) => state.totals.pace.latePercent),
       },
     };
   }
@@ -155,12 +154,12 @@ export class WorkerPool implements Shards {
   private prepare(order: Extract<RoomOrder, { type: "prepare" }>): void {
     const { id: roomId, load } = order.spec;
     const holder = this.workerOf(roomId);
-    const census = this.census();
-    if (!holder && census.rooms >= MAX_ROOMS_PER_HOST) return;
+    const totals = this.totals();
+    if (!holder && totals.rooms >= MAX_ROOMS_PER_HOST) return;
     const worker = holder ?? this.leastLoaded();
     const playerIds = [...this.earlyEnds.take(roomId)];
     if (playerIds.length > 0) worker.order({ type: "release", roomId, playerIds });
-    worker.order(order, census.load - worker.loadOf(roomId) + load > this.context.settings.capacity);
+    worker.order(order, totals.load - worker.loadOf(roomId) + load > this.context.settings.capacity);
   }
 
   private workerOf(roomId: string): WorkerHandle | undefined {
@@ -168,8 +167,8 @@ export class WorkerPool implements Shards {
   }
 
   private leastLoaded(): WorkerHandle {
-    const lively = this.workers.filter(({ isGone, stalledMs }) => !isGone && stalledMs < SHUNNED_STALL_MS);
-    const candidates = lively.length > 0 ? lively : this.workers;
+    const healthy = this.workers.filter(({ isGone, stalledMs }) => !isGone && stalledMs < AVOID_STALL_MS);
+    const candidates = healthy.length > 0 ? healthy : this.workers;
     return candidates.reduce((least, worker) => (worker.load < least.load ? worker : least));
   }
 
@@ -178,7 +177,7 @@ export class WorkerPool implements Shards {
     for (const worker of this.workers) worker.tell({ type: "conditions", conditions });
   }
 
-  /** Counts rounds, not time, so that a pause of the whole process is no worker's stall. */
+  /** Counts timer rounds, so that a pause of the whole process is not blamed on a worker. */
   private watch(): void {
     this.earlyEnds.forgetExpired();
     for (const worker of this.workers) {

@@ -1,7 +1,7 @@
 import type { ChannelListener } from "../../runtime/link/channel.js";
 import type { HostContext } from "../core/context.js";
-import type { ShardOwner } from "../hosting/shards.js";
-import { createFrozenCounts } from "./frozen-counts.js";
+import type { ShardOwner } from "../hosting/shard.js";
+import { createFrozenCounts } from "./messages.js";
 import type { ThreadChannel } from "./pipe.js";
 import { ShardWorker } from "./shard-worker.js";
 import { WorkerPool } from "./worker-pool.js";

@@ -3,7 +3,7 @@ import { Client, Rig, type RigOptions } from "../hosting/host.fixture.js";
 import { specOf } from "../rooms/game.fixture.js";
 
 const start = (settings: RigOptions["settings"] = {}) => Rig.start({ settings: { workers: 2, ...settings } });
-const loads = (rig) => rig.workers.threads.map(({ worker }) => worker.shard.census().load);
+const loads = (rig) => rig.workers.threads.map(({ worker }) => worker.shard.totals().load);
 const stages = (rig) => Array.from(rig.rooms.values(), ({ stage }) => stage);
 const prepare = (id, load = 1) => ({ type: "prepare", arrivalId: "arrival", spec: specOf({ id, load }) });
 const drop = (roomId) => ({ type: "drop", roomId, arrivalId: "arrival", reason: "closed" });
@@ -92,7 +92,7 @@ describe("rooms", () => {
   });
 });
 
-describe("the front door", () => {
+describe("the authenticator", () => {
   test("counts hellos that wait in any worker against `maxUnseated`, and times them out", async () => {
     const rig = await start({ sockets: { maxUnseated: 2, roomWaitSeconds: 0.5 } });
     await rig.order(prepare("a"), prepare("b"));

@@ -38,7 +38,7 @@ export class Relay {
   private isOver = false;
 
   constructor(
-    private readonly context: GatewayContext,
+    private readonly context: Pick<GatewayContext, "clock" | "settings" | "logger" | "metrics" | "dialHost">,
     private readonly address: string,
     pass: string,
     private readonly onOver: () => void,
@@ -87,7 +87,7 @@ export class Relay {
     this.hasWritten = false;
   }
 
-  /** Delivers what waits, and tells nobody. */
+  /** Flushes and closes, without calling the users' `lost`. */
   close(): void {
     if (this.isOver) return;
     this.flush();

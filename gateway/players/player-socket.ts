@@ -2,16 +2,12 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import type { HostMessageWriter } from "../../protocol/codec/index.js";
 import { MatchfleetError, messageOf, type SocketErrorCode } from "../../protocol/errors.js";
 import type { Hello, Redirect, SocketError } from "../../protocol/messages.js";
-import { RecordKind, textOf, type Seated } from "../../runtime/relay/records.js";
-import { joinRoute } from "../../runtime/relay/routed-resume.js";
+import { joinRoute, readSeated, RecordKind, textOf, type Seated } from "../../runtime/relay/records.js";
 import type { ConnectionListener, Packet, PlayerConnection } from "../../runtime/sockets/connection.js";
-import { overfullReason, SocketGuard } from "../../runtime/sockets/socket-guard.js";
+import { OVERFULL_WARNING, overfullReason, SocketGuard } from "../../runtime/sockets/socket-guard.js";
 import type { GatewayContext } from "../core/context.js";
 import type { Relay, RelayUser } from "../hosts/relay.js";
-import { findRoute, type Route } from "./find-route.js";
-import { readHello } from "./read-hello.js";
-import { readSeated } from "./read-seated.js";
-import { RecentMessages } from "./recent-messages.js";
+import { findRoute, readHello, type Route } from "./hello.js";
 
 /** A new socket does not wait longer for a silent host: the control plane may know of a better one. */
 const HOST_ANSWER_MS = 1500;
@@ -21,6 +17,9 @@ const REVIVAL_MS = 300;
 const MOVE_MS = 3000;
 /** After a handover, inputs that were already on their way are passed on for this long. */
 const LINGER_MS = 1000;
+
+/** Several times the inputs that a room queues for a player. */
+const KEPT_MESSAGES = 64;
 
 export interface SocketOwner {
   readonly writer: HostMessageWriter;
@@ -42,10 +41,10 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
   private session = 0;
   /** From the last host that let the player in. */
   private seat: Seated | null = null;
-  /** Why there is no seated session at present, or null while there is one. */
+  /** What the socket is waiting for, or null while a host has seated it. */
   private waitsFor: "welcome" | "move" | "revival" | null = "welcome";
   private movingMs = 0;
-  /** In the two middle states nothing more is written, but the host has yet to be told. */
+  /** While "handed over" or "closed", nothing is written to the player, but the host has yet to be told. */
   private state: "open" | "handed over" | "closed" | "ended" = "open";
   private cancelTimer: CancelTimer;
 
@@ -119,7 +118,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
       case RecordKind.text:
         return this.deliver(textOf(body), body.length);
       case RecordKind.seated:
-        return this.sitDown(readSeated(body));
+        return this.onSeated(readSeated(body));
       case RecordKind.moving:
         this.movingMs = MOVE_MS;
         return;
@@ -167,7 +166,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     const relay = this.owner.relayTo(route.address);
     if (!this.seat && relay.quietMs >= HOST_ANSWER_MS) return this.giveUpOnHost();
     const { viewVersion, acks } = this.hello!;
-    // The hello's cursor was true only when the socket opened. Since then the room has followed its acks.
+    // The hello's cursor is stale after the first welcome. The room has tracked the player's acks since.
     const cursor = this.seat ? { event: 0, timeline: this.seat.timeline } : this.hello!.cursor;
     this.route = route;
     this.relay = relay;
@@ -179,7 +178,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     });
   }
 
-  private sitDown(seat: Seated): void {
+  private onSeated(seat: Seated): void {
     const { metrics } = this.context;
     if (this.waitsFor === "welcome") this.owner.seated(this);
     else if (this.waitsFor === "move") metrics.moves.inc();
@@ -198,11 +197,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     if (this.state !== "open") return;
     if (this.guard.isOverfull) {
       const { maxUnconfirmedBytes } = this.context.settings.sockets;
-      const fields = { host: this.route?.address, maxUnconfirmedBytes };
-      this.context.logger.warn(
-        fields,
-        "a client is too slow for its room: it passed sockets.maxUnconfirmedBytes",
-      );
+      this.context.logger.warn({ host: this.route?.address, maxUnconfirmedBytes }, OVERFULL_WARNING);
       return this.refuse("too_slow", overfullReason(this.context));
     }
     this.context.metrics.bytesOut += bytes;
@@ -235,5 +230,20 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     this.cancelTimer();
     this.connection.close();
     this.owner.ended(this);
+  }
+}
+
+/** A player's last messages. Hosts drop what they already have, so all of them can be sent again. */
+class RecentMessages {
+  private readonly ring: Packet[] = [];
+  private next = 0;
+
+  add(packet: Packet): void {
+    this.ring[this.next] = typeof packet === "string" ? packet : new Uint8Array(packet);
+    this.next = (this.next + 1) % KEPT_MESSAGES;
+  }
+
+  oldestFirst(): Packet[] {
+    return [...this.ring.slice(this.next), ...this.ring.slice(0, this.next)];
   }
 }

@@ -1,6 +1,6 @@
 import type { CollectionField, PressField, ScalarField } from "../fields.js";
 import type { GameContract } from "../game.js";
-import { describeValue, Scalar } from "./scalar.js";
+import { describeValue, isRecord, Scalar } from "./scalar.js";
 
 type Field = ScalarField | PressField | CollectionField;
 
@@ -15,10 +15,6 @@ const SCALAR_KINDS = ["int", "fixed", "bool", "choice"] as const;
 
 function refuse(path: string, complaint: string): never {
   throw new TypeError(`Invalid game: ${path} ${complaint}`);
-}
-
-export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 export function isTickRate(value: unknown): value is number {

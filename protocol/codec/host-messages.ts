@@ -23,11 +23,6 @@ function varintBytes(value: number): number {
   return bytes;
 }
 
-/** For a message that goes to many players: encode it once and pass it to `HostMessageWriter.control`. */
-export function encodeControl(message: ControlMessage): Uint8Array {
-  return encodeJsonBody(message);
-}
-
 /** Gathers records into one WebSocket message. One writer can serve every socket in turn. */
 export class HostMessageWriter {
   /** Messages are cut from a slab and never overwritten, since a socket may hold on to them. */
@@ -39,8 +34,9 @@ export class HostMessageWriter {
     return this.start === this.end;
   }
 
+  /** A message for many players is best encoded once, with `encodeJsonBody`. */
   control(message: ControlMessage | Uint8Array): this {
-    const body = message instanceof Uint8Array ? message : encodeControl(message);
+    const body = message instanceof Uint8Array ? message : encodeJsonBody(message);
     this.openRecord(CONTROL, body.length);
     return this.append(body);
   }

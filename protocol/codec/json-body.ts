@@ -1,5 +1,5 @@
 import { malformed } from "./bits.js";
-import { isRecord } from "./contract.js";
+import { isRecord } from "./scalar.js";
 
 export function encodeJsonBody(message: object): Uint8Array {
   return new TextEncoder().encode(JSON.stringify(message));

@@ -1,8 +1,8 @@
 import type { Hello } from "../messages.js";
 import { BitReader, BitWriter, malformed } from "./bits.js";
-import { isRecord } from "./contract.js";
 import type { InputCodec } from "./input-codec.js";
 import { decodeJsonBody, encodeJsonBody } from "./json-body.js";
+import { isCount, isRecord } from "./scalar.js";
 
 const HELLO = 1;
 const INPUTS = 2;
@@ -12,10 +12,6 @@ const RESYNC = 5;
 
 export const MAX_INPUTS_PER_MESSAGE = 16;
 export const MAX_INPUT_SEQ = 2 ** 31 - 1;
-
-function isCount(value: unknown): value is number {
-  return Number.isSafeInteger(value) && Number(value) >= 0;
-}
 
 /** Checks a parsed hello of either subprotocol, and drops unknown keys. Throws `malformed_message`. */
 export function checkHello(message: unknown): Hello {

@@ -3,7 +3,7 @@ import { bitLength } from "./bits.js";
 
 export type ScalarValue = number | boolean | string;
 
-/** Forgives the error of a binary fraction, as in 0.3 / 0.1 = 2.9999999999999996. */
+/** Corrects floating-point error, as in 0.3 / 0.1 = 2.9999999999999996. */
 function multiplesIn(bound: number, precision: number): number {
   const exact = bound / precision;
   const nearest = Math.round(exact);
@@ -16,6 +16,10 @@ function decimalScaleOf(precision: number): number {
     if (Math.round(precision * scale) / scale === precision) return scale;
   }
   return 0;
+}
+
+export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 export function describeValue(value: unknown): string {
@@ -112,4 +116,8 @@ export class Scalar {
   private clampCode(code: number): number {
     return Math.max(0, Math.min(this.maxCode, code));
   }
+}
+
+export function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && Number(value) >= 0;
 }

@@ -1,4 +1,5 @@
 import { malformed } from "../codec/bits.js";
+import { kindOf, setOwn, VIEW_TYPES, viewTypeOf } from "../plain-data.js";
 
 /*
  * Plain data as JSON that a browser reads back exactly, with no library. A JSON scalar stands for
@@ -6,17 +7,18 @@ import { malformed } from "../codec/bits.js";
  */
 export const MAX_STATE_BYTES = 256 * 1024;
 const MAX_DEPTH = 100;
-const NUMBER_ARRAYS = [
-  Int8Array,
-  Uint8Array,
-  Uint8ClampedArray,
-  Int16Array,
-  Uint16Array,
-  Int32Array,
-  Uint32Array,
-  Float32Array,
-  Float64Array,
-];
+
+type NumberArray = Exclude<
+  (typeof VIEW_TYPES)[number],
+  DataViewConstructor | BigInt64ArrayConstructor | BigUint64ArrayConstructor
+>;
+
+/** Frame mode has no bigints or buffers, so of all views it sends only typed arrays of numbers. */
+function numberArrayNamed(name: unknown): NumberArray | undefined {
+  return VIEW_TYPES.find(
+    (type): type is NumberArray => type.name === name && !/^(Big|DataView)/.test(type.name),
+  );
+}
 
 /** Throws a TypeError that names the path of what cannot be sent. `inspect` sees each object once. */
 export function writeExact(
@@ -46,11 +48,13 @@ export function writeExact(
     if (seen.has(value)) return ["same", seen.get(value)];
     seen.set(value, seen.size);
     inspect?.(value, path);
-    const prototype: object | null = Object.getPrototypeOf(value);
-    if (prototype === Object.prototype) return ["Object", ...pairs(Object.entries(value))];
-    if (prototype === Map.prototype) return ["Map", ...pairs(value as Map<unknown, unknown>)];
-    const type = [Array, Set, ...NUMBER_ARRAYS].find((each) => each.prototype === prototype);
-    if (!type) throw refuse(`an instance of ${prototype?.constructor?.name ?? "no class"}`);
+    const kind = kindOf(value);
+    if (kind === "object") return ["Object", ...pairs(Object.entries(value))];
+    if (kind === "map") return ["Map", ...pairs(value as Map<unknown, unknown>)];
+    const type =
+      kind === "array" ? Array : kind === "set" ? Set : numberArrayNamed(VIEW_TYPES[viewTypeOf(value)]?.name);
+    if (!type)
+      throw refuse(`an instance of ${Object.getPrototypeOf(value)?.constructor?.name ?? "no class"}`);
     return [type.name, ...items(value as Iterable<unknown>)];
   };
 
@@ -87,13 +91,11 @@ export function readExact(bytes: Uint8Array): unknown {
         const [key, value] = [at(index), at(index + 1)];
         if (table instanceof Map) table.set(key, value);
         else if (typeof key !== "string") throw malformed("a state has a key that is no string");
-        // An assignment would let the key `__proto__` change the prototype.
-        else
-          Object.defineProperty(table, key, { value, writable: true, enumerable: true, configurable: true });
+        else setOwn(table, key, value);
       }
       return table;
     }
-    const Numbers = NUMBER_ARRAYS.find(({ name }) => name === tag);
+    const Numbers = numberArrayNamed(tag);
     if (!Numbers) throw malformed("a state has an unknown tag");
     const numbers = keep(new Numbers(items.length));
     items.forEach((_, index) => {

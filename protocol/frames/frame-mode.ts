@@ -1,6 +1,14 @@
 import { BitReader } from "../codec/bits.js";
 import { InputCodec } from "../codec/input-codec.js";
-import type { FrameFollower, FrameListener, FrameMode, FrameOptions, FrameSnapshot, Game, RoomContext } from "../game.js";
+import type {
+  FrameFollower,
+  FrameListener,
+  FrameMode,
+  FrameOptions,
+  FrameSnapshot,
+  Game,
+  RoomContext,
+} from "../game.js";
 import { hashOf } from "./exact-state.js";
 import { randomFrom, readFrames, readSeat, readWorld, type Entry, type World } from "./records.js";
 
@@ -51,7 +59,7 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
   private load(bytes: Uint8Array): number {
     const world = readWorld(bytes);
     this.awaitsState = false;
-    // Frames may have overtaken it.
+    // Frames may already have taken the world past this state.
     if (this.world && world.next <= this.next) return world.next;
     this.state = this.game.load ? this.game.load(world.state) : world.state;
     this.world = world;

@@ -1,5 +1,5 @@
 import { BitReader, BitWriter, malformed } from "../codec/bits.js";
-import { isRecord } from "../codec/contract.js";
+import { isRecord } from "../codec/scalar.js";
 import type { Phase, RoomInfo, Seat } from "../game.js";
 import { readExact, writeExact } from "./exact-state.js";
 

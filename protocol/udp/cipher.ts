@@ -1,4 +1,4 @@
-// Node's own takes three times as long for a small datagram, nearly all of it in setting up.
+// Node's own ChaCha20-Poly1305 takes three times as long for a small datagram, nearly all of it in setting up.
 import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { COUNTER_BYTES, TAG_BYTES, type Handshake, type Sealed } from "./datagrams.js";
 import type { NodeCrypto } from "./pass.js";

@@ -14,7 +14,7 @@ export const TAG_BYTES = 16;
 /** What the longest header and the tag take from a datagram. */
 export const MAX_OVERHEAD_BYTES = 1 + COOKIE_BYTES + RANDOM_BYTES + PASS_ID_BYTES + COUNTER_BYTES + TAG_BYTES;
 
-/** What a sender may be set to. A receiver takes up to `max`. */
+/** The range of `maxDatagramBytes`. A receiver accepts up to `max`. */
 export const DATAGRAM_BYTES = { min: 508, usual: 1200, max: 1472 } as const;
 
 export interface Sealed {

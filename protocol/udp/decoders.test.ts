@@ -4,9 +4,9 @@ import { expect, test } from "vitest";
 import { MatchfleetError } from "../errors.js";
 import { Cipher } from "./cipher.js";
 import { clientPrefix, HOST_PREFIX, readDatagram } from "./datagrams.js";
+import { PieceJoiner } from "./endpoint.js";
 import { readConfirmation, readParts, writePart } from "./parts.js";
 import { readPass, writePass } from "./pass.js";
-import { PieceJoiner } from "./pieces.js";
 import { Inbox, Outbox } from "./reliable.js";
 
 const RUNS = { seed: 1, numRuns: 2000 };

@@ -1,13 +1,13 @@
 import type { CancelTimer, Clock } from "../clock.js";
 import { MAX_OVERHEAD_BYTES } from "./datagrams.js";
-import { MAX_HEAD_BYTES, MAX_PIECES, writePart, type Part } from "./parts.js";
-import { cutIntoPieces, PieceJoiner } from "./pieces.js";
+import { MAX_HEAD_BYTES, MAX_PIECES, writePart, type Part, type Piece } from "./parts.js";
 import { Inbox, Outbox, RECEIPT_DELAY_MS, tooLarge } from "./reliable.js";
 
 const LINGER_MS = 2000;
 /** Nothing confirms a close, so it is said several times. */
 const CLOSE_REPEATS = 3;
 const CHUNKS_PER_RECEIPT = 8;
+const MAX_UNFINISHED = 4;
 
 export interface EndpointLimits {
   /** Of what this end sends. */
@@ -75,7 +75,7 @@ export class Endpoint {
     else if (message.length <= pieceBytes * MAX_PIECES) {
       this.flush(cutIntoPieces(message, this.nextPieced++, pieceBytes));
     } else if (this.hasDelivered(this.oversizedEnd)) {
-      // So many pieces would seldom all arrive. One at a time, so that stale ones do not queue.
+      // So many pieces would seldom all arrive, so it goes reliably: one at a time, lest stale ones queue.
       this.oversizedEnd = this.send([message]);
     }
   }
@@ -181,5 +181,32 @@ export class Endpoint {
     this.state = "closed";
     this.timer?.cancel();
     this.clock.after(0, () => this.owner.closed());
+  }
+}
+
+function cutIntoPieces(message: Uint8Array, serial: number, pieceBytes: number): Piece[] {
+  const count = Math.ceil(message.length / pieceBytes);
+  return Array.from({ length: count }, (_, index) => {
+    const bytes = message.subarray(index * pieceBytes, (index + 1) * pieceBytes);
+    return { kind: "piece", serial, index, count, bytes };
+  });
+}
+
+/** Joins lossy messages that took several datagrams. One that lacks a piece gives way to later ones. */
+export class PieceJoiner {
+  private readonly unfinished = new Map<number, (Uint8Array | null)[]>();
+
+  /** Gives the message that this piece completes. */
+  add({ serial, index, count, bytes }: Piece): Uint8Array | null {
+    const pieces = this.unfinished.get(serial) ?? Array.from({ length: count }, () => null);
+    if (pieces.length !== count) return null;
+    pieces[index] = bytes;
+    if (pieces.every((piece) => piece !== null)) {
+      this.unfinished.delete(serial);
+      return Buffer.concat(pieces);
+    }
+    this.unfinished.set(serial, pieces);
+    if (this.unfinished.size > MAX_UNFINISHED) this.unfinished.delete(Math.min(...this.unfinished.keys()));
+    return null;
   }
 }

@@ -118,7 +118,7 @@ export class Inbox {
   add(chunk: Chunk): Uint8Array[] {
     const { serial, bytes } = chunk;
     if (serial < this.next || serial >= this.next + WINDOW || this.early.has(serial)) return [];
-    // One that finds no room gets no receipt, and so comes again.
+    // A chunk that does not fit the buffer gets no receipt, and so is sent again.
     if (serial > this.next && this.earlyBytes + bytes.length > this.maxMessageBytes) return [];
     // A copy, or a byte could keep a whole datagram in memory.
     this.early.set(serial, { ...chunk, bytes: new Uint8Array(bytes) });

@@ -1,5 +1,5 @@
 import { WebSocket } from "ws";
-import { zeroMask } from "../sockets/plain-frames.js";
+import { zeroMask } from "../sockets/websocket.js";
 import { checkOrder, MAX_LINK_FRAME_BYTES, SocketChannel, type Channel } from "./channel.js";
 import type { Dial } from "./kept-link.js";
 import { LINK_SILENCE_MS, LINK_SUBPROTOCOL } from "./messages.js";

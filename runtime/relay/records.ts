@@ -1,3 +1,5 @@
+import { isTickRate } from "../../protocol/codec/contract.js";
+import { checkHello } from "../../protocol/codec/index.js";
 import type { Hello } from "../../protocol/messages.js";
 import type { Channel } from "../link/channel.js";
 import type { Packet, WireFormat } from "../sockets/connection.js";
@@ -119,4 +121,39 @@ export function readBatch(
 
 export function textOf(body: Uint8Array): string {
   return Buffer.from(body.buffer, body.byteOffset, body.length).toString();
+}
+
+/** A host runs game code, so this is checked. A throw closes that host's relay, and harms nothing else. */
+export function readSeated(body: Uint8Array): Seated {
+  const { generation, resume, tickRate, timeline } = JSON.parse(textOf(body)) as Seated;
+  const isValid =
+    Number.isSafeInteger(generation) &&
+    typeof resume === "string" &&
+    isTickRate(tickRate) &&
+    Number.isSafeInteger(timeline);
+  if (!isValid) throw new Error("a seat is not valid");
+  return { generation, resume, tickRate, timeline };
+}
+
+export function readClaim(body: Uint8Array): Claim {
+  const { format, hello, route, continues } = JSON.parse(textOf(body)) as Claim;
+  const isValid =
+    (format === "binary" || format === "json") &&
+    typeof route === "string" &&
+    (continues === undefined || Number.isSafeInteger(continues));
+  if (!isValid) throw new Error("a claim is not valid");
+  return { format, hello: checkHello(hello), route, continues };
+}
+
+/** No room id, secret or token contains it. */
+const SEPARATOR = "~";
+
+/** A host's resume string with the join token that named the host, so that any gateway can find it. */
+export function joinRoute(resume: string, route: string): string {
+  return resume + SEPARATOR + route;
+}
+
+export function splitRoute(text: string): { resume: string; route: string } | null {
+  const at = text.indexOf(SEPARATOR);
+  return at < 0 ? null : { resume: text.slice(0, at), route: text.slice(at + 1) };
 }

@@ -1,12 +1,16 @@
-import type { WebSocket } from "ws";
-import type { RelayChannel } from "./records.js";
+import { WebSocket, WebSocketServer } from "ws";
+import type { GatewayIdentity, JoinTokenVerifier } from "../join-token.js";
+import { refuseUpgrade } from "../refuse-upgrade.js";
+import { zeroMask, type Divert } from "../sockets/websocket.js";
+import { RELAY_PATH, RELAY_SUBPROTOCOL, type RelayChannel } from "./records.js";
 
-export const MAX_RELAY_FRAME_BYTES = 64 * 1024 * 1024;
+const MAX_RELAY_FRAME_BYTES = 64 * 1024 * 1024;
 const MAX_UNSENT_BYTES = 64 * 1024 * 1024;
 const CLOSE_WAIT_MS = 1000;
+const HANDSHAKE_MS = 5000;
 
 /** Carries a relay's frames over an open WebSocket. */
-export function relayOver(socket: WebSocket): RelayChannel {
+function relayOver(socket: WebSocket): RelayChannel {
   let failure: string | undefined;
   const fail = (reason: string): void => {
     failure ??= reason;
@@ -28,5 +32,45 @@ export function relayOver(socket: WebSocket): RelayChannel {
       socket.on("message", (frame: Buffer) => listener.message(frame));
       socket.on("close", (code) => listener.closed(failure ?? `closed with code ${code}`));
     },
+  };
+}
+
+export function dialHost(address: string, pass: string): Promise<RelayChannel> {
+  return new Promise((resolve, reject) => {
+    const socket = new WebSocket(address.replace(/\/+$/, "") + RELAY_PATH, RELAY_SUBPROTOCOL, {
+      headers: { authorization: `Bearer ${pass}` },
+      handshakeTimeout: HANDSHAKE_MS,
+      maxPayload: MAX_RELAY_FRAME_BYTES,
+      perMessageDeflate: false,
+      generateMask: zeroMask,
+    });
+    socket.on("error", reject);
+    socket.once("open", () => resolve(relayOver(socket)));
+  });
+}
+
+/** Takes gateways' relays on the players' port. Only a pass from the control plane opens one. */
+export function divertRelays(
+  verifier: JoinTokenVerifier,
+  accept: (channel: RelayChannel, gateway: GatewayIdentity) => void,
+): Divert {
+  const sockets = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    maxPayload: MAX_RELAY_FRAME_BYTES,
+    handleProtocols: (offered) => offered.has(RELAY_SUBPROTOCOL) && RELAY_SUBPROTOCOL,
+  });
+  return (request, stream, head) => {
+    // A proxy in front of the host may leave its own prefix on the path.
+    if (!request.url?.endsWith(RELAY_PATH)) return false;
+    stream.on("error", () => stream.destroy());
+    verifier.verifyPass(request.headers.authorization?.replace(/^Bearer /, "") ?? "").then(
+      ({ gatewayId, incarnation }) =>
+        sockets.handleUpgrade(request, stream, head, (socket) =>
+          accept(relayOver(socket), { gatewayId, incarnation }),
+        ),
+      () => refuseUpgrade(stream, "401 Unauthorized"),
+    );
+    return true;
   };
 }

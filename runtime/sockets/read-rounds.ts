@@ -22,8 +22,8 @@ export function systemThread(): Thread {
 }
 
 /**
- * Waking for one packet costs more than reading it, and an input is of no use before the next step.
- * So a busy thread rests until its round is over, and then reads all that has come.
+ * Waking for one packet costs more than reading it, and an input is of no use before the next step. So a busy
+ * thread blocks ("rests") for the remainder of a short round, and then reads all that has come.
  */
 export class ReadRounds {
   private beganAtMs = -Infinity;

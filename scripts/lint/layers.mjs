@@ -13,7 +13,7 @@ const PARTS = {
   runtime: { uses: ["protocol"], layers: ". sockets link relay" },
   gameserver: {
     uses: SERVER,
-    layers: "rooms isolation core replication sessions hosting workers transports agones testing .",
+    layers: "saving checks rooms core replication sessions hosting workers udp agones testing .",
   },
   "control-plane": {
     uses: SERVER,

@@ -1,7 +1,7 @@
 import { onTestFinished, vi } from "vitest";
 import { LossyLink } from "../../client/room/lossy-link.js";
 import { Broadcaster } from "../../gameserver/hosting/broadcaster.js";
-import { LossyFeed } from "../../gameserver/replication/lossy-feed.js";
+import { LossyFeed } from "../../gameserver/replication/feeds.js";
 import type { SimFleet } from "../simulator/sim-fleet.js";
 
 export const isPlayer = (machine) => machine.name.startsWith("player");

@@ -8,7 +8,7 @@ import { decodeRecord } from "../../../control-plane/store/redis-store.js";
 import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gameserver/rooms/checkpoint.js";
 import { buildGame } from "../../../gameserver/rooms/game-build.js";
 import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
-import { packPlainData } from "../../../gameserver/rooms/pack-plain-data.js";
+import { packPlainData } from "../../../gameserver/saving/pack.js";
 import { SocketChannel } from "../../../runtime/link/channel.js";
 import { GatewayMessage } from "../../../runtime/link/gateway-messages.js";
 import { HostMessage } from "../../../runtime/link/messages.js";

@@ -1,5 +1,5 @@
 import { Wire } from "../../../gameserver/core/wire.js";
-import { readHello } from "../../../gateway/players/read-hello.js";
+import { readHello } from "../../../gateway/players/hello.js";
 import { BitWriter } from "../../../protocol/codec/bits.js";
 import {
   HostMessageWriter,

@@ -13,7 +13,7 @@ import { MemoryStore } from "../../../control-plane/store/memory-store.js";
 import { parseRedisUrl } from "../../../control-plane/store/redis-url.js";
 import { messageOf } from "../../../protocol/errors.js";
 import { readPass, writePass } from "../../../protocol/udp/pass.js";
-import { splitRoute } from "../../../runtime/relay/routed-resume.js";
+import { splitRoute } from "../../../runtime/relay/records.js";
 import { VirtualClock } from "../../../runtime/virtual-clock.js";
 import { text, toJson, tree } from "../mutate.js";
 import { withCode, type Target } from "../target.js";

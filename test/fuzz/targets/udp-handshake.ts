@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import crypto from "node:crypto";
-import type { Address } from "../../../gameserver/transports/udp/cookies.js";
-import { Switchboard } from "../../../gameserver/transports/udp/switchboard.js";
+import type { Address } from "../../../gameserver/udp/cookies.js";
+import { Demultiplexer } from "../../../gameserver/udp/udp-transport.js";
 import { Cipher } from "../../../protocol/udp/cipher.js";
 import {
   clientPrefix,
@@ -67,7 +67,7 @@ async function playHandshakes(script: Buffer): Promise<boolean> {
   const [opened, proven] = [new Set<string>(), new Set<Address>()];
   const replies: { datagram: Buffer; to: Address }[] = [];
   let accepts = 0;
-  const board = new Switchboard({
+  const board = new Demultiplexer({
     clock,
     limits: { maxDatagramBytes: DATAGRAM_BYTES.min, maxMessageBytes: 1024 },
     secrets: () => ["newer", "secret"],

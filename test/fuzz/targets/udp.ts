@@ -1,5 +1,5 @@
 import crypto from "node:crypto";
-import { Cookies } from "../../../gameserver/transports/udp/cookies.js";
+import { Cookies } from "../../../gameserver/udp/cookies.js";
 import { Cipher } from "../../../protocol/udp/cipher.js";
 import {
   clientPrefix,

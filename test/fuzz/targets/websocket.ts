@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
-import { readPlainFrames } from "../../../runtime/sockets/plain-frames.js";
+import { readPlainFrames } from "../../../runtime/sockets/websocket.js";
 import type { Dice } from "../dice.js";
 import type { Target } from "../target.js";
 

@@ -1,0 +1,398 @@
+import { malformed } from "../../protocol/codec/bits.js";
+import {
+  InputCodec,
+  PlayerMessageWriter,
+  ViewDecoder,
+  type BinarySnapshot,
+  type Frame,
+} from "../../protocol/codec/index.js";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
+import type { FrameFollower, Game as WholeGame, GameContract } from "../../protocol/game.js";
+import type { Ended, GameEvent, Roster, Welcome } from "../../protocol/messages.js";
+import type { Api } from "../api/api.js";
+import type { Feed } from "../api/feed.js";
+import type { Cursor, SavedSession } from "../api/saved-session.js";
+import { Connection, type ConnectionStatus } from "../connection/connection.js";
+import type { RoomRecord } from "../connection/link.js";
+import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
+import { Emitter } from "../core/emitter.js";
+import type { Environment } from "../core/environment.js";
+import { InputSender } from "./input-sender.js";
+import { Interpolator, type Values } from "./interpolator.js";
+import type { LossyLink } from "./lossy-link.js";
+import { Predictor, type Changes } from "./predictor.js";
+import type { Room, RoomEvent, RoomEvents, RoomStats, StateOf } from "./room.js";
+
+/** With the heartbeat's period added, this is still within the second that `hello.acks` promises. */
+const ACK_AFTER_MS = 700;
+/** Inputs show that a player is alive, so an ack with no news is repeated only in case a paused room ignored it. */
+const ACK_REPEAT_MS = 10_000;
+
+export interface RoomSetup<Game extends GameContract> {
+  readonly environment: Environment;
+  readonly api: Api;
+  readonly feed: Feed;
+  readonly session: SavedSession;
+  readonly game: Game;
+  readonly viewVersion: string;
+  /** Asked at each welcome: a new link if the socket to `url` is lossy. */
+  readonly lossyLinkTo?: (url: string) => LossyLink | undefined;
+}
+
+/** Turns what a connection hears into a room's state and events. */
+export class ClientRoom<Game extends GameContract> implements Room<Game> {
+  hostId = "";
+  seat = 0;
+  team = 0;
+  tick = 0;
+  roster: Roster = { type: "roster", phase: "waiting", phaseEndsAtTick: null, seats: [] };
+  result: Ended | null = null;
+  state = undefined as StateOf<Game>;
+  /** Set as soon as `leave` is called. */
+  leaving: Promise<void> | undefined;
+
+  private readonly connection: Connection;
+  private readonly emitter: Emitter<RoomEvents<Game>>;
+  private readonly messages: PlayerMessageWriter;
+  private readonly inputs: InputSender;
+  private readonly inputCodec: InputCodec;
+  private readonly interpolator: Interpolator;
+  private readonly predictor: Predictor;
+  /** Undefined until the first `smoothView`, so that a client which draws nothing pays for nothing. */
+  private drawnAt: number | undefined;
+  private lossy: LossyLink | undefined;
+  private follower: FrameFollower<BinarySnapshot> | undefined;
+  /** The control plane has asked whether this room can be heard. An answer keeps it from being restored. */
+  private isProbed = false;
+  private stopListening: (() => void) | undefined;
+  /** Lasts from the next host's welcome until that host has stepped. */
+  private move: { from: string; to: string; tick: number; pauseMs: number } | undefined;
+  private snapshotAt: number | undefined;
+  private readonly viewDecoder: ViewDecoder<Game["view"]>;
+  private frame: Frame;
+  private nextFrame: Frame;
+  private currentView: ViewOf<Game["view"]> | undefined;
+  private hasBase = false;
+  private cursor: Cursor | undefined;
+  /** Trails `cursor` only while the first events wait for their listeners. */
+  private deliveredEvent = 0;
+  private resume: { url: string; resume: string } | undefined;
+  private ackedAt = 0;
+  private ackedEvent = 0;
+  private inputsSentAt = 0;
+  private moves = 0;
+  private rewinds = 0;
+  private resyncs = 0;
+  private desyncs = 0;
+  private joining: { resolve(): void; reject(error: MatchfleetError): void } | undefined;
+
+  constructor(
+    private readonly setup: RoomSetup<Game>,
+    readonly id: string,
+    readonly isSpectator = false,
+  ) {
+    const { environment, api, session, game, viewVersion } = setup;
+    const inputCodec = (this.inputCodec = new InputCodec(game.input));
+    this.interpolator = new Interpolator(game);
+    this.predictor = new Predictor(game.view, (view, input) => this.predict(view, input));
+    this.viewDecoder = new ViewDecoder<Game["view"]>(game.view);
+    this.frame = this.viewDecoder.createFrame();
+    this.nextFrame = this.viewDecoder.createFrame();
+    this.cursor = !isSpectator && session.room?.roomId === id ? session.room.cursor : undefined;
+    this.emitter = new Emitter(environment.reportError);
+    this.messages = new PlayerMessageWriter(inputCodec);
+    this.inputs = new InputSender(environment.clock, inputCodec, {
+      send: (firstSeq, inputs) => {
+        const message = inputs.length > 0 ? this.messages.inputs(firstSeq, inputs) : undefined;
+        this.inputsSentAt = environment.clock.elapsed();
+        if (this.lossy) this.lossy.send(message);
+        else if (message) this.connection.send(message);
+      },
+      onInput: (input) => {
+        if (this.drawnAt !== undefined) this.predictor.apply(input);
+      },
+    });
+    this.connection = new Connection(environment, api, id, {
+      isSpectator,
+      hello: ({ token, resume }) => {
+        const { cursor, inputs, messages } = this;
+        const lastSeq = inputs.pending > 0 ? inputs.lastSeq : undefined;
+        return messages.hello({ type: "hello", token, resume, viewVersion, acks: true, cursor, lastSeq });
+      },
+      onWelcome: (welcome, url) => this.onWelcome(welcome, url),
+      onRecord: (record) => this.onRecord(record),
+      onBeat: () => this.ackIfDue(),
+      onStatus: (status) => this.onStatus(status),
+      onClosed: (error) => this.onClosed(error),
+    });
+  }
+
+  get view(): ViewOf<Game["view"]> {
+    return (this.currentView ??= this.viewDecoder.toView(this.frame));
+  }
+
+  get status(): ConnectionStatus {
+    return this.connection.status;
+  }
+
+  get isOver(): boolean {
+    return this.leaving !== undefined || this.result !== null || this.status === "closed";
+  }
+
+  get stats(): RoomStats {
+    const { moves, rewinds, resyncs, desyncs, inputs } = this;
+    const { disconnects, bytesReceived } = this.connection;
+    return {
+      moves,
+      disconnects,
+      rewinds,
+      resyncs,
+      desyncs,
+      bytesReceived,
+      inputsSent: inputs.sent,
+      inputsPending: inputs.pending,
+      inputsLost: inputs.lost,
+      roundTripMs: inputs.roundTripMs,
+      queueDepth: inputs.depth,
+      corrections: this.predictor.corrections,
+    };
+  }
+
+  /** Resolves after the first snapshot. */
+  join(route: Route | null): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.joining = { resolve, reject };
+      this.connection.connect(route);
+    });
+  }
+
+  smoothView(): ViewOf<Game["view"]> {
+    const now = this.setup.environment.clock.elapsed();
+    if (this.drawnAt === undefined) this.present();
+    const passedMs = now - (this.drawnAt ?? now);
+    this.drawnAt = now;
+    const view = this.interpolator.advance(passedMs);
+    this.predictor.drawInto(view, this.inputs.progress, passedMs);
+    return view as ViewOf<Game["view"]>;
+  }
+
+  batchInputs(count: number): void {
+    this.inputs.setBatch(count);
+  }
+
+  setInput(input: Partial<ValuesOf<Game["input"]>>): void {
+    this.inputs.set(input);
+  }
+
+  on<Name extends keyof RoomEvents<Game>>(
+    name: Name,
+    listener: (value: RoomEvents<Game>[Name]) => void,
+  ): () => void {
+    return this.emitter.on(name, listener);
+  }
+
+  leave(): Promise<void> {
+    this.inputs.stop();
+    return (this.leaving = this.connection.leave(this.messages.leave()));
+  }
+
+  private onWelcome(welcome: Welcome, url: string): void {
+    const from = this.hostId;
+    ({ hostId: this.hostId, seat: this.seat, team: this.team } = welcome);
+    const { rewound, timeline } = welcome;
+    // A restore also undoes a result that was never stored.
+    if (rewound) [this.result, this.connection.matchEnded] = [null, false];
+    const delivered = !rewound && this.cursor?.timeline === timeline ? this.cursor.event : 0;
+    this.cursor = { event: Math.max(delivered, welcome.event), timeline };
+    this.deliveredEvent = this.cursor.event;
+    this.resume = { url, resume: welcome.resume };
+    this.hasBase = false;
+    this.ackedAt = this.setup.environment.clock.elapsed();
+    this.allowSnapshotGap(2);
+    this.save();
+    this.lossy = this.setup.lossyLinkTo?.(url);
+    this.inputs.isRedundant = this.lossy !== undefined;
+    this.inputs.onWelcome(welcome);
+    this.follower = this.followFrames();
+    if (!this.isSpectator) {
+      this.stopListening ??= this.setup.feed.listen((message) => {
+        if (message.type === "probe" && message.roomId === this.id) this.isProbed = true;
+      });
+    }
+    if (from === "") return;
+    if (rewound) this.rewinds++;
+    else if (from !== welcome.hostId) {
+      this.moves++;
+      this.finishMove();
+      this.move = { from, to: welcome.hostId, tick: welcome.tick, pauseMs: 0 };
+    }
+  }
+
+  private timeMove(now: number): void {
+    const { move, snapshotAt = now } = this;
+    this.snapshotAt = now;
+    if (!move) return;
+    move.pauseMs = Math.max(move.pauseMs, now - snapshotAt);
+    if (this.tick > move.tick) this.finishMove();
+  }
+
+  private finishMove(): void {
+    const { move } = this;
+    this.move = undefined;
+    if (move) this.emitter.emit("moved", { from: move.from, to: move.to, pauseMs: move.pauseMs });
+  }
+
+  private followFrames(): FrameFollower<BinarySnapshot> | undefined {
+    const { game, environment } = this.setup;
+    return game.frames?.follow(game as GameContract as WholeGame, {
+      needsState: () => {
+        this.resyncs++;
+        this.connection.send(this.messages.resync());
+      },
+      desynced: (error) => {
+        this.desyncs++;
+        environment.reportError(error);
+      },
+    });
+  }
+
+  private onRecord(record: RoomRecord): void {
+    switch (record.type) {
+      case "snapshot":
+        return this.onSnapshot(record);
+      case "event":
+        return this.onEvent(record);
+      case "roster":
+        this.roster = record;
+        return this.emitter.emit("roster", record);
+      case "notice":
+        return this.emitter.emit("notice", record);
+      case "ended":
+        // A host says it again to a player who arrives after a move.
+        if (this.result) return;
+        this.result = record;
+        this.connection.matchEnded = true;
+        this.forget();
+        return this.emitter.emit("ended", record);
+      default:
+        // A newer host may send types that this build does not know.
+        return;
+    }
+  }
+
+  private onSnapshot(record: BinarySnapshot): void {
+    const snapshot = this.follower ? this.follower.take(record) : record;
+    const frame = snapshot && this.decode(record);
+    if (!snapshot || !frame) return;
+    this.nextFrame = this.frame;
+    this.frame = frame;
+    this.currentView = undefined;
+    if (this.hasBase) this.allowSnapshotGap(Math.max(2, snapshot.tick - this.tick));
+    this.hasBase = true;
+    this.tick = snapshot.tick;
+    this.inputs.onSnapshot(snapshot);
+    // A player confirms snapshots with each input.
+    if (this.isSpectator) this.lossy?.send();
+    if (this.drawnAt !== undefined) this.present();
+    // Only a snapshot that follows the probe answers it: the host may have died a moment before.
+    if (this.isProbed) this.setup.feed.send({ type: "heard", roomId: this.id });
+    this.isProbed = false;
+    this.ackIfDue();
+
+    const { clock } = this.setup.environment;
+    if (this.joining) {
+      this.joining.resolve();
+      this.joining = undefined;
+      // The caller can add listeners only once the promise has settled; until then, events wait.
+      clock.after(0, () => this.emitter.release());
+    }
+    this.timeMove(clock.elapsed());
+    this.emitter.emit("snapshot", undefined);
+  }
+
+  private decode({ whole, view }: BinarySnapshot): Frame | null {
+    if (this.follower) {
+      this.state = this.follower.state as StateOf<Game>;
+      return this.viewDecoder.capture(this.state, this.nextFrame);
+    }
+    if (this.lossy) return this.lossy.decode(this.viewDecoder, view);
+    if (!whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");
+    return this.viewDecoder.decode(view, whole ? undefined : this.frame, this.nextFrame);
+  }
+
+  private present(): void {
+    this.interpolator.add(this.tick, this.view);
+    this.predictor.reconcile(this.view, this.inputs.unapplied);
+  }
+
+  /** The host is sure to step the game only while it is playing. */
+  private predict(view: Values, input = this.inputs.current): Changes {
+    const { game, environment } = this.setup;
+    if (!game.predict || this.isSpectator || this.roster.phase !== "playing") return {};
+    try {
+      const values = this.inputCodec.unpack(input, 0, {});
+      const context = { seat: this.seat, dt: 1 / game.tickRate };
+      return game.predict(view as ViewOf<Game["view"]>, values, context) as Changes;
+    } catch (error) {
+      environment.reportError(error);
+      return {};
+    }
+  }
+
+  private onEvent({ seq, tick, name, data }: GameEvent): void {
+    if (!this.cursor || seq <= this.cursor.event) return;
+    this.cursor = { event: seq, timeline: this.cursor.timeline };
+    this.emitter.emit("event", { name, data, seq, tick } as RoomEvent<Game>, () => {
+      this.deliveredEvent = seq;
+      this.save();
+    });
+  }
+
+  private onStatus(status: ConnectionStatus): void {
+    if (status === "connected" && !this.isSpectator) this.inputs.start();
+    // A client that draws goes on through a move, so that the player's own motion does not show it.
+    else if (status !== "moving" || this.drawnAt === undefined) this.inputs.stop();
+    if (!this.joining) this.emitter.emit("status", status);
+  }
+
+  private onClosed(error: MatchfleetError | null): void {
+    if (error) this.inputs.discardPending();
+    // The connection that replaced this one may share the storage.
+    if (error?.code !== "replaced") this.forget();
+    const outcome = this.result ? `, with the outcome "${this.result.outcome}"` : "";
+    this.joining?.reject(
+      error ?? new MatchfleetError("room_closed", `The room closed before play began${outcome}`),
+    );
+    this.finishMove();
+    this.stopListening?.();
+    this.emitter.emit("closed", error);
+  }
+
+  private allowSnapshotGap(steps: number): void {
+    this.connection.silenceLimitMs = Math.max(SILENCE_MS, (1500 * steps) / this.setup.game.tickRate);
+  }
+
+  private ackIfDue(): void {
+    const now = this.setup.environment.clock.elapsed();
+    const hasNothingToSay = this.ackedEvent === this.deliveredEvent && now - this.inputsSentAt < ACK_AFTER_MS;
+    if (!this.cursor || now - this.ackedAt < (hasNothingToSay ? ACK_REPEAT_MS : ACK_AFTER_MS)) return;
+    this.ackedAt = now;
+    this.ackedEvent = this.deliveredEvent;
+    this.connection.send(this.messages.ack(this.deliveredEvent));
+  }
+
+  /** A spectator leaves the saved room alone: the player may also have a seat in the room they watch. */
+  private forget(): void {
+    if (!this.isSpectator) this.setup.session.forgetRoom(this.id);
+  }
+
+  private save(): void {
+    if (this.isSpectator || !this.resume || !this.cursor || this.result || this.status === "closed") return;
+    this.setup.session.saveRoom({
+      roomId: this.id,
+      ...this.resume,
+      cursor: { ...this.cursor, event: this.deliveredEvent },
+    });
+  }
+}
