@@ -99,7 +99,7 @@ function obstacleToStart(
     const isNeeded = serves && host.drain?.reason !== "operator" && !fits(facts.largestLoad);
     return isNeeded ? lacking(facts, "new rooms") : null;
   }
-  // Builds are ignored here. A room that no other build can load finishes in place, but the next match needs capacity.
+  // Builds are ignored: a room that no other build can load finishes here, but the next match needs a host.
   const homeless = largestFirst(rooms).filter((room) => !fits(room.spec.load));
   if (homeless.length > 0) return lacking(facts, count(homeless.length));
   const limit = facts.limits.maxConcurrentDrains;

@@ -35,7 +35,7 @@ export function costPerLoad(fleet: readonly HostView[]): number {
  * How a host ranks with `load` taken. Load that no heartbeat has measured yet is priced at the host's cost per
  * load, or the fleet's if that is more. Otherwise a burst would all go to the host that measured lightest.
  */
-export function rankingOf(host: HostView, load: number, fleetCostPerLoad: number): Ranking {
+function rankingOf(host: HostView, load: number, fleetCostPerLoad: number): Ranking {
   const { declared, cost } = lastMeasured(host);
   const expected = cost + Math.max(0, load - declared) * Math.max(costPerLoad([host]), fleetCostPerLoad);
   const isLate = (host.heartbeat?.status.pace?.latePercent ?? 0) >= STRUGGLING_LATE_PERCENT;
@@ -101,7 +101,7 @@ export class Capacity {
     return offer?.host;
   }
 
-  /** Like `take`, but prefers the region of the host that the room leaves, since its players chose that region. */
+  /** Like `take`, but prefers the region of the host that the room leaves, which its players chose. */
   takeNear(
     regions: readonly string[],
     hostId: string,

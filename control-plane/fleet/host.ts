@@ -26,7 +26,7 @@ export interface HostRecord {
   readonly ready: boolean;
   readonly terminating: boolean;
   readonly drain: Drain | null;
-  /** What the fleet controller wants of the host. Null outside Kubernetes, and until the controller has said. */
+  /** What the fleet controller wants of the host. Null outside Kubernetes, and until it has decided. */
   readonly duty: Duty | null;
   /** When the leader first found it silent. */
   readonly lostAt: number | null;

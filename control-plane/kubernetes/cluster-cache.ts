@@ -2,16 +2,16 @@ import { Gauge } from "prom-client";
 import type { CancelTimer } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Context } from "../core/context.js";
-import type { ClusterObjects } from "./cluster.js";
-import type { KubeApi, Source } from "./kube-api.js";
 import {
   FLEET_LABEL,
+  type ClusterObjects,
   type FleetAutoscaler,
   type GameServer,
   type KubeNode,
   type KubeObject,
   type Templated,
-} from "./objects.js";
+} from "./cluster.js";
+import type { KubeApi, Source } from "./kube-api.js";
 
 /** One Fleet's objects, and the nodes. Every replica keeps one, so that it can lead at once. */
 export class ClusterCache {
@@ -76,8 +76,8 @@ export class ClusterCache {
 
 const RETRY_MS = 1000;
 
-/** A cached list. A watch keeps it fresh, and since a watch can stall in silence, it is also listed again and again. */
-export class WatchedList<Item extends KubeObject> {
+/** A cached list that a watch keeps fresh. A watch can stall in silence, so it is also listed regularly. */
+class WatchedList<Item extends KubeObject> {
   items: ReadonlyMap<string, Item> = new Map();
   private listedAt: number | undefined;
   private readonly startedAt: number;

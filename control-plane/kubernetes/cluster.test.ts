@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { describeCluster, outdatedSets, urlOf } from "./cluster.js";
-import { DRAIN_ANNOTATION, SET_LABEL } from "./objects.js";
+import { describeCluster, DRAIN_ANNOTATION, outdatedSets, SET_LABEL, urlOf } from "./cluster.js";
 
 const templated = (name, template) => ({ metadata: { name, generation: 3 }, spec: { template } });
 const byName = (...objects) => new Map(objects.map((object) => [object.metadata.name, object]));

@@ -1,13 +1,47 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DrainReason } from "../fleet/host.js";
-import {
-  DRAIN_ANNOTATION,
-  SET_LABEL,
-  type FleetAutoscaler,
-  type GameServer,
-  type KubeNode,
-  type Templated,
-} from "./objects.js";
+
+/** The parts of Kubernetes and Agones objects that the controller reads. */
+export interface KubeObject {
+  readonly metadata: {
+    readonly name: string;
+    readonly uid?: string;
+    readonly generation?: number;
+    readonly deletionTimestamp?: unknown;
+    readonly labels?: Readonly<Record<string, string>>;
+    readonly annotations?: Readonly<Record<string, string>>;
+  };
+}
+
+export interface GameServer extends KubeObject {
+  readonly status?: {
+    readonly state?: string;
+    readonly address?: string;
+    readonly nodeName?: string;
+    readonly ports?: readonly { readonly name?: string; readonly port: number }[] | null;
+  };
+}
+
+/** A Fleet or a GameServerSet. */
+export interface Templated extends KubeObject {
+  readonly spec: { readonly template: unknown };
+}
+
+export interface FleetAutoscaler extends KubeObject {
+  readonly spec: {
+    readonly fleetName: string;
+    readonly policy?: { readonly buffer?: { readonly maxReplicas?: number } };
+  };
+  readonly status?: { readonly scalingLimited?: boolean; readonly desiredReplicas?: number };
+}
+
+export interface KubeNode extends KubeObject {
+  readonly spec?: { readonly unschedulable?: boolean; readonly taints?: readonly { readonly key: string }[] };
+}
+
+export const FLEET_LABEL = "agones.dev/fleet";
+export const SET_LABEL = "agones.dev/gameserverset";
+export const DRAIN_ANNOTATION = "matchfleet/drain";
 
 const NODE_DOWN_TAINTS = ["node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready"];
 
@@ -39,7 +73,7 @@ export interface Cluster {
 
 export function describeCluster(objects: ClusterObjects, drainTaints: readonly string[]): Cluster {
   const { fleet, sets, nodes } = objects;
-  const outdated = new Set(fleet && outdatedSets(fleet, [...sets.values()]));
+  const oldSets = new Set(fleet && outdatedSets(fleet, [...sets.values()]));
   const servers = new Map<string, Server>();
   for (const [name, { metadata, status }] of objects.servers) {
     const node = nodes.get(status?.nodeName ?? "")?.spec;
@@ -53,22 +87,13 @@ export function describeCluster(objects: ClusterObjects, drainTaints: readonly s
       ["cordon", node?.unschedulable],
     ];
     const trigger = triggers.find(([, applies]) => applies)?.[0] ?? null;
-    const stranded = hasTaint(NODE_DOWN_TAINTS);
-    servers.set(name, {
-      state,
-      outdated: outdated.has(metadata.labels?.[SET_LABEL] ?? ""),
-      stranded,
-      trigger,
-    });
+    const outdated = oldSets.has(metadata.labels?.[SET_LABEL] ?? "");
+    servers.set(name, { state, outdated, stranded: hasTaint(NODE_DOWN_TAINTS), trigger });
   }
   const scaler = [...objects.autoscalers.values()].find(
     ({ spec }) => spec.fleetName === fleet?.metadata.name,
   );
-  return {
-    generation: fleet?.metadata.generation ?? 0,
-    servers,
-    ceiling: scaler ? ceilingOf(scaler) : null,
-  };
+  return { generation: fleet?.metadata.generation ?? 0, servers, ceiling: scaler ? ceilingOf(scaler) : null };
 }
 
 /** `scalingLimited` alone does not tell: it is also true at the autoscaler's minimum. */

@@ -1,8 +1,8 @@
 import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import { isDraining, stateOf, type Drain, type HostView } from "../fleet/host.js";
+import type { GameServer } from "./cluster.js";
 import type { KubeApi, KubeEvent } from "./kube-api.js";
-import type { GameServer } from "./objects.js";
 
 /** Kubernetes forgets an Event within the hour, so one that still holds is posted again. */
 const REPEAT_MS = 600_000;

@@ -10,10 +10,9 @@ import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { listQueues } from "../tickets/ticket.js";
 import type { ClusterCache } from "./cluster-cache.js";
-import { describeCluster } from "./cluster.js";
+import { describeCluster, SET_LABEL, type GameServer } from "./cluster.js";
 import { DrainEvents } from "./drain-events.js";
 import type { KubeApi } from "./kube-api.js";
-import { SET_LABEL, type GameServer } from "./objects.js";
 import { NO_HISTORY, planSupply, type HostOrder } from "./plan-supply.js";
 
 const ROLLOUT_TTL_MS = 10_000;

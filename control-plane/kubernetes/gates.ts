@@ -5,9 +5,8 @@ import type { Context } from "../core/context.js";
 import type { GatewayProof } from "../links/gateway-link.js";
 import type { HostProof } from "../links/host-link.js";
 import type { ClusterCache } from "./cluster-cache.js";
-import { urlOf } from "./cluster.js";
+import { FLEET_LABEL, urlOf } from "./cluster.js";
 import { KubeApi, loadKubeConfig } from "./kube-api.js";
-import { FLEET_LABEL } from "./objects.js";
 
 const HOST_AUDIENCE = "matchfleet-host";
 const GATEWAY_AUDIENCE = "matchfleet-gateway";

@@ -16,7 +16,7 @@ import {
 } from "@kubernetes/client-node";
 import type { JSONWebKeySet } from "jose";
 import { messageOf } from "../../protocol/errors.js";
-import { SET_LABEL, type GameServer, type KubeNode, type KubeObject } from "./objects.js";
+import { SET_LABEL, type GameServer, type KubeNode, type KubeObject } from "./cluster.js";
 
 const CALL_TIMEOUT_MS = 10_000;
 
@@ -155,12 +155,8 @@ export class KubeApi {
 
   private watcher<Item>(path: string, selectors: Selectors): Source<Item>["watch"] {
     return async (resourceVersion, changed, ended) => {
-      const stream = await new Watch(this.config).watch(
-        path,
-        { ...selectors, resourceVersion },
-        changed,
-        ended,
-      );
+      const query = { ...selectors, resourceVersion };
+      const stream = await new Watch(this.config).watch(path, query, changed, ended);
       return () => stream.abort();
     };
   }

@@ -119,7 +119,7 @@ function staying(drafts: readonly Draft[]): HostView[] {
     .map(({ host }) => host);
 }
 
-/** Leaves out surplus drains under way: their rooms had capacity at the start, and to count them again would cancel the drain. */
+/** Leaves out surplus drains under way, since to count their rooms again in mid-move would cancel them. */
 function leaving(drafts: readonly Draft[]): HostView[] {
   return drafts
     .filter(

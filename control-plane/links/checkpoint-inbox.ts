@@ -18,7 +18,7 @@ export class CheckpointInbox {
   flushed: Promise<void> | undefined;
   private readonly waiting = new Map<string, PeriodicCheckpoint>();
   private waitingBytes = 0;
-  /** The records of the host's rooms. Reading them afresh each second would be most of a replica's idle work. */
+  /** The rooms' records. Reading them afresh each second would be most of a replica's idle work. */
   private readonly readings = new Map<string, Reading<RoomRecord>>();
 
   constructor(

@@ -195,10 +195,8 @@ export class HostLink {
     this.cancelWatchdog();
     this.channel.close();
     this.host?.unsubscribe();
-    this.context.logger[reason.startsWith("bad message") ? "warn" : "debug"](
-      { hostId: this.host?.identity.hostId, reason },
-      "host link closed",
-    );
+    const level = reason.startsWith("bad message") ? "warn" : "debug";
+    this.context.logger[level]({ hostId: this.host?.identity.hostId, reason }, "host link closed");
     this.onClosed();
   }
 

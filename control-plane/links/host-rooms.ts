@@ -17,7 +17,7 @@ import { membersOf, transact, type Transaction } from "../store/transaction.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
-/** With this much unsent, no more checkpoints are sent, since many hosts may be moving large rooms to this one. */
+/** With this much unsent, checkpoints wait: many hosts may be moving large rooms to this one. */
 const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 
 export type HostRoomsContext = SweepContext & TokenContext;

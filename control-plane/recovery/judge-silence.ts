@@ -42,7 +42,7 @@ export function judgeSilence(room: RoomRecord, report: SilenceReport, facts: Sil
   return showsLife(facts) ? "wait" : "restore";
 }
 
-/** Unless a replica has lately seen the host's link end, it may be that replica which has stopped, not the host. */
+/** Unless a replica has seen the host's link end, it may be the replica that has stopped, not the host. */
 function mayHaveLostReplica(heartbeat: Heartbeat | undefined): boolean {
   return heartbeat?.linked !== false;
 }

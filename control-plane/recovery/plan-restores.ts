@@ -17,7 +17,7 @@ const MAX_LOADING_BYTES = { host: 16 * MIB, fleet: 64 * MIB };
 
 export interface RestoreFacts {
   readonly now: number;
-  /** How long the leader has been able to act. Time before that was an outage, and does not count as waiting. */
+  /** How long the leader has been able to act. An outage before that does not count as waiting. */
   readonly watchedMs: number;
   readonly fleet: readonly HostView[];
   readonly parked: readonly RoomRecord[];
@@ -64,7 +64,7 @@ export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
   }
 }
 
-/** Hosts that the room may have killed have until their leases run out to come back. Until then it gets no other. */
+/** The room gets no other host until those that it may have killed are back, or their leases run out. */
 function awaitsVerdict({ fleet }: RestoreFacts, room: RoomRecord): boolean {
   return isConvicted(room, (hostId) => fleet.some(({ id, heartbeat }) => id === hostId && heartbeat?.linked));
 }

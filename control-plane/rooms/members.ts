@@ -31,8 +31,8 @@ function isEarlierStay(player: PlayerStatus, { late }: Member): boolean {
 }
 
 /**
- * Adds the players of a host's copy whom the store has forgotten, and brings back those, unless kicked, whom the
- * copy still has. An older copy may have reported first, and taken them for gone only because they had moved.
+ * Adds the players of a host's copy whom the store has forgotten, and brings back those, unless kicked, whom
+ * the copy still has. An older copy may have reported first, and seen them go only because they had moved.
  */
 export function withReportedPlayers(members: readonly Member[], copy: RoomStatus): Member[] {
   const { spec, seating } = copy;

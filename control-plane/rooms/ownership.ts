@@ -43,7 +43,7 @@ export function loseRoom(
   return disown(context, tx, room, true, { suspicion, holdUntil: Math.max(room.holdUntil, notBefore) });
 }
 
-/** The epoch stays until the next owner commits, so that a newer copy which the store forgot can still be adopted. */
+/** The epoch stays until the next commit, so that a newer copy which the store forgot can be adopted. */
 async function disown(
   { clock, logger }: RoomContext,
   tx: Transaction,
@@ -61,7 +61,7 @@ async function disown(
   tx.afterCommit(() => logger.warn({ roomId, hostId: room.state.owner.hostId, rewound }, "room has no host"));
 }
 
-/** Takes a room from its host's report. The host's grant is newer than the record, so the store has lost writes. */
+/** Takes a room from a host whose grant is newer than the record, because the store has lost writes. */
 export async function adoptRoom(
   context: RoomContext,
   tx: Transaction,

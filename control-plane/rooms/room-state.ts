@@ -65,7 +65,7 @@ export function reserved(state: State<"new" | "running" | "parked">, target: Res
     : { ...state, kind: "restoring", target };
 }
 
-/** A player has accepted the ready check. After the last one, the target has until `deadline` to create the room. */
+/** A player has accepted the ready check. After the last, the target has until `deadline` to start. */
 export function accepted(state: State<"starting">, playerId: string, deadline: number): RoomState {
   const unready = state.unready.filter((each) => each !== playerId);
   const target = unready.length > 0 ? state.target : { ...state.target, loadable: true, deadline };

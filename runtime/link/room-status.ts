@@ -75,7 +75,7 @@ export type RoomResult = Static<typeof RoomResult>;
 
 export const PlayerStatus = Type.Object({
   playerId: Text,
-  /** `gone`: the player left, was released or ran out of grace. Only a new invitation undoes that; a move does not. */
+  /** Unchanged by a move. `gone` (left, released or out of grace) is final, short of a new invitation. */
   presence: oneOf(["expected", "connected", "away", "gone"]),
   /** The generation of the newest token that the room has admitted; 0 before the first. */
   generation: Count,

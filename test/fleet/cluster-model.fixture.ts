@@ -1,5 +1,5 @@
+import { SET_LABEL } from "../../control-plane/kubernetes/cluster.js";
 import { FleetController } from "../../control-plane/kubernetes/fleet-controller.js";
-import { SET_LABEL } from "../../control-plane/kubernetes/objects.js";
 import { every } from "../../protocol/clock.js";
 import type { SimFleet } from "../simulator/sim-fleet.js";
 import type { SimReplica } from "../simulator/surroundings.js";
