@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { runProgram } from "./core/run-program.js";
+import { runProgram } from "./core/program-parts.js";
 import { createProgram } from "./program.js";
 
 await runProgram(createProgram());

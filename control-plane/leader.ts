@@ -9,7 +9,7 @@ import { clearSuspects, restoreParkedRooms } from "./recovery/restore-rooms.js";
 import { settleSilences } from "./recovery/silence.js";
 import { sweepHosts } from "./recovery/sweep-hosts.js";
 import { ResultEviction, sweepResults } from "./results/retention.js";
-import { Outbox } from "./results/webhook-outbox.js";
+import { Outbox } from "./results/webhook.js";
 import { expireReservations, expireInvitations } from "./rooms/sweep-rooms.js";
 import { sweepLobbies } from "./social/reconcile-lobby.js";
 import { channels } from "./store/channels.js";

@@ -3,7 +3,7 @@ import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
-import { signingSecrets, type SecretFlags } from "../config/signing-secrets.js";
+import { signingSecrets, type SecretFlags } from "../config/secret-files.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
 import { Failure } from "../core/failure.js";
 import { requireKey } from "../core/flags.js";

@@ -5,21 +5,19 @@ import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
 import { readConfig } from "../config/read-config.js";
 import { redisOptions, type RedisFlags } from "../config/redis-options.js";
-import { signingSecrets } from "../config/signing-secrets.js";
+import { signingSecrets } from "../config/secret-files.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
 import { requireKey } from "../core/flags.js";
 import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../core/loopback.js";
+import { describeWeather, weatherOf, type Weather } from "../dev/bad-network.js";
 import { DevGateway } from "../dev/dev-gateway.js";
-import { addDrainRoute } from "../dev/drain-route.js";
 import { followGame } from "../dev/game-builds.js";
 import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
-import { addPageRoutes } from "../dev/page-routes.js";
+import { addDrainRoute, addPageRoutes } from "../dev/page-routes.js";
 import { readableLine } from "../dev/readable-log.js";
-import { describeWeather, weatherOf, type Weather } from "../dev/weather.js";
 import { findGame } from "../game/find-game.js";
-import { AdminClient } from "../operator/admin-client.js";
-import { httpRequest } from "../operator/http-request.js";
+import { AdminClient, httpRequest } from "../operator/admin-client.js";
 
 export interface DevFlags extends RedisFlags, StudioFlags, Partial<Weather> {
   readonly port: number;

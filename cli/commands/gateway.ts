@@ -1,8 +1,8 @@
 import { startGateway } from "../../gateway/start-gateway.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
-import { linkCredential } from "../config/link-credential.js";
 import { readConfig } from "../config/read-config.js";
+import { linkCredential } from "../config/secret-files.js";
 import { Failure } from "../core/failure.js";
 
 export interface GatewayFlags {

@@ -2,11 +2,10 @@ import { currentRoomId } from "../../gameserver/core/isolation.js";
 import { startHost } from "../../gameserver/index.js";
 import { createLogger } from "../../runtime/logger.js";
 import { stopOnSignals } from "../../runtime/shutdown.js";
-import { linkCredential } from "../config/link-credential.js";
 import { readConfig } from "../config/read-config.js";
+import { linkCredential } from "../config/secret-files.js";
 import { EXIT, Failure } from "../core/failure.js";
-import { BadNetwork } from "../dev/bad-network.js";
-import { WEATHER_VARIABLE } from "../dev/weather.js";
+import { BadNetwork, WEATHER_VARIABLE } from "../dev/bad-network.js";
 import { findGame } from "../game/find-game.js";
 import { openGame } from "../game/load-game.js";
 

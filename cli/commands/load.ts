@@ -5,7 +5,7 @@ import { findGame, hasGame } from "../game/find-game.js";
 import { loadGame } from "../game/load-game.js";
 import { flawsOf, formatLoadProgress, formatLoadReport } from "../load/report.js";
 import { runLoad } from "../load/run-load.js";
-import { httpRequest } from "../operator/http-request.js";
+import { httpRequest } from "../operator/admin-client.js";
 
 export interface LoadFlags {
   readonly url: string;

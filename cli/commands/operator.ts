@@ -1,7 +1,6 @@
 import { requireKey } from "../core/flags.js";
 import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../core/loopback.js";
-import { AdminClient } from "../operator/admin-client.js";
-import { httpRequest } from "../operator/http-request.js";
+import { AdminClient, httpRequest } from "../operator/admin-client.js";
 import { consoleOperator, type Operator } from "../operator/operator.js";
 
 export interface OperatorFlags {

@@ -1,7 +1,7 @@
 import { keysAt } from "../../control-plane/auth/remote-keys.js";
 import type { StudioIdentity } from "../../control-plane/auth/studio-tokens.js";
 import type { ControlPlaneOptions } from "../../control-plane/index.js";
-import type { WebhookTarget } from "../../control-plane/results/webhook-sender.js";
+import type { WebhookTarget } from "../../control-plane/results/webhook.js";
 import { Failure } from "../core/failure.js";
 import { requireKey } from "../core/flags.js";
 

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { installedPath } from "../core/installation.js";
+import { WEATHER_VARIABLE, type Weather } from "./bad-network.js";
 import type { Build } from "./game-builds.js";
 import type { HostProcess } from "./host-supervisor.js";
-import { WEATHER_VARIABLE, type Weather } from "./weather.js";
 
 export interface HostLaunch {
   readonly build: Build;

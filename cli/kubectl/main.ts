@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { runProgram } from "../core/run-program.js";
+import { runProgram } from "../core/program-parts.js";
 import { createPlugin } from "./plugin.js";
 
 await runProgram(createPlugin());

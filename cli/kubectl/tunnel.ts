@@ -2,8 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { createInterface } from "node:readline";
 import { causeOf, isOutage } from "../core/failure.js";
 import { LOOPBACK } from "../core/loopback.js";
-import type { AdminReply, AdminRequest } from "../operator/admin-client.js";
-import { httpRequest } from "../operator/http-request.js";
+import { httpRequest, type AdminReply, type AdminRequest } from "../operator/admin-client.js";
 import { KUBECTL_TIMEOUT_MS, kubectlFailure, type Kubectl } from "./kubectl.js";
 import { readyReplica, type Release } from "./release.js";
 

@@ -1,9 +1,9 @@
 import { beforeEach, expect, test } from "vitest";
 import { assignment, game, problem, ScriptedFleet } from "../../client/scripted-fleet.fixture.js";
 import { every, sleep } from "../../protocol/clock.js";
-import { Durations } from "./durations.js";
 import { formatLoadProgress, formatLoadReport } from "./report.js";
 import { runLoad } from "./run-load.js";
+import { Durations } from "./tally.js";
 
 let fleet, applying;
 const live = () => fleet.sockets.filter((socket) => socket.seated && !socket.closed);

@@ -8,10 +8,11 @@ import { systemEnvironment } from "../../client/system-environment.js";
 import { udp } from "../../client/udp/index.js";
 import { every } from "../../protocol/clock.js";
 import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
+import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
 import type { GameContract } from "../../protocol/game.js";
-import { randomInput } from "./random-input.js";
 import type { LoadProgress, LoadReport } from "./report.js";
 import { Tally } from "./tally.js";
+
 
 const MAX_PLAYERS = 10_000;
 const MAX_SECONDS = 86_400;
@@ -209,4 +210,17 @@ class LoadRun {
     this.failure ??= { error };
     this.stop.abort();
   }
+}
+
+
+export function randomInput(schema: InputSchema, random: () => number): ValuesOf<InputSchema> {
+  const input: ValuesOf<InputSchema> = {};
+  for (const [name, field] of Object.entries(schema)) {
+    if (field.kind === "int") input[name] = field.min + Math.floor(random() * (field.max - field.min + 1));
+    else if (field.kind === "fixed") input[name] = field.min + random() * (field.max - field.min);
+    else if (field.kind === "choice")
+      input[name] = field.options[Math.floor(random() * field.options.length)]!;
+    else input[name] = random() < 0.5;
+  }
+  return input;
 }

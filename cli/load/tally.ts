@@ -2,8 +2,8 @@ import { asMatchfleetError } from "../../client/api/api.js";
 import type { Room, RoomStats } from "../../client/room/room.js";
 import type { Clock } from "../../protocol/clock.js";
 import type { Outcome } from "../../protocol/messages.js";
-import { Durations } from "./durations.js";
-import type { LoadReport } from "./report.js";
+import type { LoadReport, Percentiles } from "./report.js";
+
 
 const LOST_OUTCOMES: readonly Outcome[] = ["voided", "failed", "forced"];
 const SUMMED = ["moves", "disconnects", "rewinds", "inputsSent", "inputsLost", "bytesReceived"] as const;
@@ -101,5 +101,35 @@ export class Tally {
       matchesLost: this.lostRooms.size,
       errors: { ...this.errors },
     };
+  }
+}
+
+const MAX_COUNTED_MS = 10_000;
+
+/** Counts durations by the millisecond, rounded up, in memory that does not grow with the run. */
+export class Durations {
+  private readonly counts = new Float64Array(MAX_COUNTED_MS + 1);
+  private total = 0;
+  private max = 0;
+
+  add(durationMs: number): void {
+    const whole = Math.ceil(durationMs);
+    this.counts[Math.min(whole, MAX_COUNTED_MS)]!++;
+    this.total++;
+    this.max = Math.max(this.max, whole);
+  }
+
+  /** By nearest rank; all 0 when empty. A rank beyond the counted range reads as the maximum. */
+  percentiles(): Percentiles {
+    return { p50: this.at(50), p90: this.at(90), p99: this.at(99), max: this.max };
+  }
+
+  private at(percent: number): number {
+    let left = Math.ceil((this.total * percent) / 100);
+    for (let ms = 0; ms < MAX_COUNTED_MS; ms++) {
+      left -= this.counts[ms]!;
+      if (left <= 0) return ms;
+    }
+    return this.max;
   }
 }

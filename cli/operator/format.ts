@@ -1,5 +1,20 @@
 import type { HostListing, QueueListing, Rollout } from "../../protocol/rest.js";
-import type { RolloutProgress } from "./rollout-progress.js";
+
+
+export interface RolloutProgress extends Rollout {
+  readonly complete: boolean;
+  /** The hosts whose drains the deploy may be waiting for. */
+  readonly draining: readonly HostListing[];
+}
+
+export function progressOf(rollout: Rollout, hosts: readonly HostListing[]): RolloutProgress {
+  // A spare counts as current before it can take a room.
+  const isServing = hosts.some(({ state }) => state === "ready" || state === "full");
+  const complete = rollout.outdatedHosts === 0 && rollout.currentHosts > 0 && isServing;
+  const draining = complete ? [] : hosts.filter(({ drain, state }) => drain && state !== "lost");
+  return { ...rollout, complete, draining };
+}
+
 
 export function formatStatus(
   hosts: readonly HostListing[],

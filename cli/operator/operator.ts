@@ -2,8 +2,7 @@ import { sleep, systemClock, type Clock } from "../../protocol/clock.js";
 import type { HostListing } from "../../protocol/rest.js";
 import { EXIT, Failure, isOutage } from "../core/failure.js";
 import type { AdminClient } from "./admin-client.js";
-import { formatHost, formatRolloutProgress, formatStatus } from "./format.js";
-import { progressOf, type RolloutProgress } from "./rollout-progress.js";
+import { formatHost, formatRolloutProgress, formatStatus, progressOf, type RolloutProgress } from "./format.js";
 
 export interface OperatorOutput {
   readonly json: boolean;

@@ -10,16 +10,14 @@ import { addBackendTicketRoutes } from "./backend-ticket-routes.js";
 import { guardRoutes, type ApiKeys } from "./callers.js";
 import { addConsoleRoutes } from "./console-routes.js";
 import { addDocsRoutes } from "./docs-routes.js";
-import { addGuestRoute } from "./guest-route.js";
 import { honourIdempotencyKeys, REPLAYED_HEADER } from "./idempotency.js";
-import { MAX_SOCKET_MESSAGE_BYTES } from "./json-channel.js";
 import { openApiOptions } from "./openapi.js";
-import { addPlayerRoutes } from "./player-routes.js";
+import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
 import { addResultRoutes } from "./result-routes.js";
 import type { Api, Services } from "./services.js";
-import { addSocialRoutes } from "./social-routes.js";
+import { addSocialRoutes, MAX_SOCKET_MESSAGE_BYTES } from "./socket-routes.js";
 
 const REQUEST_TIMEOUT_MS = 10_000;
 /** No page of another origin may call a route that takes a key, however the path is spelled. */

@@ -1,12 +1,51 @@
-import { Type } from "@sinclair/typebox";
-import { Id } from "../../runtime/link/room-status.js";
+import { Type, type Static } from "@sinclair/typebox";
+import { MatchfleetError } from "../../protocol/errors.js";
+import { Id, nullable, PlayerStatus } from "../../runtime/link/room-status.js";
 import { checkedPlayerId } from "../auth/player-id.js";
 import type { Context } from "../core/context.js";
-import { kickPlayer, rejoin } from "../rooms/seats.js";
-import { reportPlayer, reportRoom } from "./backend-reports.js";
-import { BACKEND_ROUTE, PlayerReport, RoomReport } from "./backend-schemas.js";
-import { Assignment, IdParams, NoContent, problems } from "./schemas.js";
+import { listRatings } from "../results/ratings.js";
+import { ownerOf } from "../rooms/room-state.js";
+import { rooms, type RoomRecord } from "../rooms/room.js";
+import { isHeld, kickPlayer, lastSeatOf, rejoin, type Seat } from "../rooms/seats.js";
+import { lobbyOf } from "../social/own-lobby.js";
+import { transact } from "../store/transaction.js";
+import { isOpen, players, tickets } from "../tickets/ticket.js";
+import { Assignment, BACKEND_ROUTE, IdParams, NoContent, problems, Rating } from "./schemas.js";
 import type { Api } from "./services.js";
+
+const SeatReport = Type.Object({
+  name: Type.String(),
+  team: Type.Integer(),
+  presence: PlayerStatus.properties.presence,
+  graceSecondsLeft: nullable(Type.Number({ description: "While the player is away." })),
+});
+const Room = Type.Object({
+  roomId: Type.String(),
+  playlist: Type.String(),
+  hostId: nullable(Type.String({ description: "Null while the room starts, or waits to be restored." })),
+});
+
+export const RoomReport = Type.Object({
+  ...Room.properties,
+  finished: Type.Boolean(),
+  players: Type.Array(Type.Object({ playerId: Type.String(), ...SeatReport.properties })),
+});
+export type RoomReport = Static<typeof RoomReport>;
+
+export const PlayerReport = Type.Object({
+  playerId: Type.String(),
+  room: nullable(Type.Object({ ...Room.properties, ...SeatReport.properties })),
+  ticket: nullable(
+    Type.Object(
+      { id: Type.String(), playlist: Type.String(), waitedSeconds: Type.Number() },
+      { description: "While it is searching." },
+    ),
+  ),
+  lobby: nullable(Type.Object({ id: Type.String(), code: Type.String(), state: Type.String() })),
+  ratings: Type.Array(Rating, { description: "One for each rated playlist." }),
+});
+export type PlayerReport = Static<typeof PlayerReport>;
+
 
 export function addBackendPlayerRoutes(api: Api, context: Context): void {
   api.get(
@@ -66,4 +105,60 @@ export function addBackendPlayerRoutes(api: Api, context: Context): void {
       return reply.status(204).send(null);
     },
   );
+}
+
+
+/** Changes nothing: unlike a player's own asking, it keeps neither a ticket nor a place in a lobby alive. */
+export async function reportPlayer(context: Context, playerId: string): Promise<PlayerReport> {
+  const ratings = await listRatings(context, playerId);
+  return transact(context.store, async (tx) => {
+    const now = context.clock.now();
+    const ticketId = (await tx.peek(players, playerId))?.ticketId;
+    const [seat, lobby, ticket] = await Promise.all([
+      lastSeatOf(tx, playerId),
+      lobbyOf(tx, playerId),
+      ticketId ? tx.peek(tickets, ticketId) : undefined,
+    ]);
+    return {
+      playerId,
+      room: seat && isHeld(seat) ? { ...describeRoom(seat.room), ...describeSeat(seat, now) } : null,
+      ticket:
+        ticket && isOpen(ticket)
+          ? {
+              id: ticket.id,
+              playlist: ticket.playlist,
+              waitedSeconds: Math.max(0, now - ticket.createdAt) / 1000,
+            }
+          : null,
+      lobby: lobby ? { id: lobby.id, code: lobby.code, state: lobby.state } : null,
+      ratings,
+    };
+  });
+}
+
+export async function reportRoom({ store, clock }: Context, roomId: string): Promise<RoomReport> {
+  const room = await transact(store, (tx) => tx.peek(rooms, roomId));
+  if (!room) throw new MatchfleetError("room_not_found", `There is no room ${roomId}, or it has closed.`);
+  return {
+    ...describeRoom(room),
+    finished: room.finished,
+    players: room.members.map((member) => ({
+      playerId: member.playerId,
+      ...describeSeat({ room, member }, clock.now()),
+    })),
+  };
+}
+
+function describeRoom(room: RoomRecord): Omit<RoomReport, "finished" | "players"> {
+  return { roomId: room.spec.id, playlist: room.spec.playlist, hostId: ownerOf(room)?.hostId ?? null };
+}
+
+function describeSeat({ room, member }: Seat, now: number): Omit<RoomReport["players"][number], "playerId"> {
+  const { playerId, team, presence, graceEndsAt, late } = member;
+  return {
+    name: (late ?? room.spec.players.find((each) => each.playerId === playerId))?.name ?? "",
+    team,
+    presence,
+    graceSecondsLeft: graceEndsAt === null ? null : Math.max(0, graceEndsAt - now) / 1000,
+  };
 }

@@ -1,11 +1,35 @@
 import { Type } from "@sinclair/typebox";
-import { MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
-import { MAX_PARTY_SIZE } from "../matchmaking/ticket-order.js";
-import { cancelTicket } from "../matchmaking/tickets.js";
-import { BACKEND_ROUTE, NamedPlayer } from "./backend-schemas.js";
-import { awaitAnyTicket, openBackendTicket } from "./backend-tickets.js";
-import { IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
+import { MatchfleetError } from "../../protocol/errors.js";
+import type { Ticket } from "../../protocol/rest.js";
+import { Id, MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
+import { checkedPlayerId } from "../auth/player-id.js";
+import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
+import type { Context } from "../core/context.js";
+import type { PlayerNotices } from "../core/player-notices.js";
+import { openTicket, type Opened, type TicketOrder } from "../matchmaking/open-ticket.js";
+import { cancelTicket, readTicket } from "../matchmaking/tickets.js";
+import { MAX_RATING } from "../results/ratings.js";
+import { transact } from "../store/transaction.js";
+import { MAX_PARTY_SIZE, tickets, type Goal, type TicketMember } from "../tickets/ticket.js";
+import { BACKEND_ROUTE, IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
+
+export const NamedPlayer = Type.Object(
+  {
+    playerId: Id,
+    name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }),
+    rating: Type.Optional(
+      Type.Number({
+        minimum: 0,
+        maximum: MAX_RATING,
+        description: "Used in place of the stored rating, which the match then leaves alone.",
+      }),
+    ),
+  },
+  strict,
+);
+
+
 
 /** Enough to name every player of the largest room. */
 const MAX_ROOM_BODY_BYTES = 128 * 1024;
@@ -120,5 +144,45 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
       await cancelTicket(context, null, request.params.id);
       return reply.status(204).send(null);
     },
+  );
+}
+
+
+/** Half of the shortest time that a ticket may be left unasked. */
+const REREAD_MS = 1000;
+
+type BackendOrder = Omit<TicketOrder, "ownerId" | "members" | "goal"> & {
+  readonly players: readonly TicketMember[];
+};
+
+/** Opens a ticket for the players that the studio's backend names. */
+export function openBackendTicket(
+  context: Context,
+  { players, ...order }: BackendOrder,
+  goal: Goal,
+): Promise<Opened> {
+  const members = players.map((player, position) => ({
+    ...player,
+    playerId: checkedPlayerId(player.playerId, `body.players.${position}.playerId`),
+    name: checkedName(player.name, `body.players.${position}.name:`),
+  }));
+  return transact(context.store, (tx) => openTicket(context, tx, { ...order, ownerId: null, members, goal }));
+}
+
+/** Any ticket, as soon as its search ends, the wait is over, or nobody waits any more. */
+export async function awaitAnyTicket(
+  context: Context,
+  notices: PlayerNotices,
+  { ticketId, waitMs }: { readonly ticketId: string; readonly waitMs: number },
+  isAbandoned: () => boolean,
+): Promise<Ticket> {
+  // Each member hears of every change, so one of them is enough to listen for.
+  const member = (await transact(context.store, (tx) => tx.peek(tickets, ticketId)))?.members[0];
+  if (!member) throw new MatchfleetError("ticket_not_found", `There is no ticket ${ticketId}.`);
+  return notices.poll(
+    member.playerId,
+    { waitMs, rereadMs: REREAD_MS },
+    () => readTicket(context, null, ticketId),
+    ({ status }) => status !== "searching" || isAbandoned(),
   );
 }

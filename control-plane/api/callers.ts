@@ -1,6 +1,7 @@
 import type { FastifyRequest, FastifySchema } from "fastify";
 import { MatchfleetError } from "../../protocol/errors.js";
-import { bearerOf, sameSecret } from "../auth/same-secret.js";
+import { bearerOf } from "../auth/authenticate.js";
+import { sameSecret } from "../auth/keyring.js";
 import type { Context, Player } from "../core/context.js";
 import { networkOf, RateLimit } from "./rate-limit.js";
 import type { Api } from "./services.js";

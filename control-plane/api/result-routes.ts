@@ -1,9 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import type { Context } from "../core/context.js";
 import { listResults, MAX_RESULTS_PER_PAGE, readResult } from "../results/read-results.js";
-import { BACKEND_ROUTE } from "./backend-schemas.js";
 import { playerOf } from "./callers.js";
-import { IdParams, pageOf, problems, Result, strict } from "./schemas.js";
+import { BACKEND_ROUTE, IdParams, pageOf, problems, Result, strict } from "./schemas.js";
 import type { Api } from "./services.js";
 
 export function addResultRoutes(api: Api, context: Context): void {

@@ -2,21 +2,13 @@ import { Type } from "@sinclair/typebox";
 import { nullable, SeatingStatus } from "../../runtime/link/room-status.js";
 import { checkText } from "../auth/player-text.js";
 import type { Context } from "../core/context.js";
-import { createPublicRoom, joinPublicRoom } from "../matchmaking/public-rooms.js";
+import { createPublicRoom, joinPublicRoom } from "../matchmaking/open-ticket.js";
+import { watchRoom } from "../social/spectate.js";
 import { playerOf } from "./callers.js";
 import { listPublicRooms } from "./listings.js";
-import {
-  IdParams,
-  MAX_ATTRIBUTE_LENGTH,
-  pageOf,
-  PageQuery,
-  problems,
-  strict,
-  Ticket,
-  TicketFields,
-  ViewVersion,
-} from "./schemas.js";
+import { Assignment, IdParams, MAX_ATTRIBUTE_LENGTH, pageOf, PageQuery, problems, strict, Ticket, TicketFields, ViewVersion } from "./schemas.js";
 import type { Api } from "./services.js";
+
 
 const PublicRoom = Type.Object({
   id: Type.String(),
@@ -107,5 +99,26 @@ export function addRoomListRoutes(api: Api, context: Context): void {
       );
       return reply.status(created ? 201 : 200).send(ticket);
     },
+  );
+}
+
+
+export function addWatchRoute(api: Api, context: Context): void {
+  api.post(
+    "/v1/rooms/:id/watch",
+    {
+      schema: {
+        tags: ["rooms"],
+        security: [{ player: [] }],
+        summary: "Watch a public room, or your lobby's",
+        description: "Gives an assignment with no seat. Ask again whenever the socket ends before the match.",
+        params: IdParams,
+        response: {
+          200: Assignment,
+          ...problems("room_not_found", "room_restoring", "unauthorized", "rate_limited"),
+        },
+      },
+    },
+    (request) => watchRoom(context, playerOf(request).id, request.params.id),
   );
 }

@@ -1,18 +1,11 @@
-import {
-  Type,
-  type TArray,
-  type TNull,
-  type TObject,
-  type TSchema,
-  type TString,
-  type TUnion,
-} from "@sinclair/typebox";
+import { Type, type TArray, type TNull, type TObject, type TSchema, type TString, type TUnion } from "@sinclair/typebox";
 import type { ApiErrorCode } from "../../protocol/errors.js";
 import { HOST_STATES } from "../../protocol/rest.js";
 import { Id, nullable, RoomResult } from "../../runtime/link/room-status.js";
 import { oneOf } from "../../runtime/settings.js";
 import { REGION_PATTERN } from "../core/settings.js";
 import { STATUS_OF } from "./problems.js";
+
 
 export const strict = { additionalProperties: false } as const;
 /** How long a long poll may be held. */
@@ -172,3 +165,7 @@ export const Rollout = Type.Object({
     Type.String({ description: "Why no more hosts can be allocated, while more are needed." }),
   ),
 });
+
+
+export const BACKEND_ROUTE = { tags: ["backend"], security: [{ backend: [] }] };
+

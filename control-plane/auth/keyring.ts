@@ -1,28 +1,12 @@
-import {
-  createECDH,
-  createHmac,
-  createPrivateKey,
-  createSecretKey,
-  hkdfSync,
-  randomBytes,
-  sign,
-  type KeyObject,
-} from "node:crypto";
+import { createECDH, createHash, createHmac, createPrivateKey, createSecretKey, hkdfSync, randomBytes, sign, subtle, timingSafeEqual, type KeyObject, type webcrypto } from "node:crypto";
 import { errors, jwtVerify, SignJWT, type JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { PASS_ID_BYTES } from "../../protocol/udp/datagrams.js";
 import { passFor, writePass } from "../../protocol/udp/pass.js";
-import {
-  GATEWAY_PASS_AUDIENCE,
-  JOIN_TOKEN_ALGORITHM,
-  JOIN_TOKEN_AUDIENCE,
-  type JoinClaims,
-  type PassClaims,
-} from "../../runtime/join-token.js";
+import { GATEWAY_PASS_AUDIENCE, JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims, type PassClaims } from "../../runtime/join-token.js";
 import type { GrantClaims, Player, Signer } from "../core/context.js";
-import { hmacKey, type HmacKey } from "./hmac-key.js";
-import { sameSecret } from "./same-secret.js";
+
 
 const GUEST_ALGORITHM = "HS256";
 export const GUEST_AUDIENCE = "matchfleet:guest";
@@ -168,3 +152,30 @@ function deriveKeys(secret: string): Keys {
     udp: createSecretKey(derive("udp")),
   };
 }
+
+
+/** Gives the key for HS256, HS384 or HS512. From a plain secret, jose would import it again for every token. */
+export type HmacKey = (algorithm: string) => Promise<webcrypto.CryptoKey>;
+
+export function hmacKey(secret: Buffer): HmacKey {
+  const keys = new Map<string, Promise<webcrypto.CryptoKey>>();
+  return (algorithm) => {
+    let key = keys.get(algorithm);
+    if (!key) {
+      const hash = algorithm.replace("HS", "SHA-");
+      keys.set(
+        algorithm,
+        (key = subtle.importKey("raw", secret, { name: "HMAC", hash }, false, ["sign", "verify"])),
+      );
+    }
+    return key;
+  };
+}
+
+
+/** Takes the same time wherever the two differ, and whatever their lengths. */
+export function sameSecret(given: string, expected: string): boolean {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  return timingSafeEqual(digest(given), digest(expected));
+}
+

@@ -3,7 +3,7 @@ import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { Authenticate } from "../core/context.js";
-import { hmacKey } from "./hmac-key.js";
+import { hmacKey } from "./keyring.js";
 import { idOfSubject } from "./player-id.js";
 import { fittedName } from "./player-text.js";
 import { RemoteKeys, type LoadKeys } from "./remote-keys.js";

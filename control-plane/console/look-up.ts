@@ -1,4 +1,4 @@
-import type { PlayerReport, RoomReport } from "../api/backend-schemas.js";
+import type { PlayerReport, RoomReport } from "../api/backend-player-routes.js";
 import { byId, element, fact, link, show, type Content } from "./dom.js";
 import type { FleetApi } from "./fleet-api.js";
 

@@ -15,7 +15,8 @@ import {
   type HostMessage,
 } from "../../runtime/link/messages.js";
 import { refuseUpgrade } from "../../runtime/refuse-upgrade.js";
-import { bearerOf, sameSecret } from "../auth/same-secret.js";
+import { bearerOf } from "../auth/authenticate.js";
+import { sameSecret } from "../auth/keyring.js";
 import type { Context } from "../core/context.js";
 import { checkGatewayMessage, type GatewayProof } from "./gateway-link.js";
 import { checkHostMessage, type HostProof } from "./host-link.js";

@@ -1,25 +1,65 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Ticket } from "../../protocol/rest.js";
-import type { Context } from "../core/context.js";
+import type { RoomRequest, Ticket, TicketRequest } from "../../protocol/rest.js";
+import { checkedName } from "../auth/player-text.js";
+import type { Context, Player } from "../core/context.js";
+import type { Playlist } from "../core/settings.js";
 import { heartbeats } from "../fleet/host.js";
-import { ratingOf } from "../results/ratings.js";
-import { joinRoom } from "../rooms/latecomers.js";
+import { MAX_RATING, ratingOf } from "../results/ratings.js";
+import { joinRoom, unknownRoom } from "../rooms/latecomers.js";
 import { ownerOf } from "../rooms/room-state.js";
-import { publicQuotaGuards } from "../rooms/room.js";
+import { publicQuotaGuards, rooms } from "../rooms/room.js";
 import { isHeld, lastSeatOf, releaseSeat } from "../rooms/seats.js";
-import type { Transaction } from "../store/transaction.js";
-import {
-  hasMember,
-  isOpen,
-  players,
-  poolOf,
-  PUBLIC_QUOTA,
-  tickets,
-  type TicketRecord,
-} from "../tickets/ticket.js";
-import { closeTicket, saveTicket } from "../tickets/transitions.js";
-import { checkOrder, knownLatencies, type TicketOrder } from "./ticket-order.js";
-import { checkQueue, describeTicket, renewed, summarise } from "./ticket-views.js";
+import { transact, type Transaction } from "../store/transaction.js";
+import { closeTicket, hasMember, isOpen, MAX_PARTY_SIZE, players, poolOf, PUBLIC_QUOTA, saveTicket, tickets, type Attributes, type Goal, type TicketMember, type TicketRecord } from "../tickets/ticket.js";
+import { checkQueue, describeTicket, knownPlaylist, renewed, summarise } from "./tickets.js";
+
+export interface TicketOrder {
+  /** The player who asks, or null for the studio's backend. */
+  readonly ownerId: string | null;
+  readonly members: readonly TicketMember[];
+  readonly playlist: string;
+  readonly viewVersion?: string | null;
+  readonly attributes?: Attributes;
+  /** For a party, the worst of its members' in each region. */
+  readonly latencies?: Readonly<Record<string, number>>;
+  readonly goal: Goal;
+}
+
+
+/** Queues one player. */
+export function createTicket(context: Context, player: Player, request: TicketRequest): Promise<Opened> {
+  return transact(context.store, (tx) =>
+    openTicket(context, tx, { ...request, ...alone(player), goal: { kind: "match" } }),
+  );
+}
+
+
+
+export async function createPublicRoom(
+  context: Context,
+  player: Player,
+  request: RoomRequest,
+): Promise<Opened> {
+  const { title: given, bots = true, ...fields } = request;
+  const title = given === undefined ? player.name : checkedName(given, "A room's title");
+  const goal = { kind: "start", access: "public", bots, title } as const;
+  return transact(context.store, (tx) => openTicket(context, tx, { ...fields, ...alone(player), goal }));
+}
+
+export function joinPublicRoom(
+  context: Context,
+  player: Player,
+  roomId: string,
+  viewVersion?: string,
+): Promise<Opened> {
+  return transact(context.store, async (tx) => {
+    const spec = (await tx.get(rooms, roomId))?.spec;
+    if (spec?.access !== "public") throw unknownRoom();
+    const goal = { kind: "join", roomId } as const;
+    return openTicket(context, tx, { ...alone(player), playlist: spec.playlist, viewVersion, goal });
+  });
+}
+
 
 const GUARD_MS = 60_000;
 
@@ -162,4 +202,61 @@ async function takePublicQuota({ settings }: Context, tx: Transaction): Promise<
       `The room list is at its limit of ${most} rooms; join one instead.`,
     );
   tx.put(publicQuotaGuards, "", true, GUARD_MS);
+}
+
+export function alone({ id, name }: Player): Pick<TicketOrder, "ownerId" | "members"> {
+  return { ownerId: id, members: [{ playerId: id, name }] };
+}
+
+/** Refuses an order that no state of the fleet could satisfy. */
+export function checkOrder(
+  context: Context,
+  { playlist: name, members, goal, attributes = {} }: TicketOrder,
+): Playlist {
+  const playlist = knownPlaylist(context, name);
+  checkAttributes(attributes);
+  const { teams, teamSize } = playlist;
+  if (members.length === 0 || new Set(members.map(({ playerId }) => playerId)).size < members.length)
+    throw new MatchfleetError("invalid_request", "A ticket needs at least one player, and names each once.");
+  const most = goal.kind === "start" ? teams * teamSize : Math.min(teamSize, MAX_PARTY_SIZE);
+  if (members.length > most)
+    throw new MatchfleetError(
+      "party_too_large",
+      `${name} takes ${most} players together, not ${members.length}.`,
+    );
+  for (const { team, rating } of members) {
+    if (rating !== undefined && !(rating >= 0 && rating <= MAX_RATING))
+      throw new MatchfleetError("invalid_request", `A rating must be from 0 to ${MAX_RATING}.`);
+    if (team === undefined || goal.kind === "match") continue;
+    if (!Number.isInteger(team) || team < 0 || team >= teams)
+      throw new MatchfleetError("invalid_request", `The teams of ${name} are 0 to ${teams - 1}.`);
+    if (members.filter((member) => member.team === team).length > teamSize)
+      throw new MatchfleetError("team_full", `Team ${team} is full: its size is ${teamSize}.`);
+  }
+  return playlist;
+}
+
+/** Refuses what MessagePack, in the store and on links, would change or could not write. */
+function checkAttributes(attributes: Attributes): void {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (/\p{Surrogate}/u.test(value))
+      throw new MatchfleetError("invalid_request", `attributes.${name}: has half a character.`);
+  }
+  if (Object.hasOwn(attributes, "constructor") && attributes.toJSON)
+    throw new MatchfleetError("invalid_request", "attributes: cannot have both constructor and toJSON.");
+}
+
+/** A client may still measure a region that has been closed, so only a list of nothing else is refused. */
+export function knownLatencies(
+  { settings }: Context,
+  { latencies = {} }: TicketOrder,
+): Record<string, number> {
+  const { regions } = settings.matchmaking;
+  const known = Object.entries(latencies).filter(([region]) => regions.includes(region));
+  if (known.length > 0 || Object.keys(latencies).length === 0) return Object.fromEntries(known);
+  const names = regions.join(", ") || "none";
+  throw new MatchfleetError(
+    "invalid_request",
+    `latencies: names no region of this fleet, which has ${names}.`,
+  );
 }

@@ -2,8 +2,7 @@ import type { Playlist } from "../core/settings.js";
 import type { Venue } from "../fleet/host.js";
 import { by, Ordered } from "../fleet/ordered.js";
 import { bestTeam, type TeamVacancy } from "../rooms/room.js";
-import { poolOf, type Attributes, type TicketRecord } from "../tickets/ticket.js";
-import { MAX_PARTY_SIZE } from "./ticket-order.js";
+import { MAX_PARTY_SIZE, poolOf, type Attributes, type TicketRecord } from "../tickets/ticket.js";
 
 /** Rated: how many of each party size are considered, among the oldest and on either side in rating. */
 const MIN_CANDIDATES = 16;

@@ -1,3 +1,6 @@
+import type { Playlist } from "../core/settings.js";
+import type { TicketRecord } from "../tickets/ticket.js";
+
 export interface Shape {
   readonly teams: number;
   readonly teamSize: number;
@@ -121,5 +124,28 @@ function anySplit(shape: Shape, parties: readonly Weighed[]): number[] {
     const team = layout.findIndex((sizes) => sizes.includes(size));
     layout[team]!.splice(layout[team]!.indexOf(size), 1);
     return team;
+  });
+}
+
+/** The team of each member of each ticket. Rated teams are even in rating, others in players. */
+export function teamsOf(playlist: Playlist, group: readonly TicketRecord[]): number[][] {
+  if (group[0]?.goal.kind === "start") return [chosenTeams(playlist, group[0])];
+  const parties = group.map(({ members: { length: size }, rating }) => ({
+    size,
+    weight: playlist.rated ? Math.round(rating * size) : size,
+  }));
+  return balanceTeams(playlist, parties).map((team, position) => group[position]!.members.map(() => team));
+}
+
+function chosenTeams({ teams }: Playlist, { members }: TicketRecord): number[] {
+  const sizes = Array.from(
+    { length: teams },
+    (_, team) => members.filter((each) => each.team === team).length,
+  );
+  return members.map(({ team }) => {
+    if (team !== undefined) return team;
+    const smallest = sizes.indexOf(Math.min(...sizes));
+    sizes[smallest]!++;
+    return smallest;
   });
 }

@@ -2,9 +2,8 @@ import type { Playlist } from "../core/settings.js";
 import { venueKey, type Venue } from "../fleet/host.js";
 import { by, Ordered } from "../fleet/ordered.js";
 import type { Attributes, TicketRecord } from "../tickets/ticket.js";
-import { formGroup } from "./form-group.js";
+import { accepts, formGroup, latencyTo, nextChanceOf } from "./match-rules.js";
 import { byAge, Lane, type Backfill, type Pool, type Vacancy } from "./pool.js";
-import { accepts, latencyTo, nextChanceOf } from "./widening.js";
 
 interface Entry {
   readonly id: string;

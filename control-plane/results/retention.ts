@@ -1,7 +1,7 @@
 import type { Context } from "../core/context.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { deliveries, resultHorizon, results, RESULTS_BY_TIME, resultTimes } from "./result.js";
-import { reportDropped } from "./webhook-outbox.js";
+import { reportDropped } from "./webhook.js";
 
 const HOUR_MS = 3_600_000;
 const RESULTS_PER_COMMIT = 200;

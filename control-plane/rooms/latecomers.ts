@@ -1,7 +1,6 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Transaction } from "../store/transaction.js";
-import type { TicketRecord } from "../tickets/ticket.js";
-import { confirmTickets, requeueTickets, saveTicket } from "../tickets/transitions.js";
+import { confirmTickets, requeueTickets, saveTicket, type TicketRecord } from "../tickets/ticket.js";
 import {
   bestTeam,
   isInvited,

@@ -4,7 +4,7 @@ import type { AbortCause } from "../core/metrics.js";
 import { hosts, type HostView } from "../fleet/host.js";
 import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
-import { confirmTickets, requeueTickets } from "../tickets/transitions.js";
+import { confirmTickets, requeueTickets } from "../tickets/ticket.js";
 import { expireUnready } from "./ready-check.js";
 import {
   committed,

@@ -2,8 +2,7 @@ import type { RoomStatus } from "../../runtime/link/room-status.js";
 import { results } from "../results/result.js";
 import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
-import { players } from "../tickets/ticket.js";
-import { confirmTickets } from "../tickets/transitions.js";
+import { confirmTickets, players } from "../tickets/ticket.js";
 import { withReportedPlayers, withReportedPresence } from "./members.js";
 import { adopted, disowned, type Place } from "./room-state.js";
 import {

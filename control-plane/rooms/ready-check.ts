@@ -1,5 +1,5 @@
 import type { Transaction } from "../store/transaction.js";
-import { closeTicket, placedTickets } from "../tickets/transitions.js";
+import { closeTicket, placedTickets } from "../tickets/ticket.js";
 import { accepted } from "./room-state.js";
 import { isIn, notifyMembers, saveRoom, type RoomContext, type RoomIn, type RoomRecord } from "./room.js";
 

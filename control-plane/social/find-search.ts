@@ -1,7 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
-import { describeTicket, summarise } from "../matchmaking/ticket-views.js";
+import { describeTicket, summarise } from "../matchmaking/tickets.js";
 import { isHeld, lastSeatOf } from "../rooms/seats.js";
 import { transact } from "../store/transaction.js";
 import { isOpen, players, tickets } from "../tickets/ticket.js";

@@ -1,7 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.js";
 import type { Context } from "../core/context.js";
-import { knownPlaylist } from "../matchmaking/ticket-order.js";
+import { knownPlaylist } from "../matchmaking/tickets.js";
 import type { LobbyRecord } from "./lobby.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";

@@ -1,7 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView } from "../../protocol/lobby.js";
 import type { Context, Player } from "../core/context.js";
-import { knownPlaylist } from "../matchmaking/ticket-order.js";
+import { knownPlaylist } from "../matchmaking/tickets.js";
 import { checkAllowance } from "../store/allowance.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { seatsOf } from "./lobby-choices.js";

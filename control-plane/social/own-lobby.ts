@@ -2,7 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyView } from "../../protocol/lobby.js";
 import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
-import { renewed } from "../matchmaking/ticket-views.js";
+import { renewed } from "../matchmaking/tickets.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { tickets } from "../tickets/ticket.js";
 import {

@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { AdminClient } from "../../cli/operator/admin-client.js";
-import { httpRequest } from "../../cli/operator/http-request.js";
+import { AdminClient, httpRequest } from "../../cli/operator/admin-client.js";
 import type { HostListing } from "../../protocol/rest.js";
 import { CHART } from "../../scripts/chart/helm.js";
 import { input } from "./inputs.js";

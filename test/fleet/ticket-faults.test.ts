@@ -1,8 +1,8 @@
 import { Redis } from "ioredis";
 import { afterEach, expect, test } from "vitest";
 import { problemOf } from "../../control-plane/api/problems.js";
-import { openTicket } from "../../control-plane/matchmaking/open-ticket.js";
-import { createTicket, readTicket } from "../../control-plane/matchmaking/tickets.js";
+import { createTicket, openTicket } from "../../control-plane/matchmaking/open-ticket.js";
+import { readTicket } from "../../control-plane/matchmaking/tickets.js";
 import { startProxy } from "../../control-plane/store/redis-proxy.fixture.js";
 import { RedisStore } from "../../control-plane/store/redis-store.js";
 import { transact } from "../../control-plane/store/transaction.js";

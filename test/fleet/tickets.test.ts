@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { cancelTicket, createTicket, readTicket } from "../../control-plane/matchmaking/tickets.js";
+import { createTicket } from "../../control-plane/matchmaking/open-ticket.js";
+import { cancelTicket, readTicket } from "../../control-plane/matchmaking/tickets.js";
 import { findRoom, rejoin } from "../../control-plane/rooms/seats.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { sleep } from "../../protocol/clock.js";

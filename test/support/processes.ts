@@ -1,6 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { AdminClient } from "../../cli/operator/admin-client.js";
-import { httpRequest } from "../../cli/operator/http-request.js";
+import { AdminClient, httpRequest } from "../../cli/operator/admin-client.js";
 import { Child, type Exit } from "./processes-child.js";
 
 export { Child, freePort } from "./processes-child.js";

@@ -1,9 +1,12 @@
+import { Webhook } from "standardwebhooks";
+import type { Clock } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Context, SendWebhook } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { published } from "./read-results.js";
-import { DELIVERIES, deliveries, results, type ResultRecord } from "./result.js";
+import { deliveries, DELIVERIES, results, type ResultRecord } from "./result.js";
+
 
 export const MAX_CONCURRENT_DELIVERIES = 32;
 const TIMEOUT_MS = 10_000;
@@ -130,4 +133,29 @@ export function reportDropped({ metrics, logger }: Context, roomIds: readonly st
   if (roomIds.length === 0) return;
   metrics.webhookDropped.inc(roomIds.length);
   logger.error({ roomIds }, "gave up sending a result to the webhook");
+}
+
+
+export interface WebhookTarget {
+  readonly url: string;
+  /** Each signs, so that a receiver can change from one to another without a gap. */
+  readonly secrets: readonly string[];
+}
+
+/** Posts by the Standard Webhooks convention. */
+export function webhookSender({ url, secrets }: WebhookTarget, clock: Clock): SendWebhook {
+  const signers = secrets.map((secret) => new Webhook(secret));
+  return async ({ id, body }, signal) => {
+    const seconds = Math.floor(clock.now() / 1000);
+    const headers = {
+      "content-type": "application/json",
+      "user-agent": "matchfleet",
+      "webhook-id": id,
+      "webhook-timestamp": String(seconds),
+      "webhook-signature": signers.map((signer) => signer.sign(id, new Date(seconds * 1000), body)).join(" "),
+    };
+    const response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
+    await response.body?.cancel();
+    return response.status;
+  };
 }

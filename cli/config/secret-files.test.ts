@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createLogger } from "../../runtime/logger.js";
 import { scratchFolder } from "../../test/support/scratch-folder.js";
-import { signingSecrets } from "./signing-secrets.js";
+import { signingSecrets } from "./secret-files.js";
 
 const [OLD, NEW] = ["o".repeat(32), "n".repeat(32)];
 const silent = createLogger("test", "silent");

@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "../../runtime/logger.js";
-import { Failure, causeOf } from "../core/failure.js";
+import { causeOf, Failure } from "../core/failure.js";
+import { requireKey } from "../core/flags.js";
 import { readTextFile } from "./text-file.js";
+
 
 export interface SecretFlags {
   readonly signingSecret?: string;
@@ -58,4 +60,24 @@ function checked(text: string, subject: string): string {
     throw new Failure(`${subject} needs ${MIN_CHARACTERS} characters or more; try "openssl rand -hex 32"`);
   }
   return secret;
+}
+
+
+const MAX_TOKEN_BYTES = 8 * 1024;
+
+/** Kubernetes replaces a token before it expires, so its file is read for each link, and once now to fail early. */
+export function linkCredential(
+  keyFlag: "host-key" | "gateway-key",
+  key: string | undefined,
+  tokenFile: string | undefined,
+): string | (() => Promise<string>) {
+  if (tokenFile === undefined) return requireKey(keyFlag, key);
+  readToken(tokenFile);
+  return async () => readToken(tokenFile);
+}
+
+function readToken(file: string): string {
+  const token = readTextFile(file, MAX_TOKEN_BYTES).trim();
+  if (!/^[\x21-\x7e]+$/.test(token)) throw new Failure(`${file} must hold one token, without spaces`);
+  return token;
 }

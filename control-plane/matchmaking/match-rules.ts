@@ -1,7 +1,8 @@
 import type { Playlist } from "../core/settings.js";
+import type { Venue } from "../fleet/host.js";
 import type { TicketRecord } from "../tickets/ticket.js";
-import { balanceTeams, BOTS, countBySize, fillTeams } from "./teams.js";
-import { botsFillAt, windowOf } from "./widening.js";
+import { BOTS, countBySize, fillTeams } from "./teams.js";
+
 
 /** Bounds the search among ratings that each fit the anchor but not one another. */
 const MAX_BACKTRACKS = 200;
@@ -68,25 +69,55 @@ function shortGroup(playlist: Playlist, first: Party, others: readonly Party[]):
   return group;
 }
 
-/** The team of each member of each ticket. Rated teams are even in rating, others in players. */
-export function teamsOf(playlist: Playlist, group: readonly TicketRecord[]): number[][] {
-  if (group[0]?.goal.kind === "start") return [chosenTeams(playlist, group[0])];
-  const parties = group.map(({ members: { length: size }, rating }) => ({
-    size,
-    weight: playlist.rated ? Math.round(rating * size) : size,
-  }));
-  return balanceTeams(playlist, parties).map((team, position) => group[position]!.members.map(() => team));
+
+
+const MIN_STEP_MS = 1000;
+/** A window without limit is looked at ever more seldom, so that a ticket's cost stays small. */
+const STEP_PER_AGE = 1 / 16;
+
+/** How far from its own a ticket's fellows' ratings may be. */
+export function windowOf({ rated, ratingWindow }: Playlist, ticket: TicketRecord, now: number): number {
+  if (!rated) return Infinity;
+  const { start, widenPerSecond, max } = ratingWindow;
+  return Math.min(max || Infinity, start + (widenPerSecond * Math.max(0, now - ticket.createdAt)) / 1000);
 }
 
-function chosenTeams({ teams }: Playlist, { members }: TicketRecord): number[] {
-  const sizes = Array.from(
-    { length: teams },
-    (_, team) => members.filter((each) => each.team === team).length,
+/** From when on a ticket plays in a region: Infinity for never. */
+export function acceptsRegionAt(
+  { latencyLimit }: Playlist,
+  ticket: TicketRecord,
+  region: string | null,
+): number {
+  const measured = Object.values(ticket.latencies);
+  if (measured.length === 0) return -Infinity;
+  const { startMs, widenMsPerSecond, maxMs } = latencyLimit;
+  const latency = latencyTo(ticket, region);
+  if (latency <= Math.max(startMs, Math.min(...measured))) return -Infinity;
+  return latency > maxMs ? Infinity : ticket.createdAt + ((latency - startMs) / widenMsPerSecond) * 1000;
+}
+
+export function latencyTo({ latencies }: TicketRecord, region: string | null): number {
+  return region !== null && Object.hasOwn(latencies, region) ? latencies[region]! : Infinity;
+}
+
+export function botsFillAt({ rated, botFillSeconds }: Playlist, ticket: TicketRecord): number {
+  return rated ? Infinity : ticket.createdAt + botFillSeconds * 1000;
+}
+
+/** When time alone may next give a ticket a match that it cannot have now. */
+export function nextChanceOf(playlist: Playlist, ticket: TicketRecord, now: number): number {
+  if (ticket.retryAt > now) return ticket.retryAt;
+  const step = now + Math.max(MIN_STEP_MS, (now - ticket.createdAt) * STEP_PER_AGE);
+  const widens = windowOf(playlist, ticket, step) > windowOf(playlist, ticket, now);
+  const regions = Object.keys(ticket.latencies).map((region) => acceptsRegionAt(playlist, ticket, region));
+  return Math.min(
+    ...[widens ? step : now, botsFillAt(playlist, ticket), ...regions].filter((at) => at > now),
   );
-  return members.map(({ team }) => {
-    if (team !== undefined) return team;
-    const smallest = sizes.indexOf(Math.min(...sizes));
-    sizes[smallest]!++;
-    return smallest;
-  });
+}
+
+export function accepts(playlist: Playlist, ticket: TicketRecord, venue: Venue, now: number): boolean {
+  return (
+    (ticket.viewVersion ?? venue.viewVersion) === venue.viewVersion &&
+    now >= acceptsRegionAt(playlist, ticket, venue.region)
+  );
 }

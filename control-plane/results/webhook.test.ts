@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Loop } from "../core/loop.js";
 import { storeResult, virtualContext } from "./results.fixture.js";
-import { MAX_CONCURRENT_DELIVERIES, Outbox } from "./webhook-outbox.js";
+import { MAX_CONCURRENT_DELIVERIES, Outbox } from "./webhook.js";
 
 const SECOND_MS = 1000;
 const never = () => new Promise(() => {});

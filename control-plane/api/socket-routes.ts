@@ -1,13 +1,29 @@
 import { Type } from "@sinclair/typebox";
 import type { FastifyRequest } from "fastify";
+import type { WebSocket } from "ws";
 import { CHAT_PATH, TOKEN_SUBPROTOCOL_PREFIX } from "../../protocol/chat.js";
 import { MatchfleetError } from "../../protocol/errors.js";
-import { bearerOf } from "../auth/same-secret.js";
+import { FEED_PATH } from "../../protocol/feed.js";
+import type { Channel } from "../../runtime/link/channel.js";
+import { bearerOf } from "../auth/authenticate.js";
 import type { Context } from "../core/context.js";
 import type { ChatPass } from "../social/chat-channels.js";
-import { jsonChannel } from "./json-channel.js";
+import { addLobbyRoutes } from "./lobby-routes.js";
 import { networkOf } from "./rate-limit.js";
+import { addWatchRoute } from "./room-list-routes.js";
 import type { Api, Services } from "./services.js";
+
+
+/** What keeps players in touch between matches. */
+export function addSocialRoutes(api: Api, services: Services, guests: boolean): void {
+  api.get(FEED_PATH, { websocket: true, schema: { hide: true } }, (socket) =>
+    services.feeds.accept(jsonChannel(socket)),
+  );
+  addChatRoute(api, services, guests);
+  addLobbyRoutes(api, services);
+  addWatchRoute(api, services.context);
+}
+
 
 const ChatQuery = Type.Object({ channel: Type.Optional(Type.String({ pattern: "^[\\w:.-]{1,140}$" })) });
 
@@ -54,4 +70,45 @@ function checkOrigin({ settings }: Context, { headers: { origin }, host }: Fasti
   if (origin === undefined || origin.endsWith(`://${host}`)) return;
   if (allowedOrigins.includes("*") || allowedOrigins.includes(origin)) return;
   throw new MatchfleetError("forbidden", "This page's origin is not in api.allowedOrigins.");
+}
+
+
+export const MAX_SOCKET_MESSAGE_BYTES = 16 * 1024;
+const MAX_UNSENT_BYTES = 256 * 1024;
+const PING_MS = 30_000;
+const CLOSE_WAIT_MS = 1000;
+
+/** JSON text over a player's WebSocket. What is not JSON arrives as undefined. A peer that is gone or not reading is cut. */
+export function jsonChannel<Out>(socket: WebSocket): Channel<unknown, Out> {
+  let hasAnswered = true;
+  const pinger = setInterval(() => {
+    if (hasAnswered) socket.ping();
+    else socket.terminate();
+    hasAnswered = false;
+  }, PING_MS);
+  socket.on("pong", () => (hasAnswered = true));
+  socket.on("close", () => clearInterval(pinger));
+  return {
+    send(message) {
+      if (socket.readyState !== socket.OPEN) return;
+      if (socket.bufferedAmount > MAX_UNSENT_BYTES) socket.terminate();
+      else socket.send(JSON.stringify(message));
+    },
+    close() {
+      socket.close(1000);
+      setTimeout(() => socket.terminate(), CLOSE_WAIT_MS).unref();
+    },
+    listen(listener) {
+      socket.on("message", (data: Buffer) => listener.message(parse(data)));
+      socket.on("close", () => listener.closed("closed"));
+    },
+  };
+}
+
+function parse(data: Buffer): unknown {
+  try {
+    return JSON.parse(data.toString());
+  } catch {
+    return undefined;
+  }
 }

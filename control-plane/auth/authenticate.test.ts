@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
+import { rememberingTokens } from "./authenticate.js";
 import { Keyring } from "./keyring.js";
-import { rememberingTokens } from "./recent-tokens.js";
 
 const ann = { id: "ann", name: "Ann" };
 const refusal = { code: "unauthorized" };

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { DelayLine, weatherOf } from "./weather.js";
+import { DelayLine, weatherOf } from "./bad-network.js";
 
 /** Sends a packet every 30 ms, and gives those that arrive, in order of arrival. */
 async function pass(kind) {

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withDefaults } from "../../runtime/settings.js";
 import { Playlist } from "../core/settings.js";
-import { formGroup, teamsOf } from "./form-group.js";
-import { balanceTeams } from "./teams.js";
+import { formGroup } from "./match-rules.js";
+import { balanceTeams, teamsOf } from "./teams.js";
 
 const ticketOf = (size, rating = 0, createdAt = 0) => ({
   members: Array(size).fill({}),
