@@ -3,6 +3,7 @@ import { every, type CancelTimer } from "../../protocol/clock.js";
 import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import type { Channel } from "../../runtime/link/channel.js";
+import { TokenBucket } from "../../runtime/token-bucket.js";
 import { checkText, MAX_NAME_LENGTH } from "../auth/player-text.js";
 import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
@@ -14,6 +15,7 @@ const JOIN_WAIT_MS = 3000;
 /** Both in one window and waiting their turn. */
 const MAX_REQUESTS = 256;
 const WINDOW_MS = 10_000;
+const REQUEST_RATE = { burst: MAX_REQUESTS, intervalMs: WINDOW_MS / MAX_REQUESTS };
 
 export interface ChatParts {
   readonly context: Context;
@@ -25,10 +27,10 @@ export interface ChatParts {
 export class Participant {
   private readonly actorId: string;
   private readonly cleanUps: CancelTimer[] = [];
+  private readonly requests = new TokenBucket();
   private turn = Promise.resolve();
   private name: string | undefined;
   private waiting = 0;
-  private recent = 0;
   private isOpen = true;
 
   constructor(
@@ -39,7 +41,6 @@ export class Participant {
   ) {
     const { context, notices } = parts;
     this.actorId = context.newId();
-    this.cleanUps.push(every(context.clock, WINDOW_MS, () => (this.recent = 0)));
     if (pass.lobbyId !== null && pass.playerId !== null) {
       this.cleanUps.push(notices.listen(pass.playerId, () => this.closeUnlessMember()));
     }
@@ -61,7 +62,8 @@ export class Participant {
 
   private receive(message: unknown): void {
     if (!this.isOpen) return;
-    if (++this.recent > MAX_REQUESTS || ++this.waiting > MAX_REQUESTS) {
+    const isTooFast = this.requests.take(REQUEST_RATE, this.parts.context.clock.elapsed()) > 0;
+    if (isTooFast || ++this.waiting > MAX_REQUESTS) {
       return this.refuse(
         "rate_limited",
         `The limit is ${MAX_REQUESTS} requests in ${WINDOW_MS / 1000} seconds.`,

@@ -5,6 +5,7 @@ import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import { FEED_PING_MS, type FeedMessage, type FeedRequest } from "../../protocol/feed.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { Id } from "../../runtime/link/room-status.js";
+import { TokenBucket } from "../../runtime/token-bucket.js";
 import type { Context, Player } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import type { PlayerNotices } from "../core/player-notices.js";
@@ -69,6 +70,7 @@ function limit(feeds: ReadonlySet<PlayerFeed>, most: number): void {
 
 const HELLO_MS = 10_000;
 const MAX_REQUESTS_PER_PING = 100;
+const REQUEST_RATE = { burst: MAX_REQUESTS_PER_PING, intervalMs: FEED_PING_MS / MAX_REQUESTS_PER_PING };
 
 const Request = Type.Union([
   Type.Object({ type: Type.Literal("hello"), token: Type.String() }),
@@ -79,10 +81,10 @@ const Request = Type.Union([
 export class PlayerFeed {
   player: Player | undefined;
   private readonly cleanUps = new Set<CancelTimer>();
+  private readonly requests = new TokenBucket();
   private news: News | undefined;
   private isGreeted = false;
   private isOpen = true;
-  private requests = 0;
 
   constructor(
     private readonly context: Context,
@@ -115,7 +117,7 @@ export class PlayerFeed {
 
   private receive(message: unknown): void {
     if (!this.isOpen) return;
-    if (++this.requests > MAX_REQUESTS_PER_PING) {
+    if (this.requests.take(REQUEST_RATE, this.context.clock.elapsed()) > 0) {
       return this.refuse(
         "rate_limited",
         `The limit is ${MAX_REQUESTS_PER_PING} messages in ${FEED_PING_MS} ms.`,
@@ -148,12 +150,7 @@ export class PlayerFeed {
     const news = new News(this.context, this.player.id, (message) => this.channel.send(message));
     this.news = news;
     this.cleanUps.add(this.notices.listen(this.player.id, () => news.refresh())).add(() => news.stop());
-    this.cleanUps.add(
-      every(this.context.clock, FEED_PING_MS, () => {
-        this.requests = 0;
-        this.channel.send({ type: "ping" });
-      }),
-    );
+    this.cleanUps.add(every(this.context.clock, FEED_PING_MS, () => this.channel.send({ type: "ping" })));
     this.channel.send({ type: "ready" });
     this.watcher.signedIn(this);
     news.refresh();

@@ -1,8 +1,9 @@
 import { MatchfleetError } from "../../protocol/errors.js";
+import { TokenBucket } from "../../runtime/token-bucket.js";
 import { Table } from "./table.js";
 import type { Transaction } from "./transaction.js";
 
-/** When an allowance will be whole again. The record expires then. */
+/** When each caller's token bucket will be full again. The record expires then. */
 const allowances = new Table<number>({ name: "allowance-debt", format: 1 });
 
 export interface Allowance {
@@ -14,8 +15,8 @@ export interface Allowance {
 }
 
 /**
- * Refuses with `rate_limited` if nothing is left, and otherwise gives the way to spend one.
- * It commits with the work that it limits, so parallel requests to several replicas cannot overdraw it.
+ * A token bucket that is kept in the store. Refuses with `rate_limited` if it is empty, or returns a function
+ * that spends a token. That write commits with the limited work, so parallel requests cannot overdraw it.
  */
 export async function checkAllowance(
   tx: Transaction,
@@ -23,12 +24,13 @@ export async function checkAllowance(
   now: number,
 ): Promise<() => void> {
   const { key, perMinute, burst, unit } = allowance;
-  const costMs = 60_000 / perMinute;
-  const owedMs = Math.max(0, ((await tx.get(allowances, key)) ?? 0) - now);
-  const waitMs = Math.floor(owedMs - (burst - 1) * costMs);
+  const intervalMs = 60_000 / perMinute;
+  const dueInMs = new TokenBucket(await tx.get(allowances, key)).take({ burst, intervalMs }, now);
+  const waitMs = Math.floor(dueInMs);
   if (waitMs > 0) {
     const message = `The limit is ${burst} ${unit} at once, and ${perMinute} a minute.`;
     throw new MatchfleetError("rate_limited", message, Math.ceil(waitMs / 1000));
   }
-  return () => tx.put(allowances, key, now + owedMs + costMs, owedMs + costMs);
+  const fullInMs = dueInMs + burst * intervalMs;
+  return () => tx.put(allowances, key, now + fullInMs, fullInMs);
 }

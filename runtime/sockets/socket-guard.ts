@@ -1,4 +1,5 @@
 import type { SocketErrorCode } from "../../protocol/errors.js";
+import { TokenBucket } from "../token-bucket.js";
 import type { Packet, PlayerConnection } from "./connection.js";
 import type { SocketContext } from "./settings.js";
 
@@ -29,8 +30,7 @@ export class SocketGuard {
   /** Two messages a step are always allowed. */
   tickRate = 0;
   private quietMs = 0;
-  private allowance: number;
-  private refilledAtMs: number;
+  private readonly messages = new TokenBucket();
   private readonly progress: ReadProgress;
 
   constructor(
@@ -38,8 +38,6 @@ export class SocketGuard {
     private readonly connection: PlayerConnection,
     private readonly owner: { refuse(code: SocketErrorCode, message: string): void },
   ) {
-    this.allowance = context.settings.sockets.messageBurst;
-    this.refilledAtMs = context.clock.elapsed();
     this.progress = new ReadProgress(context);
   }
 
@@ -87,11 +85,8 @@ export class SocketGuard {
   private charge(): boolean {
     const { settings, clock } = this.context;
     const perSecond = Math.max(settings.sockets.messagesPerSecond, 2 * this.tickRate);
-    const nowMs = clock.elapsed();
-    const earned = ((nowMs - this.refilledAtMs) * perSecond) / 1000;
-    this.allowance = Math.min(settings.sockets.messageBurst, this.allowance + earned) - 1;
-    this.refilledAtMs = nowMs;
-    if (this.allowance >= 0) return true;
+    const rate = { burst: settings.sockets.messageBurst, intervalMs: 1000 / perSecond };
+    if (this.messages.take(rate, clock.elapsed()) <= 0) return true;
     this.owner.refuse("rate_limited", `This client sent more than ${perSecond} messages a second.`);
     return false;
   }
