@@ -1,20 +1,24 @@
-import type { ConfigFile, KeyPath, Mistake } from "./schema.js";
+import { Value } from "@sinclair/typebox/value";
+import { Playlist } from "../../control-plane/core/settings.js";
+import { ConfigFile, type KeyPath, type Mistake } from "./schema.js";
 
 const MAX_SEATS = 256;
 
-/** Finds settings that are each within bounds but cannot work together. */
-export function findDisagreements(config: ConfigFile, earlier: readonly Mistake[]): Mistake[] {
+/**
+ * Finds settings that are each within bounds but cannot work together. A section that the schema refuses is
+ * skipped, since its mistakes are already reported.
+ */
+export function findDisagreements({ playlists, host, api }: ConfigFile, capacityFlag = 0): Mistake[] {
   const mistakes: Mistake[] = [];
-  // A value that was refused has been replaced by its default, which proves nothing.
-  const wasRefused = (path: KeyPath): boolean =>
-    earlier.some((mistake) => mistake.path.join() === path.join());
-  const { capacity } = config.host;
+  const { properties: sections } = ConfigFile;
+  // A small --capacity is no mistake in the file: other hosts may take the heavy rooms.
+  const capacity = Value.Check(sections.host, host) ? Math.max(host.capacity, capacityFlag) : Infinity;
 
-  for (const [name, { teams, teamSize, load, ratingWindow, latencyLimit }] of Object.entries(
-    config.playlists,
-  )) {
+  for (const [name, playlist] of Object.entries(playlists ?? {})) {
+    if (!Value.Check(Playlist, playlist)) continue;
+    const { teams, teamSize, load, ratingWindow, latencyLimit } = playlist;
     const at = (key: string): KeyPath => ["playlists", name, key];
-    if (teams * teamSize > MAX_SEATS && !wasRefused(at("teams"))) {
+    if (teams * teamSize > MAX_SEATS) {
       const cause = `${teams} teams of ${teamSize} make ${teams * teamSize} seats; a room has at most ${MAX_SEATS}`;
       mistakes.push({ path: at("teamSize"), cause });
     }
@@ -26,15 +30,14 @@ export function findDisagreements(config: ConfigFile, earlier: readonly Mistake[
       const cause = `${latencyLimit.startMs} exceeds maxMs (${latencyLimit.maxMs}), and the limit only widens`;
       mistakes.push({ path: [...at("latencyLimit"), "startMs"], cause });
     }
-    if (load > capacity && !wasRefused(["host", "capacity"])) {
-      mistakes.push({
-        path: at("load"),
-        cause: `${load} exceeds host.capacity (${capacity}), so no host could take a room`,
-      });
+    if (load > capacity) {
+      const cause = `${load} exceeds host.capacity (${capacity}), so no host could take a room`;
+      mistakes.push({ path: at("load"), cause });
     }
   }
 
-  config.api.allowedOrigins.forEach((origin, at) => {
+  if (!Value.Check(sections.api, api)) return mistakes;
+  api.allowedOrigins.forEach((origin, at) => {
     if (origin === "*" || /^[a-z][a-z0-9+.-]*:\/\/[^\sA-Z/*?#]+$/.test(origin)) return;
     const cause = `expected "*" or a lower-case origin with no path, such as https://example.com`;
     mistakes.push({ path: ["api", "allowedOrigins", at], cause });

@@ -1,10 +1,10 @@
+import { Value } from "@sinclair/typebox/value";
 import { DEFAULT_PLAYLISTS, type ControlPlaneSettings } from "../../control-plane/core/settings.js";
 import type { HostSettings } from "../../gameserver/core/settings.js";
 import type { GatewayContext } from "../../gateway/core/context.js";
-import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Failure } from "../core/failure.js";
 import { findDisagreements } from "./agreement.js";
-import { Interpreter } from "./interpret.js";
+import { checkSettings } from "./check-settings.js";
 import { ConfigFile } from "./schema.js";
 import { readTextFile } from "./text-file.js";
 import { parseYaml, type LineMistake } from "./yaml-source.js";
@@ -35,23 +35,18 @@ export function readConfig(
   const source = parseYaml(file === undefined ? "" : readTextFile(file, MAX_FILE_BYTES));
   if (source.tree === undefined) throw refusal(file, source.mistakes);
 
-  const interpreter = new Interpreter(ConfigFile);
-  const given = interpreter.read(source.tree) as Overrides<ConfigFile>;
-  const playlists = given.playlists ?? DEFAULT_PLAYLISTS;
-  const api = { ...given.api, guestsPerMinute: given.api?.guestsPerMinute ?? guestsPerMinute };
-  const { host, gateway, ...controlPlane } = withDefaults(ConfigFile, { ...given, api, playlists });
-
-  // One small host is no mistake in the file: others may take the heavy rooms.
-  const largestHost = { ...host, capacity: Math.max(host.capacity, capacity ?? 0) };
-  const disagreements = findDisagreements(
-    { ...controlPlane, gateway, host: largestHost },
-    interpreter.mistakes,
-  );
-  const mistakes = [...interpreter.mistakes, ...disagreements].map(({ path, cause }) => ({
+  const { given, mistakes: refused } = checkSettings(source.tree);
+  const settings = Value.Default(ConfigFile, {
+    playlists: Value.Clone(DEFAULT_PLAYLISTS),
+    ...given,
+    api: { guestsPerMinute, ...given?.api },
+  }) as ConfigFile;
+  const mistakes = [...refused, ...findDisagreements(settings, capacity)].map(({ path, cause }) => ({
     line: source.lineOf(path),
     cause: path.length > 0 ? `${path.join(".")}: ${cause}` : cause,
   }));
   if (mistakes.length + source.mistakes.length > 0) throw refusal(file, [...source.mistakes, ...mistakes]);
+  const { host, gateway, ...controlPlane } = settings;
   return {
     controlPlane,
     host: { ...host, capacity: capacity ?? host.capacity },

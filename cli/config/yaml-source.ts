@@ -8,6 +8,7 @@ import {
   parseAllDocuments,
   visit,
   type Document,
+  type ErrorCode,
 } from "yaml";
 import { causeOf } from "../core/failure.js";
 import type { KeyPath } from "./schema.js";
@@ -28,6 +29,12 @@ export interface YamlSource {
 const MAX_DEPTH = 16;
 const MAX_ALIASES = 200;
 const MAX_SYNTAX_ERRORS = 1000;
+const TOO_DEEP = `nested deeper than ${MAX_DEPTH} levels`;
+const CAUSES: Partial<Record<ErrorCode, string>> = {
+  RESOURCE_EXHAUSTION: TOO_DEEP,
+  TAB_AS_INDENT: "indent with spaces, not tabs",
+  DUPLICATE_KEY: "this key is already set above",
+};
 
 /** Every scalar stays text, so that the setting decides its type and quotes change nothing. */
 export function parseYaml(text: string): YamlSource {
@@ -36,7 +43,7 @@ export function parseYaml(text: string): YamlSource {
   } catch (error) {
     // The library recurses, and some kinds of nesting overflow the stack before it can report them.
     if (!(error instanceof RangeError)) throw error;
-    return { mistakes: [{ line: 1, cause: `nested deeper than ${MAX_DEPTH} levels` }], lineOf: () => 1 };
+    return { mistakes: [{ line: 1, cause: TOO_DEEP }], lineOf: () => 1 };
   }
 }
 
@@ -46,31 +53,22 @@ function readSource(text: string): YamlSource {
     lines.linePos(isNode(node) ? (node.range?.[0] ?? 0) : 0).line || 1;
   const unreadable = (...mistakes: LineMistake[]): YamlSource => ({ mistakes, lineOf: () => 1 });
 
-  const firstLine = (pattern: RegExp): number => text.split("\n").findIndex((line) => pattern.test(line)) + 1;
-  // YAML takes these for letters, so a pasted one changes the structure or a name without showing.
-  const oddSpace = firstLine(/^[^#]*[^\S \t]/);
+  // YAML takes these spaces for letters, so a pasted one would change the structure or a name without showing.
+  const oddSpace = text.split("\n").findIndex((line) => /^[^#]*[^\S \t]/.test(line)) + 1;
   if (oddSpace)
     return unreadable({ line: oddSpace, cause: "a non-breaking or other special space; use plain spaces" });
 
-  const options = { schema: "failsafe", merge: true, uniqueKeys: false, prettyErrors: false } as const;
+  const options = { schema: "failsafe", merge: true, prettyErrors: false } as const;
   const documents = withoutStacks(() =>
     Array.from(parseAllDocuments(text, { ...options, lineCounter: lines })),
   );
   const errors = documents.flatMap((parsed) => parsed.errors);
-  if (errors.length > 0) {
-    const tab = firstLine(/^ *\t\s*[^\s#]/);
-    if (tab && /^\s*[^\s{]/.test(text))
-      return unreadable({ line: tab, cause: "indent with spaces, not tabs" });
-    return unreadable(
-      ...errors.slice(0, MAX_SYNTAX_ERRORS).map(({ pos, code, message }) => ({
-        line: lines.linePos(pos[0]).line,
-        cause:
-          code === "RESOURCE_EXHAUSTION"
-            ? `nested deeper than ${MAX_DEPTH} levels`
-            : `not valid YAML: ${message}`,
-      })),
-    );
-  }
+  const mistakes = errors.slice(0, MAX_SYNTAX_ERRORS).map(({ pos, code, message }) => ({
+    line: lines.linePos(pos[0]).line,
+    cause: CAUSES[code] ?? `not valid YAML: ${message}`,
+  }));
+  // A repeated key still leaves a tree, in which the other mistakes can be found.
+  if (errors.some(({ code }) => code !== "DUPLICATE_KEY")) return unreadable(...mistakes);
   const [document, second] = documents.filter(({ contents }) => !(isScalar(contents) && !contents.value));
   if (!document) return { ...unreadable(), tree: new Map() };
   if (second)
@@ -81,7 +79,7 @@ function readSource(text: string): YamlSource {
   try {
     return {
       tree: document.toJS({ mapAsMap: true, maxAliasCount: MAX_ALIASES * 5 }),
-      mistakes: findRepeatedKeys(document, lineAt),
+      mistakes,
       lineOf: (path) => lineAt(nearestNode(document, path)),
     };
   } catch (error) {
@@ -104,7 +102,7 @@ function findExcess(document: Document, lineAt: (node: unknown) => number): Line
   let aliases = 0;
   let found: LineMistake | undefined;
   const causeAt = (node: unknown, ancestors: readonly unknown[]): string | undefined => {
-    if (ancestors.filter(isNode).length > MAX_DEPTH) return `nested deeper than ${MAX_DEPTH} levels`;
+    if (ancestors.filter(isNode).length > MAX_DEPTH) return TOO_DEEP;
     if (!isAlias(node)) return undefined;
     if (++aliases > MAX_ALIASES) return `more than ${MAX_ALIASES} aliases`;
     const target = node.resolve(document);
@@ -118,22 +116,6 @@ function findExcess(document: Document, lineAt: (node: unknown) => number): Line
     return visit.BREAK;
   });
   return found;
-}
-
-function findRepeatedKeys(document: Document, lineAt: (node: unknown) => number): LineMistake[] {
-  const mistakes: LineMistake[] = [];
-  visit(document, {
-    Map(_, map) {
-      const firstLines = new Map<unknown, number>();
-      for (const { key } of map.items) {
-        if (!isScalar(key) || typeof key.value !== "string") continue;
-        const first = firstLines.get(key.value);
-        if (first === undefined) firstLines.set(key.value, lineAt(key));
-        else mistakes.push({ line: lineAt(key), cause: `${key.value}: already set on line ${first}` });
-      }
-    },
-  });
-  return mistakes;
 }
 
 function nearestNode(document: Document, path: KeyPath): unknown {
