@@ -9,7 +9,7 @@ import { signingSecrets } from "../config/secret-files.js";
 import { studioOptions, type StudioFlags } from "../config/studio-options.js";
 import { requireKey } from "../core/flags.js";
 import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../core/loopback.js";
-import { describeWeather, weatherOf, type Weather } from "../dev/bad-network.js";
+import { describeConditions, conditionsOf, type NetworkConditions } from "../dev/bad-network.js";
 import { DevGateway } from "../dev/dev-gateway.js";
 import { followGame } from "../dev/game-builds.js";
 import { spawnHost } from "../dev/host-process.js";
@@ -19,7 +19,7 @@ import { readableLine } from "../dev/readable-log.js";
 import { findGame } from "../game/find-game.js";
 import { AdminClient, httpRequest } from "../operator/admin-client.js";
 
-export interface DevFlags extends RedisFlags, StudioFlags, Partial<Weather> {
+export interface DevFlags extends RedisFlags, StudioFlags, Partial<NetworkConditions> {
   readonly port: number;
   readonly hosts: number;
   readonly capacity?: number;
@@ -81,7 +81,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     controlPlaneUrl: controlPlane.internalUrl,
     hostKey,
     logLevel: flags.logLevel,
-    weather: weatherOf(flags),
+    conditions: conditionsOf(flags),
   };
   const supervisor = new HostSupervisor({
     count: flags.hosts,
@@ -105,7 +105,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   console.log(`Matchfleet is running at ${controlPlane.url}`);
   console.log(`  Hosts:     ${hostIds.join(", ")}`);
   if (gateway) console.log(`  Gateway:   ${gateway.url}`);
-  if (launch.weather) console.log(`  Network:   ${describeWeather(launch.weather)}`);
+  if (launch.conditions) console.log(`  Network:   ${describeConditions(launch.conditions)}`);
   console.log(`  Playlists: ${Object.keys(config.controlPlane.playlists).join(", ")}`);
   console.log(
     files.page ? "Open it in two tabs to play. Ctrl-C stops everything." : "Ctrl-C stops everything.",

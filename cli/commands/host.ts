@@ -5,7 +5,7 @@ import { stopOnSignals } from "../../runtime/shutdown.js";
 import { readConfig } from "../config/read-config.js";
 import { linkCredential } from "../config/secret-files.js";
 import { EXIT, Failure } from "../core/failure.js";
-import { BadNetwork, WEATHER_VARIABLE } from "../dev/bad-network.js";
+import { BadNetwork, CONDITIONS_VARIABLE } from "../dev/bad-network.js";
 import { findGame } from "../game/find-game.js";
 import { openGame } from "../game/load-game.js";
 
@@ -26,7 +26,7 @@ export interface HostFlags {
 }
 
 export async function host(gamePath: string | undefined, flags: HostFlags): Promise<void> {
-  // Under dev, the channel closes however the parent ends.
+  // Under `dev`, the IPC channel closes however the parent ends, and the host must not outlive it.
   if (process.send) {
     if (!process.connected) process.exit();
     process.once("disconnect", () => process.exit());
@@ -48,8 +48,8 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   const { game, hash, warnings, moduleUrl, release } = await openGame(files.entry);
   for (const warning of warnings) logger.warn(warning);
   const version = flags.buildVersion ?? hash;
-  const weather = process.send && process.env[WEATHER_VARIABLE];
-  const badNetwork = weather ? await BadNetwork.start(JSON.parse(weather)) : undefined;
+  const conditions = process.send && process.env[CONDITIONS_VARIABLE];
+  const badNetwork = conditions ? await BadNetwork.start(JSON.parse(conditions)) : undefined;
   const running = await startHost({
     game,
     gameModule: moduleUrl,
@@ -71,7 +71,7 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   process.off("SIGTERM", exitAtOnce);
   // The process can no longer be trusted, but its rooms can still be saved.
   process.on("uncaughtException", (err) => {
-    // The host has failed that room.
+    // An exception from a room's code fails only that room, which the host has already done.
     if (currentRoomId() !== undefined) return;
     logger.fatal({ err }, "An exception was not caught; moving the rooms away");
     stop(EXIT.failed);

@@ -4,15 +4,15 @@ import { causeOf, Failure } from "../core/failure.js";
 import { requireKey } from "../core/flags.js";
 import { readTextFile } from "./text-file.js";
 
+const MIN_CHARACTERS = 32;
+const MAX_SECRETS = 16;
+const MAX_FILE_BYTES = 16 * 1024;
+const MAX_TOKEN_BYTES = 8 * 1024;
 
 export interface SecretFlags {
   readonly signingSecret?: string;
   readonly signingSecretFile?: string;
 }
-
-const MIN_CHARACTERS = 32;
-const MAX_SECRETS = 16;
-const MAX_FILE_BYTES = 16 * 1024;
 
 /** The first secret signs and all of them verify. With neither flag, one is generated. */
 export function signingSecrets(flags: SecretFlags, logger: Logger): () => readonly string[] {
@@ -61,9 +61,6 @@ function checked(text: string, subject: string): string {
   }
   return secret;
 }
-
-
-const MAX_TOKEN_BYTES = 8 * 1024;
 
 /** Kubernetes replaces a token before it expires, so its file is read for each link, and once now to fail early. */
 export function linkCredential(

@@ -42,7 +42,7 @@ function identityOf(flags: StudioFlags): StudioIdentity | undefined {
       throw new Failure("the --jwt-* flags need --jwks-url or --jwt-secret");
     return undefined;
   }
-  // Without them, a token made for any other service of the same provider would sign a player in.
+  // Without an issuer and an audience, a token for any other service of the same provider would sign a player in.
   if (!issuer || !audience) throw new Failure("players' JWTs need both --jwt-issuer and --jwt-audience");
   const claims = { issuer, audience, nameClaim };
   if (jwksUrl !== undefined) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
-import { DelayLine, weatherOf } from "./bad-network.js";
+import { DelayLine, conditionsOf } from "./bad-network.js";
 
 /** Sends a packet every 30 ms, and gives those that arrive, in order of arrival. */
 async function pass(kind) {
@@ -31,6 +31,6 @@ test("a stream keeps all in order, and a loss holds it up for a round trip", asy
 });
 
 test("with no flag, or all at 0, nothing stands in the way", () => {
-  expect([weatherOf({}), weatherOf({ latency: 0, loss: 0 })]).toEqual([undefined, undefined]);
-  expect(weatherOf({ loss: 0.5 })).toEqual({ latency: 0, jitter: 0, loss: 0.5 });
+  expect([conditionsOf({}), conditionsOf({ latency: 0, loss: 0 })]).toEqual([undefined, undefined]);
+  expect(conditionsOf({ loss: 0.5 })).toEqual({ latency: 0, jitter: 0, loss: 0.5 });
 });

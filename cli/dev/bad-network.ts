@@ -4,13 +4,15 @@ import { systemClock, type Clock } from "../../protocol/clock.js";
 import { listenOnBoth } from "../../runtime/listen-on-both.js";
 import { LOOPBACK } from "../core/loopback.js";
 
-
-/** How `dev` tells its hosts. */
-export const WEATHER_VARIABLE = "MATCHFLEET_DEV_WEATHER";
+/** The variable in which `dev` passes the conditions to its hosts. */
+export const CONDITIONS_VARIABLE = "MATCHFLEET_DEV_NETWORK";
 /** About the soonest that a stream can notice a loss: when the next few writes have arrived. */
 const MIN_RESEND_MS = 100;
+const IDLE_FLOW_MS = 30_000;
+/** A stream is not read while this many of its writes are on their way. */
+const MAX_DELAYED_WRITES = 4096;
 
-export interface Weather {
+export interface NetworkConditions {
   /** Milliseconds added to a round trip, half of them each way. */
   readonly latency: number;
   /** Each way, a packet is up to this many milliseconds early or late. */
@@ -20,77 +22,32 @@ export interface Weather {
 }
 
 /** Undefined for a network that is left alone. */
-export function weatherOf({ latency = 0, jitter = 0, loss = 0 }: Partial<Weather>): Weather | undefined {
+export function conditionsOf({ latency = 0, jitter = 0, loss = 0 }: Partial<NetworkConditions>): NetworkConditions | undefined {
   return latency + jitter + loss > 0 ? { latency, jitter, loss } : undefined;
 }
 
-export function describeWeather({ latency, jitter, loss }: Weather): string {
+export function describeConditions({ latency, jitter, loss }: NetworkConditions): string {
   return `${latency} ms round trip, ${jitter} ms jitter, ${loss}% loss`;
 }
 
-/** Decides when each packet of one direction arrives. */
-export class DelayLine {
-  private readonly queue: { readonly deliver: () => void; isDue: boolean }[] = [];
-
-  constructor(
-    private readonly weather: Weather,
-    private readonly clock: Clock = systemClock,
-    private readonly random: () => number = Math.random,
-  ) {}
-
-  /** Writes to the stream that have yet to arrive. */
-  get length(): number {
-    return this.queue.length;
-  }
-
-  /** It may be lost, or overtaken. */
-  datagram(deliver: () => void): void {
-    if (!this.isLost()) this.clock.after(this.delayMs(), deliver);
-  }
-
-  /** A stream loses nothing: what is lost comes a round trip later, and holds up all that is behind it. */
-  stream(deliver: () => void): void {
-    const write = { deliver, isDue: false };
-    this.queue.push(write);
-    const resendMs = this.isLost() ? Math.max(MIN_RESEND_MS, this.weather.latency) : 0;
-    this.clock.after(this.delayMs() + resendMs, () => {
-      write.isDue = true;
-      while (this.queue[0]?.isDue) this.queue.shift()!.deliver();
-    });
-  }
-
-  private isLost(): boolean {
-    return this.random() * 100 < this.weather.loss;
-  }
-
-  private delayMs(): number {
-    return Math.max(0, this.weather.latency / 2 + (this.random() * 2 - 1) * this.weather.jitter);
-  }
-}
-
-
-const IDLE_FLOW_MS = 30_000;
-/** A stream is not read while this many of its writes are on their way. */
-const MAX_DELAYED_WRITES = 4096;
-
 /** Stands in front of one host's port, and delays and loses what passes, on TCP and UDP alike. */
 export class BadNetwork {
-  /** The host's own. Set it before players come. */
+  /** The host's own port. Set it before players come. */
   targetPort = 0;
   private readonly datagrams: DelayLine;
   private readonly flows = new Map<number, { readonly socket: UdpSocket; readonly idle: NodeJS.Timeout }>();
 
   private constructor(
-    private readonly weather: Weather,
+    private readonly conditions: NetworkConditions,
     private readonly front: UdpSocket,
   ) {
-    this.datagrams = new DelayLine(weather);
+    this.datagrams = new DelayLine(conditions);
   }
 
-  /** It lasts as long as the process. */
-  static async start(weather: Weather): Promise<BadNetwork> {
+  /** Opens the proxy, which lasts as long as the process. */
+  static async start(conditions: NetworkConditions): Promise<BadNetwork> {
     const server = createServer({ noDelay: true, allowHalfOpen: true });
-    const network = new BadNetwork(weather, await listenOnBoth(server, 0, LOOPBACK));
+    const network = new BadNetwork(conditions, await listenOnBoth(server, 0, LOOPBACK));
     server.on("connection", (player) => network.joinStreams(player));
     network.front.on("message", (datagram, { port }) => network.forward(datagram, port));
     return network;
@@ -107,7 +64,7 @@ export class BadNetwork {
   }
 
   private pipe(from: Socket, to: Socket): void {
-    const line = new DelayLine(this.weather);
+    const line = new DelayLine(this.conditions);
     const regulate = (): void => {
       if (line.length >= MAX_DELAYED_WRITES || to.writableNeedDrain) from.pause();
       else from.resume();
@@ -142,5 +99,45 @@ export class BadNetwork {
     }, IDLE_FLOW_MS);
     this.flows.set(playerPort, { socket, idle });
     return { socket, idle };
+  }
+}
+
+/** Decides when each packet of one direction arrives. */
+export class DelayLine {
+  private readonly queue: { readonly deliver: () => void; isDue: boolean }[] = [];
+
+  constructor(
+    private readonly conditions: NetworkConditions,
+    private readonly clock: Clock = systemClock,
+    private readonly random: () => number = Math.random,
+  ) {}
+
+  /** Writes to the stream that have yet to arrive. */
+  get length(): number {
+    return this.queue.length;
+  }
+
+  /** A datagram may be lost, or overtaken. */
+  datagram(deliver: () => void): void {
+    if (!this.isLost()) this.clock.after(this.delayMs(), deliver);
+  }
+
+  /** A stream loses nothing: what is lost comes a round trip later, and holds up all that is behind it. */
+  stream(deliver: () => void): void {
+    const write = { deliver, isDue: false };
+    this.queue.push(write);
+    const resendMs = this.isLost() ? Math.max(MIN_RESEND_MS, this.conditions.latency) : 0;
+    this.clock.after(this.delayMs() + resendMs, () => {
+      write.isDue = true;
+      while (this.queue[0]?.isDue) this.queue.shift()!.deliver();
+    });
+  }
+
+  private isLost(): boolean {
+    return this.random() * 100 < this.conditions.loss;
+  }
+
+  private delayMs(): number {
+    return Math.max(0, this.conditions.latency / 2 + (this.random() * 2 - 1) * this.conditions.jitter);
   }
 }

@@ -10,14 +10,14 @@ import { compileGame } from "../game/compile-game.js";
 const POLL_MS = 200;
 const LOAD_MS = 30_000;
 /** A data file that changes during this many builds in a row is taken for the game's output. */
-const RESTLESS_BUILDS = 3;
+const CHANGES_OF_AN_OUTPUT = 3;
 
 export interface Build {
   readonly file: string;
   readonly version: string;
 }
 
-/** Follows the game's files. Hosts start from a copy of the last code that loaded, whatever is saved since. */
+/** Rebuilds the game when its files change. Returns a getter of the last build that loaded, which hosts start from. */
 export async function followGame(entry: string, report: (line: string) => void): Promise<() => Build> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "matchfleet-dev-")));
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
@@ -25,7 +25,7 @@ export async function followGame(entry: string, report: (line: string) => void):
   const stamps = new Map([[entry, stampOf(entry)]]);
 
   const outputs = new Set<string>();
-  const restlessBuilds = new Map<string, number>();
+  const changesInARow = new Map<string, number>();
   let warned: readonly string[] = [];
 
   async function makeBuild(): Promise<Build> {
@@ -52,13 +52,13 @@ export async function followGame(entry: string, report: (line: string) => void):
   /** A file that the game keeps writing would roll the hosts for ever. */
   function noteOutputs(files: readonly string[]): void {
     for (const path of files.filter((file) => !/\.[cm]?[jt]sx?$/.test(file))) {
-      const builds = stampOf(path) === stamps.get(path) ? 0 : (restlessBuilds.get(path) ?? 0) + 1;
-      restlessBuilds.set(path, builds);
-      if (builds < RESTLESS_BUILDS) continue;
+      const builds = stampOf(path) === stamps.get(path) ? 0 : (changesInARow.get(path) ?? 0) + 1;
+      changesInARow.set(path, builds);
+      if (builds < CHANGES_OF_AN_OUTPUT) continue;
       outputs.add(path);
       report(`${path} keeps changing as the game runs, so it no longer rolls the hosts`);
     }
-    // Its last change is still to be seen, which makes one more build, without it.
+    // An output stays watched until one more build has left it out.
     for (const path of outputs) if (!files.includes(path)) stamps.delete(path);
   }
 

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { installedPath } from "../core/installation.js";
-import { WEATHER_VARIABLE, type Weather } from "./bad-network.js";
+import { CONDITIONS_VARIABLE, type NetworkConditions } from "./bad-network.js";
 import type { Build } from "./game-builds.js";
 import type { HostProcess } from "./host-supervisor.js";
 
@@ -12,7 +12,7 @@ export interface HostLaunch {
   readonly controlPlaneUrl: string;
   readonly hostKey: string;
   readonly logLevel: string;
-  readonly weather: Weather | undefined;
+  readonly conditions: NetworkConditions | undefined;
 }
 
 /** Runs `matchfleet host`, which exits when its channel to this process closes. */
@@ -27,7 +27,7 @@ export function spawnHost(id: string, launch: HostLaunch, print: (line: string) 
   const env = {
     ...Object.fromEntries(inherited),
     MATCHFLEET_HOST_KEY: launch.hostKey,
-    [WEATHER_VARIABLE]: launch.weather && JSON.stringify(launch.weather),
+    [CONDITIONS_VARIABLE]: launch.conditions && JSON.stringify(launch.conditions),
   };
 
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "pipe", "ipc"] });

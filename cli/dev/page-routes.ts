@@ -7,8 +7,7 @@ import { causeOf } from "../core/failure.js";
 import { isLoopback } from "../core/loopback.js";
 import { firstIn } from "../game/find-game.js";
 
-
-const NODE_CURE =
+const NODE_ADVICE =
   ". A page cannot use Node: import data as JSON, or give the page only the game's name, tickRate, input and view.";
 const SCRIPT = "text/javascript; charset=utf-8";
 const TEXT = "text/plain; charset=utf-8";
@@ -32,6 +31,13 @@ const CONTENT_TYPES: Readonly<Record<string, string>> = {
   ".wav": "audio/wav",
   ".woff2": "font/woff2",
 };
+const REFUSAL: Problem = {
+  type: "about:blank",
+  title: "Forbidden",
+  status: 403,
+  code: "forbidden",
+  detail: "Only the game's own page, opened at localhost or 127.0.0.1, can drain a host without a key.",
+};
 
 /** Serves a game's page folder. Nothing is cached, so reloading the page shows an edit. */
 export function addPageRoutes(
@@ -52,7 +58,7 @@ export function addPageRoutes(
     app.get("/main.js", hidden, async (_, reply) => {
       const { bundlePage } = await import("../game/bundle.js");
       const code = await bundlePage(entry).catch((error: unknown) => {
-        const cause = causeOf(error) + (causeOf(error).includes('resolve "node:') ? NODE_CURE : "");
+        const cause = causeOf(error) + (causeOf(error).includes('resolve "node:') ? NODE_ADVICE : "");
         report(cause);
         return `throw new Error((document.body.textContent = ${JSON.stringify(cause)}));\n`;
       });
@@ -83,15 +89,6 @@ async function readInside(folder: string, name: string): Promise<Buffer | undefi
   }
 }
 
-
-const REFUSAL: Problem = {
-  type: "about:blank",
-  title: "Forbidden",
-  status: 403,
-  code: "forbidden",
-  detail: "Only the game's own page, opened at localhost or 127.0.0.1, can drain a host without a key.",
-};
-
 /** Lets the game's page drain a host without holding the operator's key. */
 export function addDrainRoute(app: FastifyInstance, adminKey: string): void {
   app.post<{ Params: { id: string } }>(
@@ -109,7 +106,7 @@ export function addDrainRoute(app: FastifyInstance, adminKey: string): void {
   );
 }
 
-/** Any site can post to loopback, or point a name of its own at it. */
+/** Checks Origin, since any site can post to loopback, and Host, since a site can point its own name at loopback. */
 function isOwnPage({ host = "", origin }: IncomingHttpHeaders): boolean {
   return isLoopback(host.replace(/:\d+$/, "")) && (origin === undefined || origin === `http://${host}`);
 }

@@ -7,7 +7,7 @@ import { PUBLIC_MODULE, publicModuleFile } from "../core/installation.js";
 import { commonJsInPlace, FOR_NODE, ownLocation, packagesInPlace, preludeFor } from "./node-plugins.js";
 
 export interface Bundle {
-  /** Its first line is a comment. */
+  /** Starts with an empty comment, which `compileGame` fills with its banner. */
   readonly code: string | Failure;
   /** After a failure, the files at fault. */
   readonly sources: string[];

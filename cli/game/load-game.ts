@@ -83,8 +83,8 @@ export async function importGame(moduleUrl: URL, entry: string): Promise<Game> {
     const place = frames.find((frame) => /^\s+at /.test(frame) && frame.includes(dirname(entry)));
     const [cause = ""] = causeOf(error).split("\n");
     const isComputed = cause.endsWith(`imported from ${fileURLToPath(moduleUrl)}`) && entry.endsWith("ts");
-    const cure = isComputed ? "; give a computed path as import(import.meta.resolve(path))" : "";
-    throw new Failure(`cannot load ${entry}: ${cause}${place ? `, ${place.trim()}` : ""}${cure}`);
+    const advice = isComputed ? "; give a computed path as import(import.meta.resolve(path))" : "";
+    throw new Failure(`cannot load ${entry}: ${cause}${place ? `, ${place.trim()}` : ""}${advice}`);
   }
   if (typeof game?.step !== "function") {
     throw new Failure(

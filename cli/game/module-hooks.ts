@@ -12,7 +12,7 @@ export const initialize: InitializeHook<typeof builtSources | undefined> = (sour
 export const resolve: ResolveHook = (specifier, context, next) =>
   next(specifier, PUBLIC_MODULE.test(specifier) ? { ...context, parentURL: import.meta.url } : context);
 
-/** Under `dev`, the file may since have been saved with a mistake. */
+/** Serves the text that was built, since under `dev` the file may have been saved again with a mistake. */
 export const load: LoadHook = async (url, context, next) => {
   const loaded = await next(url, context);
   return loaded.format === "module" ? { ...loaded, source: builtSources[url] ?? loaded.source } : loaded;

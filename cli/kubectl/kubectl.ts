@@ -38,7 +38,7 @@ export class Kubectl {
   }
 }
 
-/** kubectl's last line is its verdict; those before it are logs of retries. */
+/** kubectl's last line gives the cause; those before it are logs of retries. */
 export function kubectlFailure(command: string, log: string): Failure {
   const cause = (log.trim().split("\n").at(-1) || "it gave no reason").replace(/^error: /, "");
   const isRefused = /forbidden|unauthorized/i.test(cause);

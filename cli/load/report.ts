@@ -1,3 +1,11 @@
+
+export interface Percentiles {
+  readonly p50: number;
+  readonly p90: number;
+  readonly p99: number;
+  readonly max: number;
+}
+
 export interface LoadReport {
   /** The most who played at one time. */
   readonly players: number;
@@ -67,11 +75,3 @@ export function formatLoadProgress(progress: LoadProgress): string {
   const counts = `${moves} moves, ${disconnects} disconnects, ${inputsLost} inputs lost, ${errors} errors`;
   return `${phase === "ramping" ? "ramp-up " : ""}${seconds} s: ${playing}/${players} playing, ${counts}`;
 }
-
-export interface Percentiles {
-  readonly p50: number;
-  readonly p90: number;
-  readonly p99: number;
-  readonly max: number;
-}
-

@@ -3,7 +3,7 @@ import { assignment, game, problem, ScriptedFleet } from "../../client/scripted-
 import { every, sleep } from "../../protocol/clock.js";
 import { formatLoadProgress, formatLoadReport } from "./report.js";
 import { runLoad } from "./run-load.js";
-import { Durations } from "./tally.js";
+import { Durations } from "./stats.js";
 
 let fleet, applying;
 const live = () => fleet.sockets.filter((socket) => socket.seated && !socket.closed);

@@ -11,7 +11,7 @@ import { MatchfleetError, type ErrorCode } from "../../protocol/errors.js";
 import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
 import type { GameContract } from "../../protocol/game.js";
 import type { LoadProgress, LoadReport } from "./report.js";
-import { Tally } from "./tally.js";
+import { LoadStats } from "./stats.js";
 
 
 const MAX_PLAYERS = 10_000;
@@ -25,8 +25,8 @@ const POLL_MS = 50;
 const STEER_MS = 100;
 /** A player changes controls about twice a second. */
 const STEER_CHANCE = 0.2;
-/** Every player would get the same answer, so there is nothing to measure. */
-const HOPELESS: ErrorCode[] = ["guests_disabled", "unknown_playlist", "outdated_client", "invalid_request"];
+/** Errors that end the run: every player would get the same one, so there is nothing to measure. */
+const FATAL_CODES: ErrorCode[] = ["guests_disabled", "unknown_playlist", "outdated_client", "invalid_request"];
 
 export interface LoadOptions {
   readonly url: string;
@@ -57,7 +57,7 @@ export async function runLoad(
 }
 
 class LoadRun {
-  private readonly tally: Tally;
+  private readonly stats: LoadStats;
   private readonly stop = new AbortController();
   private readonly clients: FleetClient[];
   private readonly sessions: Promise<void>[] = [];
@@ -68,7 +68,7 @@ class LoadRun {
     private readonly environment: Environment,
   ) {
     const { url, game, players } = options;
-    this.tally = new Tally(environment.clock);
+    this.stats = new LoadStats(environment.clock);
     const transport = options.transport === "udp" ? udp() : undefined;
     const world = transport ? { ...environment, openSocket: () => this.refuseWebSocket() } : environment;
     this.clients = Array.from({ length: players }, () => new FleetClient({ url, game, transport }, world));
@@ -76,7 +76,7 @@ class LoadRun {
   }
 
   async run(): Promise<LoadReport> {
-    const { options, tally } = this;
+    const { options, stats } = this;
     const { clock } = this.environment;
     const { signal } = this.stop;
     const abort = (): void => this.stop.abort();
@@ -88,7 +88,7 @@ class LoadRun {
     const stopSteering = every(clock, STEER_MS, () => this.steer());
     const rampUpMs = RAMP_UP_MS + RAMP_UP_MS_PER_PLAYER * options.players;
     await this.phase("ramping", () =>
-      this.until(rampUpMs, () => signal.aborted || tally.playing >= options.players),
+      this.until(rampUpMs, () => signal.aborted || stats.playing >= options.players),
     );
     const startedAt = clock.elapsed();
     await this.phase("playing", () => pause(clock, options.seconds * 1000, signal));
@@ -98,22 +98,22 @@ class LoadRun {
     options.signal?.removeEventListener("abort", abort);
     stopSteering();
     await this.settle();
-    tally.beginLeaving();
-    await Promise.all([...tally.openRooms].map((room) => this.leave(room)));
+    stats.beginLeaving();
+    await Promise.all([...stats.openRooms].map((room) => this.leave(room)));
     await Promise.all(signIns);
     await Promise.all(this.sessions);
     if (this.failure) throw this.failure.error;
-    return tally.report(options.players, seconds);
+    return stats.report(options.players, seconds);
   }
 
   private async phase(phase: LoadProgress["phase"], action: () => Promise<void>): Promise<void> {
-    const { options, tally } = this;
+    const { options, stats } = this;
     const { clock } = this.environment;
     const startedAt = clock.elapsed();
     const report = (): void => {
-      const { moves, disconnects, inputsLost } = tally.totals();
+      const { moves, disconnects, inputsLost } = stats.totals();
       const seconds = Math.round((clock.elapsed() - startedAt) / 1000);
-      const { playing, errorCount: errors } = tally;
+      const { playing, errorCount: errors } = stats;
       const { players } = options;
       options.onProgress?.({ phase, seconds, playing, players, moves, disconnects, inputsLost, errors });
     };
@@ -137,7 +137,7 @@ class LoadRun {
       try {
         await client.signInAsGuest(name);
       } catch (error) {
-        this.tally.countError(error);
+        this.stats.countError(error);
         if (this.sessions.length === 0) return this.fail(error);
       }
       this.sessions.push(this.play(client, name));
@@ -152,7 +152,7 @@ class LoadRun {
         if (!client.signedIn) await client.signInAsGuest(name);
         const held = failures > 0 ? await client.rejoin() : null;
         const room = held ?? (await client.queue(this.options.playlist ?? "duel", { signal }));
-        const over = this.tally.watch(room);
+        const over = this.stats.watch(room);
         if (signal.aborted) return await this.leave(room);
         await over;
         failures = 0;
@@ -160,8 +160,8 @@ class LoadRun {
         if (!signal.aborted) await this.leave(room);
       } catch (error) {
         if (signal.aborted) return;
-        this.tally.countError(error);
-        if (hasCode(error, ...HOPELESS)) return this.fail(error);
+        this.stats.countError(error);
+        if (hasCode(error, ...FATAL_CODES)) return this.fail(error);
         await pause(clock, backoffMs(failures++, random), signal);
       }
     }
@@ -169,34 +169,34 @@ class LoadRun {
 
   private steer(): void {
     const { random } = this.environment;
-    for (const room of this.tally.openRooms) {
+    for (const room of this.stats.openRooms) {
       if (random() < STEER_CHANCE) room.setInput(randomInput(this.options.game.input, random));
     }
   }
 
   /** Gives the inputs sent so far time to be applied, and counts the rest as lost. */
   private async settle(): Promise<void> {
-    const marks = [...this.tally.openRooms].map((room) => ({ room, sent: room.stats.inputsSent }));
+    const marks = [...this.stats.openRooms].map((room) => ({ room, sent: room.stats.inputsSent }));
     const unapplied = (): number =>
       marks.reduce((sum, { room, sent }) => {
         const { inputsSent, inputsPending } = room.stats;
         return room.result ? sum : sum + Math.max(0, sent - (inputsSent - inputsPending));
       }, 0);
     await this.until(SETTLE_MS, () => unapplied() === 0);
-    this.tally.countUnapplied(unapplied());
+    this.stats.countUnapplied(unapplied());
   }
 
   private leave(room: Room): Promise<void> {
     const left = new AbortController();
     void room
       .leave()
-      .catch((error: unknown) => this.tally.countError(error))
+      .catch((error: unknown) => this.stats.countError(error))
       .finally(() => left.abort());
     // With the control plane down a leave is retried for long, and the report should not wait for that.
     return pause(this.environment.clock, LEAVE_MS, left.signal);
   }
 
-  /** The SDK would fall back, and the report would then be about another transport than was asked for. */
+  /** The SDK would fall back to WebSocket, and the report would then be about the wrong transport. */
   private refuseWebSocket(): never {
     const error = new MatchfleetError(
       "invalid_request",

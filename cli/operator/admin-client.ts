@@ -1,6 +1,8 @@
 import type { HostListing, Page, Problem, QueueListing, Rollout } from "../../protocol/rest.js";
 import { causeOf, EXIT, Failure, type ExitCode } from "../core/failure.js";
 
+const MAX_PAGES = 1000;
+const TIMEOUT_MS = 10_000;
 
 export interface AdminReply {
   readonly status: number;
@@ -11,7 +13,23 @@ export interface AdminReply {
 /** Carries one request to the control plane, with the operator's credentials. */
 export type AdminRequest = (method: "GET" | "POST" | "DELETE", path: string) => Promise<AdminReply>;
 
-const MAX_PAGES = 1000;
+export function httpRequest(baseUrl: string, adminKey?: string): AdminRequest {
+  return async (method, path) => {
+    try {
+      const response = await fetch(baseUrl + path, {
+        method,
+        headers: adminKey ? { authorization: `Bearer ${adminKey}` } : {},
+        // Following a redirect would turn a POST into a GET.
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      return { status: response.status, body: parseJson(await response.text()) };
+    } catch (error) {
+      const cause = causeOf((error as Error).cause ?? error).split("\n")[0];
+      throw new Failure(`cannot reach the control plane at ${baseUrl}: ${cause}`, EXIT.unreachable);
+    }
+  };
+}
 
 export class AdminClient {
   /** `keyAdvice` says what to do when the key is refused. */
@@ -94,27 +112,6 @@ function isProblem(body: unknown): body is Problem {
 
 function has(body: unknown, field: string): boolean {
   return typeof body === "object" && body !== null && field in body;
-}
-
-
-const TIMEOUT_MS = 10_000;
-
-export function httpRequest(baseUrl: string, adminKey?: string): AdminRequest {
-  return async (method, path) => {
-    try {
-      const response = await fetch(baseUrl + path, {
-        method,
-        headers: adminKey ? { authorization: `Bearer ${adminKey}` } : {},
-        // Following one would turn a POST into a GET.
-        redirect: "manual",
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
-      return { status: response.status, body: parseJson(await response.text()) };
-    } catch (error) {
-      const cause = causeOf((error as Error).cause ?? error).split("\n")[0];
-      throw new Failure(`cannot reach the control plane at ${baseUrl}: ${cause}`, EXIT.unreachable);
-    }
-  };
 }
 
 function parseJson(text: string): unknown {

@@ -8,7 +8,7 @@ export interface RolloutProgress extends Rollout {
 }
 
 export function progressOf(rollout: Rollout, hosts: readonly HostListing[]): RolloutProgress {
-  // A spare counts as current before it can take a room.
+  // A Ready GameServer counts as current before it can take a room, so a host must also be serving.
   const isServing = hosts.some(({ state }) => state === "ready" || state === "full");
   const complete = rollout.outdatedHosts === 0 && rollout.currentHosts > 0 && isServing;
   const draining = complete ? [] : hosts.filter(({ drain, state }) => drain && state !== "lost");

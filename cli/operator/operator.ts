@@ -11,7 +11,7 @@ export interface OperatorOutput {
 }
 
 export interface RolloutOptions {
-  /** The Fleet's, now. Figures from before it would describe the last deploy, not this one. */
+  /** The Fleet's present generation. Figures for an earlier one would describe the last deploy, not this one. */
   readonly generation: number;
   readonly watch: boolean;
   readonly timeoutSeconds: number;
@@ -86,17 +86,8 @@ export class Operator {
     const deadline = this.clock.elapsed() + waitSeconds * 1000;
     let [host, shown] = [first, ""];
     // A host that has drained may exit, and be forgotten, between two polls.
-    const read = this.throughOutages<HostListing>(
-      async () =>
-        (await this.client.host(host.id)) ?? {
-          ...host,
-          state: "drained",
-          rooms: 0,
-          arrivingRooms: 0,
-          load: 0,
-          players: 0,
-        },
-    );
+    const empty = { state: "drained", rooms: 0, arrivingRooms: 0, load: 0, players: 0 } as const;
+    const read = this.throughOutages(async () => (await this.client.host(host.id)) ?? { ...host, ...empty });
     while (host.state !== "drained" && !(host.state === "lost" && host.rooms === 0)) {
       const line = formatHost(host);
       if (host.state === "lost") throw new Failure(`the drain did not finish: ${line}`, EXIT.failed);

@@ -54,11 +54,8 @@ export function addAdminRoutes(api: Api, context: Context): void {
       await requestDrain(context, request.params.id);
       // A short wait for the leader lets the answer say whether the drain started, or what blocks it.
       let host = await readHost(context, request.params.id);
-      for (
-        let polls = 0;
-        polls < DRAIN_ANSWER_POLLS && host.drain?.started === false && !host.drain.blockedBy;
-        polls++
-      ) {
+      for (let polls = 0; polls < DRAIN_ANSWER_POLLS; polls++) {
+        if (!host.drain || host.drain.started || host.drain.blockedBy) break;
         await sleep(context.clock, DRAIN_ANSWER_POLL_MS);
         host = await readHost(context, request.params.id);
       }

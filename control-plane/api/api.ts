@@ -11,16 +11,18 @@ import { guardRoutes, type ApiKeys } from "./callers.js";
 import { addConsoleRoutes } from "./console-routes.js";
 import { addDocsRoutes } from "./docs-routes.js";
 import { honourIdempotencyKeys, REPLAYED_HEADER } from "./idempotency.js";
+import { addLobbyRoutes } from "./lobby-routes.js";
 import { openApiOptions } from "./openapi.js";
 import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
 import { addResultRoutes } from "./result-routes.js";
+import { addRoomListRoutes, addWatchRoute } from "./room-list-routes.js";
 import type { Api, Services } from "./services.js";
-import { addSocialRoutes, MAX_SOCKET_MESSAGE_BYTES } from "./socket-routes.js";
+import { addSocketRoutes, MAX_SOCKET_MESSAGE_BYTES } from "./socket-routes.js";
 
 const REQUEST_TIMEOUT_MS = 10_000;
-/** No page of another origin may call a route that takes a key, however the path is spelled. */
+/** The paths that pages of other origins may call. No spelling of a route that takes a key matches. */
 const PLAYERS_PATH = /^\/v1\/(?!admin|backend)[\w-]+(?:[/?]|$)/;
 
 export interface ApiOptions extends ApiKeys {
@@ -47,7 +49,7 @@ export async function createApi(services: Services, options: ApiOptions): Promis
 
   // Unlike the default validator, this one neither converts nor drops anything in a body.
   api.setValidatorCompiler(TypeBoxValidatorCompiler);
-  // The default one compiles on a route's first answer, and holds up every move for a tenth of a second.
+  // The default serializer compiles on a route's first answer, which would delay moves by a tenth of a second.
   api.setSerializerCompiler(() => JSON.stringify);
   acceptEmptyBodies(api);
   api.setErrorHandler(sendProblem);
@@ -83,9 +85,12 @@ export async function createApi(services: Services, options: ApiOptions): Promis
   guardRoutes(api, services.context, options);
   honourIdempotencyKeys(api, services.context);
 
-  addSocialRoutes(api, services, options.guests);
+  addSocketRoutes(api, services, options.guests);
+  addLobbyRoutes(api, services);
+  addWatchRoute(api, services.context);
   addProbeRoutes(api, services);
   addGuestRoute(api, services.context, options.guests);
+  addRoomListRoutes(api, services.context);
   addPlayerRoutes(api, services);
   addBackendTicketRoutes(api, services);
   addBackendPlayerRoutes(api, services.context);

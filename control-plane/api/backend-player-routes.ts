@@ -108,8 +108,8 @@ export function addBackendPlayerRoutes(api: Api, context: Context): void {
 }
 
 
-/** Changes nothing: unlike a player's own asking, it keeps neither a ticket nor a place in a lobby alive. */
-export async function reportPlayer(context: Context, playerId: string): Promise<PlayerReport> {
+/** Only reads. Unlike a player's own requests, it keeps neither their ticket nor their place in a lobby alive. */
+async function reportPlayer(context: Context, playerId: string): Promise<PlayerReport> {
   const ratings = await listRatings(context, playerId);
   return transact(context.store, async (tx) => {
     const now = context.clock.now();
@@ -136,7 +136,7 @@ export async function reportPlayer(context: Context, playerId: string): Promise<
   });
 }
 
-export async function reportRoom({ store, clock }: Context, roomId: string): Promise<RoomReport> {
+async function reportRoom({ store, clock }: Context, roomId: string): Promise<RoomReport> {
   const room = await transact(store, (tx) => tx.peek(rooms, roomId));
   if (!room) throw new MatchfleetError("room_not_found", `There is no room ${roomId}, or it has closed.`);
   return {

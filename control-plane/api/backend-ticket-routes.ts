@@ -6,7 +6,7 @@ import { checkedPlayerId } from "../auth/player-id.js";
 import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
 import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
-import { openTicket, type Opened, type TicketOrder } from "../matchmaking/open-ticket.js";
+import { openTicket, type Opened, type TicketDraft } from "../matchmaking/open-ticket.js";
 import { cancelTicket, readTicket } from "../matchmaking/tickets.js";
 import { MAX_RATING } from "../results/ratings.js";
 import { transact } from "../store/transaction.js";
@@ -14,7 +14,12 @@ import { MAX_PARTY_SIZE, tickets, type Goal, type TicketMember } from "../ticket
 import { BACKEND_ROUTE, IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
-export const NamedPlayer = Type.Object(
+/** Enough to name every player of the largest room. */
+const MAX_ROOM_BODY_BYTES = 128 * 1024;
+/** Half of the smallest `ticketIdleSeconds`, so that a long poll always keeps its ticket alive. */
+const REREAD_MS = 1000;
+
+const NamedPlayer = Type.Object(
   {
     playerId: Id,
     name: Type.String({ minLength: 1, maxLength: MAX_NAME_LENGTH }),
@@ -29,11 +34,6 @@ export const NamedPlayer = Type.Object(
   strict,
 );
 
-
-
-/** Enough to name every player of the largest room. */
-const MAX_ROOM_BODY_BYTES = 128 * 1024;
-
 const SeatedPlayer = Type.Object(
   {
     ...NamedPlayer.properties,
@@ -41,6 +41,7 @@ const SeatedPlayer = Type.Object(
   },
   strict,
 );
+
 const opened = {
   200: Ticket,
   201: Ticket,
@@ -53,6 +54,10 @@ const opened = {
     "already_in_room",
     "outdated_client",
   ),
+};
+
+type BackendDraft = Omit<TicketDraft, "ownerId" | "members" | "goal"> & {
+  readonly players: readonly TicketMember[];
 };
 
 export function addBackendTicketRoutes(api: Api, { context, notices }: Services): void {
@@ -99,8 +104,8 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
       },
     },
     async (request, reply) => {
-      const { bots = false, ...order } = request.body;
-      const { ticket, created } = await openBackendTicket(context, order, {
+      const { bots = false, ...draft } = request.body;
+      const { ticket, created } = await openBackendTicket(context, draft, {
         kind: "start",
         access: "private",
         bots,
@@ -117,9 +122,7 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
         summary: "Read any ticket, and keep it alive",
         description: "With `wait`, the answer comes when the search ends or that many seconds have passed.",
         params: IdParams,
-        querystring: Type.Object({
-          wait: WaitSeconds,
-        }),
+        querystring: Type.Object({ wait: WaitSeconds }),
         response: { 200: Ticket, ...problems("unauthorized", "ticket_not_found", "outdated_client") },
       },
     },
@@ -147,18 +150,10 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
   );
 }
 
-
-/** Half of the shortest time that a ticket may be left unasked. */
-const REREAD_MS = 1000;
-
-type BackendOrder = Omit<TicketOrder, "ownerId" | "members" | "goal"> & {
-  readonly players: readonly TicketMember[];
-};
-
 /** Opens a ticket for the players that the studio's backend names. */
-export function openBackendTicket(
+function openBackendTicket(
   context: Context,
-  { players, ...order }: BackendOrder,
+  { players, ...draft }: BackendDraft,
   goal: Goal,
 ): Promise<Opened> {
   const members = players.map((player, position) => ({
@@ -166,17 +161,17 @@ export function openBackendTicket(
     playerId: checkedPlayerId(player.playerId, `body.players.${position}.playerId`),
     name: checkedName(player.name, `body.players.${position}.name:`),
   }));
-  return transact(context.store, (tx) => openTicket(context, tx, { ...order, ownerId: null, members, goal }));
+  return transact(context.store, (tx) => openTicket(context, tx, { ...draft, ownerId: null, members, goal }));
 }
 
-/** Any ticket, as soon as its search ends, the wait is over, or nobody waits any more. */
-export async function awaitAnyTicket(
+/** Long-polls any ticket, until its search ends, the wait is over, or the caller has gone. */
+async function awaitAnyTicket(
   context: Context,
   notices: PlayerNotices,
   { ticketId, waitMs }: { readonly ticketId: string; readonly waitMs: number },
   isAbandoned: () => boolean,
 ): Promise<Ticket> {
-  // Each member hears of every change, so one of them is enough to listen for.
+  // Every member is notified of each change, so listening for one of them is enough.
   const member = (await transact(context.store, (tx) => tx.peek(tickets, ticketId)))?.members[0];
   if (!member) throw new MatchfleetError("ticket_not_found", `There is no ticket ${ticketId}.`);
   return notices.poll(

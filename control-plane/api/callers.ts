@@ -23,7 +23,7 @@ export const SECURITY_SCHEMES = {
   operator: { type: "http", scheme: "bearer", description: "The operator key." },
 } as const;
 
-/** Each route admits whom its schema's `security` names, so the OpenAPI document cannot disagree with it. */
+/** Checks credentials by the `security` in each route's schema, so the OpenAPI document cannot disagree. */
 export function guardRoutes(api: Api, context: Context, { adminKey, backendKey }: ApiKeys): void {
   const requests = new RateLimit(context, "requests", context.settings.api.requestsPerMinute);
   api.decorateRequest("player", null);

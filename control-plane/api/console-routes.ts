@@ -10,7 +10,10 @@ const CONTENT_TYPES: Readonly<Record<string, string>> = {
   js: "text/javascript; charset=utf-8",
   svg: "image/svg+xml",
 };
-/** The page holds the operator key and shows players' names, so the browser itself refuses text as markup. */
+/**
+ * The page holds the operator key and shows players' names, so this policy makes the browser refuse injected
+ * markup.
+ */
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
@@ -29,7 +32,7 @@ export function addConsoleRoutes(api: Api): void {
   const hidden = { schema: { hide: true } };
   api.get("/console", hidden, (_request, reply) => sendFile(reply, "index.html"));
   api.get<{ Params: { name: string } }>("/console/:name", hidden, (request, reply) =>
-    // The page's links are relative, so that a proxy may add a path prefix. They hold only at /console.
+    // The page's links are relative, so that a proxy may add a path prefix. They work only from /console.
     ["", "index.html"].includes(request.params.name)
       ? reply.redirect("../console")
       : sendFile(reply, request.params.name),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { virtualContext } from "../results/results.fixture.js";
-import { claimOrReplay, settle } from "./idempotency.js";
+import { claimOrReplay, storeAnswer } from "./idempotency.js";
 
 const claimBy = (holder) => ({ id: "key", fingerprint: "request", holder });
 const answerOf = (status, body = "{}") => ({ status, contentType: "application/json", body });
@@ -10,7 +10,7 @@ test("a repeat waits for the first answer, which is kept for ten minutes", async
   expect(await claimOrReplay(context, claimBy("first"))).toBeNull();
   const repeat = claimOrReplay(context, claimBy("second"));
   await context.clock.advance(500);
-  await settle(context, claimBy("first"), answerOf(201));
+  await storeAnswer(context, claimBy("first"), answerOf(201));
   await context.clock.advance(599_999);
   expect([await repeat, await claimOrReplay(context, claimBy("third"))]).toEqual([
     answerOf(201),
@@ -23,7 +23,7 @@ test("a repeat waits for the first answer, which is kept for ten minutes", async
 test.each([429, 500, 503])("after status %i the request is carried out again", async (status) => {
   const context = virtualContext();
   await claimOrReplay(context, claimBy("first"));
-  await settle(context, claimBy("first"), answerOf(status));
+  await storeAnswer(context, claimBy("first"), answerOf(status));
   expect(await claimOrReplay(context, claimBy("second"))).toBeNull();
 });
 
@@ -35,7 +35,7 @@ test("a replica that stalls blocks its key for 10 s, and cannot replace its succ
   expect(await early).toBe("request_in_progress");
 
   expect(await claimOrReplay(context, claimBy("successor"))).toBeNull();
-  await settle(context, claimBy("successor"), answerOf(201, "new"));
-  await settle(context, claimBy("stalled"), answerOf(201, "old"));
+  await storeAnswer(context, claimBy("successor"), answerOf(201, "new"));
+  await storeAnswer(context, claimBy("stalled"), answerOf(201, "old"));
   expect((await claimOrReplay(context, claimBy("later"))).body).toBe("new");
 });

@@ -10,20 +10,24 @@ import { transact } from "../store/transaction.js";
 import { callerOf } from "./callers.js";
 import type { Api } from "./services.js";
 
+export const REPLAYED_HEADER = "idempotent-replayed";
+const MAX_KEY_LENGTH = 255;
+const MIN_ANONYMOUS_KEY_LENGTH = 32;
+const MIN_ANONYMOUS_KEY_SYMBOLS = 8;
 /** How long a replica that dies mid-request blocks the key. */
 const CLAIM_MS = 10_000;
 const WAIT_MS = 2000;
 const POLL_MS = 100;
 const MAX_ANSWER_BYTES = 64 * 1024;
 
-export interface Answer {
+interface Answer {
   readonly status: number;
   readonly contentType: string | null;
   readonly body: string;
 }
 
-/** The right to carry out a request, and to say what its repeats are told. */
-export interface Claim {
+/** A request's hold on its key. The holder carries the request out, and stores the answer for repeats. */
+interface Claim {
   /** A digest of the caller and their key. */
   readonly id: string;
   /** A digest of the request. */
@@ -35,58 +39,6 @@ const answers = new Table<Omit<Claim, "id"> & { readonly answer: Answer | null }
   name: "answer",
   format: 1,
 });
-
-/** Gives the answer to an earlier request under this key, or null if this one is to be carried out. */
-export async function claimOrReplay({ store, clock }: Context, claim: Claim): Promise<Answer | null> {
-  const { id, fingerprint, holder } = claim;
-  const deadline = clock.elapsed() + WAIT_MS;
-  for (;;) {
-    const earlier = await transact(store, async (tx) => {
-      const stored = await tx.get(answers, id);
-      if (!stored) tx.put(answers, id, { fingerprint, holder, answer: null }, CLAIM_MS);
-      return stored;
-    });
-    if (!earlier) return null;
-    if (earlier.fingerprint !== fingerprint)
-      throw new MatchfleetError(
-        "idempotency_key_reused",
-        "This Idempotency-Key was used for another request.",
-      );
-    if (earlier.answer) return earlier.answer;
-    if (clock.elapsed() >= deadline) {
-      throw new MatchfleetError(
-        "request_in_progress",
-        "A request with this Idempotency-Key is still being carried out; ask again shortly.",
-        1,
-      );
-    }
-    await sleep(clock, POLL_MS);
-  }
-}
-
-/** Keeps the answer for repeats, or frees the key if asking again could fare better. */
-export function settle({ store, settings }: Context, claim: Claim, answer: Answer): Promise<void> {
-  const { id, fingerprint, holder } = claim;
-  const isKept =
-    answer.status < 500 && answer.status !== 429 && Buffer.byteLength(answer.body) <= MAX_ANSWER_BYTES;
-  return transact(store, async (tx) => {
-    const stored = await tx.get(answers, id);
-    if (stored && stored.holder !== holder) return;
-    if (isKept)
-      tx.put(answers, id, { fingerprint, holder, answer }, settings.api.idempotencyMinutes * 60_000);
-    else tx.delete(answers, id);
-  });
-}
-
-export const REPLAYED_HEADER = "idempotent-replayed";
-const MAX_KEY_LENGTH = 255;
-const MIN_ANONYMOUS_KEY_LENGTH = 32;
-const MIN_ANONYMOUS_KEY_SYMBOLS = 8;
-
-/** The routes left out give a token that is good once, so a repeat needs a new one. */
-function honoursKey(method: unknown, route: string): boolean {
-  return method === "POST" && route.startsWith("/v1/") && !/\/(?:rejoin|assignment|watch)$/.test(route);
-}
 
 /** Makes every creating route safe to repeat under an `Idempotency-Key`. */
 export function honourIdempotencyKeys(api: Api, context: Context): void {
@@ -117,7 +69,7 @@ export function honourIdempotencyKeys(api: Api, context: Context): void {
       body: typeof payload === "string" ? payload : "",
     };
     // The request has been carried out, so its caller is told so even if the answer cannot be kept.
-    await settle(context, claim, answer).catch((error: unknown) =>
+    await storeAnswer(context, claim, answer).catch((error: unknown) =>
       reportFailure(context, "idempotency", error),
     );
   });
@@ -131,13 +83,18 @@ export function withKeyHeader(schema: FastifySchema, method: unknown, route: str
   return { ...schema, headers: Type.Object({ "Idempotency-Key": Type.Optional(key) }) };
 }
 
+/** Rejoin, assignment and watch are left out: their tokens work once, so a repeat needs a new one. */
+function honoursKey(method: unknown, route: string): boolean {
+  return method === "POST" && route.startsWith("/v1/") && !/\/(?:rejoin|assignment|watch)$/.test(route);
+}
+
 function checkKey(key: string, isAnonymous: boolean): void {
   if (key.length > MAX_KEY_LENGTH || !/^[\x20-\x7e]+$/.test(key))
     throw new MatchfleetError(
       "invalid_request",
       `Idempotency-Key: must be 1 to ${MAX_KEY_LENGTH} ASCII characters.`,
     );
-  // Strangers share addresses, so there the key is all that keeps one's token from another.
+  // Anonymous callers share addresses, so only an unguessable key keeps one from replaying another's token.
   if (
     isAnonymous &&
     (key.length < MIN_ANONYMOUS_KEY_LENGTH || new Set(key).size < MIN_ANONYMOUS_KEY_SYMBOLS)
@@ -149,7 +106,49 @@ function checkKey(key: string, isAnonymous: boolean): void {
   }
 }
 
-/** The same for two values that differ only in the order of their keys. */
+/** Gives the answer to an earlier request under this key, or null if this one is to be carried out. */
+export async function claimOrReplay({ store, clock }: Context, claim: Claim): Promise<Answer | null> {
+  const { id, fingerprint, holder } = claim;
+  const deadline = clock.elapsed() + WAIT_MS;
+  for (;;) {
+    const earlier = await transact(store, async (tx) => {
+      const stored = await tx.get(answers, id);
+      if (!stored) tx.put(answers, id, { fingerprint, holder, answer: null }, CLAIM_MS);
+      return stored;
+    });
+    if (!earlier) return null;
+    if (earlier.fingerprint !== fingerprint)
+      throw new MatchfleetError(
+        "idempotency_key_reused",
+        "This Idempotency-Key was used for another request.",
+      );
+    if (earlier.answer) return earlier.answer;
+    if (clock.elapsed() >= deadline) {
+      throw new MatchfleetError(
+        "request_in_progress",
+        "A request with this Idempotency-Key is still being carried out; ask again shortly.",
+        1,
+      );
+    }
+    await sleep(clock, POLL_MS);
+  }
+}
+
+/** Stores the answer for repeats. After a server error or a rate limit it frees the key, since a retry may succeed. */
+export function storeAnswer({ store, settings }: Context, claim: Claim, answer: Answer): Promise<void> {
+  const { id, fingerprint, holder } = claim;
+  const isKept =
+    answer.status < 500 && answer.status !== 429 && Buffer.byteLength(answer.body) <= MAX_ANSWER_BYTES;
+  return transact(store, async (tx) => {
+    const stored = await tx.get(answers, id);
+    if (stored && stored.holder !== holder) return;
+    if (isKept)
+      tx.put(answers, id, { fingerprint, holder, answer }, settings.api.idempotencyMinutes * 60_000);
+    else tx.delete(answers, id);
+  });
+}
+
+/** A hash that ignores the order of keys in objects. */
 function digest(value: unknown): string {
   const text = JSON.stringify(value, (_key, part: unknown) =>
     typeof part === "object" && part !== null && !Array.isArray(part)

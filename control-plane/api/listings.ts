@@ -69,7 +69,7 @@ export function listRooms(context: Context, query: Query): Promise<Listed<RoomLi
   });
 }
 
-/** A room on a lost host is left out, so a page can be short. */
+/** A room on a lost host is left out, so a page can have fewer rooms than its limit. */
 export function listPublicRooms(context: Context, query: Query): Promise<Listed<PublicRoom>> {
   return list(context, PUBLIC_ROOMS, query, async (tx, ids) => {
     const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);

@@ -7,7 +7,7 @@ import { cancelSearch, queueParty, startOwnRoom } from "../social/lobby-launch.j
 import { createLobby, joinLobby, kickMember, leaveLobby } from "../social/lobby-membership.js";
 import { awaitLobby } from "../social/own-lobby.js";
 import { playerOf } from "./callers.js";
-import { IdParams, NoContent, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
+import { IdParams, NoContent, playerProblems, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));
@@ -46,7 +46,6 @@ const Rules = Type.Object(
 const Launch = Type.Omit(Type.Object(TicketFields, strict), ["playlist"]);
 
 const common = { tags: ["lobbies"], security: [{ player: [] }] };
-const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
 
 export function addLobbyRoutes(api: Api, services: Services): void {
   addMembershipRoutes(api, services);
@@ -62,7 +61,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
         ...common,
         summary: "Open a private lobby, and lead it",
         body: Rules,
-        response: { 201: Lobby, ...refusals("unknown_playlist", "already_in_lobby") },
+        response: { 201: Lobby, ...playerProblems("unknown_playlist", "already_in_lobby") },
       },
     },
     async (request, reply) =>
@@ -78,7 +77,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
         body: Type.Object({ code: Type.String({ description: "Case and spaces do not matter." }) }, strict),
         response: {
           200: Lobby,
-          ...refusals("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),
+          ...playerProblems("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),
         },
       },
     },
@@ -92,11 +91,8 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
         ...common,
         summary: "Read your lobby, and stay connected to it",
         description: "With `wait` and `revision`, the answer comes at a change or after that many seconds.",
-        querystring: Type.Object({
-          wait: WaitSeconds,
-          revision: Type.Optional(Type.Integer()),
-        }),
-        response: { 200: Lobby, ...refusals("no_lobby") },
+        querystring: Type.Object({ wait: WaitSeconds, revision: Type.Optional(Type.Integer()) }),
+        response: { 200: Lobby, ...playerProblems("no_lobby") },
       },
     },
     (request) => {
@@ -112,7 +108,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
       schema: {
         ...common,
         summary: "Leave your lobby, if you have one",
-        response: { 204: NoContent, ...refusals() },
+        response: { 204: NoContent, ...playerProblems() },
       },
     },
     async (request, reply) => {
@@ -128,7 +124,7 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
         ...common,
         summary: "Kick a member, for good",
         params: IdParams,
-        response: { 200: Lobby, ...refusals("no_lobby", "not_leader") },
+        response: { 200: Lobby, ...playerProblems("no_lobby", "not_leader") },
       },
     },
     (request) => kickMember(context, playerOf(request).id, request.params.id),
@@ -145,7 +141,7 @@ function addChoiceRoutes(api: Api, { context }: Services): void {
         body: Type.Partial(Rules),
         response: {
           200: Lobby,
-          ...refusals("no_lobby", "not_leader", "unknown_playlist", "lobby_full", "lobby_unavailable"),
+          ...playerProblems("no_lobby", "not_leader", "unknown_playlist", "lobby_full", "lobby_unavailable"),
         },
       },
     },
@@ -167,7 +163,7 @@ function addChoiceRoutes(api: Api, { context }: Services): void {
           },
           strict,
         ),
-        response: { 200: Lobby, ...refusals("no_lobby", "team_full", "lobby_unavailable") },
+        response: { 200: Lobby, ...playerProblems("no_lobby", "team_full", "lobby_unavailable") },
       },
     },
     (request) => changeChoices(context, playerOf(request).id, request.body),
@@ -181,7 +177,7 @@ function addLaunchRoutes(api: Api, { context }: Services): void {
     body: Launch,
     response: {
       200: Lobby,
-      ...refusals(
+      ...playerProblems(
         "no_lobby",
         "not_leader",
         "not_ready",
@@ -212,7 +208,7 @@ function addLaunchRoutes(api: Api, { context }: Services): void {
       schema: {
         ...common,
         summary: "End the lobby's search, if it has one",
-        response: { 200: Lobby, ...refusals("no_lobby", "already_matched") },
+        response: { 200: Lobby, ...playerProblems("no_lobby", "already_matched") },
       },
     },
     (request) => cancelSearch(context, playerOf(request).id),

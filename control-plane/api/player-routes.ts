@@ -14,7 +14,7 @@ import { findSearch } from "../social/find-search.js";
 import { callerOf, playerOf } from "./callers.js";
 import { RateLimit } from "./rate-limit.js";
 import { addRoomListRoutes } from "./room-list-routes.js";
-import { Assignment, IdParams, NoContent, pageOf, problems, Rating, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
+import { Assignment, IdParams, NoContent, pageOf, playerProblems, problems, Rating, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 
@@ -52,7 +52,7 @@ export function addGuestRoute(api: Api, context: Context, enabled: boolean): voi
   );
 }
 
-/** Any other token is ignored, since signing in is the way out for a guest whose token has expired. */
+/** A guest's valid token keeps its id. Any other token is ignored, so that an expired guest can sign in anew. */
 async function idFor({ signer, newId }: Context, authorization: string | undefined): Promise<string> {
   const token = bearerOf(authorization);
   const guest = token ? await signer.verifyGuest(token).catch(() => undefined) : undefined;
@@ -63,8 +63,6 @@ async function idFor({ signer, newId }: Context, authorization: string | undefin
 export function addPlayerRoutes(api: Api, services: Services): void {
   const { context } = services;
   const common = { tags: ["players"], security: [{ player: [] }] };
-  const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
-  addRoomListRoutes(api, context);
 
   api.post(
     "/v1/tickets",
@@ -77,7 +75,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
         response: {
           200: Ticket,
           201: Ticket,
-          ...refusals("unknown_playlist", "already_queued", "already_in_room", "outdated_client"),
+          ...playerProblems("unknown_playlist", "already_queued", "already_in_room", "outdated_client"),
         },
       },
     },
@@ -96,10 +94,8 @@ export function addPlayerRoutes(api: Api, services: Services): void {
         description:
           "With `wait`, the answer comes when the search ends, a ready check needs you, or that many seconds have passed.",
         params: IdParams,
-        querystring: Type.Object({
-          wait: WaitSeconds,
-        }),
-        response: { 200: Ticket, ...refusals("ticket_not_found", "outdated_client") },
+        querystring: Type.Object({ wait: WaitSeconds }),
+        response: { 200: Ticket, ...playerProblems("ticket_not_found", "outdated_client") },
       },
     },
     (request) => {
@@ -121,7 +117,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
         summary: "Accept the match of a ready check",
         description: "To decline, cancel the ticket.",
         params: IdParams,
-        response: { 200: Ticket, ...refusals("ticket_not_found", "no_ready_check") },
+        response: { 200: Ticket, ...playerProblems("ticket_not_found", "no_ready_check") },
       },
     },
     (request) => acceptMatch(context, playerOf(request).id, request.params.id),
@@ -135,7 +131,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
         summary: "Find your search, as after a reload",
         description:
           "Gives a ticket that still searches, or whose seat you have yet to take, unless it is your lobby's.",
-        response: { 200: Ticket, ...refusals("ticket_not_found") },
+        response: { 200: Ticket, ...playerProblems("ticket_not_found") },
       },
     },
     (request) => findSearch(context, playerOf(request).id),
@@ -147,7 +143,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
       schema: {
         ...common,
         summary: "Read your rating in each rated playlist",
-        response: { 200: pageOf(Rating), ...refusals() },
+        response: { 200: pageOf(Rating), ...playerProblems() },
       },
     },
     async (request) => ({ items: await listRatings(context, playerOf(request).id), next: null }),
@@ -161,7 +157,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
         summary: "Cancel a ticket",
         description: "Succeeds only if the player will not be matched.",
         params: IdParams,
-        response: { 204: NoContent, ...refusals("ticket_not_found", "already_matched") },
+        response: { 204: NoContent, ...playerProblems("ticket_not_found", "already_matched") },
       },
     },
     async (request, reply) => {
@@ -182,7 +178,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
             playlist: Type.String(),
             graceSecondsLeft: nullable(Type.Number()),
           }),
-          ...refusals("no_room"),
+          ...playerProblems("no_room"),
         },
       },
     },
@@ -197,7 +193,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
         summary: "Give up your seat, if you have one",
         description: "With `roomId`, only a seat in that room.",
         querystring: Type.Object({ roomId: Type.Optional(Id) }),
-        response: { 204: NoContent, ...refusals() },
+        response: { 204: NoContent, ...playerProblems() },
       },
     },
     async (request, reply) => {
@@ -217,7 +213,7 @@ export function addPlayerRoutes(api: Api, services: Services): void {
           { silent: Type.Optional(Type.Boolean({ description: "You have stopped hearing from the room." })) },
           strict,
         ),
-        response: { 200: Assignment, ...refusals("no_room", "room_restoring") },
+        response: { 200: Assignment, ...playerProblems("no_room", "room_restoring") },
       },
     },
     async (request) => {

@@ -12,9 +12,7 @@ export function addProbeRoutes(api: Api, services: Services): void {
   api.get(
     "/healthz",
     { schema: { tags, summary: "Whether the process answers", response: { 200: Ok } } },
-    () => ({
-      status: "ok" as const,
-    }),
+    () => ({ status: "ok" as const }),
   );
 
   api.get(

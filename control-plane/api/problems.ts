@@ -46,7 +46,7 @@ export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
   unavailable: 503,
 };
 
-/** Any error as an RFC 9457 problem. */
+/** Describes any error as an RFC 9457 problem. */
 export function problemOf(
   error: Error,
   maxBodyBytes = MAX_BODY_BYTES,

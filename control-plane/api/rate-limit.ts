@@ -6,13 +6,13 @@ import { Table } from "../store/table.js";
 import { transact } from "../store/transaction.js";
 
 const WINDOW_MS = 60_000;
-/** What a replica grants before it asks the store, so that most callers never cost a write. */
+/** The part of the limit that a replica grants before it asks the store, so that most callers never cost a write. */
 const ADVANCE_SHARE = 0.01;
 const CHUNK_SHARE = 0.05;
-const ALONE_MS = 5000;
+const STORE_RETRY_MS = 5000;
 const MAX_CALLERS = 100_000;
 
-/** How much of one caller's minute the replicas have taken between them. */
+/** How much of one caller's limit for this minute the replicas have taken between them. */
 const windows = new Table<{ readonly taken: number; readonly endsAt: number }>({
   name: "rate-window",
   format: 1,
@@ -21,19 +21,22 @@ const windows = new Table<{ readonly taken: number; readonly endsAt: number }>({
 interface Share {
   endsAt: number;
   used: number;
-  /** Taken from the store. */
+  /** How much this replica has taken from the store. */
   granted: number;
   isExhausted: boolean;
   taking?: Promise<void>;
 }
 
-/** A limit a minute for each caller, across replicas. While the store is down, it holds on each replica. */
+/**
+ * A limit per caller and minute, across replicas. Each replica takes the limit from the store in chunks, so that
+ * a request seldom waits for the store. While the store is down, each replica keeps the limit by itself.
+ */
 export class RateLimit {
   // Two generations, so that idle callers are forgotten without a sweep.
   private recent = new Map<string, Share>();
   private older = new Map<string, Share>();
   private recentSince = -Infinity;
-  private aloneUntil = -Infinity;
+  private storeRetryAt = -Infinity;
 
   constructor(
     private readonly context: Context,
@@ -47,13 +50,13 @@ export class RateLimit {
     const { clock } = this.context;
     const share = this.shareOf(callerId);
     while (share.used >= Math.max(share.granted, Math.floor(this.perMinute * ADVANCE_SHARE))) {
-      const isAlone = clock.elapsed() < this.aloneUntil;
+      const isStoreDown = clock.elapsed() < this.storeRetryAt;
       if (share.isExhausted || share.used >= this.perMinute) {
         const waitSeconds = Math.max(1, Math.ceil((share.endsAt - clock.now()) / 1000));
         const limit = `The limit is ${this.perMinute} ${this.counted} a minute.`;
         throw new MatchfleetError("rate_limited", limit, waitSeconds);
       }
-      if (isAlone) break;
+      if (isStoreDown) break;
       await (share.taking ??= this.take(callerId, share));
     }
     share.used++;
@@ -72,7 +75,7 @@ export class RateLimit {
     return share;
   }
 
-  /** Takes a chunk, and pays for what was used in advance or during an outage. */
+  /** Takes the next chunk, plus whatever was granted in advance or during an outage. */
   private async take(callerId: string, share: Share): Promise<void> {
     const { store, clock } = this.context;
     const id = `${this.counted}:${callerId}`;
@@ -88,7 +91,7 @@ export class RateLimit {
       });
       Object.assign(share, change);
     } catch (error) {
-      this.aloneUntil = clock.elapsed() + ALONE_MS;
+      this.storeRetryAt = clock.elapsed() + STORE_RETRY_MS;
       reportFailure(this.context, "limits", error);
     }
     share.taking = undefined;

@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import type { Context } from "../core/context.js";
 import { listResults, MAX_RESULTS_PER_PAGE, readResult } from "../results/read-results.js";
 import { playerOf } from "./callers.js";
-import { BACKEND_ROUTE, IdParams, pageOf, problems, Result, strict } from "./schemas.js";
+import { BACKEND_ROUTE, IdParams, pageOf, playerProblems, problems, Result, strict } from "./schemas.js";
 import type { Api } from "./services.js";
 
 export function addResultRoutes(api: Api, context: Context): void {
@@ -17,7 +17,7 @@ export function addResultRoutes(api: Api, context: Context): void {
         summary: "Read the result of a room that you were in",
         description,
         params: IdParams,
-        response: { 200: Result, ...problems("result_not_found", "unauthorized", "rate_limited") },
+        response: { 200: Result, ...playerProblems("result_not_found") },
       },
     },
     (request) => readResult(context, request.params.id, playerOf(request).id),

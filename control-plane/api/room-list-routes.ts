@@ -6,9 +6,8 @@ import { createPublicRoom, joinPublicRoom } from "../matchmaking/open-ticket.js"
 import { watchRoom } from "../social/spectate.js";
 import { playerOf } from "./callers.js";
 import { listPublicRooms } from "./listings.js";
-import { Assignment, IdParams, MAX_ATTRIBUTE_LENGTH, pageOf, PageQuery, problems, strict, Ticket, TicketFields, ViewVersion } from "./schemas.js";
+import { Assignment, IdParams, MAX_ATTRIBUTE_LENGTH, pageOf, PageQuery, playerProblems, problems, strict, Ticket, TicketFields, ViewVersion } from "./schemas.js";
 import type { Api } from "./services.js";
-
 
 const PublicRoom = Type.Object({
   id: Type.String(),
@@ -23,16 +22,8 @@ const PublicRoom = Type.Object({
   attributes: Type.Record(Type.String(), Type.String()),
 });
 
-/** The room list shows a room's attributes to everyone. An empty value stands for none. */
-function checkListed(attributes: Readonly<Record<string, string>> = {}): void {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (value !== "") checkText(value, { subject: `The room's ${name}`, maxLength: MAX_ATTRIBUTE_LENGTH });
-  }
-}
-
 export function addRoomListRoutes(api: Api, context: Context): void {
   const common = { tags: ["rooms"], security: [{ player: [] }] };
-  const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized", "rate_limited");
   const claimed = ["already_queued", "already_in_room", "outdated_client"] as const;
 
   api.get(
@@ -42,7 +33,7 @@ export function addRoomListRoutes(api: Api, context: Context): void {
         ...common,
         summary: "List the public rooms",
         querystring: PageQuery,
-        response: { 200: pageOf(PublicRoom), ...refusals() },
+        response: { 200: pageOf(PublicRoom), ...playerProblems() },
       },
     },
     (request) => listPublicRooms(context, request.query),
@@ -63,7 +54,7 @@ export function addRoomListRoutes(api: Api, context: Context): void {
           },
           strict,
         ),
-        response: { 200: Ticket, 201: Ticket, ...refusals(...claimed, "unknown_playlist", "too_many_rooms") },
+        response: { 200: Ticket, 201: Ticket, ...playerProblems(...claimed, "unknown_playlist", "too_many_rooms") },
       },
     },
     async (request, reply) => {
@@ -85,7 +76,7 @@ export function addRoomListRoutes(api: Api, context: Context): void {
         response: {
           200: Ticket,
           201: Ticket,
-          ...refusals(...claimed, "room_not_found", "room_full", "forbidden"),
+          ...playerProblems(...claimed, "room_not_found", "room_full", "forbidden"),
         },
       },
     },
@@ -102,7 +93,6 @@ export function addRoomListRoutes(api: Api, context: Context): void {
   );
 }
 
-
 export function addWatchRoute(api: Api, context: Context): void {
   api.post(
     "/v1/rooms/:id/watch",
@@ -115,10 +105,17 @@ export function addWatchRoute(api: Api, context: Context): void {
         params: IdParams,
         response: {
           200: Assignment,
-          ...problems("room_not_found", "room_restoring", "unauthorized", "rate_limited"),
+          ...playerProblems("room_not_found", "room_restoring"),
         },
       },
     },
     (request) => watchRoom(context, playerOf(request).id, request.params.id),
   );
+}
+
+/** The room list shows a room's attributes to everyone. An empty value stands for none. */
+function checkListed(attributes: Readonly<Record<string, string>> = {}): void {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== "") checkText(value, { subject: `The room's ${name}`, maxLength: MAX_ATTRIBUTE_LENGTH });
+  }
 }

@@ -6,12 +6,17 @@ import { oneOf } from "../../runtime/settings.js";
 import { REGION_PATTERN } from "../core/settings.js";
 import { STATUS_OF } from "./problems.js";
 
+export const MAX_ATTRIBUTE_LENGTH = 64;
 
 export const strict = { additionalProperties: false } as const;
+
+export const BACKEND_ROUTE = { tags: ["backend"], security: [{ backend: [] }] };
+
 /** How long a long poll may be held. */
 export const WaitSeconds = Type.Optional(Type.Number({ minimum: 0, maximum: 30 }));
 
 export const IdParams = Type.Object({ id: Id });
+
 export const NoContent = Type.Null({ description: "Done." });
 
 export const PageQuery = Type.Object(
@@ -50,13 +55,16 @@ export function problems(...codes: ApiErrorCode[]): Record<number, TSchema> {
   return responses;
 }
 
+/** Like `problems`, with the refusals that any route for players can give. */
+export function playerProblems(...codes: ApiErrorCode[]): Record<number, TSchema> {
+  return problems(...codes, "unauthorized", "rate_limited");
+}
+
 export const Assignment = Type.Object({
   roomId: Type.String(),
   url: Type.String({ description: "The game socket." }),
   token: Type.String({ description: "Short-lived, and good for one hello." }),
 });
-
-export const MAX_ATTRIBUTE_LENGTH = 64;
 
 export const ViewVersion = Type.Optional(Type.String({ maxLength: 64 }));
 
@@ -165,7 +173,3 @@ export const Rollout = Type.Object({
     Type.String({ description: "Why no more hosts can be allocated, while more are needed." }),
   ),
 });
-
-
-export const BACKEND_ROUTE = { tags: ["backend"], security: [{ backend: [] }] };
-

@@ -7,29 +7,27 @@ import { FEED_PATH } from "../../protocol/feed.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { bearerOf } from "../auth/authenticate.js";
 import type { Context } from "../core/context.js";
-import type { ChatPass } from "../social/chat-channels.js";
+import type { ChatAccess } from "../social/chat-channels.js";
 import { addLobbyRoutes } from "./lobby-routes.js";
 import { networkOf } from "./rate-limit.js";
 import { addWatchRoute } from "./room-list-routes.js";
 import type { Api, Services } from "./services.js";
 
-
-/** What keeps players in touch between matches. */
-export function addSocialRoutes(api: Api, services: Services, guests: boolean): void {
-  api.get(FEED_PATH, { websocket: true, schema: { hide: true } }, (socket) =>
-    services.feeds.accept(jsonChannel(socket)),
-  );
-  addChatRoute(api, services, guests);
-  addLobbyRoutes(api, services);
-  addWatchRoute(api, services.context);
-}
-
+export const MAX_SOCKET_MESSAGE_BYTES = 16 * 1024;
+const MAX_UNSENT_BYTES = 256 * 1024;
+const PING_MS = 30_000;
+const CLOSE_WAIT_MS = 1000;
 
 const ChatQuery = Type.Object({ channel: Type.Optional(Type.String({ pattern: "^[\\w:.-]{1,140}$" })) });
 
-/** A caller who may not use the channel is refused before the upgrade, with an ordinary problem. */
-export function addChatRoute(api: Api, { context, chat }: Services, guests: boolean): void {
-  api.decorateRequest("chatPass", null);
+/** The players' two WebSockets: events, and chat. */
+export function addSocketRoutes(api: Api, { context, feeds, chat }: Services, guests: boolean): void {
+  api.get(FEED_PATH, { websocket: true, schema: { hide: true } }, (socket) =>
+    feeds.accept(jsonChannel(socket)),
+  );
+
+  // A caller who may not use a chat channel is refused before the upgrade, with an ordinary HTTP problem.
+  api.decorateRequest("chatAccess", null);
   api.route({
     method: "GET",
     url: CHAT_PATH,
@@ -44,18 +42,18 @@ export function addChatRoute(api: Api, { context, chat }: Services, guests: bool
         );
       }
       const playerId = token === undefined ? null : (await context.authenticate(token)).id;
-      const pass = await chat.admit(playerId, networkOf(request.ip), request.query.channel);
-      request.setDecorator("chatPass", pass);
+      const access = await chat.admit(playerId, networkOf(request.ip), request.query.channel);
+      request.setDecorator("chatAccess", access);
     },
     handler() {
       throw new MatchfleetError("invalid_request", `${CHAT_PATH} is a WebSocket.`);
     },
     wsHandler: (socket, request) =>
-      chat.accept(jsonChannel(socket), request.getDecorator<ChatPass>("chatPass")),
+      chat.accept(jsonChannel(socket), request.getDecorator<ChatAccess>("chatAccess")),
   });
 }
 
-/** A header of another scheme counts as a wrong token, not as none. */
+/** An `Authorization` header of another scheme counts as a wrong token, so its sender does not chat anonymously. */
 function tokenOf({ headers }: FastifyRequest): string | undefined {
   if (headers.authorization !== undefined) return bearerOf(headers.authorization) ?? "";
   return headers["sec-websocket-protocol"]
@@ -64,7 +62,7 @@ function tokenOf({ headers }: FastifyRequest): string | undefined {
     ?.slice(TOKEN_SUBPROTOCOL_PREFIX.length);
 }
 
-/** Browsers apply no CORS to WebSockets. */
+/** Browsers apply no CORS to WebSockets, so the origin is checked here. */
 function checkOrigin({ settings }: Context, { headers: { origin }, host }: FastifyRequest): void {
   const { allowedOrigins } = settings.api;
   if (origin === undefined || origin.endsWith(`://${host}`)) return;
@@ -72,14 +70,8 @@ function checkOrigin({ settings }: Context, { headers: { origin }, host }: Fasti
   throw new MatchfleetError("forbidden", "This page's origin is not in api.allowedOrigins.");
 }
 
-
-export const MAX_SOCKET_MESSAGE_BYTES = 16 * 1024;
-const MAX_UNSENT_BYTES = 256 * 1024;
-const PING_MS = 30_000;
-const CLOSE_WAIT_MS = 1000;
-
-/** JSON text over a player's WebSocket. What is not JSON arrives as undefined. A peer that is gone or not reading is cut. */
-export function jsonChannel<Out>(socket: WebSocket): Channel<unknown, Out> {
+/** Carries JSON text; a message that is not JSON arrives as undefined. Cuts a peer that is gone or not reading. */
+function jsonChannel<Out>(socket: WebSocket): Channel<unknown, Out> {
   let hasAnswered = true;
   const pinger = setInterval(() => {
     if (hasAnswered) socket.ping();

@@ -5,12 +5,14 @@ import type { Authenticate, Player, Signer } from "../core/context.js";
 import { GUEST_AUDIENCE } from "./keyring.js";
 import { fittedName } from "./player-text.js";
 
+const MAX_TOKEN_LENGTH = 8192;
+/** How long a verified token is remembered, and so how long it can outlast the key that signed it. */
+const MEMORY_MS = 2000;
+const MAX_TOKENS = 4096;
+
 export function bearerOf(authorization: string | undefined): string | undefined {
   return /^Bearer +(\S+) *$/i.exec(authorization ?? "")?.[1];
 }
-
-
-const MAX_TOKEN_LENGTH = 8192;
 
 /** Accepts guests' tokens while guests are allowed, and the studio's own if it has any. */
 export function authenticator(signer: Signer, guests: boolean, studio?: Authenticate): Authenticate {
@@ -25,7 +27,7 @@ export function authenticator(signer: Signer, guests: boolean, studio?: Authenti
   };
 }
 
-/** Unverified: it only chooses which check the token has to pass. */
+/** Reads the token without verifying it, only to choose which check it has to pass. */
 function claimsToBeGuest(token: string): boolean {
   try {
     return decodeJwt(token).aud === GUEST_AUDIENCE;
@@ -34,12 +36,7 @@ function claimsToBeGuest(token: string): boolean {
   }
 }
 
-
-/** Also how long a token can outlast the key that signed it. */
-const MEMORY_MS = 2000;
-const MAX_TOKENS = 4096;
-
-/** A player's requests come in runs, as a ticket and then its poll do, so a run checks the signature once. */
+/** Caches verified tokens briefly, since a player's requests come close together: a ticket, then its poll. */
 export function rememberingTokens(clock: Clock, authenticate: Authenticate): Authenticate {
   let accepted = new Map<string, { player: Player; expiresAt: number }>();
   let forgetAt = -Infinity;
@@ -48,7 +45,7 @@ export function rememberingTokens(clock: Clock, authenticate: Authenticate): Aut
       accepted = new Map();
       forgetAt = clock.elapsed() + MEMORY_MS;
     }
-    // A check that outlasts this map goes with it.
+    // If the cache is replaced during the check, the result goes to the old one and is forgotten.
     const memory = accepted;
     const known = memory.get(token);
     if (known && clock.now() < known.expiresAt) return known.player;

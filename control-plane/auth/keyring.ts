@@ -7,10 +7,12 @@ import { passFor, writePass } from "../../protocol/udp/pass.js";
 import { GATEWAY_PASS_AUDIENCE, JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims, type PassClaims } from "../../runtime/join-token.js";
 import type { GrantClaims, Player, Signer } from "../core/context.js";
 
-
-const GUEST_ALGORITHM = "HS256";
 export const GUEST_AUDIENCE = "matchfleet:guest";
+const GUEST_ALGORITHM = "HS256";
 const MIN_SECRET_LENGTH = 32;
+
+/** Gives the key for HS256, HS384 or HS512. From a plain secret, jose would import it again for every token. */
+export type HmacKey = (algorithm: string) => Promise<webcrypto.CryptoKey>;
 
 interface Keys {
   readonly kid: string;
@@ -106,7 +108,7 @@ export class Keyring implements Signer {
   }
 }
 
-/** An ES256 JWT. Every seat needs one, and through jose and Web Crypto it costs several times the signature. */
+/** Signs an ES256 JWT with node:crypto. Every seat needs one, and jose's Web Crypto takes several times as long. */
 function signWithJoinKey({ kid, join }: Keys, claims: object): string {
   const signed = [{ alg: JOIN_TOKEN_ALGORITHM, kid }, claims]
     .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
@@ -153,10 +155,6 @@ function deriveKeys(secret: string): Keys {
   };
 }
 
-
-/** Gives the key for HS256, HS384 or HS512. From a plain secret, jose would import it again for every token. */
-export type HmacKey = (algorithm: string) => Promise<webcrypto.CryptoKey>;
-
 export function hmacKey(secret: Buffer): HmacKey {
   const keys = new Map<string, Promise<webcrypto.CryptoKey>>();
   return (algorithm) => {
@@ -172,10 +170,8 @@ export function hmacKey(secret: Buffer): HmacKey {
   };
 }
 
-
-/** Takes the same time wherever the two differ, and whatever their lengths. */
+/** Compares in the same time wherever the two differ, and whatever their lengths. */
 export function sameSecret(given: string, expected: string): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return timingSafeEqual(digest(given), digest(expected));
 }
-

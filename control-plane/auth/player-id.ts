@@ -9,9 +9,9 @@ export function guestId(uniqueId: string): string {
   return `guest-${uniqueId}`;
 }
 
-/** Distinct subjects get distinct ids, each safe in a store key, a path and a log line, and none a guest's. */
+/** The player id for a JWT's subject: distinct for each, never a guest's, and safe in a key, a path or a log line. */
 export function idOfSubject(subject: unknown): string {
-  // Broken surrogates would all encode alike.
+  // Lone surrogates all encode to the same bytes, so two subjects would share an id.
   if (
     typeof subject !== "string" ||
     !subject ||
@@ -30,7 +30,7 @@ export function idOfSubject(subject: unknown): string {
   return `user256-${createHash("sha256").update(subject).digest("hex")}`;
 }
 
-/** Catches a backend that sends its own id for a player, whose seat nobody could then take. */
+/** Refuses the studio's own id for a player: no token maps to it, so nobody could take the seat. */
 export function checkedPlayerId(id: string, where: string): string {
   if (PLAYER_ID.test(id)) return id;
   throw new MatchfleetError(

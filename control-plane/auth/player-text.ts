@@ -1,5 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 
+export const MAX_NAME_LENGTH = 32;
+const NAMELESS = "Player";
 /** Control characters, line breaks, broken surrogates, and marks that reorder the text around them. */
 const NOT_IN_A_LINE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
 /**
@@ -8,6 +10,7 @@ const NOT_IN_A_LINE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]/u;
  * letters that are drawn blank, such as the empty Braille cell.
  */
 const VISIBLE = /[^\p{White_Space}\p{DI}\p{Cf}\p{M}\p{NChar}\u2800\uFFFC\u{13441}\u{13442}\u{1D159}]/u;
+
 const graphemes = new Intl.Segmenter();
 
 export interface TextKind {
@@ -36,9 +39,6 @@ export function fitText(text: string, maxLength: number): string {
     line = line.slice(0, graphemes.segment(line).containing(maxLength)?.index).trim();
   return VISIBLE.test(line) ? line : "";
 }
-
-export const MAX_NAME_LENGTH = 32;
-const NAMELESS = "Player";
 
 /** The name as other players will see it. A refusal begins with `subject`. */
 export function checkedName(text: string, subject = "A name"): string {

@@ -10,7 +10,7 @@ const COOLDOWN_MS = 5000;
 const FETCH_TIMEOUT_MS = 3000;
 const MAX_JWKS_BYTES = 256 * 1024;
 
-/** Settles within a bounded time. */
+/** Fetches the studio's JWKS. It must resolve or reject within a bounded time. */
 export type LoadKeys = () => Promise<JSONWebKeySet>;
 
 /** The studio's public keys. Unlike jose's remote set, it goes on with the last good ones during an outage. */

@@ -8,7 +8,7 @@ export type Room = Static<typeof RoomListing>;
 
 export interface Fleet {
   readonly hosts: readonly HostListing[];
-  /** One page, so that an open console costs a large fleet no more than a small one. */
+  /** Only the first page, so that an open console costs a large fleet no more than a small one. */
   readonly rooms: Page<Room>;
   readonly queues: readonly QueueListing[];
 }

@@ -24,7 +24,7 @@ export class LookUp {
     ]);
     this.latest = asked;
     const found = await asked;
-    // A slow answer must not replace that to a later question.
+    // A slow answer must not replace the answer to a later look-up.
     if (this.latest === asked) show(byId("found"), found);
   }
 }

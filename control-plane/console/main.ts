@@ -5,7 +5,7 @@ import { LookUp } from "./look-up.js";
 import { Moves } from "./moves.js";
 
 const REFRESH_MS = 1000;
-/** Time to read why a drain was refused. After it, the host's own row tells what is true. */
+/** How long a refused drain's message stays. After that, the host's row shows its state. */
 const PROBLEM_MS = 5000;
 const KEY_ITEM = "matchfleet.console.key";
 const REFUSAL_ITEM = "matchfleet.console.refusal";

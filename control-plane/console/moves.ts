@@ -9,7 +9,7 @@ export interface Move {
   readonly at: number;
 }
 
-/** A move is over sooner than the page asks again, so it is told from where a room was last seen. */
+/** Detects moves by comparing each room's host between refreshes, since a move is over too soon to be seen. */
 export class Moves {
   /** Newest first. */
   seen: readonly Move[] = [];
@@ -31,7 +31,7 @@ export class Moves {
   }
 }
 
-/** Until then, the host that is listed is only where the room is headed. */
+/** While a room starts or is restored, its listed host is only where it is headed. */
 function isSettled(room: Room): room is Room & { hostId: string } {
   return room.hostId !== null && room.state !== "starting" && room.state !== "restoring";
 }

@@ -14,7 +14,7 @@ export interface Player {
 /** The player behind a token. Rejects with `unauthorized`, or with `unavailable` if that cannot be told now. */
 export type Authenticate = (token: string) => Promise<Player>;
 
-/** That this host was made the owner of this room at this epoch. */
+/** States that a host was made the owner of a room at an epoch. */
 export interface GrantClaims {
   readonly roomId: string;
   readonly hostId: string;
@@ -25,7 +25,7 @@ export interface GrantClaims {
 export interface Signer {
   /** The same array until the keys rotate. */
   publicKeys(): JWK[];
-  /** Symmetric keys for this host alone, with which it works out the key of any UDP pass made for it. */
+  /** Symmetric keys for one host, from which it derives the key of any UDP pass made for it. */
   udpKeys(hostId: string): JWK[];
   signJoin(claims: JoinClaims): Promise<string>;
   signPass(claims: PassClaims): Promise<string>;
@@ -45,7 +45,7 @@ export interface WebhookMessage {
 /** Resolves to the receiver's HTTP status. */
 export type SendWebhook = (message: WebhookMessage, signal: AbortSignal) => Promise<number>;
 
-/** What one replica works with. Nothing in the control plane reaches past it. */
+/** All that one replica works with. A function takes only the members that it uses. */
 export interface Context {
   readonly store: Store;
   readonly clock: Clock;
@@ -58,7 +58,7 @@ export interface Context {
   readonly sendWebhook?: SendWebhook;
   /** Where players reach the gateways, if the fleet has any. */
   readonly gatewayUrl?: string;
-  /** Unique in the fleet, and hard to guess. */
+  /** Makes an id that is unique in the fleet, and hard to guess. */
   readonly newId: () => string;
   /** A whole number below 2^31. */
   readonly newSeed: () => number;

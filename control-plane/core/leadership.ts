@@ -35,7 +35,7 @@ export class Leadership {
     return this.isLeader ? this.context.clock.elapsed() - this.heldSince : 0;
   }
 
-  /** How long ago hosts had had time to reconnect and report after the last outage; negative until then. */
+  /** The time since `settleSeconds` ran out, in which hosts reconnect and report after an outage. Negative before. */
   get settledMs(): number {
     return this.unbrokenMs - this.context.settings.fleet.settleSeconds * 1000;
   }
@@ -71,7 +71,7 @@ export class Leadership {
       heldUntil = askedAt + LEASE_MS;
       if (outcome === "renewed" && this.isLeader) return;
       this.heldSince = clock.elapsed();
-      // A full store is an outage: checkpoints and signs of life are refused, so no room may be judged by them.
+      // A full store refuses checkpoints and heartbeats, so it counts as an outage, and `heldSince` starts again.
       if (outcome === "full" && this.isLeader) return;
       logger.debug("leading");
       this.onGained();

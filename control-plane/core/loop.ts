@@ -30,7 +30,7 @@ export class Loop {
   }
 
   private async run(): Promise<void> {
-    // Wakes in the same turn share one run.
+    // Yields once, so that several calls of `wake` in one turn share a run.
     await Promise.resolve();
     this.woken = false;
     let again = false;
@@ -51,7 +51,7 @@ export function reportFailure(
   err: unknown,
 ): void {
   metrics.failures.inc({ work });
-  // The store logs an outage once; each of its victims need not.
+  // The store logs an outage once, so the work that fails because of it is logged only for debugging.
   logger[err instanceof StoreUnavailableError ? "debug" : "error"]({ err, work }, "background work failed");
 }
 

@@ -2,71 +2,61 @@ import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { OUTCOMES } from "../../protocol/messages.js";
 import type { MemoryUse } from "../store/store.js";
 
-export type AbortCause =
-  | "unavailable"
-  | "incompatible"
-  | "failed"
-  | "hung"
-  | "timeout"
-  | "unsavable"
-  | "expired"
-  | "host_gone"
-  | "cancelled"
-  | "unready";
+const ABORT_CAUSES = [
+  "unavailable",
+  "incompatible",
+  "failed",
+  "hung",
+  "timeout",
+  "unsavable",
+  "expired",
+  "host_gone",
+  "cancelled",
+  "unready",
+] as const;
 
-/** The keys of an object, so that the compiler notices a missing one. */
-const ARRIVAL_OUTCOMES = Object.keys({
-  committed: 0,
-  unavailable: 0,
-  incompatible: 0,
-  failed: 0,
-  hung: 0,
-  timeout: 0,
-  unsavable: 0,
-  expired: 0,
-  host_gone: 0,
-  cancelled: 0,
-  unready: 0,
-} satisfies Record<AbortCause | "committed", 0>);
+/** Why a room's start, move or restore was given up. */
+export type AbortCause = (typeof ABORT_CAUSES)[number];
 
 /** One replica's metrics. Gauges of the whole fleet come from the leader alone, so that they can be summed. */
 export class Metrics {
   readonly registry = new Registry();
+  private readonly fleetGauges: Gauge[] = [];
 
   readonly leader = this.gauge("leader", "1 on the replica that matches, places and drains.");
   readonly links = this.gauge("host_links", "Hosts linked to this replica.");
   readonly feeds = this.gauge("event_sockets", "Players' event sockets on this replica.");
   readonly chats = this.gauge("chat_sockets", "Chat sockets on this replica.");
   readonly gateways = this.gauge("gateway_links", "Gateways linked to this replica.");
-  readonly hosts = this.gauge("fleet_hosts", "Hosts by state.", "state");
-  readonly capacity = this.gauge("fleet_capacity", "Capacity of the hosts that take rooms.");
-  readonly load = this.gauge("fleet_load", "Load on the hosts that are not lost.");
-  readonly parkedRooms = this.gauge("fleet_parked_rooms", "Saved rooms that wait for a host.");
-  readonly blockedDrains = this.gauge("fleet_blocked_drains", "Drains that something holds up.");
-  readonly waiting = this.gauge("players_waiting", "Players in the queue.", "playlist");
-  readonly oldestTicket = this.gauge(
+  readonly hosts = this.fleetGauge("fleet_hosts", "Hosts by state.", "state");
+  readonly capacity = this.fleetGauge("fleet_capacity", "Capacity of the hosts that take rooms.");
+  readonly load = this.fleetGauge("fleet_load", "Load on the hosts that are not lost.");
+  readonly parkedRooms = this.fleetGauge("fleet_parked_rooms", "Saved rooms that wait for a host.");
+  readonly blockedDrains = this.fleetGauge("fleet_blocked_drains", "Drains that something holds up.");
+  readonly waiting = this.fleetGauge("players_waiting", "Players in the queue.", "playlist");
+  readonly oldestTicket = this.fleetGauge(
     "oldest_ticket_seconds",
     "The age of the queue's oldest ticket.",
     "playlist",
   );
-  readonly players = this.gauge("fleet_players", "Players connected to hosts.");
-  readonly rooms = this.gauge(
+  readonly players = this.fleetGauge("fleet_players", "Players connected to hosts.");
+  readonly rooms = this.fleetGauge(
     "fleet_rooms",
     "Rooms that hosts own, lost hosts too, by their build.",
     "version",
   );
-  readonly roomsToMove = this.gauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
-  readonly rolloutHosts = this.gauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
-  readonly shortage = this.gauge("fleet_shortage", "1 while hosts are needed and none can be allocated.");
-  private readonly storeUsed = this.gauge(
+  readonly roomsToMove = this.fleetGauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
+  readonly rolloutHosts = this.fleetGauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
+  readonly shortage = this.fleetGauge("fleet_shortage", "1 while hosts are needed and none can be allocated.");
+  private readonly storeUsed = this.fleetGauge(
     "store_memory_bytes",
     "Redis' memory in use; 0 if it does not tell.",
   );
-  private readonly storeLimit = this.gauge(
+  private readonly storeLimit = this.fleetGauge(
     "store_memory_limit_bytes",
     "Redis' `maxmemory`; 0 if it has none, or does not tell.",
   );
-  private readonly storeFull = this.gauge("store_full", "1 while Redis refuses writes for lack of memory.");
+  private readonly storeFull = this.fleetGauge("store_full", "1 while Redis refuses writes for lack of memory.");
 
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
   readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");
@@ -120,7 +110,7 @@ export class Metrics {
       for (const outcome of OUTCOMES) this.results.inc({ playlist, outcome }, 0);
     }
     for (const kind of ["start", "move", "restore"])
-      for (const outcome of ARRIVAL_OUTCOMES) this.arrivals.inc({ kind, outcome }, 0);
+      for (const outcome of ["committed", ...ABORT_CAUSES]) this.arrivals.inc({ kind, outcome }, 0);
     for (const kind of ["move", "restore"]) this.handover.zero({ kind });
     for (const cause of ["unrestored", "forced", "failed"]) this.lost.inc({ cause }, 0);
     for (const verdict of ["ask", "heard", "dismiss", "restore"]) this.silenceReports.inc({ verdict }, 0);
@@ -135,25 +125,13 @@ export class Metrics {
   }
 
   clearFleetGauges(): void {
-    for (const gauge of [
-      this.hosts,
-      this.capacity,
-      this.load,
-      this.parkedRooms,
-      this.blockedDrains,
-      this.waiting,
-      this.oldestTicket,
-      this.players,
-      this.rooms,
-      this.roomsToMove,
-      this.rolloutHosts,
-      this.shortage,
-      this.storeUsed,
-      this.storeLimit,
-      this.storeFull,
-    ]) {
-      gauge.reset();
-    }
+    for (const gauge of this.fleetGauges) gauge.reset();
+  }
+
+  private fleetGauge(name: string, help: string, ...labelNames: string[]): Gauge {
+    const gauge = this.gauge(name, help, ...labelNames);
+    this.fleetGauges.push(gauge);
+    return gauge;
   }
 
   private gauge(name: string, help: string, ...labelNames: string[]): Gauge {

@@ -11,12 +11,12 @@ export class PlayerNotices {
     this.unsubscribe = context.store.subscribe(
       channels.players,
       (playerId) => this.wake(playerId),
-      // Whatever was announced during a break is lost.
+      // Notices sent while the subscription was broken are lost, so everyone reads again.
       () => this.wakeAll(),
     );
   }
 
-  /** Returns the way to stop. */
+  /** Returns a function that stops listening. */
   listen(playerId: string, listener: () => void): () => void {
     const listeners = this.listeners.get(playerId) ?? new Set();
     this.listeners.set(playerId, listeners.add(listener));

@@ -3,6 +3,7 @@ import { RoomRules } from "../../runtime/room-rules.js";
 import { setting } from "../../runtime/settings.js";
 
 export const REGION_PATTERN = "^[a-z0-9][a-z0-9-]{0,31}$";
+export const DEFAULT_PLAYLISTS = { duel: {} };
 
 export const Playlist = setting.section(
   {
@@ -45,7 +46,7 @@ export const Playlist = setting.section(
 );
 export type Playlist = Static<typeof Playlist>;
 
-export const MatchmakingSettings = setting.section(
+const MatchmakingSettings = setting.section(
   {
     ticketIdleSeconds: setting.seconds(15, "A ticket expires when its owner has not asked for this long.", 2),
     maxTicketsPerPlaylist: setting.count(100_000, "Beyond this, new tickets get 503.", 1, 10_000_000),
@@ -62,7 +63,77 @@ export const MatchmakingSettings = setting.section(
   "Tickets, ratings and results.",
 );
 
-export const LobbySettings = setting.section(
+const FleetSettings = setting.section(
+  {
+    hostLeaseSeconds: setting.seconds(
+      5,
+      "A host not heard from for this long is listed as lost.",
+      2,
+      600,
+    ),
+    lostHostSeconds: setting.seconds(
+      600,
+      "How long a lost host keeps its rooms before it is forgotten.",
+      1,
+    ),
+    settleSeconds: setting.seconds(
+      3,
+      "After an outage, how long hosts get to report before anything is decided.",
+    ),
+    restoreSeconds: setting.seconds(
+      120,
+      "How long a saved room waits for a host before it is voided.",
+      1,
+    ),
+    maxConcurrentDrains: setting.count(2, "How many planned drains move rooms at one time.", 1, 1000),
+    drainDeadlineSeconds: setting.seconds(3600, "When a drain closes the rooms that cannot move.", 1),
+  },
+  "Hosts, moves and drains.",
+);
+
+const KubernetesSettings = setting.section(
+  {
+    minHosts: setting.count(2, "The fewest hosts that are kept allocated.", 0, 10_000),
+    headroomPercent: setting.count(
+      100,
+      "Free capacity kept allocated, as a percentage of one host's.",
+      1,
+      100_000,
+    ),
+    giveBackAfterSeconds: setting.seconds(
+      60,
+      "How long an empty host must be surplus before it is given back.",
+    ),
+    packRooms: setting.flag(
+      true,
+      "Whether rooms are moved together so that a surplus host can be given back.",
+    ),
+    packAfterSeconds: setting.seconds(
+      300,
+      "How long a busy host must be surplus before its rooms are moved.",
+    ),
+    drainTaints: Type.Array(Type.String({ maxLength: 316 }), {
+      default: [
+        "cloud.google.com/impending-node-termination",
+        "aws-node-termination-handler/spot-itn",
+        "karpenter.sh/disrupted",
+        "ToBeDeletedByClusterAutoscaler",
+      ],
+      maxItems: 64,
+      description: "A node with a taint of one of these keys has its hosts drained.",
+    }),
+    hostUrl: Type.String({
+      default: "ws://{address}:{port}",
+      pattern: "^wss?://",
+      maxLength: 256,
+      description: "Where players reach a host. May use `{address}`, `{port}`, `{node}` and `{name}`.",
+    }),
+    relistSeconds: setting.seconds(30, "How often the watched objects are listed afresh.", 1, 3600),
+  },
+  "The fleet controller, which runs only on Kubernetes.",
+);
+
+const LobbySettings = setting.section(
   {
     codeLength: setting.count(5, "Characters in a lobby's code.", 4, 12),
     presenceSeconds: setting.seconds(
@@ -77,7 +148,7 @@ export const LobbySettings = setting.section(
   "Private lobbies, which are also parties.",
 );
 
-export const ChatSettings = setting.section(
+const ChatSettings = setting.section(
   {
     maxTextLength: setting.count(500, "The longest message, in UTF-16 code units.", 1, 2000),
     messagesPerMinute: setting.count(120, "Messages per sender, across replicas.", 1, 1000),
@@ -87,7 +158,7 @@ export const ChatSettings = setting.section(
   "The chat socket.",
 );
 
-export const ApiSettings = setting.section(
+const ApiSettings = setting.section(
   {
     joinTokenSeconds: setting.seconds(30, "How long a join token is valid.", 1, 600),
     guestTokenHours: setting.count(24, "How long a guest's token is valid.", 1, 8760),
@@ -104,8 +175,6 @@ export const ApiSettings = setting.section(
   "The REST API.",
 );
 
-export const DEFAULT_PLAYLISTS = { duel: {} };
-
 export const ControlPlaneSettings = Type.Object(
   {
     playlists: Type.Record(Type.String({ pattern: "^[a-z0-9][a-z0-9_-]{0,31}$" }), Playlist, {
@@ -115,79 +184,13 @@ export const ControlPlaneSettings = Type.Object(
       maxProperties: 64,
     }),
     matchmaking: MatchmakingSettings,
-    fleet: setting.section(
-      {
-        hostLeaseSeconds: setting.seconds(
-          5,
-          "A host not heard from for this long is listed as lost.",
-          2,
-          600,
-        ),
-        lostHostSeconds: setting.seconds(
-          600,
-          "How long a lost host keeps its rooms before it is forgotten.",
-          1,
-        ),
-        settleSeconds: setting.seconds(
-          3,
-          "After an outage, how long hosts get to report before anything is decided.",
-        ),
-        restoreSeconds: setting.seconds(
-          120,
-          "How long a saved room waits for a host before it is voided.",
-          1,
-        ),
-        maxConcurrentDrains: setting.count(2, "How many planned drains move rooms at one time.", 1, 1000),
-        drainDeadlineSeconds: setting.seconds(3600, "When a drain closes the rooms that cannot move.", 1),
-      },
-      "Hosts, moves and drains.",
-    ),
-    kubernetes: setting.section(
-      {
-        minHosts: setting.count(2, "The fewest hosts that are kept allocated.", 0, 10_000),
-        headroomPercent: setting.count(
-          100,
-          "Free capacity kept allocated, as a percentage of one host's.",
-          1,
-          100_000,
-        ),
-        giveBackAfterSeconds: setting.seconds(
-          60,
-          "How long an empty host must be surplus before it is given back.",
-        ),
-        packRooms: setting.flag(
-          true,
-          "Whether rooms are moved together so that a surplus host can be given back.",
-        ),
-        packAfterSeconds: setting.seconds(
-          300,
-          "How long a busy host must be surplus before its rooms are moved.",
-        ),
-        drainTaints: Type.Array(Type.String({ maxLength: 316 }), {
-          default: [
-            "cloud.google.com/impending-node-termination",
-            "aws-node-termination-handler/spot-itn",
-            "karpenter.sh/disrupted",
-            "ToBeDeletedByClusterAutoscaler",
-          ],
-          maxItems: 64,
-          description: "A node with a taint of one of these keys has its hosts drained.",
-        }),
-        hostUrl: Type.String({
-          default: "ws://{address}:{port}",
-          pattern: "^wss?://",
-          maxLength: 256,
-          description: "Where players reach a host. May use `{address}`, `{port}`, `{node}` and `{name}`.",
-        }),
-        relistSeconds: setting.seconds(30, "How often the watched objects are listed afresh.", 1, 3600),
-      },
-      "The fleet controller, which runs only on Kubernetes.",
-    ),
+    fleet: FleetSettings,
+    kubernetes: KubernetesSettings,
     lobbies: LobbySettings,
     chat: ChatSettings,
     api: ApiSettings,
   },
-  // Here, and not on `playlists`, where the default would be merged into the playlists that are given.
+  // The default is here because TypeBox would merge one on `playlists` into the playlists that are given.
   { default: { playlists: DEFAULT_PLAYLISTS } },
 );
 export type ControlPlaneSettings = Static<typeof ControlPlaneSettings>;

@@ -5,24 +5,25 @@ import type { Ranked, Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
 import { Transaction } from "../store/transaction.js";
 
-
 const READS_PER_PASS = 1000;
 const AUDIT_PAGE = 256;
+/** How long a host's change can go unseen if no notice tells of it. */
+const MAX_AGE_MS = 1000;
 
 /**
- * Follows the records of some indexes at a cost that does not grow with them. Notices name the ones that
- * changed. Since notices can be lost, an audit also walks the indexes, a page at a time and for ever.
+ * Watches the records in some indexes, at a cost that does not grow with their number. Notices name the records
+ * that changed. Notices can be lost, so an audit also walks the indexes, a page at a time, over and over.
  */
-export class Follower<Value> {
-  /** Each record that the keeper has, with the last round of the audit that saw it. */
-  private readonly held = new Map<string, number>();
+export class IndexWatcher<Value> {
+  /** The id of each record that the caller keeps, with the last round of the audit that saw it. */
+  private readonly kept = new Map<string, number>();
   private readonly changed = new Set<string>();
   private readonly unfinished = new Map<string, Ranked | undefined>();
   private round = 0;
-  /** Until this round is over, the audit does not wait for its turn. */
+  /** Until this round is over, the audit runs on every update and not only when it is due. */
   private urgentRound = 1;
 
-  /** `keep` is given each reading, and says whether it now has that record. */
+  /** `keep` is called with each record that is read, and returns whether the caller keeps it. */
   constructor(
     private readonly store: Store,
     private readonly table: Table<Value>,
@@ -30,7 +31,7 @@ export class Follower<Value> {
     private readonly keep: (id: string, value: Value | undefined) => boolean,
   ) {}
 
-  /** Whether it has yet to read all that was there when it began, or when notices were last missed. */
+  /** True until a whole round of the audit has run, after the start or after notices were missed. */
   get isCatchingUp(): boolean {
     return this.round < this.urgentRound || (this.round === this.urgentRound && this.unfinished.size > 0);
   }
@@ -43,9 +44,9 @@ export class Follower<Value> {
     this.changed.add(id);
   }
 
-  /** The keeper has let go of it. If it is still in an index, the audit brings it back. */
+  /** The caller has dropped this record. If it is still in an index, the audit will read it again. */
   forget(id: string): void {
-    this.held.delete(id);
+    this.kept.delete(id);
   }
 
   recheckAll(): void {
@@ -56,13 +57,13 @@ export class Follower<Value> {
     if (isAuditDue || this.isCatchingUp) await this.audit();
     const ids: string[] = [];
     for (const id of this.changed) if (ids.push(id) === READS_PER_PASS) break;
-    // Before the reading, so that a notice which comes during it counts.
+    // Cleared before the read, so that a notice which arrives during the read causes another.
     for (const id of ids) this.changed.delete(id);
     try {
       const values = await new Transaction(this.store).peekMany(this.table, ids);
       for (const [position, id] of ids.entries()) {
-        if (this.keep(id, values[position])) this.held.set(id, this.round);
-        else this.held.delete(id);
+        if (this.keep(id, values[position])) this.kept.set(id, this.round);
+        else this.kept.delete(id);
       }
     } catch (error) {
       for (const id of ids) this.changed.add(id);
@@ -85,31 +86,27 @@ export class Follower<Value> {
       if (page.length < AUDIT_PAGE) this.unfinished.delete(index);
       else this.unfinished.set(index, page.at(-1));
       for (const { member } of page) {
-        if (this.held.has(member)) this.held.set(member, this.round);
+        if (this.kept.has(member)) this.kept.set(member, this.round);
         else this.changed.add(member);
       }
     }
     if (this.unfinished.size > 0) return;
-    for (const [id, round] of this.held) if (round < this.round) this.changed.add(id);
+    for (const [id, round] of this.kept) if (round < this.round) this.changed.add(id);
   }
 }
 
-
-/** How long a lost notice or a change of pace can go unseen. */
-const MAX_AGE_MS = 1000;
-
-interface Site {
+interface VenueHosts {
   readonly venue: Venue;
   readonly capacity: Capacity;
 }
 
 /**
- * The matcher's ranked copy of the fleet, so that placing a room costs the same however many hosts there are.
- * It only proposes a host: whoever reserves must read that host again, in the transaction that commits.
+ * The matcher's ranked cache of hosts, so that placing a room costs the same however many there are. It only
+ * proposes a host: the transaction that reserves capacity must read that host again.
  */
-export class FleetCopy {
+export class HostCache {
   private readonly hosts = new Map<string, HostView>();
-  private readonly sites = new Map<string, Site>();
+  private readonly byVenue = new Map<string, VenueHosts>();
   private readonly changed = new Set<string>();
   private fleetCostPerLoad = 0;
   private freshUntil = -Infinity;
@@ -117,7 +114,7 @@ export class FleetCopy {
   constructor(private readonly context: Context) {}
 
   get venues(): Venue[] {
-    return Array.from(this.sites.values(), ({ venue }) => venue);
+    return Array.from(this.byVenue.values(), ({ venue }) => venue);
   }
 
   venueOf(hostId: string, { build }: Pick<HostView, "build">): Venue {
@@ -132,7 +129,7 @@ export class FleetCopy {
   }
 
   reread(hostId: string): void {
-    // A stale copy is read whole, and nobody empties this set while no ticket waits.
+    // A stale cache is reloaded whole anyway, and this set would grow for as long as no ticket waits.
     if (this.isFresh) this.changed.add(hostId);
   }
 
@@ -143,7 +140,7 @@ export class FleetCopy {
   async update(): Promise<void> {
     const tx = new Transaction(this.context.store);
     const ids = [...this.changed];
-    // Before the reading, so that a notice which comes during it counts.
+    // Cleared before the read, so that a notice which arrives during the read causes another.
     this.changed.clear();
     try {
       if (this.isFresh) this.replace(ids, await readHosts(tx, ids));
@@ -155,15 +152,15 @@ export class FleetCopy {
   }
 
   has(load: number, venue: Venue): boolean {
-    return this.sites.get(venueKey(venue))?.capacity.best(load) !== undefined;
+    return this.byVenue.get(venueKey(venue))?.capacity.best(load) !== undefined;
   }
 
   /** Takes `load` from the best host of these venues, until that host is read again. */
   take(load: number, venues: readonly Venue[]): HostView | undefined {
     const [best] = venues
-      .flatMap((venue) => this.sites.get(venueKey(venue))?.capacity.best(load) ?? [])
+      .flatMap((venue) => this.byVenue.get(venueKey(venue))?.capacity.best(load) ?? [])
       .sort(byRank);
-    if (best) this.siteOf(best.host).capacity.set(best.host, best.taken + load);
+    if (best) this.venueHostsOf(best.host).capacity.set(best.host, best.taken + load);
     return best?.host;
   }
 
@@ -175,7 +172,7 @@ export class FleetCopy {
     this.freshUntil = this.context.clock.elapsed() + MAX_AGE_MS;
     const fleet = await readFleet(tx);
     this.hosts.clear();
-    this.sites.clear();
+    this.byVenue.clear();
     this.fleetCostPerLoad = costPerLoad(fleet);
     this.replace([], fleet);
   }
@@ -183,20 +180,20 @@ export class FleetCopy {
   private replace(ids: readonly string[], found: readonly HostView[]): void {
     for (const id of ids) {
       const known = this.hosts.get(id);
-      if (known) this.siteOf(known).capacity.withdraw(known);
+      if (known) this.venueHostsOf(known).capacity.withdraw(known);
       this.hosts.delete(id);
     }
     for (const host of found) {
       this.hosts.set(host.id, host);
-      this.siteOf(host).capacity.set(host);
+      this.venueHostsOf(host).capacity.set(host);
     }
   }
 
-  private siteOf(host: HostView): Site {
+  private venueHostsOf(host: HostView): VenueHosts {
     const venue = this.venueOf(host.id, host);
-    let site = this.sites.get(venueKey(venue));
-    if (!site)
-      this.sites.set(venueKey(venue), (site = { venue, capacity: new Capacity(this.fleetCostPerLoad) }));
-    return site;
+    let entry = this.byVenue.get(venueKey(venue));
+    if (!entry)
+      this.byVenue.set(venueKey(venue), (entry = { venue, capacity: new Capacity(this.fleetCostPerLoad) }));
+    return entry;
   }
 }

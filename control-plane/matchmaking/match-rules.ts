@@ -3,9 +3,11 @@ import type { Venue } from "../fleet/host.js";
 import type { TicketRecord } from "../tickets/ticket.js";
 import { BOTS, countBySize, fillTeams } from "./teams.js";
 
-
 /** Bounds the search among ratings that each fit the anchor but not one another. */
 const MAX_BACKTRACKS = 200;
+const MIN_STEP_MS = 1000;
+/** An older ticket is retried less often, so that a rating window which widens for ever stays cheap. */
+const STEP_PER_AGE = 1 / 16;
 
 interface Party {
   readonly ticket: TicketRecord;
@@ -14,8 +16,8 @@ interface Party {
 }
 
 /**
- * A match for `anchor`, with the oldest of `candidates` that allow one. It is short of players only
- * if no full one can be had and bots may fill it. `candidates` is in order of age.
+ * Forms a match of `anchor` and the oldest of `candidates` that fit, which must be in order of age. The match is
+ * short of players only if no full one exists and bots may fill it.
  */
 export function formGroup(
   playlist: Playlist,
@@ -69,20 +71,25 @@ function shortGroup(playlist: Playlist, first: Party, others: readonly Party[]):
   return group;
 }
 
-
-
-const MIN_STEP_MS = 1000;
-/** A window without limit is looked at ever more seldom, so that a ticket's cost stays small. */
-const STEP_PER_AGE = 1 / 16;
-
-/** How far from its own a ticket's fellows' ratings may be. */
+/** How far the rating of another ticket in the match may be from this ticket's. */
 export function windowOf({ rated, ratingWindow }: Playlist, ticket: TicketRecord, now: number): number {
   if (!rated) return Infinity;
   const { start, widenPerSecond, max } = ratingWindow;
   return Math.min(max || Infinity, start + (widenPerSecond * Math.max(0, now - ticket.createdAt)) / 1000);
 }
 
-/** From when on a ticket plays in a region: Infinity for never. */
+export function botsFillAt({ rated, botFillSeconds }: Playlist, ticket: TicketRecord): number {
+  return rated ? Infinity : ticket.createdAt + botFillSeconds * 1000;
+}
+
+export function accepts(playlist: Playlist, ticket: TicketRecord, venue: Venue, now: number): boolean {
+  return (
+    (ticket.viewVersion ?? venue.viewVersion) === venue.viewVersion &&
+    now >= acceptsRegionAt(playlist, ticket, venue.region)
+  );
+}
+
+/** The time from which a ticket accepts a region; Infinity for never. */
 export function acceptsRegionAt(
   { latencyLimit }: Playlist,
   ticket: TicketRecord,
@@ -100,11 +107,7 @@ export function latencyTo({ latencies }: TicketRecord, region: string | null): n
   return region !== null && Object.hasOwn(latencies, region) ? latencies[region]! : Infinity;
 }
 
-export function botsFillAt({ rated, botFillSeconds }: Playlist, ticket: TicketRecord): number {
-  return rated ? Infinity : ticket.createdAt + botFillSeconds * 1000;
-}
-
-/** When time alone may next give a ticket a match that it cannot have now. */
+/** When waiting next improves a ticket's chances: a wider rating window, another region, or bots. */
 export function nextChanceOf(playlist: Playlist, ticket: TicketRecord, now: number): number {
   if (ticket.retryAt > now) return ticket.retryAt;
   const step = now + Math.max(MIN_STEP_MS, (now - ticket.createdAt) * STEP_PER_AGE);
@@ -112,12 +115,5 @@ export function nextChanceOf(playlist: Playlist, ticket: TicketRecord, now: numb
   const regions = Object.keys(ticket.latencies).map((region) => acceptsRegionAt(playlist, ticket, region));
   return Math.min(
     ...[widens ? step : now, botsFillAt(playlist, ticket), ...regions].filter((at) => at > now),
-  );
-}
-
-export function accepts(playlist: Playlist, ticket: TicketRecord, venue: Venue, now: number): boolean {
-  return (
-    (ticket.viewVersion ?? venue.viewVersion) === venue.viewVersion &&
-    now >= acceptsRegionAt(playlist, ticket, venue.region)
   );
 }

@@ -7,14 +7,14 @@ import { reserve } from "../rooms/moves.js";
 import { BACKFILL_ROOMS, newRoom, rooms, vacanciesOf, wantsBackfill, type Member, type RoomRecord } from "../rooms/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { queueOf, saveTicket, tickets, type TicketRecord } from "../tickets/ticket.js";
-import { FleetCopy, Follower } from "./caches.js";
+import { HostCache, IndexWatcher } from "./caches.js";
 import { accepts, latencyTo } from "./match-rules.js";
-import type { Backfill, Lane, Vacancy } from "./pool.js";
+import type { Backfill, Partition, Vacancy } from "./pool.js";
 import { teamsOf } from "./teams.js";
 import { WaitingList, type Group } from "./waiting-list.js";
 
 
-/** These keep one pass, and so the replica's other work, from waiting long. */
+/** These bound one pass, so that it does not delay the replica's other work. */
 const WAKES_PER_PASS = 2000;
 const TRIES_PER_PASS = 256;
 const BACKFILLS_PER_PASS = 64;
@@ -32,18 +32,18 @@ interface PlannedRoom {
  */
 export class Matcher {
   private readonly list: WaitingList;
-  private readonly queue: Follower<TicketRecord>;
-  private readonly vacancies: Follower<RoomRecord>;
-  private readonly fleet: FleetCopy;
+  private readonly queue: IndexWatcher<TicketRecord>;
+  private readonly vacancies: IndexWatcher<RoomRecord>;
+  private readonly fleet: HostCache;
   private auditAt = 0;
 
   constructor(private readonly context: Context) {
     const { store, settings } = context;
     this.list = new WaitingList(settings.playlists);
-    this.fleet = new FleetCopy(context);
+    this.fleet = new HostCache(context);
     const queues = Object.keys(settings.playlists).map(queueOf);
-    this.queue = new Follower(store, tickets, queues, (id, ticket) => this.keepTicket(id, ticket));
-    this.vacancies = new Follower(store, rooms, [BACKFILL_ROOMS], (id, room) => this.keepRoom(id, room));
+    this.queue = new IndexWatcher(store, tickets, queues, (id, ticket) => this.keepTicket(id, ticket));
+    this.vacancies = new IndexWatcher(store, rooms, [BACKFILL_ROOMS], (id, room) => this.keepRoom(id, room));
   }
 
   ticketChanged(ticketId: string): void {
@@ -58,21 +58,21 @@ export class Matcher {
     this.fleet.reread(hostId);
   }
 
-  /** Notices have been missed. */
+  /** Reads everything again, after notices were missed. */
   recheckAll(): void {
     this.queue.recheckAll();
     this.vacancies.recheckAll();
     this.fleet.recheckAll();
   }
 
-  /** One at a time. Returns whether there is more to do at once. */
+  /** Matches what it can. Calls must not overlap. Returns whether there is more to do at once. */
   async pass(): Promise<boolean> {
     const { clock } = this.context;
     const isAuditDue = clock.elapsed() >= this.auditAt;
     if (isAuditDue) this.auditAt = clock.elapsed() + AUDIT_MS;
     await this.vacancies.update(isAuditDue);
     await this.queue.update(isAuditDue);
-    // Oldest first holds only among tickets that have been read.
+    // The oldest tickets are matched first, so matching waits until all have been read.
     if (this.queue.isCatchingUp || this.vacancies.isCatchingUp) return true;
     if (!this.list.hasTickets) return this.hasBacklog;
 
@@ -122,7 +122,7 @@ export class Matcher {
     return (seating?.playingSince ?? Infinity) + (matchSeconds - backfillSecondsLeft) * 1000;
   }
 
-  /** Returns whether more may be left, in which case new rooms have to wait. */
+  /** Seats tickets in running rooms. Returns whether more may be left, in which case new rooms wait. */
   private async backfill(): Promise<boolean> {
     const now = this.context.clock.now();
     const usable = ({ id, hostId, until }: Vacancy): boolean => {
@@ -135,7 +135,7 @@ export class Matcher {
       const next = this.list.nextBackfill(usable);
       if (!next) break;
       byRoom.set(next.vacancy.id, [...(byRoom.get(next.vacancy.id) ?? []), next]);
-      // Whatever comes of it, the next pass learns from the store.
+      // Whether or not the commit succeeds, the next pass reads both again.
       this.queue.reread(next.ticket.id);
       this.vacancies.reread(next.vacancy.id);
     }
@@ -159,10 +159,10 @@ export class Matcher {
   /** Returns whether there may be more to start. */
   private async startRooms(): Promise<boolean> {
     const now = this.context.clock.now();
-    const known = new Map<Lane, boolean>();
-    const hasCapacity = (lane: Lane): boolean => {
-      if (!known.has(lane)) known.set(lane, this.fleet.has(lane.playlist.load, lane.venue));
-      return known.get(lane)!;
+    const known = new Map<Partition, boolean>();
+    const hasCapacity = (partition: Partition): boolean => {
+      if (!known.has(partition)) known.set(partition, this.fleet.has(partition.playlist.load, partition.venue));
+      return known.get(partition)!;
     };
 
     const planned: PlannedRoom[] = [];
@@ -196,7 +196,7 @@ export class Matcher {
         ]);
         const current = new Map(found.map((host) => [host.id, host]));
         for (const room of planned) {
-          const { playlist } = room.group.lane;
+          const { playlist } = room.group.partition;
           const host = current.get(room.host.id);
           const fresh = await tx.peekMany(tickets, idsOf(room.group));
           if (!host || !stillFits(host, room) || !fresh.every((ticket) => this.isWaiting(ticket))) continue;
@@ -217,20 +217,20 @@ export class Matcher {
   }
 }
 
-/** Whether a host, as just read, can take a room that was planned from the copy of it. */
+/** Whether a host, as just read from the store, can take a room that was planned from the cache. */
 function stillFits(host: HostView, { group, host: planned }: PlannedRoom): boolean {
   return (
     takesRooms(host) &&
-    host.load + group.lane.playlist.load <= host.capacity &&
+    host.load + group.partition.playlist.load <= host.capacity &&
     host.build.viewVersion === planned.build.viewVersion &&
     (host.drain === null || planned.drain !== null)
   );
 }
 
-/** In the region where the group's worst latency is least, among those that suit all of it and have capacity. */
+/** Picks a host in the region where the group's worst latency is lowest, of those that all accept and have capacity. */
 function takeHost(
-  fleet: FleetCopy,
-  { lane: { playlist }, tickets: group }: Group,
+  fleet: HostCache,
+  { partition: { playlist }, tickets: group }: Group,
   now: number,
 ): HostView | undefined {
   const measured = group.filter(({ latencies }) => Object.keys(latencies).length > 0);
@@ -251,7 +251,7 @@ function takeHost(
 
 
 /** Reserves a new room for a group, whose tickets must have been read in this transaction. */
-export async function startRoom(
+async function startRoom(
   context: Context,
   tx: Transaction,
   playlist: Playlist,
@@ -283,7 +283,7 @@ export async function startRoom(
   const unready = isAsking ? members.map(({ playerId }) => playerId) : [];
   for (const ticket of group) {
     const placed: TicketRecord = { ...ticket, status: "placed", roomId: spec.id };
-    // Unless they are asked, its members have nothing to wake for until the host has confirmed.
+    // Without a ready check, its members need no notice until the host has confirmed the room.
     if (isAsking) saveTicket(tx, placed);
     else tx.put(tickets, ticket.id, placed);
   }
@@ -304,7 +304,7 @@ function specOf(
     const backfills = playlist.backfill && !rated && playlist.readyCheckSeconds === 0;
     return { ...spec, access: backfills ? "backfill" : "private" };
   }
-  // Players who choose their opponents could trade wins.
+  // Players who choose their opponents could trade wins, so only a full room from the backend is rated.
   const counts = ticket.ownerId === null && goal.access === "private" && players.length === teams * teamSize;
   const { access, bots, title = players[0]?.name ?? "" } = goal;
   return { ...spec, rated: rated && counts, access, bots, title };

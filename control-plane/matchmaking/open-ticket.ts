@@ -13,7 +13,9 @@ import { transact, type Transaction } from "../store/transaction.js";
 import { closeTicket, hasMember, isOpen, MAX_PARTY_SIZE, players, poolOf, PUBLIC_QUOTA, saveTicket, tickets, type Attributes, type Goal, type TicketMember, type TicketRecord } from "../tickets/ticket.js";
 import { checkQueue, describeTicket, knownPlaylist, renewed, summarise } from "./tickets.js";
 
-export interface TicketOrder {
+const GUARD_MS = 60_000;
+
+export interface TicketDraft {
   /** The player who asks, or null for the studio's backend. */
   readonly ownerId: string | null;
   readonly members: readonly TicketMember[];
@@ -25,6 +27,12 @@ export interface TicketOrder {
   readonly goal: Goal;
 }
 
+export interface Opened {
+  /** The ticket as its owner sees it. */
+  readonly ticket: Ticket;
+  /** False if the request repeats an earlier one. */
+  readonly created: boolean;
+}
 
 /** Queues one player. */
 export function createTicket(context: Context, player: Player, request: TicketRequest): Promise<Opened> {
@@ -32,8 +40,6 @@ export function createTicket(context: Context, player: Player, request: TicketRe
     openTicket(context, tx, { ...request, ...alone(player), goal: { kind: "match" } }),
   );
 }
-
-
 
 export async function createPublicRoom(
   context: Context,
@@ -60,25 +66,15 @@ export function joinPublicRoom(
   });
 }
 
-
-const GUARD_MS = 60_000;
-
-export interface Opened {
-  /** As its owner sees it. */
-  readonly ticket: Ticket;
-  /** False if the same was asked for before. */
-  readonly created: boolean;
-}
-
 /** Claims every member for one ticket inside the caller's commit, or refuses. */
-export async function openTicket(context: Context, tx: Transaction, order: TicketOrder): Promise<Opened> {
-  const { rated } = checkOrder(context, order);
-  const latencies = knownLatencies(context, order);
-  const { ownerId, members, playlist, goal, viewVersion = null, attributes = {} } = order;
+export async function openTicket(context: Context, tx: Transaction, draft: TicketDraft): Promise<Opened> {
+  const { rated } = checkDraft(context, draft);
+  const latencies = knownLatencies(context, draft);
+  const { ownerId, members, playlist, goal, viewVersion = null, attributes = {} } = draft;
   const playerIds = members.map(({ playerId }) => playerId);
   await tx.getMany(players, playerIds);
   for (const playerId of playerIds) {
-    const same = await freePlayer(context, tx, order, playerId);
+    const same = await freePlayer(context, tx, draft, playerId);
     if (same)
       return {
         ticket: await describeTicket(context, tx, renewed(context, tx, same), ownerId),
@@ -93,7 +89,7 @@ export async function openTicket(context: Context, tx: Transaction, order: Ticke
     ownerId,
     members,
     goal,
-    rating: rated ? await meanRating(tx, order) : 0,
+    rating: rated ? await meanRating(tx, draft) : 0,
     viewVersion,
     attributes,
     latencies,
@@ -112,106 +108,14 @@ export async function openTicket(context: Context, tx: Transaction, order: Ticke
   return { ticket: summarise(context, ticket, others + members.length), created: true };
 }
 
-/** Ends what a player was doing, or refuses. Returns their ticket instead if the order only repeats it. */
-async function freePlayer(
-  context: Context,
-  tx: Transaction,
-  order: TicketOrder,
-  playerId: string,
-): Promise<TicketRecord | undefined> {
-  const ticketId = (await tx.get(players, playerId))?.ticketId;
-  const earlier = ticketId ? await tx.get(tickets, ticketId) : undefined;
-  const seat = await lastSeatOf(tx, playerId);
-  const isUnused = seat !== undefined && isHeld(seat) && seat.member.presence === "expected";
-  const who = playerId === order.ownerId ? "You are" : `Player ${playerId} is`;
-
-  if (earlier && isReplacedBy(earlier, order)) closeTicket(context, tx, earlier, "cancelled");
-  else if (earlier && isRepeatedBy(earlier, order) && (isOpen(earlier) || isUnused)) return earlier;
-  else if (earlier && isOpen(earlier)) {
-    const which = playerId === order.ownerId || order.ownerId === null ? `ticket ${earlier.id}` : "that";
-    throw new MatchfleetError(
-      "already_queued",
-      `${who} queued for ${earlier.playlist}; cancel ${which} first.`,
-    );
-  }
-  if (!seat) return undefined;
-  const { spec } = seat.room;
-  const owner = ownerOf(seat.room);
-  // A seat on a lost host holds nobody back.
-  if (isHeld(seat) && (!owner || (await tx.peek(heartbeats, owner.hostId))))
-    throw new MatchfleetError(
-      "already_in_room",
-      `${who} seated in room ${spec.id}; rejoin or leave it first.`,
-    );
-  releaseSeat(tx, seat);
-  return undefined;
-}
-
-/** A client that was told it is outdated comes back updated, and must not be held to its old ticket. */
-function isReplacedBy(earlier: TicketRecord, order: TicketOrder): boolean {
-  if (earlier.status !== "searching" || earlier.ownerId !== order.ownerId || !hasSameMembers(earlier, order))
-    return false;
-  const isOtherPool =
-    poolOf(order.playlist, earlier.attributes) !== poolOf(order.playlist, order.attributes ?? {});
-  return (
-    earlier.viewVersion !== (order.viewVersion ?? null) ||
-    (earlier.playlist === order.playlist && isOtherPool)
-  );
-}
-
-function isRepeatedBy(earlier: TicketRecord, order: TicketOrder): boolean {
-  const aimOf = ({ goal }: Pick<TicketOrder, "goal">): string =>
-    goal.kind === "join" ? `join ${goal.roomId}` : goal.kind === "start" ? goal.access : goal.kind;
-  return (
-    earlier.playlist === order.playlist && aimOf(earlier) === aimOf(order) && hasSameMembers(earlier, order)
-  );
-}
-
-function hasSameMembers(earlier: TicketRecord, { members }: TicketOrder): boolean {
-  return (
-    earlier.members.length === members.length && members.every(({ playerId }) => hasMember(earlier, playerId))
-  );
-}
-
-async function meanRating(tx: Transaction, { members, playlist }: TicketOrder): Promise<number> {
-  const each = await Promise.all(
-    members.map(async ({ playerId, rating }) => rating ?? (await ratingOf(tx, playerId, playlist)).rating),
-  );
-  return each.reduce((sum, rating) => sum + rating, 0) / members.length;
-}
-
-/** Returns how many players wait for the same kind of match. */
-async function enqueue(context: Context, tx: Transaction, ticket: TicketRecord): Promise<number> {
-  const { maxTicketsPerPlaylist: most } = context.settings.matchmaking;
-  const { queued, pooled } = await checkQueue(tx, ticket);
-  if (queued >= most)
-    throw new MatchfleetError("unavailable", `The queue is at its limit of ${most} tickets.`, 5);
-  if (ticket.goal.kind === "start" && ticket.goal.access === "public") await takePublicQuota(context, tx);
-  saveTicket(tx, ticket);
-  return ticket.goal.kind === "match" ? pooled : 0;
-}
-
-async function takePublicQuota({ settings }: Context, tx: Transaction): Promise<void> {
-  const { maxPublicRooms: most } = settings.matchmaking;
-  // Read before the tally and then written, so that two takers of the last place cannot both commit.
-  await tx.get(publicQuotaGuards, "");
-  const [taken] = await tx.store.tally([PUBLIC_QUOTA]);
-  if ((taken?.count ?? 0) >= most)
-    throw new MatchfleetError(
-      "too_many_rooms",
-      `The room list is at its limit of ${most} rooms; join one instead.`,
-    );
-  tx.put(publicQuotaGuards, "", true, GUARD_MS);
-}
-
-export function alone({ id, name }: Player): Pick<TicketOrder, "ownerId" | "members"> {
+function alone({ id, name }: Player): Pick<TicketDraft, "ownerId" | "members"> {
   return { ownerId: id, members: [{ playerId: id, name }] };
 }
 
-/** Refuses an order that no state of the fleet could satisfy. */
-export function checkOrder(
+/** Refuses a ticket that no state of the fleet could satisfy. */
+function checkDraft(
   context: Context,
-  { playlist: name, members, goal, attributes = {} }: TicketOrder,
+  { playlist: name, members, goal, attributes = {} }: TicketDraft,
 ): Playlist {
   const playlist = knownPlaylist(context, name);
   checkAttributes(attributes);
@@ -246,10 +150,10 @@ function checkAttributes(attributes: Attributes): void {
     throw new MatchfleetError("invalid_request", "attributes: cannot have both constructor and toJSON.");
 }
 
-/** A client may still measure a region that has been closed, so only a list of nothing else is refused. */
-export function knownLatencies(
+/** Drops unknown regions, since a client may still measure one that has closed. Refuses if none is known. */
+function knownLatencies(
   { settings }: Context,
-  { latencies = {} }: TicketOrder,
+  { latencies = {} }: TicketDraft,
 ): Record<string, number> {
   const { regions } = settings.matchmaking;
   const known = Object.entries(latencies).filter(([region]) => regions.includes(region));
@@ -259,4 +163,97 @@ export function knownLatencies(
     "invalid_request",
     `latencies: names no region of this fleet, which has ${names}.`,
   );
+}
+
+/** Frees a player from their earlier ticket or seat, or refuses. Returns the earlier ticket if this one repeats it. */
+async function freePlayer(
+  context: Context,
+  tx: Transaction,
+  draft: TicketDraft,
+  playerId: string,
+): Promise<TicketRecord | undefined> {
+  const ticketId = (await tx.get(players, playerId))?.ticketId;
+  const earlier = ticketId ? await tx.get(tickets, ticketId) : undefined;
+  const seat = await lastSeatOf(tx, playerId);
+  const isUnused = seat !== undefined && isHeld(seat) && seat.member.presence === "expected";
+  const who = playerId === draft.ownerId ? "You are" : `Player ${playerId} is`;
+
+  if (earlier && isReplacedBy(earlier, draft)) closeTicket(context, tx, earlier, "cancelled");
+  else if (earlier && isRepeatedBy(earlier, draft) && (isOpen(earlier) || isUnused)) return earlier;
+  else if (earlier && isOpen(earlier)) {
+    const which = playerId === draft.ownerId || draft.ownerId === null ? `ticket ${earlier.id}` : "that";
+    throw new MatchfleetError(
+      "already_queued",
+      `${who} queued for ${earlier.playlist}; cancel ${which} first.`,
+    );
+  }
+  if (!seat) return undefined;
+  const { spec } = seat.room;
+  const owner = ownerOf(seat.room);
+  // A seat on a lost host does not stop the player from queueing again.
+  if (isHeld(seat) && (!owner || (await tx.peek(heartbeats, owner.hostId))))
+    throw new MatchfleetError(
+      "already_in_room",
+      `${who} seated in room ${spec.id}; rejoin or leave it first.`,
+    );
+  releaseSeat(tx, seat);
+  return undefined;
+}
+
+/** A client that was told it is outdated comes back updated, and must not be held to its old ticket. */
+function isReplacedBy(earlier: TicketRecord, draft: TicketDraft): boolean {
+  if (earlier.status !== "searching" || earlier.ownerId !== draft.ownerId || !hasSameMembers(earlier, draft))
+    return false;
+  const isOtherPool =
+    poolOf(draft.playlist, earlier.attributes) !== poolOf(draft.playlist, draft.attributes ?? {});
+  return (
+    earlier.viewVersion !== (draft.viewVersion ?? null) ||
+    (earlier.playlist === draft.playlist && isOtherPool)
+  );
+}
+
+function isRepeatedBy(earlier: TicketRecord, draft: TicketDraft): boolean {
+  const aimOf = ({ goal }: Pick<TicketDraft, "goal">): string =>
+    goal.kind === "join" ? `join ${goal.roomId}` : goal.kind === "start" ? goal.access : goal.kind;
+  return (
+    earlier.playlist === draft.playlist && aimOf(earlier) === aimOf(draft) && hasSameMembers(earlier, draft)
+  );
+}
+
+function hasSameMembers(earlier: TicketRecord, { members }: TicketDraft): boolean {
+  return (
+    earlier.members.length === members.length && members.every(({ playerId }) => hasMember(earlier, playerId))
+  );
+}
+
+async function meanRating(tx: Transaction, { members, playlist }: TicketDraft): Promise<number> {
+  const each = await Promise.all(
+    members.map(async ({ playerId, rating }) => rating ?? (await ratingOf(tx, playerId, playlist)).rating),
+  );
+  return each.reduce((sum, rating) => sum + rating, 0) / members.length;
+}
+
+/** Returns how many players wait for the same kind of match. */
+async function enqueue(context: Context, tx: Transaction, ticket: TicketRecord): Promise<number> {
+  const { maxTicketsPerPlaylist: most } = context.settings.matchmaking;
+  const { queued, pooled } = await checkQueue(tx, ticket);
+  if (queued >= most)
+    throw new MatchfleetError("unavailable", `The queue is at its limit of ${most} tickets.`, 5);
+  if (ticket.goal.kind === "start" && ticket.goal.access === "public") await takePublicQuota(context, tx);
+  saveTicket(tx, ticket);
+  return ticket.goal.kind === "match" ? pooled : 0;
+}
+
+async function takePublicQuota({ settings }: Context, tx: Transaction): Promise<void> {
+  const { maxPublicRooms: most } = settings.matchmaking;
+  // The guard record is read before the count and then written, so two requests for the last place cannot both
+  // commit.
+  await tx.get(publicQuotaGuards, "");
+  const [taken] = await tx.store.tally([PUBLIC_QUOTA]);
+  if ((taken?.count ?? 0) >= most)
+    throw new MatchfleetError(
+      "too_many_rooms",
+      `The room list is at its limit of ${most} rooms; join one instead.`,
+    );
+  tx.put(publicQuotaGuards, "", true, GUARD_MS);
 }

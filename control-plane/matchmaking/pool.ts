@@ -16,7 +16,7 @@ export interface Vacancy {
   readonly teams: readonly TeamVacancy[];
   /** Nobody is put back into a room that they have left. */
   readonly formerPlayers: ReadonlySet<string>;
-  /** After this, too little of its match is left. */
+  /** After this time, too little of the match is left for a new player. */
   readonly until: number;
 }
 
@@ -26,103 +26,104 @@ export interface Backfill {
   readonly team: number;
 }
 
-interface Offer {
+/** The team of a vacancy that best suits a party of some size. */
+interface Opening {
   readonly id: string;
   readonly vacancy: Vacancy;
   readonly team: number;
   readonly rank: number;
 }
 
-interface Shelf {
+/** The tickets of one party size, and the openings for them. */
+interface SizeGroup {
   readonly byAge: Ordered<TicketRecord>;
   readonly byRating: Ordered<TicketRecord>;
-  readonly offers: Ordered<Offer>;
+  readonly openings: Ordered<Opening>;
 }
 
 export const byAge = by<TicketRecord>(({ createdAt }) => createdAt);
 const byRating = by<TicketRecord>(({ rating }) => rating);
-const byRank = by<Offer>(({ rank }) => rank);
+const byRank = by<Opening>(({ rank }) => rank);
 
-/** Tickets and rooms that differ only in what matching weighs: age, party size and rating. */
+/** The tickets and vacancies with the same playlist, venue and attributes, which may therefore be matched together. */
 export class Pool {
-  /** By party size. */
-  private readonly shelves = new Map<number, Shelf>();
+  private readonly bySize = new Map<number, SizeGroup>();
 
   constructor(private readonly playlist: Playlist) {}
 
   get isEmpty(): boolean {
-    return [...this.shelves.values()].every((shelf) => !shelf.byAge.first && !shelf.offers.first);
+    return [...this.bySize.values()].every((group) => !group.byAge.first && !group.openings.first);
   }
 
   add(ticket: TicketRecord): void {
-    const shelf = this.shelf(ticket.members.length);
-    shelf.byAge.add(ticket);
-    if (this.playlist.rated) shelf.byRating.add(ticket);
+    const group = this.groupOf(ticket.members.length);
+    group.byAge.add(ticket);
+    if (this.playlist.rated) group.byRating.add(ticket);
   }
 
   remove(ticket: TicketRecord): void {
-    const shelf = this.shelf(ticket.members.length);
-    shelf.byAge.delete(ticket);
-    shelf.byRating.delete(ticket);
+    const group = this.groupOf(ticket.members.length);
+    group.byAge.delete(ticket);
+    group.byRating.delete(ticket);
   }
 
   addVacancy(vacancy: Vacancy): void {
-    for (const [shelf, offer] of this.offersOf(vacancy)) shelf.offers.add(offer);
+    for (const [group, opening] of this.openingsOf(vacancy)) group.openings.add(opening);
   }
 
   removeVacancy(vacancy: Vacancy): void {
-    for (const [shelf, offer] of this.offersOf(vacancy)) shelf.offers.delete(offer);
+    for (const [group, opening] of this.openingsOf(vacancy)) group.openings.delete(opening);
   }
 
-  /** A bounded choice of fellows for a ticket, oldest first. */
+  /** A bounded choice of tickets that could play with `anchor`, oldest first. */
   candidatesFor(anchor: TicketRecord): TicketRecord[] {
     const { rated, teams, teamSize } = this.playlist;
-    const found = [...this.shelves].flatMap(([size, shelf]) => {
+    const found = [...this.bySize].flatMap(([size, group]) => {
       const count = Math.max(Math.floor((teams * teamSize) / size), rated ? MIN_CANDIDATES : 0);
       const nearest = rated
-        ? [...shelf.byRating.takeBefore(count, anchor), ...shelf.byRating.take(count, anchor)]
+        ? [...group.byRating.takeBefore(count, anchor), ...group.byRating.take(count, anchor)]
         : [];
-      return [...shelf.byAge.take(count), ...nearest];
+      return [...group.byAge.take(count), ...nearest];
     });
     return [...new Set(found)].sort(byAge);
   }
 
   /** The oldest ticket that some room has seats for, with the best such room. */
   nextBackfill(): Backfill | undefined {
-    const found = [...this.shelves.values()].flatMap((shelf): Backfill[] => {
-      const offers = shelf.offers.take(BACKFILL_DEPTH);
-      for (const ticket of offers.length > 0 ? shelf.byAge.take(BACKFILL_DEPTH) : []) {
-        const offer = offers.find(({ vacancy }) =>
+    const found = [...this.bySize.values()].flatMap((group): Backfill[] => {
+      const openings = group.openings.take(BACKFILL_DEPTH);
+      for (const ticket of openings.length > 0 ? group.byAge.take(BACKFILL_DEPTH) : []) {
+        const opening = openings.find(({ vacancy }) =>
           ticket.members.every(({ playerId }) => !vacancy.formerPlayers.has(playerId)),
         );
-        if (offer) return [{ ticket, vacancy: offer.vacancy, team: offer.team }];
+        if (opening) return [{ ticket, vacancy: opening.vacancy, team: opening.team }];
       }
       return [];
     });
     return found.sort((one, other) => byAge(one.ticket, other.ticket))[0];
   }
 
-  private *offersOf(vacancy: Vacancy): Generator<[Shelf, Offer]> {
+  private *openingsOf(vacancy: Vacancy): Generator<[SizeGroup, Opening]> {
     for (let size = 1; size <= MAX_PARTY_SIZE; size++) {
       const place = bestTeam(vacancy.teams, size);
       if (!place) return;
-      yield [this.shelf(size), { id: vacancy.id, vacancy, ...place }];
+      yield [this.groupOf(size), { id: vacancy.id, vacancy, ...place }];
     }
   }
 
-  private shelf(size: number): Shelf {
-    let shelf = this.shelves.get(size);
-    if (!shelf) {
-      shelf = { byAge: new Ordered(byAge), byRating: new Ordered(byRating), offers: new Ordered(byRank) };
-      this.shelves.set(size, shelf);
+  private groupOf(size: number): SizeGroup {
+    let group = this.bySize.get(size);
+    if (!group) {
+      group = { byAge: new Ordered(byAge), byRating: new Ordered(byRating), openings: new Ordered(byRank) };
+      this.bySize.set(size, group);
     }
-    return shelf;
+    return group;
   }
 }
 
-/** One playlist at one venue. A ticket is in every lane that it accepts. */
-export class Lane {
-  /** Tickets whose chances are new. They keep their turn here while the venue is full. */
+/** One playlist at one venue. A ticket is in every partition that it accepts. */
+export class Partition {
+  /** Tickets that are due for a try at a match. They keep their turn while the venue has no capacity. */
   readonly untried = new Ordered(byAge);
   private readonly pools = new Map<string, Pool>();
 
@@ -148,7 +149,7 @@ export class Lane {
     this.takeFromPool(ticket.attributes, (pool) => pool.remove(ticket));
   }
 
-  /** Players choose attributes, so a pool must not outlast its last entry. */
+  /** Deletes a pool with its last entry: players choose attributes, so empty pools would pile up. */
   takeFromPool(attributes: Attributes, take: (pool: Pool) => void): void {
     const key = poolOf(this.name, attributes);
     const pool = this.pools.get(key);

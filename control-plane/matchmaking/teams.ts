@@ -1,13 +1,55 @@
 import type { Playlist } from "../core/settings.js";
 import type { TicketRecord } from "../tickets/ticket.js";
 
+/** Bounds the search for many teams of many party sizes. Beyond it, the parties count as not fitting. */
+const MAX_DEAD_ENDS = 500;
+/** Enough to try every split of 8 against 8. Larger matches get the best that was found. */
+const MAX_STEPS = 60_000;
+/** A `spare` for `fillTeams` that stands for any number of bots. */
+export const BOTS: readonly number[] = [0, 256];
+
 export interface Shape {
   readonly teams: number;
   readonly teamSize: number;
 }
 
-/** Bounds the search for many teams of many party sizes. Beyond it, the parties count as not fitting. */
-const MAX_DEAD_ENDS = 500;
+export interface Weighed {
+  readonly size: number;
+  /** Not negative. */
+  readonly weight: number;
+}
+
+/** The team of each member of each ticket. Rated teams are even in rating, others in players. */
+export function teamsOf(playlist: Playlist, group: readonly TicketRecord[]): number[][] {
+  if (group[0]?.goal.kind === "start") return [chosenTeams(playlist, group[0])];
+  const parties = group.map(({ members: { length: size }, rating }) => ({
+    size,
+    weight: playlist.rated ? Math.round(rating * size) : size,
+  }));
+  return balanceTeams(playlist, parties).map((team, position) => group[position]!.members.map(() => team));
+}
+
+function chosenTeams({ teams }: Playlist, { members }: TicketRecord): number[] {
+  const sizes = Array.from(
+    { length: teams },
+    (_, team) => members.filter((each) => each.team === team).length,
+  );
+  return members.map(({ team }) => {
+    if (team !== undefined) return team;
+    const smallest = sizes.indexOf(Math.min(...sizes));
+    sizes[smallest]!++;
+    return smallest;
+  });
+}
+
+export function countBySize(parties: readonly { readonly size: number }[]): number[] {
+  const counts = [0];
+  for (const { size } of parties) {
+    while (counts.length <= size) counts.push(0);
+    counts[size]!++;
+  }
+  return counts;
+}
 
 /**
  * Fills every team exactly, with all the parties of `needed` and any of `spare`, which are counts by
@@ -43,34 +85,13 @@ export function fillTeams(
     if (team === teams) return owed < 0;
     const state = `${team} ${left.join()}`;
     if (owed > teamSize || deadEnds.size >= MAX_DEAD_ENDS || deadEnds.has(state)) return false;
-    // Teams are alike, so the largest party that is still owed a place may as well begin this one.
+    // Teams are interchangeable, so the largest party that still needs a place may as well begin this one.
     if (owed > 0 ? place(team, teamSize, owed, largest) : complete(team, teamSize, largest)) return true;
     deadEnds.add(state);
     return false;
   };
   return begin(0) ? layout : undefined;
 }
-
-/** As `spare`: any number of bots. */
-export const BOTS: readonly number[] = [0, 256];
-
-export function countBySize(parties: readonly { readonly size: number }[]): number[] {
-  const counts = [0];
-  for (const { size } of parties) {
-    while (counts.length <= size) counts.push(0);
-    counts[size]!++;
-  }
-  return counts;
-}
-
-export interface Weighed {
-  readonly size: number;
-  /** Not negative. */
-  readonly weight: number;
-}
-
-/** Enough to try every split of 8 against 8. Larger matches get the best that was found. */
-const MAX_STEPS = 60_000;
 
 /** Each party's team, such that the heaviest and the lightest team are as close as they can be. */
 export function balanceTeams(shape: Shape, parties: readonly Weighed[]): number[] {
@@ -124,28 +145,5 @@ function anySplit(shape: Shape, parties: readonly Weighed[]): number[] {
     const team = layout.findIndex((sizes) => sizes.includes(size));
     layout[team]!.splice(layout[team]!.indexOf(size), 1);
     return team;
-  });
-}
-
-/** The team of each member of each ticket. Rated teams are even in rating, others in players. */
-export function teamsOf(playlist: Playlist, group: readonly TicketRecord[]): number[][] {
-  if (group[0]?.goal.kind === "start") return [chosenTeams(playlist, group[0])];
-  const parties = group.map(({ members: { length: size }, rating }) => ({
-    size,
-    weight: playlist.rated ? Math.round(rating * size) : size,
-  }));
-  return balanceTeams(playlist, parties).map((team, position) => group[position]!.members.map(() => team));
-}
-
-function chosenTeams({ teams }: Playlist, { members }: TicketRecord): number[] {
-  const sizes = Array.from(
-    { length: teams },
-    (_, team) => members.filter((each) => each.team === team).length,
-  );
-  return members.map(({ team }) => {
-    if (team !== undefined) return team;
-    const smallest = sizes.indexOf(Math.min(...sizes));
-    sizes[smallest]!++;
-    return smallest;
   });
 }

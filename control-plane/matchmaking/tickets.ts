@@ -15,11 +15,11 @@ import { transact, type Transaction } from "../store/transaction.js";
 import { closeTicket, hasMember, isOpen, players, poolOf, queueOf, TICKET_EXPIRIES, tickets, type TicketRecord } from "../tickets/ticket.js";
 
 
-/** Bounds what a lost notice costs a long poll. */
+/** How late a long poll can answer if a notice is lost. */
 const MAX_REREAD_MS = 2000;
 const EXPIRIES_PER_COMMIT = 256;
 
-/** Asking keeps a ticket alive. Here and below, a `playerId` of null is the backend, which may see any ticket. */
+/** Reading a ticket keeps it alive. In this file, a `playerId` of null is the backend, which may see any ticket. */
 export function readTicket(context: Context, playerId: string | null, ticketId: string): Promise<Ticket> {
   return transact(context.store, async (tx) => {
     const ticket = await ownTicket(tx, playerId, ticketId);
@@ -36,7 +36,10 @@ export function currentTicket(context: Context, playerId: string): Promise<Ticke
   });
 }
 
-/** The ticket, as soon as its search ends or needs the player, the wait is over, or nobody waits any more. */
+/**
+ * Long-polls a ticket, until its search ends, a ready check needs the player, the wait is over, or the caller
+ * has gone.
+ */
 export function awaitTicket(
   context: Context,
   notices: PlayerNotices,
@@ -107,7 +110,7 @@ async function ownTicket(tx: Transaction, playerId: string | null, ticketId: str
 }
 
 
-/** Puts off a ticket's expiry. It grants a third more than is due, so that most readings need not write. */
+/** Postpones a ticket's expiry. It adds a third more than `ticketIdleSeconds`, so that most reads need no write. */
 export function renewed(context: Context, tx: Transaction, ticket: TicketRecord): TicketRecord {
   const idleMs = context.settings.matchmaking.ticketIdleSeconds * 1000;
   const now = context.clock.now();
@@ -117,7 +120,7 @@ export function renewed(context: Context, tx: Transaction, ticket: TicketRecord)
     // The matcher may have read this ticket, and its commit must still succeed.
     tx.touch(tickets, ticket.id, longer);
   } else {
-    // The matcher has let go of an overdue ticket, and a commit that would expire it must fail.
+    // The matcher has dropped this overdue ticket and must be told. A commit that is expiring it must fail.
     tx.put(tickets, ticket.id, longer);
     tx.notify(channels.queue, ticket.id);
   }

@@ -3,25 +3,25 @@ import { venueKey, type Venue } from "../fleet/host.js";
 import { by, Ordered } from "../fleet/ordered.js";
 import type { Attributes, TicketRecord } from "../tickets/ticket.js";
 import { accepts, formGroup, latencyTo, nextChanceOf } from "./match-rules.js";
-import { byAge, Lane, type Backfill, type Pool, type Vacancy } from "./pool.js";
+import { byAge, Partition, type Backfill, type Pool, type Vacancy } from "./pool.js";
 
 interface Entry {
   readonly id: string;
   readonly ticket: TicketRecord;
   readonly playlist: Playlist;
-  readonly lanes: Set<Lane>;
+  readonly partitions: Set<Partition>;
   wakeAt: number;
 }
 
 /** Which tickets a vacancy is for. */
-export interface Audience {
+export interface VacancyScope {
   readonly playlist: string;
   readonly venue: Venue;
   readonly attributes: Attributes;
 }
 
 export interface Group {
-  readonly lane: Lane;
+  readonly partition: Partition;
   /** Oldest first. */
   readonly tickets: readonly TicketRecord[];
 }
@@ -34,12 +34,14 @@ export interface Group {
  */
 export class WaitingList {
   private readonly entries = new Map<string, Entry>();
-  private readonly vacancies = new Map<string, { vacancy: Vacancy; audience: Audience; lane: Lane }>();
-  private readonly lanes = new Map<string, Lane>();
-  private readonly sleeping = new Ordered(by<Entry>(({ wakeAt }) => wakeAt));
-  private readonly woken = new Set<Entry>();
+  private readonly vacancies = new Map<string, { vacancy: Vacancy; scope: VacancyScope; partition: Partition }>();
+  private readonly partitions = new Map<string, Partition>();
+  /** Tickets by when their limits next widen. */
+  private readonly scheduled = new Ordered(by<Entry>(({ wakeAt }) => wakeAt));
+  /** Tickets to try in the next pass. */
+  private readonly pending = new Set<Entry>();
   /** Pools that have gained a ticket or a vacancy. */
-  private readonly stirred = new Set<Pool>();
+  private readonly changedPools = new Set<Pool>();
   private venues = new Map<string, Venue>();
 
   constructor(private readonly playlists: Readonly<Record<string, Playlist>>) {}
@@ -48,106 +50,109 @@ export class WaitingList {
     return this.entries.size > 0;
   }
 
-  /** A ticket that this replica's playlists have no room for is left to expire. */
+  /** A ticket that fits none of this replica's playlists is left to expire. */
   add(ticket: TicketRecord): void {
     this.remove(ticket.id);
     const playlist = this.playlists[ticket.playlist];
     if (!playlist || !fitsShape(playlist, ticket)) return;
-    const entry = { id: ticket.id, ticket, playlist, lanes: new Set<Lane>(), wakeAt: 0 };
+    const entry = { id: ticket.id, ticket, playlist, partitions: new Set<Partition>(), wakeAt: 0 };
     this.entries.set(entry.id, entry);
-    this.woken.add(entry);
+    this.pending.add(entry);
   }
 
   remove(ticketId: string): void {
     const entry = this.entries.get(ticketId);
     if (!entry) return;
     this.entries.delete(ticketId);
-    this.sleeping.delete(entry);
-    this.woken.delete(entry);
-    for (const lane of entry.lanes) lane.remove(entry.ticket);
+    this.scheduled.delete(entry);
+    this.pending.delete(entry);
+    for (const partition of entry.partitions) partition.remove(entry.ticket);
   }
 
-  addVacancy(vacancy: Vacancy, audience: Audience): void {
+  addVacancy(vacancy: Vacancy, scope: VacancyScope): void {
     this.removeVacancy(vacancy.id);
-    const playlist = this.playlists[audience.playlist];
+    const playlist = this.playlists[scope.playlist];
     if (!playlist || playlist.rated) return;
-    const lane = this.laneOf(audience.playlist, playlist, audience.venue);
-    const pool = lane.poolFor(audience.attributes);
+    const partition = this.partitionOf(scope.playlist, playlist, scope.venue);
+    const pool = partition.poolFor(scope.attributes);
     pool.addVacancy(vacancy);
-    this.vacancies.set(vacancy.id, { vacancy, audience, lane });
-    if (this.hasTickets) this.stirred.add(pool);
+    this.vacancies.set(vacancy.id, { vacancy, scope, partition });
+    if (this.hasTickets) this.changedPools.add(pool);
   }
 
   removeVacancy(roomId: string): void {
     const known = this.vacancies.get(roomId);
     this.vacancies.delete(roomId);
-    known?.lane.takeFromPool(known.audience.attributes, (pool) => pool.removeVacancy(known.vacancy));
+    known?.partition.takeFromPool(known.scope.attributes, (pool) => pool.removeVacancy(known.vacancy));
   }
 
-  /** A venue that is new is a new chance for every ticket. */
+  /** When a venue appears, every ticket is tried again. */
   setVenues(venues: readonly Venue[]): void {
     const known = this.venues;
     this.venues = new Map(venues.map((venue) => [venueKey(venue), venue]));
     if ([...this.venues.keys()].some((key) => !known.has(key)))
-      for (const entry of this.entries.values()) this.woken.add(entry);
-    for (const [key, lane] of this.lanes)
-      if (lane.isEmpty && !this.venues.has(venueKey(lane.venue))) this.lanes.delete(key);
+      for (const entry of this.entries.values()) this.pending.add(entry);
+    for (const [key, partition] of this.partitions)
+      if (partition.isEmpty && !this.venues.has(venueKey(partition.venue))) this.partitions.delete(key);
   }
 
-  /** Makes at most `limit` tickets whose chances are new due for a try. Returns whether more are. */
+  /**
+   * Makes up to `limit` tickets due for a try: new ones, and those whose limits have widened. Returns whether
+   * more wait.
+   */
   wake(now: number, limit: number): boolean {
     const due: Entry[] = [];
-    for (const entry of this.woken) if (due.push(entry) >= limit) break;
-    for (const entry of due) this.rouse(entry, now);
+    for (const entry of this.pending) if (due.push(entry) >= limit) break;
+    for (const entry of due) this.markForTry(entry, now);
     for (let count = due.length; count < limit; count++) {
-      const entry = this.sleeping.first;
+      const entry = this.scheduled.first;
       if (!entry || entry.wakeAt > now) return false;
-      this.rouse(entry, now);
+      this.markForTry(entry, now);
     }
     return true;
   }
 
   /** Takes a ticket and its seats off the list. A vacancy that is not `usable` is dropped. */
   nextBackfill(usable: (vacancy: Vacancy) => boolean): Backfill | undefined {
-    for (const pool of this.stirred) {
+    for (const pool of this.changedPools) {
       for (let found = pool.nextBackfill(); found; found = pool.nextBackfill()) {
         const backfill = this.nearestFor(found.ticket) ?? found;
         if (usable(backfill.vacancy)) return this.seat(backfill);
         this.removeVacancy(backfill.vacancy.id);
       }
-      this.stirred.delete(pool);
+      this.changedPools.delete(pool);
     }
     return undefined;
   }
 
   /**
-   * Tries the oldest ticket that is due, in the lanes that have capacity, and takes its group off the list.
-   * Gives null if it has none, and undefined if no ticket is due.
+   * Tries the oldest ticket that is due, in the partitions that have capacity, and takes its group off the list.
+   * Returns null if that ticket has no match, and undefined if no ticket is due.
    */
-  nextGroup(now: number, hasCapacity: (lane: Lane) => boolean): Group | null | undefined {
-    const open = [...this.lanes.values()].filter((lane) => lane.untried.first && hasCapacity(lane));
-    const [anchor] = open.map((lane) => lane.untried.first!).sort(byAge);
+  nextGroup(now: number, hasCapacity: (partition: Partition) => boolean): Group | null | undefined {
+    const open = [...this.partitions.values()].filter((partition) => partition.untried.first && hasCapacity(partition));
+    const [anchor] = open.map((partition) => partition.untried.first!).sort(byAge);
     if (!anchor) return undefined;
     let best: Group | null = null;
-    for (const lane of open) {
-      if (!lane.untried.delete(anchor)) continue;
+    for (const partition of open) {
+      if (!partition.untried.delete(anchor)) continue;
       const tickets =
         anchor.goal.kind === "match"
-          ? formGroup(lane.playlist, anchor, lane.poolFor(anchor.attributes).candidatesFor(anchor), now)
+          ? formGroup(partition.playlist, anchor, partition.poolFor(anchor.attributes).candidatesFor(anchor), now)
           : [anchor];
       if (tickets && playersIn(tickets) > playersIn(best?.tickets ?? []))
-        best = { lane, tickets: tickets.sort(byAge) };
+        best = { partition, tickets: tickets.sort(byAge) };
     }
     for (const { id } of best?.tickets ?? []) this.remove(id);
     return best;
   }
 
-  /** The same ticket may be next for backfill in several regions. */
+  /** A ticket may be next for backfill in several regions; this picks the one with its lowest latency. */
   private nearestFor(ticket: TicketRecord): Backfill | undefined {
-    const latency = ({ venue }: Lane): number => latencyTo(ticket, venue.region);
-    return [...(this.entries.get(ticket.id)?.lanes ?? [])]
+    const latency = ({ venue }: Partition): number => latencyTo(ticket, venue.region);
+    return [...(this.entries.get(ticket.id)?.partitions ?? [])]
       .sort((one, other) => latency(one) - latency(other) || 0)
-      .map((lane) => lane.poolFor(ticket.attributes).nextBackfill())
+      .map((partition) => partition.poolFor(ticket.attributes).nextBackfill())
       .find((backfill) => backfill?.ticket === ticket);
   }
 
@@ -157,38 +162,38 @@ export class WaitingList {
     const teams = vacancy.teams.map(({ free, open }, each) =>
       each === team ? { free: free - size, open: Math.max(0, open - size) } : { free, open },
     );
-    this.addVacancy({ ...vacancy, teams }, this.vacancies.get(vacancy.id)!.audience);
+    this.addVacancy({ ...vacancy, teams }, this.vacancies.get(vacancy.id)!.scope);
     this.remove(ticket.id);
     return backfill;
   }
 
-  private rouse(entry: Entry, now: number): void {
-    this.woken.delete(entry);
-    this.sleeping.delete(entry);
+  private markForTry(entry: Entry, now: number): void {
+    this.pending.delete(entry);
+    this.scheduled.delete(entry);
     entry.wakeAt = nextChanceOf(entry.playlist, entry.ticket, now);
-    if (entry.wakeAt < Infinity) this.sleeping.add(entry);
-    if (entry.ticket.retryAt <= now) this.enterLanes(entry, now);
+    if (entry.wakeAt < Infinity) this.scheduled.add(entry);
+    if (entry.ticket.retryAt <= now) this.enterPartitions(entry, now);
   }
 
-  private enterLanes({ ticket, playlist, lanes }: Entry, now: number): void {
+  private enterPartitions({ ticket, playlist, partitions }: Entry, now: number): void {
     for (const venue of this.venues.values()) {
       if (!accepts(playlist, ticket, venue, now)) continue;
-      const lane = this.laneOf(ticket.playlist, playlist, venue);
-      lane.untried.add(ticket);
-      if (lanes.has(lane)) continue;
-      lanes.add(lane);
+      const partition = this.partitionOf(ticket.playlist, playlist, venue);
+      partition.untried.add(ticket);
+      if (partitions.has(partition)) continue;
+      partitions.add(partition);
       if (ticket.goal.kind !== "match") continue;
-      const pool = lane.poolFor(ticket.attributes);
+      const pool = partition.poolFor(ticket.attributes);
       pool.add(ticket);
-      if (!playlist.rated) this.stirred.add(pool);
+      if (!playlist.rated) this.changedPools.add(pool);
     }
   }
 
-  private laneOf(name: string, playlist: Playlist, venue: Venue): Lane {
+  private partitionOf(name: string, playlist: Playlist, venue: Venue): Partition {
     const key = `${name}:${venueKey(venue)}`;
-    let lane = this.lanes.get(key);
-    if (!lane) this.lanes.set(key, (lane = new Lane(name, playlist, venue)));
-    return lane;
+    let partition = this.partitions.get(key);
+    if (!partition) this.partitions.set(key, (partition = new Partition(name, playlist, venue)));
+    return partition;
   }
 }
 

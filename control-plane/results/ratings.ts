@@ -5,6 +5,11 @@ import type { Context } from "../core/context.js";
 import { Table } from "../store/table.js";
 import { transact, type Transaction } from "../store/transaction.js";
 
+export const MAX_RATING = 10_000;
+/** The scale of chess: between settled players, a lead of 100 wins about three duels in five. */
+const NEWCOMER: RatingRecord = { mu: 1500, sigma: 300, matches: 0, abandons: 0 };
+const SCALE = { beta: 200, tau: 5 };
+
 export interface RatingRecord {
   readonly mu: number;
   readonly sigma: number;
@@ -12,15 +17,11 @@ export interface RatingRecord {
   readonly abandons: number;
 }
 
-export const ratingId = (playlist: string, playerId: string): string => `${playlist}:${playerId}`;
+type Participant = RoomResult["players"][number] & { readonly before: RatingRecord };
+
 export const ratings = new Table<RatingRecord>({ name: "rating", format: 1 });
 
-export const MAX_RATING = 10_000;
-/** The scale of chess: between settled players, a lead of 100 wins about three duels in five. */
-const NEWCOMER: RatingRecord = { mu: 1500, sigma: 300, matches: 0, abandons: 0 };
-const SCALE = { beta: 200, tau: 5 };
-
-type Participant = RoomResult["players"][number] & { readonly before: RatingRecord };
+export const ratingId = (playlist: string, playerId: string): string => `${playlist}:${playerId}`;
 
 const shown = ({ mu }: RatingRecord): number => Math.min(MAX_RATING, Math.max(0, Math.round(mu)));
 
@@ -30,13 +31,13 @@ export async function ratingOf(tx: Transaction, playerId: string, playlist: stri
   return { playlist, rating: shown(stored), uncertainty: Math.round(sigma), matches, abandons };
 }
 
-/** One for each rated playlist. */
+/** The player's rating in each rated playlist. */
 export function listRatings({ store, settings }: Context, playerId: string): Promise<Rating[]> {
   const rated = Object.keys(settings.playlists).filter((name) => settings.playlists[name]?.rated);
   return transact(store, (tx) => Promise.all(rated.map((name) => ratingOf(tx, playerId, name))));
 }
 
-/** Belongs in the commit that records the result. A match that the fleet lost changes nobody's rating. */
+/** Call it in the commit that records the result. A match that the fleet lost changes nobody's rating. */
 export async function updateRatings(
   context: Pick<Context, "settings">,
   tx: Transaction,

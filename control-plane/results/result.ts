@@ -4,15 +4,16 @@ import type { Context } from "../core/context.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
 
+export const RESULTS_BY_TIME = "results-by-time";
+export const DELIVERIES = "deliveries";
+
 export interface ResultRecord extends RoomResult {
   readonly roomId: string;
   readonly playlist: string;
   readonly recordedAt: number;
-  /** Present if it changed any. */
+  /** Present if the match changed any rating. */
   readonly ratings?: RatingChange[];
 }
-
-export const results = new Table<ResultRecord>({ name: "result", format: 1 });
 
 /** A result that the studio's webhook has yet to accept. */
 export interface Delivery {
@@ -21,17 +22,21 @@ export interface Delivery {
   readonly dueAt: number;
 }
 
-export const RESULTS_BY_TIME = "results-by-time";
-export const DELIVERIES = "deliveries";
+export const results = new Table<ResultRecord>({ name: "result", format: 1 });
 
-/** When each room's result was recorded. The result itself expires, so it can be in no index; this is swept. */
+/**
+ * When each room's result was recorded. A result has an expiry and so cannot be indexed; this record is, in its
+ * place.
+ */
 export const resultTimes = new Table<number>({
   name: "result-time",
   format: 1,
   entries: (member, score) => [{ index: RESULTS_BY_TIME, member, score }],
 });
-/** When the newest of the results that have been removed was recorded. It has one record, with an empty id. */
+
+/** The time of the newest result that has been removed. The table has one record, with an empty id. */
 export const resultHorizon = new Table<number>({ name: "result-horizon", format: 1 });
+
 export const deliveries = new Table<Delivery>({
   name: "delivery",
   format: 1,

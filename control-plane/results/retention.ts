@@ -5,14 +5,14 @@ import { reportDropped } from "./webhook.js";
 
 const HOUR_MS = 3_600_000;
 const RESULTS_PER_COMMIT = 200;
-/** The shares of the store's memory at which results over an hour old give way, and then newer ones too. */
+/** The shares of the store's memory at which results over an hour old are deleted, and then newer ones too. */
 const EVICT_OLD_AT = 0.8;
 const EVICT_NEW_AT = 0.9;
-/** Their players and the webhook may be about to read them, and deleting so few would free little. */
+/** This many results always stay: players and the webhook may be about to read them, and they take little room. */
 const NEWEST_KEPT = 100;
-/** What goes at once from a full store that tells no figures, so that it is not full again a moment later. */
-const BLIND_SHARE = 0.2;
-/** Longer than any host stays frozen or cut off. */
+/** The share of results deleted when Redis is full and hides its memory use, so that it does not fill again at once. */
+const UNMEASURED_SHARE = 0.2;
+/** How long `resultHorizon` is kept: longer than any host stays frozen or cut off. */
 const HORIZON_MS = 30 * 24 * HOUR_MS;
 const REPEAT_WARNING_MS = 60_000;
 
@@ -24,8 +24,8 @@ export async function sweepResults(context: Context): Promise<boolean> {
 
 /** Removes the oldest results early when the store is short of memory, so that play goes on. */
 export class ResultEviction {
-  /** Results that are still to go, from a store that was found full and tells no figures. */
-  private owed = 0;
+  /** How many results are left to delete from that share. */
+  private leftToEvict = 0;
   private warnedAt = -Infinity;
 
   constructor(private readonly context: Context) {}
@@ -36,18 +36,18 @@ export class ResultEviction {
     const { isFull = false, bytes } = (await store.memory?.()) ?? {};
     metrics.setStoreMemory({ isFull, bytes });
     const measured = bytes?.limit ? bytes.used / bytes.limit : 0;
-    const share = isFull || this.owed > 0 ? 1 : measured;
+    const share = isFull || this.leftToEvict > 0 ? 1 : measured;
     if (share < EVICT_OLD_AT) return false;
 
     const count = (await store.tally([RESULTS_BY_TIME]))[0]?.count ?? 0;
-    if (isFull && !bytes?.limit) this.owed ||= count * BLIND_SHARE;
+    if (isFull && !bytes?.limit) this.leftToEvict ||= count * UNMEASURED_SHARE;
     const most = Math.min(RESULTS_PER_COMMIT, count - NEWEST_KEPT);
     const removed = await removeOldest(
       this.context,
       most,
       share < EVICT_NEW_AT ? clock.now() - HOUR_MS : Infinity,
     );
-    this.owed = removed === 0 ? 0 : Math.max(0, this.owed - removed);
+    this.leftToEvict = removed === 0 ? 0 : Math.max(0, this.leftToEvict - removed);
     if (removed === 0) return false;
 
     metrics.resultsEvicted.inc(removed);

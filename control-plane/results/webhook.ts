@@ -7,24 +7,24 @@ import { membersOf, transact } from "../store/transaction.js";
 import { published } from "./read-results.js";
 import { deliveries, DELIVERIES, results, type ResultRecord } from "./result.js";
 
-
 export const MAX_CONCURRENT_DELIVERIES = 32;
 const TIMEOUT_MS = 10_000;
-/** A delivery is put off this long while it is sent, so that a new leader neither doubles nor loses it. */
+/** A delivery is postponed this long while it is sent, so that a new leader neither repeats it at once nor loses it. */
 const CLAIM_MS = TIMEOUT_MS + 5000;
 const GIVE_UP_MS = 24 * 3_600_000;
 const MIN_RETRY_MS = 2000;
 const MAX_RETRY_MS = 30 * 60_000;
-const COMPLAINT_MS = 60_000;
+const REPEAT_WARNING_MS = 60_000;
+
+export interface WebhookTarget {
+  readonly url: string;
+  /** Every secret signs, so that a receiver can change from one to another without a gap. */
+  readonly secrets: readonly string[];
+}
 
 interface Attempt {
   readonly outcome: "delivered" | "refused" | "unreachable" | "timeout" | "interrupted";
   readonly cause?: string;
-}
-
-/** A quarter of the result's age, so that it is late by little more than the receiver was down. */
-function retryDelayMs(ageMs: number): number {
-  return Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, ageMs / 4));
 }
 
 /** Delivers each result to the studio's webhook at least once. */
@@ -32,7 +32,7 @@ export class Outbox {
   /** How to cut short each request in flight. */
   private readonly interrupts = new Set<() => void>();
   private readonly running = new Set<Promise<void>>();
-  private complainedAt = -Infinity;
+  private warnedAt = -Infinity;
 
   constructor(
     private readonly context: Context,
@@ -87,8 +87,8 @@ export class Outbox {
     const { roomId } = result;
     const { outcome, cause } = await this.attempt(result);
     metrics.webhookAttempts.inc({ outcome });
-    if (cause && clock.elapsed() - this.complainedAt >= COMPLAINT_MS) {
-      this.complainedAt = clock.elapsed();
+    if (cause && clock.elapsed() - this.warnedAt >= REPEAT_WARNING_MS) {
+      this.warnedAt = clock.elapsed();
       logger.warn({ roomId, outcome, cause }, "the webhook did not accept a result; it will be sent again");
     }
     await transact(store, async (tx) => {
@@ -129,19 +129,6 @@ export class Outbox {
   }
 }
 
-export function reportDropped({ metrics, logger }: Context, roomIds: readonly string[]): void {
-  if (roomIds.length === 0) return;
-  metrics.webhookDropped.inc(roomIds.length);
-  logger.error({ roomIds }, "gave up sending a result to the webhook");
-}
-
-
-export interface WebhookTarget {
-  readonly url: string;
-  /** Each signs, so that a receiver can change from one to another without a gap. */
-  readonly secrets: readonly string[];
-}
-
 /** Posts by the Standard Webhooks convention. */
 export function webhookSender({ url, secrets }: WebhookTarget, clock: Clock): SendWebhook {
   const signers = secrets.map((secret) => new Webhook(secret));
@@ -158,4 +145,15 @@ export function webhookSender({ url, secrets }: WebhookTarget, clock: Clock): Se
     await response.body?.cancel();
     return response.status;
   };
+}
+
+export function reportDropped({ metrics, logger }: Context, roomIds: readonly string[]): void {
+  if (roomIds.length === 0) return;
+  metrics.webhookDropped.inc(roomIds.length);
+  logger.error({ roomIds }, "gave up sending a result to the webhook");
+}
+
+/** Waits a quarter of the result's age, so that a delivery is late by little more than the receiver's outage. */
+function retryDelayMs(ageMs: number): number {
+  return Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, ageMs / 4));
 }

@@ -4,8 +4,8 @@ import type { Channel } from "../../runtime/link/channel.js";
 import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { transact } from "../store/transaction.js";
-import { ChatChannels, readersOf, type ChatPass } from "./chat-channels.js";
-import { Participant, type ChatParts } from "./chat-participant.js";
+import { ChatChannels, readersOf, type ChatAccess } from "./chat-channels.js";
+import { ChatSession, type ChatParts } from "./chat-session.js";
 
 const MAX_SOCKETS_PER_PLAYER = 8;
 
@@ -13,7 +13,7 @@ const MAX_SOCKETS_PER_PLAYER = 8;
 export class Chat {
   private readonly parts: ChatParts;
   /** By player, or by address for those without credentials. */
-  private readonly groups = new Map<string, Set<Participant>>();
+  private readonly groups = new Map<string, Set<ChatSession>>();
   private isStopped = false;
 
   constructor(context: Context, notices: PlayerNotices) {
@@ -21,7 +21,7 @@ export class Chat {
   }
 
   /** Decides, during the handshake, whether this caller may use the channel. */
-  async admit(playerId: string | null, address: string, channel = SHARED_CHANNEL): Promise<ChatPass> {
+  async admit(playerId: string | null, address: string, channel = SHARED_CHANNEL): Promise<ChatAccess> {
     if (channel === SHARED_CHANNEL) return { playerId, address, lobbyId: null };
     if (!channel.startsWith(LOBBY_CHANNEL_PREFIX)) {
       throw new MatchfleetError(
@@ -30,26 +30,26 @@ export class Chat {
       );
     }
     if (playerId === null) throw new MatchfleetError("unauthorized", "A lobby's channel needs a token.");
-    const pass = { playerId, address, lobbyId: channel.slice(LOBBY_CHANNEL_PREFIX.length) };
-    await transact(this.parts.context.store, (tx) => readersOf(tx, pass));
-    return pass;
+    const access = { playerId, address, lobbyId: channel.slice(LOBBY_CHANNEL_PREFIX.length) };
+    await transact(this.parts.context.store, (tx) => readersOf(tx, access));
+    return access;
   }
 
-  accept(socket: Channel<unknown, ChatReply>, pass: ChatPass): void {
+  accept(socket: Channel<unknown, ChatReply>, access: ChatAccess): void {
     if (this.isStopped) return socket.close();
     const { settings, metrics } = this.parts.context;
     const [key, most] =
-      pass.playerId === null
-        ? [`address ${pass.address}`, settings.chat.socketsPerAddress]
-        : [`player ${pass.playerId}`, MAX_SOCKETS_PER_PLAYER];
+      access.playerId === null
+        ? [`address ${access.address}`, settings.chat.socketsPerAddress]
+        : [`player ${access.playerId}`, MAX_SOCKETS_PER_PLAYER];
     const group = this.groups.get(key) ?? new Set();
-    const participant = new Participant(this.parts, pass, socket, (closed) => {
+    const session = new ChatSession(this.parts, access, socket, (closed) => {
       metrics.chats.dec();
       if (group.delete(closed) && group.size === 0) this.groups.delete(key);
     });
     metrics.chats.inc();
-    this.groups.set(key, group.add(participant));
-    if (group.size > most) participant.refuse("rate_limited", `You have ${most} chat sockets open.`);
+    this.groups.set(key, group.add(session));
+    if (group.size > most) session.refuse("rate_limited", `You have ${most} chat sockets open.`);
   }
 
   stop(): void {

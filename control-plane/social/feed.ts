@@ -10,12 +10,20 @@ import type { Context, Player } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { confirmHeard } from "../recovery/silence.js";
-import { News } from "./feed-news.js";
+import { FeedUpdates } from "./feed-updates.js";
 
 const MAX_FEEDS_PER_PLAYER = 4;
 const MAX_ANONYMOUS_FEEDS = 4096;
+const HELLO_MS = 10_000;
+const MAX_REQUESTS_PER_PING = 100;
+const REQUEST_RATE = { burst: MAX_REQUESTS_PER_PING, intervalMs: FEED_PING_MS / MAX_REQUESTS_PER_PING };
 
-/** The players' sockets on one replica. At a limit the oldest goes, so idle ones cannot lock others out. */
+const Request = Type.Union([
+  Type.Object({ type: Type.Literal("hello"), token: Type.String() }),
+  Type.Object({ type: Type.Literal("heard"), roomId: Id }),
+]);
+
+/** The players' event sockets on one replica. At a limit the oldest is closed, so idle ones cannot lock others out. */
 export class Feeds {
   private readonly anonymous = new Set<PlayerFeed>();
   private readonly byPlayer = new Map<string, Set<PlayerFeed>>();
@@ -68,21 +76,12 @@ function limit(feeds: ReadonlySet<PlayerFeed>, most: number): void {
   if (feeds.size > most) oldest?.refuse("rate_limited", `More than ${most} such sockets are open.`);
 }
 
-const HELLO_MS = 10_000;
-const MAX_REQUESTS_PER_PING = 100;
-const REQUEST_RATE = { burst: MAX_REQUESTS_PER_PING, intervalMs: FEED_PING_MS / MAX_REQUESTS_PER_PING };
-
-const Request = Type.Union([
-  Type.Object({ type: Type.Literal("hello"), token: Type.String() }),
-  Type.Object({ type: Type.Literal("heard"), roomId: Id }),
-]);
-
 /** One player's socket. */
-export class PlayerFeed {
+class PlayerFeed {
   player: Player | undefined;
   private readonly cleanUps = new Set<CancelTimer>();
   private readonly requests = new TokenBucket();
-  private news: News | undefined;
+  private updates: FeedUpdates | undefined;
   private isGreeted = false;
   private isOpen = true;
 
@@ -132,7 +131,7 @@ export class PlayerFeed {
     }
     confirmHeard(this.context, this.player.id, request.roomId).catch((error: unknown) => {
       reportFailure(this.context, "feed", error);
-      this.news?.refresh();
+      this.updates?.refresh();
     });
   }
 
@@ -147,12 +146,12 @@ export class PlayerFeed {
         : this.refuse("unavailable", "Try again.");
     }
     if (!this.isOpen) return;
-    const news = new News(this.context, this.player.id, (message) => this.channel.send(message));
-    this.news = news;
-    this.cleanUps.add(this.notices.listen(this.player.id, () => news.refresh())).add(() => news.stop());
+    const updates = new FeedUpdates(this.context, this.player.id, (message) => this.channel.send(message));
+    this.updates = updates;
+    this.cleanUps.add(this.notices.listen(this.player.id, () => updates.refresh())).add(() => updates.stop());
     this.cleanUps.add(every(this.context.clock, FEED_PING_MS, () => this.channel.send({ type: "ping" })));
     this.channel.send({ type: "ready" });
     this.watcher.signedIn(this);
-    news.refresh();
+    updates.refresh();
   }
 }

@@ -19,7 +19,7 @@ export function queueParty(context: Context, playerId: string, request: Launch):
   return launch(context, playerId, request, () => ({ kind: "match" }));
 }
 
-/** Any member may. Succeeds only if the lobby will not be matched. */
+/** Any member may cancel. It succeeds only if the lobby will not be matched. */
 export function cancelSearch(context: Context, playerId: string): Promise<LobbyView> {
   return changeLobby(context, playerId, (lobby, tx) => {
     if (lobby.state === "playing")
@@ -40,7 +40,7 @@ function launch(
     if (lobby.ticketId !== null && (await tx.get(tickets, lobby.ticketId))?.goal.kind === goal.kind)
       return lobby;
     requireOpen(lobby);
-    // To start is to be ready.
+    // Starting counts as the leader's being ready.
     const members = lobby.members.map((member) =>
       member.playerId === playerId
         ? {
@@ -82,7 +82,7 @@ function sharedViewVersion(members: readonly LobbyMemberRecord[]): string | null
   throw new MatchfleetError("outdated_client", "The members run different versions of the game.");
 }
 
-/** Over the members who measured any. A region that one of them left out is not used. */
+/** The worst latency to each region, among members who measured any. A region that one of them left out is dropped. */
 function worstLatencies(members: readonly LobbyMemberRecord[]): Record<string, number> {
   const measured = members
     .map(({ latencies }) => new Map(Object.entries(latencies)))

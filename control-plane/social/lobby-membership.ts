@@ -14,7 +14,7 @@ import {
   type LobbyMemberRecord,
   type LobbyRecord,
 } from "./lobby.js";
-import { changeLobby, lobbyOf, requireLeader, requireOpen, visitLobby } from "./own-lobby.js";
+import { changeLobby, lobbyOf, requireLeader, requireOpen, applyToLobby } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
 
 const MAX_KICKED = 64;
@@ -42,7 +42,7 @@ export function createLobby(
       kicked: [],
       checkAt: 0,
     };
-    return visitLobby(context, tx, { stored, playerId: player.id }, (lobby) => admit(tx, lobby, player));
+    return applyToLobby(context, tx, { stored, playerId: player.id }, (lobby) => admit(tx, lobby, player));
   });
 }
 
@@ -55,7 +55,7 @@ export async function joinLobby(context: Context, player: Player, typed: string)
     const spendGuess = await checkAllowance(tx, guesses, context.clock.now());
     const own = await lobbyOf(tx, player.id);
     if (own && own.code !== code) throw alreadyInLobby();
-    if (own) return visitLobby(context, tx, { stored: own, playerId: player.id });
+    if (own) return applyToLobby(context, tx, { stored: own, playerId: player.id });
 
     const lobbyId = await tx.get(lobbyCodes, code);
     const stored = lobbyId === undefined ? undefined : await tx.get(lobbies, lobbyId);
@@ -64,7 +64,7 @@ export async function joinLobby(context: Context, player: Player, typed: string)
       spendGuess();
       return null;
     }
-    return visitLobby(context, tx, { stored, playerId: player.id }, (lobby) => {
+    return applyToLobby(context, tx, { stored, playerId: player.id }, (lobby) => {
       if (lobby.kicked.includes(player.id))
         throw new MatchfleetError("lobby_unavailable", "You were kicked from this lobby.");
       requireOpen(lobby);
@@ -82,7 +82,7 @@ export async function leaveLobby(context: Context, playerId: string): Promise<vo
   await transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
     if (stored)
-      await visitLobby(context, tx, { stored, playerId }, (lobby) => remove(context, tx, lobby, playerId));
+      await applyToLobby(context, tx, { stored, playerId }, (lobby) => remove(context, tx, lobby, playerId));
   });
 }
 

@@ -5,8 +5,15 @@ import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
 
+/** How long a member counts as connected after their socket closes: time for a reload, or to reach another replica. */
+const RETURN_MS = 2500;
+/** Without 0, O, 1, I and L. */
+const ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789";
+const MAX_DRAWS = 16;
+const MAX_TYPED_LENGTH = 64;
+
 export interface LobbyMemberRecord extends LobbyMember {
-  /** Of the client that marked them ready, if it said. */
+  /** The view version of the client that marked them ready, if it gave one. */
   readonly viewVersion: string | null;
   readonly latencies: Readonly<Record<string, number>>;
   /** When they were first found neither connected nor in a seat. */
@@ -22,7 +29,7 @@ export interface LobbyRecord extends Pick<
   readonly members: readonly LobbyMemberRecord[];
   /** The last players to be kicked, for whom the code no longer works. */
   readonly kicked: readonly string[];
-  /** When time alone may next change it. */
+  /** When it must next be reconciled, even if nobody asks about it. */
   readonly checkAt: number;
 }
 
@@ -38,21 +45,21 @@ export const lobbies = new Table<LobbyRecord>({
   format: 1,
   entries: (member, lobby) => [{ index: LOBBY_CHECKS, member, score: lobby.checkAt }],
 });
+
 /** A lobby's id, by its code. */
 export const lobbyCodes = new Table<string>({ name: "lobby-code", format: 1 });
+
 /** A lobby's id, by player. Joining goes through this record, so a player has one lobby. */
 export const memberships = new Table<string>({ name: "membership", format: 1 });
-export const presences = new Table<Presence>({ name: "presence", format: 1 });
 
-/** Long enough for a page to reload, or for a socket to reach another replica. */
-const RETURN_MS = 2500;
+export const presences = new Table<Presence>({ name: "presence", format: 1 });
 
 /** How often a socket or a long poll must renew, to keep both the lease and the lobby's ticket alive. */
 export function renewalMs({ settings }: Context): number {
   return (Math.min(settings.lobbies.presenceSeconds, settings.matchmaking.ticketIdleSeconds) * 1000) / 3;
 }
 
-/** Writes only once a third of the lease is used, since every reading comes here. */
+/** Writes only once a third of the lease is used, since every read of a lobby calls this. */
 export async function renewPresence(context: Context, tx: Transaction, playerId: string): Promise<void> {
   const leaseMs = context.settings.lobbies.presenceSeconds * 1000;
   const until = context.clock.now() + leaseMs;
@@ -60,17 +67,12 @@ export async function renewPresence(context: Context, tx: Transaction, playerId:
   if (!held || held.until <= until - leaseMs / 3) tx.put(presences, playerId, { until }, leaseMs);
 }
 
-/** The notice makes any other socket or poll of the player renew it at once. */
+/** Lets the lease end soon. The notice makes any other socket or poll of the player renew it at once. */
 export async function shortenPresence(context: Context, tx: Transaction, playerId: string): Promise<void> {
   if (!(await tx.peek(presences, playerId))) return;
   tx.put(presences, playerId, { until: context.clock.now() + RETURN_MS }, RETURN_MS);
   tx.notify(channels.players, playerId);
 }
-
-/** Without 0, O, 1, I and L. */
-const ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789";
-const MAX_DRAWS = 16;
-const MAX_TYPED_LENGTH = 64;
 
 export function normaliseCode(typed: string): string {
   if (typed.length > MAX_TYPED_LENGTH)

@@ -24,7 +24,7 @@ export async function lobbyOf(tx: Transaction, playerId: string): Promise<LobbyR
 }
 
 /** Keeps the player's place and the lobby's ticket alive, and applies the change to the lobby as it is now. */
-export async function visitLobby(
+export async function applyToLobby(
   context: Context,
   tx: Transaction,
   { stored, playerId }: { readonly stored: LobbyRecord; readonly playerId: string },
@@ -42,18 +42,18 @@ export function changeLobby(context: Context, playerId: string, change?: Change)
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
     if (!stored) throw new MatchfleetError("no_lobby", "You are not in a lobby.");
-    return visitLobby(context, tx, { stored, playerId }, change);
+    return applyToLobby(context, tx, { stored, playerId }, change);
   });
 }
 
 export function findLobby(context: Context, playerId: string): Promise<LobbyView | null> {
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
-    return stored ? visitLobby(context, tx, { stored, playerId }) : null;
+    return stored ? applyToLobby(context, tx, { stored, playerId }) : null;
   });
 }
 
-/** The lobby, as soon as it is not at this revision, the wait is over, or nobody waits any more. */
+/** Long-polls the player's lobby, until it is past `revision`, the wait is over, or the caller has gone. */
 export function awaitLobby(
   context: Context,
   notices: PlayerNotices,
@@ -68,7 +68,7 @@ export function awaitLobby(
   );
 }
 
-/** For when a member's event socket has closed. */
+/** Called when a member's event socket has closed. */
 export function noteDeparture(context: Context, playerId: string): Promise<void> {
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);

@@ -7,6 +7,7 @@ import { isStarting, rooms } from "../rooms/room.js";
 import { joinToken } from "../rooms/seats.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { lobbies, memberships } from "./lobby.js";
+import { lobbyOf } from "./own-lobby.js";
 
 /** Stores nothing: the room's host counts its spectators, and after a move each asks again. */
 export function watchRoom(context: Context, playerId: string, roomId: string): Promise<Assignment> {
@@ -14,7 +15,7 @@ export function watchRoom(context: Context, playerId: string, roomId: string): P
     const room = await tx.get(rooms, roomId);
     const isOpen = room && !room.finished && !isStarting(room);
     // A private room gets the answer of one that does not exist.
-    if (!isOpen || (room.spec.access !== "public" && !(await isLobbyRoom(tx, playerId, roomId)))) {
+    if (!isOpen || (room.spec.access !== "public" && (await lobbyOf(tx, playerId))?.roomId !== roomId)) {
       throw new MatchfleetError("room_not_found", "No running room of that id is public, or your lobby's.");
     }
     const owner = ownerOf(room);
@@ -24,9 +25,4 @@ export function watchRoom(context: Context, playerId: string, roomId: string): P
     const token = await joinToken(context, room, owner, playerId, WATCH_GENERATION);
     return { roomId, url: context.gatewayUrl ?? owner.url, token };
   });
-}
-
-async function isLobbyRoom(tx: Transaction, playerId: string, roomId: string): Promise<boolean> {
-  const lobbyId = await tx.get(memberships, playerId);
-  return lobbyId !== undefined && (await tx.get(lobbies, lobbyId))?.roomId === roomId;
 }

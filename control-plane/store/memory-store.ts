@@ -2,6 +2,8 @@ import sortedBtree from "sorted-btree";
 import type { Clock } from "../../protocol/clock.js";
 import { checkCommit, StoreUnavailableError, type Commit, type IndexEntry, type LeaseOutcome, type RangeQuery, type Ranked, type Store, type Stored, type Tally, type Write } from "./store.js";
 
+/** Node hands over this CommonJS module whole; bundlers unwrap its default export. */
+const BTree = sortedBtree.default ?? sortedBtree;
 
 interface Row extends Stored {
   readonly entries: readonly IndexEntry[];
@@ -160,12 +162,8 @@ export class MemoryStore implements Store {
   }
 }
 
-
-/** Node hands over this CommonJS module whole; bundlers unwrap its default export. */
-const BTree = sortedBtree.default ?? sortedBtree;
-
 /** A sorted set with the same order as one in Redis. */
-export class MemoryIndex {
+class MemoryIndex {
   private readonly places = new Map<string, Ranked>();
   private readonly weights = new BTree<Ranked, number>(undefined, compare);
   private weight = 0;

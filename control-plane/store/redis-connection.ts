@@ -56,7 +56,7 @@ export class RedisConnection {
       failoverDetector: true,
       retryStrategy: retryDelayMs,
       sentinelRetryStrategy: retryDelayMs,
-      // A demoted primary stays up, and only a new connection finds its successor.
+      // A demoted primary stays up, and only a new connection finds the new primary.
       reconnectOnError: (error) => error.message.includes("READONLY"),
     });
     this.client.on("error", (error: Error & { command?: { name: string } }) => {
@@ -83,7 +83,7 @@ export class RedisConnection {
     await (this.turn ??= this.endOfTurn());
     if (this.closed) throw new StoreUnavailableError("The store is closed");
     if (!this.isOpen) throw this.unavailable(this.trouble ?? "not connected");
-    this.gatherWrites();
+    this.batchWrites();
     try {
       return await command(this.client);
     } catch (error) {
@@ -113,7 +113,7 @@ export class RedisConnection {
     return this.client.status === "ready" && this.client.stream.writable;
   }
 
-  /** Comes after every socket that is ready has been read, so that their commands go together. */
+  /** Resolves after every ready socket has been read, so that the commands which they cause are sent together. */
   private async endOfTurn(): Promise<void> {
     await this.firstAttempt;
     await new Promise((resolve) => setImmediate(resolve));
@@ -121,7 +121,7 @@ export class RedisConnection {
   }
 
   /** A turn's commands share one system call, which is most of what a command costs. */
-  private gatherWrites(): void {
+  private batchWrites(): void {
     const { stream } = this.client;
     if (stream.writableCorked > 0) return;
     stream.cork();

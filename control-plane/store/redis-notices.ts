@@ -8,7 +8,7 @@ interface Subscription {
   readonly onLive: (() => void) | undefined;
 }
 
-interface Audience {
+interface ChannelState {
   readonly subscriptions: Set<Subscription>;
   /** Redis has confirmed the channel on the present connection. */
   isLive: boolean;
@@ -16,7 +16,7 @@ interface Audience {
 
 /** Keeps a connection subscribed to the channels that have listeners, across reconnects. */
 export class RedisNotices {
-  private readonly channels = new Map<string, Audience>();
+  private readonly channels = new Map<string, ChannelState>();
   /** For channels that Redis denied, in case its ACL is mended. */
   private readonly retries = setInterval(() => this.askForMissing(), ASK_AGAIN_MS).unref();
 
@@ -25,7 +25,7 @@ export class RedisNotices {
     private readonly logger: Logger,
   ) {
     connection.client.on("ready", () => this.askForMissing());
-    connection.client.on("close", () => this.channels.forEach((audience) => (audience.isLive = false)));
+    connection.client.on("close", () => this.channels.forEach((state) => (state.isLive = false)));
     connection.client.on("message", (channel: string, message: string) =>
       this.tell(this.channels.get(channel), ({ listener }) => listener(message)),
     );
@@ -33,12 +33,12 @@ export class RedisNotices {
 
   subscribe(channel: string, listener: (message: string) => void, onLive?: () => void): () => void {
     const subscription = { listener, onLive };
-    const audience = this.channels.get(channel) ?? { subscriptions: new Set(), isLive: false };
-    const { subscriptions } = audience;
-    if (subscriptions.size === 0) this.ask(channel, audience);
+    const state = this.channels.get(channel) ?? { subscriptions: new Set(), isLive: false };
+    const { subscriptions } = state;
+    if (subscriptions.size === 0) this.ask(channel, state);
     subscriptions.add(subscription);
-    this.channels.set(channel, audience);
-    if (audience.isLive && onLive) queueMicrotask(() => subscriptions.has(subscription) && onLive());
+    this.channels.set(channel, state);
+    if (state.isLive && onLive) queueMicrotask(() => subscriptions.has(subscription) && onLive());
     return () => {
       if (!subscriptions.delete(subscription) || subscriptions.size > 0) return;
       this.channels.delete(channel);
@@ -53,23 +53,23 @@ export class RedisNotices {
   }
 
   private askForMissing(): void {
-    for (const [channel, audience] of this.channels) if (!audience.isLive) this.ask(channel, audience);
+    for (const [channel, state] of this.channels) if (!state.isLive) this.ask(channel, state);
   }
 
-  private ask(channel: string, audience: Audience): void {
+  private ask(channel: string, state: ChannelState): void {
     this.connection.attempt(async (client) => {
       await client.subscribe(channel);
-      if (audience.isLive) return;
-      audience.isLive = true;
-      this.tell(audience, ({ onLive }) => onLive?.());
+      if (state.isLive) return;
+      state.isLive = true;
+      this.tell(state, ({ onLive }) => onLive?.());
     });
   }
 
-  private tell(audience: Audience | undefined, call: (subscription: Subscription) => void): void {
+  private tell(state: ChannelState | undefined, call: (subscription: Subscription) => void): void {
     // A copy, or a listener that subscribes again would hear this notice for ever.
-    for (const subscription of Array.from(audience?.subscriptions ?? [])) {
+    for (const subscription of Array.from(state?.subscriptions ?? [])) {
       try {
-        if (audience?.subscriptions.has(subscription)) call(subscription);
+        if (state?.subscriptions.has(subscription)) call(subscription);
       } catch (err) {
         this.logger.error({ err }, "A notice's listener failed");
       }

@@ -18,7 +18,7 @@ export async function runScript(
   try {
     return await client.call("EVALSHA", [sha, 0, ...args]);
   } catch (error) {
-    // Redis has run nothing, so this is no resend.
+    // Redis did not have the script and ran nothing, so sending it again is safe.
     if (!(error instanceof Error && error.message.startsWith("NOSCRIPT"))) throw error;
     return client.call("EVAL", [source, 0, ...args]);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "../../runtime/logger.js";
-import { GatheredReads } from "./gathered-reads.js";
+import { BatchedReads } from "./batched-reads.js";
 import { RedisConnection } from "./redis-connection.js";
 import { RedisMemory } from "./redis-memory.js";
 import { RedisNotices } from "./redis-notices.js";
@@ -50,13 +50,13 @@ export class RedisStore implements Store {
   private readonly commands: RedisConnection;
   private readonly notices: RedisNotices;
   private readonly gauge: RedisMemory;
-  private readonly records = new GatheredReads(async (seal) => {
+  private readonly records = new BatchedReads(async (seal) => {
     const records = await this.commands.run((client) =>
       client.mgetBuffer(seal().map((key) => this.key("r", key))),
     );
     return records.map((record) => (record ? decodeRecord(record) : undefined));
   });
-  private readonly tallies = new GatheredReads(async (seal) => {
+  private readonly tallies = new BatchedReads(async (seal) => {
     const reply = await this.commands.run((client) => runScript(client, TALLY, [this.prefix, ...seal()]));
     return (reply as [number, string][]).map(([count, weight]) => ({ count, weight: Number(weight) }));
   });
@@ -182,7 +182,7 @@ function checkedRecord(record: Stored | "unreadable" | undefined): Stored | unde
   throw new Error("Redis holds a record in a format that this version of Matchfleet cannot read");
 }
 
-/** Does not throw, so that one bad record fails only the readings that asked for it. */
+/** Does not throw, so that one bad record fails only the reads that asked for it, and not their whole batch. */
 export function decodeRecord(record: Buffer): Stored | "unreadable" {
   if (record.toString("latin1", 0, RECORD.versionAt) !== RECORD.format) return "unreadable";
   const entryBytes = Number(record.toString("latin1", RECORD.lengthAt, RECORD.entriesAt));

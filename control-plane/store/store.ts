@@ -85,8 +85,8 @@ export interface Store {
   lease(name: string, holder: string, ttlMs: number): Promise<LeaseOutcome>;
   release(name: string, holder: string): Promise<void>;
   /**
-   * Notices may be lost, so they only make work happen sooner. Returns the way to unsubscribe.
-   * `onLive` is called, later, once notices can be heard, and again after each break.
+   * Notices may be lost, so they only make work happen sooner. Returns a function that unsubscribes. `onLive` is
+   * called asynchronously once notices can be heard, and again after each break.
    */
   subscribe(channel: string, listener: (message: string) => void, onLive?: () => void): () => void;
   /** Rejects, with the cause, unless the store can be written now. */

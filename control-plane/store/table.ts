@@ -34,7 +34,7 @@ export class Table<Value> {
     };
   }
 
-  /** Readings that shared a command share its bytes, and so the value too: no reader may change one. */
+  /** Reads that shared a command get the same bytes, and so the same value: no reader may change it. */
   decode(bytes: Buffer): Value {
     if (this.last?.bytes === bytes) return this.last.value;
     const [format, stored] = this.packr.unpack(bytes) as [number, unknown];

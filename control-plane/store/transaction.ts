@@ -51,7 +51,7 @@ export class Transaction {
     return version && !write ? { version, value: value as Value } : undefined;
   }
 
-  /** Spares a read. Only a commit that writes something finds out whether the reading still holds. */
+  /** Uses an earlier transaction's reading in place of a read. Only a commit that writes checks that it still holds. */
   assume<Value>(table: Table<Value>, id: string, { version, value }: Reading<Value>): void {
     this.slots.set(table.key(id), { version, value, guarded: true });
   }
@@ -76,7 +76,7 @@ export class Transaction {
     return (await this.getMany(table, [id]))[0];
   }
 
-  /** The records at the front of an index, unguarded. */
+  /** Peeks at the records at the front of an index. */
   async peekIndex<Value>(
     table: Table<Value>,
     index: string,

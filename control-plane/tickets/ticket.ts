@@ -6,9 +6,11 @@ import type { IndexEntry } from "../store/store.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
 
-
-/** The public rooms, those still starting too, and the tickets that wait to start one. */
-export const PUBLIC_QUOTA = "public-quota";
+export const MAX_PARTY_SIZE = 32;
+/** How long a ticket can still be read once it has left the queue for good. */
+const CLOSED_TICKET_MS = 5 * 60_000;
+/** A ticket's attributes may be what makes `create` hang or crash, and each try harms a host's other rooms. */
+const MAX_STALLS = 3;
 
 export interface TicketMember {
   readonly playerId: string;
@@ -41,7 +43,7 @@ export interface TicketRecord {
   readonly ownerId: string | null;
   readonly members: readonly TicketMember[];
   readonly goal: Goal;
-  /** The mean of its members'; 0 in an unrated playlist. */
+  /** The mean of its members' ratings; 0 in an unrated playlist. */
   readonly rating: number;
   /** Null for a client that did not say. */
   readonly viewVersion: string | null;
@@ -53,25 +55,37 @@ export interface TicketRecord {
   readonly roomId: string | null;
   readonly createdAt: number;
   readonly closedAt: number | null;
-  /** Put off each time that its owner or a member asks. */
+  /** Postponed each time that its owner or a member reads it. */
   readonly expiresAt: number;
   /** Rooms that failed to start for it, and when it may be matched again. */
   readonly failures: number;
   readonly retryAt: number;
-  /** Those of them that hung their host, or whose host went silent meanwhile. */
+  /** How many of those rooms hung their host, or were starting when their host went silent. */
   readonly stalls?: number;
 }
 
 /** Everything that claims a player goes through this record, so there is one claim at a time. */
 export interface PlayerRecord {
-  /** Their latest, which may be closed. */
+  /** The player's latest ticket, which may be closed. */
   readonly ticketId: string | null;
   readonly roomId: string | null;
 }
 
+/** A member of a room, as far as tickets are concerned. */
+interface TicketHolder {
+  readonly ticketId: string | null;
+}
+
 export const TICKET_EXPIRIES = "ticket-expiries";
-/** These two are weighted by players. A pool is the part of a queue that may be matched together. */
+/** The index that `maxPublicRooms` counts: public rooms, even those still starting, and tickets that ask for one. */
+export const PUBLIC_QUOTA = "public-quota";
+
+/**
+ * A queue's and a pool's entries weigh as many as their players. A pool is the part of a queue with equal
+ * attributes.
+ */
 export const queueOf = (playlist: string): string => `queue:${playlist}`;
+
 export const poolOf = (playlist: string, attributes: Attributes): string =>
   `pool:${playlist}:${JSON.stringify(Object.entries(attributes).sort(([one], [other]) => (one < other ? -1 : 1)))}`;
 
@@ -92,6 +106,7 @@ export const tickets = new Table<TicketRecord>({
     return entries;
   },
 });
+
 export const players = new Table<PlayerRecord>({ name: "player", format: 1 });
 
 export function isOpen(ticket: TicketRecord): boolean {
@@ -111,17 +126,6 @@ export async function listQueues({
   return playlists.map((playlist, position) => ({ playlist, waiting: tallies[position]?.weight ?? 0 }));
 }
 
-
-/** How long a ticket can still be read once it has left the queue for good. */
-const CLOSED_TICKET_MS = 5 * 60_000;
-
-/** A member of a room, as far as tickets are concerned. */
-interface TicketHolder {
-  readonly ticketId: string | null;
-}
-/** A ticket's attributes may be what makes `create` hang or crash, and each try harms a host's other rooms. */
-const MAX_STALLS = 3;
-
 /** Writes a ticket whose status is new, and tells its members and the matcher. */
 export function saveTicket(tx: Transaction, ticket: TicketRecord): void {
   tx.put(tickets, ticket.id, ticket, ticket.closedAt === null ? undefined : CLOSED_TICKET_MS);
@@ -139,7 +143,7 @@ export function closeTicket(
   const roomId = status === "matched" ? ticket.roomId : null;
   const closedAt = context.clock.now();
   saveTicket(tx, { ...ticket, status, roomId, closedAt });
-  // An open ticket is its members' one claim, so the ticket's own version guards their records.
+  // No other commit can claim the members of an open ticket, so their records are written without being read.
   for (const { playerId } of ticket.members)
     tx.put(players, playerId, { ticketId, roomId }, roomId === null ? CLOSED_TICKET_MS : undefined);
   tx.afterCommit(() => {
@@ -157,7 +161,7 @@ export async function confirmTickets(
   for (const ticket of await placedTickets(tx, members)) closeTicket(context, tx, ticket, "matched");
 }
 
-/** They keep their age, and so their place. One that asked for this very room has nothing left to wait for. */
+/** Returns placed tickets to the queue, where they keep their age. A ticket to join this very room expires instead. */
 export async function requeueTickets(
   context: Pick<Context, "clock" | "metrics">,
   tx: Transaction,
@@ -190,7 +194,3 @@ export async function placedTickets(
   const found = await tx.getMany(tickets, [...new Set(members.flatMap((member) => member.ticketId ?? []))]);
   return found.filter((ticket): ticket is TicketRecord => ticket?.status === "placed");
 }
-
-
-export const MAX_PARTY_SIZE = 32;
-

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drains.js";
 import { readTicket } from "../../control-plane/matchmaking/tickets.js";
-import { News } from "../../control-plane/social/feed-news.js";
+import { FeedUpdates } from "../../control-plane/social/feed-updates.js";
 import { changeChoices, changeRules } from "../../control-plane/social/lobby-choices.js";
 import { cancelSearch, queueParty, startOwnRoom } from "../../control-plane/social/lobby-launch.js";
 import {
@@ -200,7 +200,7 @@ describe("in a lobby", () => {
     await open("ranked", ["ann"]);
     await queueParty(fleet.context, "ann", { viewVersion: "old" });
     const sent = [];
-    new News(fleet.context, "ann", ({ type }) => sent.push(type)).refresh();
+    new FeedUpdates(fleet.context, "ann", ({ type }) => sent.push(type)).refresh();
     await pass(60);
     fleet.addHost();
     await pass(10);

@@ -4,7 +4,7 @@ import { Metrics } from "../../control-plane/core/metrics.js";
 import { ControlPlaneSettings } from "../../control-plane/core/settings.js";
 import { heartbeats, hosts } from "../../control-plane/fleet/host.js";
 import { Matcher } from "../../control-plane/matchmaking/matcher.js";
-import { openTicket, type TicketOrder } from "../../control-plane/matchmaking/open-ticket.js";
+import { openTicket, type TicketDraft } from "../../control-plane/matchmaking/open-ticket.js";
 import { commitReservation } from "../../control-plane/rooms/moves.js";
 import { ALL_ROOMS, isIn, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
 import { channels } from "../../control-plane/store/channels.js";
@@ -74,7 +74,7 @@ export class MatchingRig {
   /** Queues a party of new players, as the backend would. Returns the ticket's id. */
   async queue(
     playlist: string,
-    { size = 1, rating, ...order }: Partial<TicketOrder> & { size?: number; rating?: number } = {},
+    { size = 1, rating, ...order }: Partial<TicketDraft> & { size?: number; rating?: number } = {},
   ): Promise<string> {
     const members = Array.from({ length: size }, () => ({
       playerId: this.context.newId(),

@@ -8,7 +8,7 @@ import { networkOf } from "../../../control-plane/api/rate-limit.js";
 import { bearerOf } from "../../../control-plane/auth/authenticate.js";
 import { checkedName, fittedName } from "../../../control-plane/auth/player-text.js";
 import { listResults, type ResultQuery } from "../../../control-plane/results/read-results.js";
-import { readChatRequest } from "../../../control-plane/social/chat-participant.js";
+import { readChatRequest } from "../../../control-plane/social/chat-session.js";
 import { MemoryStore } from "../../../control-plane/store/memory-store.js";
 import { parseRedisUrl } from "../../../control-plane/store/redis-url.js";
 import { messageOf } from "../../../protocol/errors.js";

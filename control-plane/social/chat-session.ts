@@ -9,10 +9,11 @@ import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { transact } from "../store/transaction.js";
-import { post, readersOf, type ChatChannels, type ChatPass, type Post } from "./chat-channels.js";
+import { post, readersOf, type ChatChannels, type ChatAccess, type Post } from "./chat-channels.js";
 
 const JOIN_WAIT_MS = 3000;
-/** Both in one window and waiting their turn. */
+const MAX_TIME_LENGTH = 64;
+/** The most requests that a socket may send at once, and the most that may wait to be handled. */
 const MAX_REQUESTS = 256;
 const WINDOW_MS = 10_000;
 const REQUEST_RATE = { burst: MAX_REQUESTS, intervalMs: WINDOW_MS / MAX_REQUESTS };
@@ -24,7 +25,7 @@ export interface ChatParts {
 }
 
 /** One chat socket. It handles a request only when the one before is done, which keeps a sender's order. */
-export class Participant {
+export class ChatSession {
   private readonly actorId: string;
   private readonly cleanUps: CancelTimer[] = [];
   private readonly requests = new TokenBucket();
@@ -35,14 +36,14 @@ export class Participant {
 
   constructor(
     private readonly parts: ChatParts,
-    private readonly pass: ChatPass,
+    private readonly access: ChatAccess,
     private readonly socket: Channel<unknown, ChatReply>,
-    private readonly onClosed: (participant: Participant) => void,
+    private readonly onClosed: (session: ChatSession) => void,
   ) {
     const { context, notices } = parts;
     this.actorId = context.newId();
-    if (pass.lobbyId !== null && pass.playerId !== null) {
-      this.cleanUps.push(notices.listen(pass.playerId, () => this.closeUnlessMember()));
+    if (access.lobbyId !== null && access.playerId !== null) {
+      this.cleanUps.push(notices.listen(access.playerId, () => this.closeUnlessMember()));
     }
     socket.listen({ message: (message) => this.receive(message), closed: () => this.close() });
   }
@@ -75,7 +76,7 @@ export class Participant {
       .finally(() => this.waiting--);
   }
 
-  /** What was said just before the socket closed is still posted. */
+  /** Also runs after the socket has closed, so that a sender's last lines are still posted. */
   private async handle(message: unknown): Promise<void> {
     const { context } = this.parts;
     const { actorId } = this;
@@ -89,7 +90,7 @@ export class Participant {
         return this.socket.send({ type: "JoinRes", actorId, name: this.name });
       case "ChatMsg":
         if (this.name === undefined) throw new MatchfleetError("not_joined", "Send a JoinReq first.");
-        return post(context, this.pass, { actorId, name: this.name, text: request.text });
+        return post(context, this.access, { actorId, name: this.name, text: request.text });
     }
   }
 
@@ -103,7 +104,7 @@ export class Participant {
         reject(new MatchfleetError("unavailable", "The channel cannot be reached; join again."));
       });
       const stop = channels.listen(
-        this.pass.lobbyId,
+        this.access.lobbyId,
         (heard) => this.hear(heard),
         () => {
           giveUp();
@@ -116,12 +117,12 @@ export class Participant {
   }
 
   private hear({ actorId, name, text, readers }: Post): void {
-    if (readers && !readers.includes(this.pass.playerId ?? "")) this.closeUnlessMember();
+    if (readers && !readers.includes(this.access.playerId ?? "")) this.closeUnlessMember();
     else if (this.name !== undefined) this.socket.send({ type: "ChatNotify", actorId, name, text });
   }
 
   private checkMembership(): Promise<unknown> {
-    return transact(this.parts.context.store, (tx) => readersOf(tx, this.pass));
+    return transact(this.parts.context.store, (tx) => readersOf(tx, this.access));
   }
 
   private closeUnlessMember(): void {
@@ -144,8 +145,6 @@ export class Participant {
     this.socket.send({ type: "ErrorRes", code: "unavailable", message });
   }
 }
-
-const MAX_TIME_LENGTH = 64;
 
 /** Refuses with `invalid_request`. Fields that it does not know are ignored. */
 export function readChatRequest(message: unknown, maxTextLength: number): ChatRequest {

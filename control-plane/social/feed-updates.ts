@@ -10,14 +10,17 @@ import { renewalMs } from "./lobby.js";
 import { findLobby, noteDeparture } from "./own-lobby.js";
 
 const RETRY_MS = 500;
-/** No notice says that more players were found. */
+/** A search is polled, since no notice is sent when more players are found. */
 const SEARCH_REREAD_MS = 2000;
 
-/** Tells one socket what has changed. It reads the store each time, so a missed notice loses nothing. */
-export class News {
-  /** Of the lobby last sent: its id and revision, or null for none. */
-  private toldLobby: string | null | undefined;
-  private toldTicket: string | undefined;
+/**
+ * Sends a player's ticket and lobby to one event socket when they change. It reads the store each time, so a
+ * missed notice only delays an update.
+ */
+export class FeedUpdates {
+  /** The id and revision of the lobby that was last sent, or null for no lobby. */
+  private sentLobby: string | null | undefined;
+  private sentTicket: string | undefined;
   private cancelTimer: CancelTimer = () => {};
   private isReading = false;
   private isStale = false;
@@ -44,7 +47,7 @@ export class News {
     this.cancelTimer();
     this.isReading = true;
     this.isStale = false;
-    const againMs = await this.tell().catch((error: unknown) => {
+    const againMs = await this.sendChanges().catch((error: unknown) => {
       reportFailure(this.context, "feed", error);
       return RETRY_MS;
     });
@@ -55,50 +58,50 @@ export class News {
   }
 
   /** Returns when to read again, since reading keeps a ticket and a place in a lobby alive. */
-  private async tell(): Promise<number | null> {
+  private async sendChanges(): Promise<number | null> {
     const roomId = await askedAbout(this.context, this.playerId);
     if (roomId) this.send({ type: "probe", roomId });
-    const isInLobby = await this.tellLobby();
-    if (await this.tellTicket()) return Math.min(SEARCH_REREAD_MS, renewalMs(this.context));
+    const isInLobby = await this.sendLobby();
+    if (await this.sendTicket()) return Math.min(SEARCH_REREAD_MS, renewalMs(this.context));
     return isInLobby ? renewalMs(this.context) : null;
   }
 
-  private async tellTicket(): Promise<boolean> {
-    const news = await currentTicket(this.context, this.playerId).then(
+  private async sendTicket(): Promise<boolean> {
+    const update = await currentTicket(this.context, this.playerId).then(
       (ticket) => ticket && ({ type: "ticket", ticket } as const),
       (error: unknown) => {
         if (!(error instanceof MatchfleetError) || error.code !== "outdated_client") throw error;
         return { type: "outdated", message: error.message } as const;
       },
     );
-    const gist = news?.type === "ticket" ? gistOf(news.ticket) : news?.type;
-    if (news && gist !== this.toldTicket) this.send(news);
-    this.toldTicket = gist;
-    return news?.type === "ticket" && news.ticket.status === "searching";
+    const fingerprint = update?.type === "ticket" ? fingerprintOf(update.ticket) : update?.type;
+    if (update && fingerprint !== this.sentTicket) this.send(update);
+    this.sentTicket = fingerprint;
+    return update?.type === "ticket" && update.ticket.status === "searching";
   }
 
-  private async tellLobby(): Promise<boolean> {
+  private async sendLobby(): Promise<boolean> {
     const lobby = await findLobby(this.context, this.playerId);
-    const gist = lobby && `${lobby.id} ${lobby.revision}`;
-    if (gist !== this.toldLobby) {
+    const fingerprint = lobby && `${lobby.id} ${lobby.revision}`;
+    if (fingerprint !== this.sentLobby) {
       this.send({ type: "lobby", lobby });
       // Its ticket may have been read, and sent, before the lobby that names it.
-      if (lobby?.ticketId) this.toldTicket = undefined;
+      if (lobby?.ticketId) this.sentTicket = undefined;
     }
-    this.toldLobby = gist;
+    this.sentLobby = fingerprint;
     return lobby !== null;
   }
 
   private depart(): void {
-    if (!this.toldLobby) return;
+    if (!this.sentLobby) return;
     noteDeparture(this.context, this.playerId).catch((error: unknown) =>
       reportFailure(this.context, "feed", error),
     );
   }
 }
 
-/** Without what differs at every reading. */
-function gistOf({ id, status, playersFound, readyCheck }: Ticket): string {
+/** What makes a ticket worth sending again. It leaves out the times, which differ at every read. */
+function fingerprintOf({ id, status, playersFound, readyCheck }: Ticket): string {
   const found = status === "searching" ? playersFound : null;
   return JSON.stringify([id, status, found, readyCheck?.accepted, readyCheck?.playersAccepted]);
 }

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { GatheredReads } from "./gathered-reads.js";
+import { BatchedReads } from "./batched-reads.js";
 
 /** Each command waits to be sealed, or refused, by the test. */
 function rig() {
   const commands = [];
-  const reads = new GatheredReads(
+  const reads = new BatchedReads(
     (seal) => new Promise((answer, refuse) => commands.push({ seal, answer, refuse })),
   );
   return { reads, commands };

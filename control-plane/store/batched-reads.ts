@@ -1,4 +1,4 @@
-/** Bounds how long one command holds Redis. A single reading that is larger goes alone. */
+/** Bounds how long one command holds Redis. A single read that is larger is sent by itself. */
 const MAX_NAMES = 1000;
 
 interface Batch<Answer> {
@@ -7,13 +7,13 @@ interface Batch<Answer> {
 }
 
 /**
- * Joins readings into one command, since a command costs far more than one more key does.
- * A batch takes no reading once it is sent, so each answer is as fresh as that of a command of its own.
+ * Joins reads into one command, since a command costs far more than one more key does. No read joins a batch
+ * that has been sent, so each answer is as fresh as if it had a command of its own.
  */
-export class GatheredReads<Answer> {
+export class BatchedReads<Answer> {
   private open: Batch<Answer> | undefined;
 
-  /** `send` calls `seal` at the last moment, and not at once, for the names to read. */
+  /** `send` calls `seal` for the names to read. It must do so asynchronously, just before it sends the command. */
   constructor(private readonly send: (seal: () => string[]) => Promise<Answer[]>) {}
 
   async read(names: readonly string[]): Promise<Answer[]> {
@@ -34,7 +34,7 @@ export class GatheredReads<Answer> {
       close();
       return [...positions.keys()];
     });
-    // One that is refused was never sealed.
+    // A batch that fails before it is sent was never sealed, and must take no more reads.
     answers.catch(close);
     return { positions, answers };
   }

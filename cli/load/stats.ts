@@ -4,30 +4,20 @@ import type { Clock } from "../../protocol/clock.js";
 import type { Outcome } from "../../protocol/messages.js";
 import type { LoadReport, Percentiles } from "./report.js";
 
-
 const LOST_OUTCOMES: readonly Outcome[] = ["voided", "failed", "forced"];
 const SUMMED = ["moves", "disconnects", "rewinds", "inputsSent", "inputsLost", "bytesReceived"] as const;
+const MAX_COUNTED_MS = 10_000;
 
 type Totals = Record<(typeof SUMMED)[number], number>;
 
-function addTo(totals: Totals, stats: RoomStats): void {
-  for (const key of SUMMED) totals[key] += stats[key];
-}
-
 /** Adds up what all players saw. */
-export class Tally {
+export class LoadStats {
   readonly openRooms = new Set<Room>();
   playing = 0;
   errorCount = 0;
   private mostPlaying = 0;
-  private readonly closed: Totals = {
-    moves: 0,
-    disconnects: 0,
-    rewinds: 0,
-    inputsSent: 0,
-    inputsLost: 0,
-    bytesReceived: 0,
-  };
+  /** The sums of the rooms that have closed. */
+  private readonly closed = Object.fromEntries(SUMMED.map((key) => [key, 0])) as Totals;
   private readonly pauses = new Durations();
   private readonly snapshotGaps = new Durations();
   private readonly finishedRooms = new Set<string>();
@@ -104,7 +94,9 @@ export class Tally {
   }
 }
 
-const MAX_COUNTED_MS = 10_000;
+function addTo(totals: Totals, stats: RoomStats): void {
+  for (const key of SUMMED) totals[key] += stats[key];
+}
 
 /** Counts durations by the millisecond, rounded up, in memory that does not grow with the run. */
 export class Durations {
