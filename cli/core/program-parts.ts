@@ -53,7 +53,6 @@ export function jsonFlag(): Option {
   return flag("--json", "Print the result as JSON");
 }
 
-
 /** Runs the command that the process was given, and turns a failure into a message and an exit code. */
 export async function runProgram(program: Command): Promise<void> {
   // A reader that stops early, such as head, is no error.

@@ -22,7 +22,11 @@ export interface NetworkConditions {
 }
 
 /** Undefined for a network that is left alone. */
-export function conditionsOf({ latency = 0, jitter = 0, loss = 0 }: Partial<NetworkConditions>): NetworkConditions | undefined {
+export function conditionsOf({
+  latency = 0,
+  jitter = 0,
+  loss = 0,
+}: Partial<NetworkConditions>): NetworkConditions | undefined {
   return latency + jitter + loss > 0 ? { latency, jitter, loss } : undefined;
 }
 

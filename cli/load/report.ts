@@ -1,4 +1,3 @@
-
 export interface Percentiles {
   readonly p50: number;
   readonly p90: number;

@@ -13,7 +13,6 @@ import type { GameContract } from "../../protocol/game.js";
 import type { LoadProgress, LoadReport } from "./report.js";
 import { LoadStats } from "./stats.js";
 
-
 const MAX_PLAYERS = 10_000;
 const MAX_SECONDS = 86_400;
 const SIGN_INS_AT_ONCE = 16;
@@ -26,7 +25,12 @@ const STEER_MS = 100;
 /** A player changes controls about twice a second. */
 const STEER_CHANCE = 0.2;
 /** Errors that end the run: every player would get the same one, so there is nothing to measure. */
-const FATAL_CODES: ErrorCode[] = ["guests_disabled", "unknown_playlist", "outdated_client", "invalid_request"];
+const FATAL_CODES: ErrorCode[] = [
+  "guests_disabled",
+  "unknown_playlist",
+  "outdated_client",
+  "invalid_request",
+];
 
 export interface LoadOptions {
   readonly url: string;
@@ -211,7 +215,6 @@ class LoadRun {
     this.stop.abort();
   }
 }
-
 
 export function randomInput(schema: InputSchema, random: () => number): ValuesOf<InputSchema> {
   const input: ValuesOf<InputSchema> = {};

@@ -1,6 +1,5 @@
 import type { HostListing, QueueListing, Rollout } from "../../protocol/rest.js";
 
-
 export interface RolloutProgress extends Rollout {
   readonly complete: boolean;
   /** The hosts whose drains the deploy may be waiting for. */
@@ -14,7 +13,6 @@ export function progressOf(rollout: Rollout, hosts: readonly HostListing[]): Rol
   const draining = complete ? [] : hosts.filter(({ drain, state }) => drain && state !== "lost");
   return { ...rollout, complete, draining };
 }
-
 
 export function formatStatus(
   hosts: readonly HostListing[],

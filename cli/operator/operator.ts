@@ -2,7 +2,13 @@ import { sleep, systemClock, type Clock } from "../../protocol/clock.js";
 import type { HostListing } from "../../protocol/rest.js";
 import { EXIT, Failure, isOutage } from "../core/failure.js";
 import type { AdminClient } from "./admin-client.js";
-import { formatHost, formatRolloutProgress, formatStatus, progressOf, type RolloutProgress } from "./format.js";
+import {
+  formatHost,
+  formatRolloutProgress,
+  formatStatus,
+  progressOf,
+  type RolloutProgress,
+} from "./format.js";
 
 export interface OperatorOutput {
   readonly json: boolean;

@@ -3,6 +3,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import { Id, nullable, PlayerStatus } from "../../runtime/link/room-status.js";
 import { checkedPlayerId } from "../auth/player-id.js";
 import type { Context } from "../core/context.js";
+import type { TicketContext } from "../matchmaking/tickets.js";
 import { listRatings } from "../results/ratings.js";
 import { ownerOf } from "../rooms/room-state.js";
 import { rooms, type RoomRecord } from "../rooms/room.js";
@@ -46,8 +47,7 @@ export const PlayerReport = Type.Object({
 });
 export type PlayerReport = Static<typeof PlayerReport>;
 
-
-export function addBackendPlayerRoutes(api: Api, context: Context): void {
+export function addBackendPlayerRoutes(api: Api, context: TicketContext): void {
   api.get(
     "/v1/backend/players/:id",
     {
@@ -107,9 +107,11 @@ export function addBackendPlayerRoutes(api: Api, context: Context): void {
   );
 }
 
-
 /** Only reads. Unlike a player's own requests, it keeps neither their ticket nor their place in a lobby alive. */
-async function reportPlayer(context: Context, playerId: string): Promise<PlayerReport> {
+async function reportPlayer(
+  context: Pick<Context, "clock" | "settings" | "store">,
+  playerId: string,
+): Promise<PlayerReport> {
   const ratings = await listRatings(context, playerId);
   return transact(context.store, async (tx) => {
     const now = context.clock.now();
@@ -136,7 +138,10 @@ async function reportPlayer(context: Context, playerId: string): Promise<PlayerR
   });
 }
 
-async function reportRoom({ store, clock }: Context, roomId: string): Promise<RoomReport> {
+async function reportRoom(
+  { store, clock }: Pick<Context, "clock" | "store">,
+  roomId: string,
+): Promise<RoomReport> {
   const room = await transact(store, (tx) => tx.peek(rooms, roomId));
   if (!room) throw new MatchfleetError("room_not_found", `There is no room ${roomId}, or it has closed.`);
   return {

@@ -1,17 +1,29 @@
 import { Type } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Ticket } from "../../protocol/rest.js";
 import { Id, MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
 import { checkedPlayerId } from "../auth/player-id.js";
 import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
-import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { openTicket, type Opened, type TicketDraft } from "../matchmaking/open-ticket.js";
-import { cancelTicket, readTicket } from "../matchmaking/tickets.js";
+import {
+  cancelTicket,
+  readTicket,
+  type AssignmentContext,
+  type TicketContext,
+} from "../matchmaking/tickets.js";
 import { MAX_RATING } from "../results/ratings.js";
 import { transact } from "../store/transaction.js";
 import { MAX_PARTY_SIZE, tickets, type Goal, type TicketMember } from "../tickets/ticket.js";
-import { BACKEND_ROUTE, IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
+import {
+  BACKEND_ROUTE,
+  IdParams,
+  NoContent,
+  problems,
+  strict,
+  Ticket,
+  TicketFields,
+  WaitSeconds,
+} from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 /** Enough to name every player of the largest room. */
@@ -152,7 +164,7 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
 
 /** Opens a ticket for the players that the studio's backend names. */
 function openBackendTicket(
-  context: Context,
+  context: TicketContext,
   { players, ...draft }: BackendDraft,
   goal: Goal,
 ): Promise<Opened> {
@@ -166,11 +178,11 @@ function openBackendTicket(
 
 /** Long-polls any ticket, until its search ends, the wait is over, or the caller has gone. */
 async function awaitAnyTicket(
-  context: Context,
+  context: AssignmentContext,
   notices: PlayerNotices,
   { ticketId, waitMs }: { readonly ticketId: string; readonly waitMs: number },
   isAbandoned: () => boolean,
-): Promise<Ticket> {
+): ReturnType<typeof readTicket> {
   // Every member is notified of each change, so listening for one of them is enough.
   const member = (await transact(context.store, (tx) => tx.peek(tickets, ticketId)))?.members[0];
   if (!member) throw new MatchfleetError("ticket_not_found", `There is no ticket ${ticketId}.`);

@@ -5,6 +5,7 @@ import { sleep } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
+import type { TicketContext } from "../matchmaking/tickets.js";
 import { Table } from "../store/table.js";
 import { transact } from "../store/transaction.js";
 import { callerOf } from "./callers.js";
@@ -41,7 +42,7 @@ const answers = new Table<Omit<Claim, "id"> & { readonly answer: Answer | null }
 });
 
 /** Makes every creating route safe to repeat under an `Idempotency-Key`. */
-export function honourIdempotencyKeys(api: Api, context: Context): void {
+export function honourIdempotencyKeys(api: Api, context: TicketContext): void {
   const claims = new WeakMap<FastifyRequest, Claim>();
 
   api.addHook("preHandler", async (request, reply) => {
@@ -107,7 +108,10 @@ function checkKey(key: string, isAnonymous: boolean): void {
 }
 
 /** Gives the answer to an earlier request under this key, or null if this one is to be carried out. */
-export async function claimOrReplay({ store, clock }: Context, claim: Claim): Promise<Answer | null> {
+export async function claimOrReplay(
+  { store, clock }: Pick<Context, "clock" | "store">,
+  claim: Claim,
+): Promise<Answer | null> {
   const { id, fingerprint, holder } = claim;
   const deadline = clock.elapsed() + WAIT_MS;
   for (;;) {
@@ -135,7 +139,11 @@ export async function claimOrReplay({ store, clock }: Context, claim: Claim): Pr
 }
 
 /** Stores the answer for repeats. After a server error or a rate limit it frees the key, since a retry may succeed. */
-export function storeAnswer({ store, settings }: Context, claim: Claim, answer: Answer): Promise<void> {
+export function storeAnswer(
+  { store, settings }: Pick<Context, "settings" | "store">,
+  claim: Claim,
+  answer: Answer,
+): Promise<void> {
   const { id, fingerprint, holder } = claim;
   const isKept =
     answer.status < 500 && answer.status !== 429 && Buffer.byteLength(answer.body) <= MAX_ANSWER_BYTES;

@@ -25,7 +25,7 @@ interface Listed<Item> {
 }
 
 function list<Item>(
-  { store }: Context,
+  { store }: Pick<Context, "store">,
   index: string,
   { after, limit = 1000 }: Query,
   read: (tx: Transaction, ids: string[]) => Promise<Item[]>,
@@ -40,21 +40,31 @@ function list<Item>(
   });
 }
 
-async function hostListings(context: Context, tx: Transaction, ids: string[]): Promise<HostListing[]> {
+async function hostListings(
+  context: Pick<Context, "clock">,
+  tx: Transaction,
+  ids: string[],
+): Promise<HostListing[]> {
   return (await readHosts(tx, ids)).map((host) => listingOf(host, context.clock.now()));
 }
 
-export function listHosts(context: Context, query: Query): Promise<Listed<HostListing>> {
+export function listHosts(
+  context: Pick<Context, "clock" | "store">,
+  query: Query,
+): Promise<Listed<HostListing>> {
   return list(context, ALL_HOSTS, query, (tx, ids) => hostListings(context, tx, ids));
 }
 
-export async function readHost(context: Context, hostId: string): Promise<HostListing> {
+export async function readHost(
+  context: Pick<Context, "clock" | "store">,
+  hostId: string,
+): Promise<HostListing> {
   const [host] = await transact(context.store, (tx) => hostListings(context, tx, [hostId]));
   if (!host) throw unknownHost(hostId);
   return host;
 }
 
-export function listRooms(context: Context, query: Query): Promise<Listed<RoomListing>> {
+export function listRooms(context: Pick<Context, "store">, query: Query): Promise<Listed<RoomListing>> {
   return list(context, ALL_ROOMS, query, async (tx, ids) => {
     const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);
     const alive = await aliveOwners(tx, found);
@@ -70,7 +80,10 @@ export function listRooms(context: Context, query: Query): Promise<Listed<RoomLi
 }
 
 /** A room on a lost host is left out, so a page can have fewer rooms than its limit. */
-export function listPublicRooms(context: Context, query: Query): Promise<Listed<PublicRoom>> {
+export function listPublicRooms(
+  context: Pick<Context, "settings" | "store">,
+  query: Query,
+): Promise<Listed<PublicRoom>> {
   return list(context, PUBLIC_ROOMS, query, async (tx, ids) => {
     const found = (await tx.peekMany(rooms, ids)).filter((room) => room !== undefined);
     const alive = await aliveOwners(tx, found);
@@ -106,7 +119,7 @@ function roomState(room: RoomRecord, aliveHosts: ReadonlySet<string>): RoomListi
   return aliveHosts.has(room.state.owner.hostId) ? room.state.kind : "unreachable";
 }
 
-export async function readRollout(context: Context): Promise<Rollout> {
+export async function readRollout(context: Pick<Context, "store">): Promise<Rollout> {
   const rollout = await transact(context.store, (tx) => tx.peek(rollouts, THE_FLEET));
   if (!rollout)
     throw new MatchfleetError("no_controller", "No fleet controller has read a Kubernetes Fleet lately.");

@@ -7,7 +7,7 @@ import { cancelSearch, queueParty, startOwnRoom } from "../social/lobby-launch.j
 import { createLobby, joinLobby, kickMember, leaveLobby } from "../social/lobby-membership.js";
 import { awaitLobby } from "../social/own-lobby.js";
 import { playerOf } from "./callers.js";
-import { IdParams, NoContent, playerProblems, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
+import { IdParams, NoContent, playerProblems, strict, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));

@@ -6,19 +6,29 @@ import { guestId } from "../auth/player-id.js";
 import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
 import type { Context } from "../core/context.js";
 import { createTicket } from "../matchmaking/open-ticket.js";
-import { acceptMatch, awaitTicket, cancelTicket } from "../matchmaking/tickets.js";
+import { acceptMatch, awaitTicket, cancelTicket, type TicketContext } from "../matchmaking/tickets.js";
 import { reportSilence } from "../recovery/silence.js";
 import { listRatings } from "../results/ratings.js";
 import { findRoom, leaveRoom, rejoin } from "../rooms/seats.js";
 import { findSearch } from "../social/find-search.js";
 import { callerOf, playerOf } from "./callers.js";
 import { RateLimit } from "./rate-limit.js";
-import { addRoomListRoutes } from "./room-list-routes.js";
-import { Assignment, IdParams, NoContent, pageOf, playerProblems, problems, Rating, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
+import {
+  Assignment,
+  IdParams,
+  NoContent,
+  pageOf,
+  playerProblems,
+  problems,
+  Rating,
+  strict,
+  Ticket,
+  TicketFields,
+  WaitSeconds,
+} from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
-
-export function addGuestRoute(api: Api, context: Context, enabled: boolean): void {
+export function addGuestRoute(api: Api, context: TicketContext, enabled: boolean): void {
   const { guestsPerMinute, guestTokenHours } = context.settings.api;
   const guests = new RateLimit(context, "guests", guestsPerMinute);
   api.post(
@@ -53,12 +63,14 @@ export function addGuestRoute(api: Api, context: Context, enabled: boolean): voi
 }
 
 /** A guest's valid token keeps its id. Any other token is ignored, so that an expired guest can sign in anew. */
-async function idFor({ signer, newId }: Context, authorization: string | undefined): Promise<string> {
+async function idFor(
+  { signer, newId }: Pick<Context, "newId" | "signer">,
+  authorization: string | undefined,
+): Promise<string> {
   const token = bearerOf(authorization);
   const guest = token ? await signer.verifyGuest(token).catch(() => undefined) : undefined;
   return guest?.id ?? guestId(newId());
 }
-
 
 export function addPlayerRoutes(api: Api, services: Services): void {
   const { context } = services;

@@ -1,6 +1,6 @@
 import ipaddr from "ipaddr.js";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { Context } from "../core/context.js";
+import type { BackgroundContext } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import { Table } from "../store/table.js";
 import { transact } from "../store/transaction.js";
@@ -39,7 +39,7 @@ export class RateLimit {
   private storeRetryAt = -Infinity;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: BackgroundContext,
     /** What is counted, in the plural, as in "requests". It is also part of the store's key. */
     private readonly counted: string,
     private readonly perMinute: number,

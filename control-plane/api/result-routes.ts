@@ -5,7 +5,7 @@ import { playerOf } from "./callers.js";
 import { BACKEND_ROUTE, IdParams, pageOf, playerProblems, problems, Result, strict } from "./schemas.js";
 import type { Api } from "./services.js";
 
-export function addResultRoutes(api: Api, context: Context): void {
+export function addResultRoutes(api: Api, context: Pick<Context, "settings" | "store">): void {
   const description = `Results are kept for ${context.settings.matchmaking.resultRetentionHours} hours.`;
 
   api.get(

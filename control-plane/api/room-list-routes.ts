@@ -1,12 +1,23 @@
 import { Type } from "@sinclair/typebox";
 import { nullable, SeatingStatus } from "../../runtime/link/room-status.js";
 import { checkText } from "../auth/player-text.js";
-import type { Context } from "../core/context.js";
 import { createPublicRoom, joinPublicRoom } from "../matchmaking/open-ticket.js";
+import type { AssignmentContext, TicketContext } from "../matchmaking/tickets.js";
 import { watchRoom } from "../social/spectate.js";
 import { playerOf } from "./callers.js";
 import { listPublicRooms } from "./listings.js";
-import { Assignment, IdParams, MAX_ATTRIBUTE_LENGTH, pageOf, PageQuery, playerProblems, problems, strict, Ticket, TicketFields, ViewVersion } from "./schemas.js";
+import {
+  Assignment,
+  IdParams,
+  MAX_ATTRIBUTE_LENGTH,
+  pageOf,
+  PageQuery,
+  playerProblems,
+  strict,
+  Ticket,
+  TicketFields,
+  ViewVersion,
+} from "./schemas.js";
 import type { Api } from "./services.js";
 
 const PublicRoom = Type.Object({
@@ -22,7 +33,7 @@ const PublicRoom = Type.Object({
   attributes: Type.Record(Type.String(), Type.String()),
 });
 
-export function addRoomListRoutes(api: Api, context: Context): void {
+export function addRoomListRoutes(api: Api, context: TicketContext): void {
   const common = { tags: ["rooms"], security: [{ player: [] }] };
   const claimed = ["already_queued", "already_in_room", "outdated_client"] as const;
 
@@ -54,7 +65,11 @@ export function addRoomListRoutes(api: Api, context: Context): void {
           },
           strict,
         ),
-        response: { 200: Ticket, 201: Ticket, ...playerProblems(...claimed, "unknown_playlist", "too_many_rooms") },
+        response: {
+          200: Ticket,
+          201: Ticket,
+          ...playerProblems(...claimed, "unknown_playlist", "too_many_rooms"),
+        },
       },
     },
     async (request, reply) => {
@@ -93,7 +108,7 @@ export function addRoomListRoutes(api: Api, context: Context): void {
   );
 }
 
-export function addWatchRoute(api: Api, context: Context): void {
+export function addWatchRoute(api: Api, context: AssignmentContext): void {
   api.post(
     "/v1/rooms/:id/watch",
     {

@@ -1,4 +1,12 @@
-import { Type, type TArray, type TNull, type TObject, type TSchema, type TString, type TUnion } from "@sinclair/typebox";
+import {
+  Type,
+  type TArray,
+  type TNull,
+  type TObject,
+  type TSchema,
+  type TString,
+  type TUnion,
+} from "@sinclair/typebox";
 import type { ApiErrorCode } from "../../protocol/errors.js";
 import { HOST_STATES } from "../../protocol/rest.js";
 import { Id, nullable, RoomResult } from "../../runtime/link/room-status.js";

@@ -8,9 +8,7 @@ import type { Channel } from "../../runtime/link/channel.js";
 import { bearerOf } from "../auth/authenticate.js";
 import type { Context } from "../core/context.js";
 import type { ChatAccess } from "../social/chat-channels.js";
-import { addLobbyRoutes } from "./lobby-routes.js";
 import { networkOf } from "./rate-limit.js";
-import { addWatchRoute } from "./room-list-routes.js";
 import type { Api, Services } from "./services.js";
 
 export const MAX_SOCKET_MESSAGE_BYTES = 16 * 1024;
@@ -63,7 +61,10 @@ function tokenOf({ headers }: FastifyRequest): string | undefined {
 }
 
 /** Browsers apply no CORS to WebSockets, so the origin is checked here. */
-function checkOrigin({ settings }: Context, { headers: { origin }, host }: FastifyRequest): void {
+function checkOrigin(
+  { settings }: Pick<Context, "settings">,
+  { headers: { origin }, host }: FastifyRequest,
+): void {
   const { allowedOrigins } = settings.api;
   if (origin === undefined || origin.endsWith(`://${host}`)) return;
   if (allowedOrigins.includes("*") || allowedOrigins.includes(origin)) return;

@@ -1,10 +1,29 @@
-import { createECDH, createHash, createHmac, createPrivateKey, createSecretKey, hkdfSync, randomBytes, sign, subtle, timingSafeEqual, type KeyObject, type webcrypto } from "node:crypto";
+import {
+  createECDH,
+  createHash,
+  createHmac,
+  createPrivateKey,
+  createSecretKey,
+  hkdfSync,
+  randomBytes,
+  sign,
+  subtle,
+  timingSafeEqual,
+  type KeyObject,
+  type webcrypto,
+} from "node:crypto";
 import { errors, jwtVerify, SignJWT, type JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { PASS_ID_BYTES } from "../../protocol/udp/datagrams.js";
 import { passFor, writePass } from "../../protocol/udp/pass.js";
-import { GATEWAY_PASS_AUDIENCE, JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims, type PassClaims } from "../../runtime/join-token.js";
+import {
+  GATEWAY_PASS_AUDIENCE,
+  JOIN_TOKEN_ALGORITHM,
+  JOIN_TOKEN_AUDIENCE,
+  type JoinClaims,
+  type PassClaims,
+} from "../../runtime/join-token.js";
 import type { GrantClaims, Player, Signer } from "../core/context.js";
 
 export const GUEST_AUDIENCE = "matchfleet:guest";

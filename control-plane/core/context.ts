@@ -63,3 +63,6 @@ export interface Context {
   /** A whole number below 2^31. */
   readonly newSeed: () => number;
 }
+
+/** What a loop needs to work on the store and to report its failures. */
+export type BackgroundContext = Pick<Context, "clock" | "logger" | "metrics" | "settings" | "store">;

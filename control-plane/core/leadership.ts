@@ -1,6 +1,6 @@
 import { channels } from "../store/channels.js";
 import { transact } from "../store/transaction.js";
-import type { Context } from "./context.js";
+import type { BackgroundContext, Context } from "./context.js";
 import { Loop, reportFailure } from "./loop.js";
 
 const LEASE = "leader";
@@ -18,7 +18,7 @@ export class Leadership {
   private heldUntil = -Infinity;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: BackgroundContext & Pick<Context, "newId">,
     private readonly onGained: () => void,
   ) {
     this.holder = context.newId();

@@ -10,7 +10,7 @@ export class Loop {
   private stopped = false;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: Pick<Context, "clock" | "logger" | "metrics">,
     private readonly name: string,
     private readonly periodMs: number,
     private readonly work: () => Promise<boolean | void>,

@@ -47,7 +47,10 @@ export class Metrics {
   );
   readonly roomsToMove = this.fleetGauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
   readonly rolloutHosts = this.fleetGauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
-  readonly shortage = this.fleetGauge("fleet_shortage", "1 while hosts are needed and none can be allocated.");
+  readonly shortage = this.fleetGauge(
+    "fleet_shortage",
+    "1 while hosts are needed and none can be allocated.",
+  );
   private readonly storeUsed = this.fleetGauge(
     "store_memory_bytes",
     "Redis' memory in use; 0 if it does not tell.",
@@ -56,7 +59,10 @@ export class Metrics {
     "store_memory_limit_bytes",
     "Redis' `maxmemory`; 0 if it has none, or does not tell.",
   );
-  private readonly storeFull = this.fleetGauge("store_full", "1 while Redis refuses writes for lack of memory.");
+  private readonly storeFull = this.fleetGauge(
+    "store_full",
+    "1 while Redis refuses writes for lack of memory.",
+  );
 
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
   readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");

@@ -7,7 +7,7 @@ export class PlayerNotices {
   private readonly unsubscribe: () => void;
   private isStopped = false;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: Pick<Context, "clock" | "store">) {
     this.unsubscribe = context.store.subscribe(
       channels.players,
       (playerId) => this.wake(playerId),

@@ -65,26 +65,13 @@ const MatchmakingSettings = setting.section(
 
 const FleetSettings = setting.section(
   {
-    hostLeaseSeconds: setting.seconds(
-      5,
-      "A host not heard from for this long is listed as lost.",
-      2,
-      600,
-    ),
-    lostHostSeconds: setting.seconds(
-      600,
-      "How long a lost host keeps its rooms before it is forgotten.",
-      1,
-    ),
+    hostLeaseSeconds: setting.seconds(5, "A host not heard from for this long is listed as lost.", 2, 600),
+    lostHostSeconds: setting.seconds(600, "How long a lost host keeps its rooms before it is forgotten.", 1),
     settleSeconds: setting.seconds(
       3,
       "After an outage, how long hosts get to report before anything is decided.",
     ),
-    restoreSeconds: setting.seconds(
-      120,
-      "How long a saved room waits for a host before it is voided.",
-      1,
-    ),
+    restoreSeconds: setting.seconds(120, "How long a saved room waits for a host before it is voided.", 1),
     maxConcurrentDrains: setting.count(2, "How many planned drains move rooms at one time.", 1, 1000),
     drainDeadlineSeconds: setting.seconds(3600, "When a drain closes the rooms that cannot move.", 1),
   },

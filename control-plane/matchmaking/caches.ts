@@ -111,7 +111,7 @@ export class HostCache {
   private fleetCostPerLoad = 0;
   private freshUntil = -Infinity;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Pick<Context, "clock" | "settings" | "store">) {}
 
   get venues(): Venue[] {
     return Array.from(this.byVenue.values(), ({ venue }) => venue);

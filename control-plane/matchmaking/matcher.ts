@@ -4,7 +4,16 @@ import type { Playlist } from "../core/settings.js";
 import { readHosts, takesRooms, type HostView, type Venue } from "../fleet/host.js";
 import { invite } from "../rooms/latecomers.js";
 import { reserve } from "../rooms/moves.js";
-import { BACKFILL_ROOMS, newRoom, rooms, vacanciesOf, wantsBackfill, type Member, type RoomRecord } from "../rooms/room.js";
+import {
+  BACKFILL_ROOMS,
+  newRoom,
+  rooms,
+  vacanciesOf,
+  wantsBackfill,
+  type Member,
+  type RoomContext,
+  type RoomRecord,
+} from "../rooms/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { queueOf, saveTicket, tickets, type TicketRecord } from "../tickets/ticket.js";
 import { HostCache, IndexWatcher } from "./caches.js";
@@ -13,13 +22,14 @@ import type { Backfill, Partition, Vacancy } from "./pool.js";
 import { teamsOf } from "./teams.js";
 import { WaitingList, type Group } from "./waiting-list.js";
 
-
 /** These bound one pass, so that it does not delay the replica's other work. */
 const WAKES_PER_PASS = 2000;
 const TRIES_PER_PASS = 256;
 const BACKFILLS_PER_PASS = 64;
 const ROOMS_PER_COMMIT = 32;
 const AUDIT_MS = 200;
+
+type MatcherContext = RoomContext & Pick<Context, "newId" | "newSeed" | "store">;
 
 interface PlannedRoom {
   readonly group: Group;
@@ -37,7 +47,7 @@ export class Matcher {
   private readonly fleet: HostCache;
   private auditAt = 0;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: MatcherContext) {
     const { store, settings } = context;
     this.list = new WaitingList(settings.playlists);
     this.fleet = new HostCache(context);
@@ -161,7 +171,8 @@ export class Matcher {
     const now = this.context.clock.now();
     const known = new Map<Partition, boolean>();
     const hasCapacity = (partition: Partition): boolean => {
-      if (!known.has(partition)) known.set(partition, this.fleet.has(partition.playlist.load, partition.venue));
+      if (!known.has(partition))
+        known.set(partition, this.fleet.has(partition.playlist.load, partition.venue));
       return known.get(partition)!;
     };
 
@@ -249,10 +260,9 @@ function takeHost(
   return undefined;
 }
 
-
 /** Reserves a new room for a group, whose tickets must have been read in this transaction. */
 async function startRoom(
-  context: Context,
+  context: MatcherContext,
   tx: Transaction,
   playlist: Playlist,
   group: readonly TicketRecord[],
@@ -291,7 +301,7 @@ async function startRoom(
 }
 
 function specOf(
-  context: Context,
+  context: Pick<Context, "newId" | "newSeed">,
   playlist: Playlist,
   ticket: TicketRecord,
   players: RoomSpec["players"],

@@ -10,8 +10,29 @@ import { ownerOf } from "../rooms/room-state.js";
 import { publicQuotaGuards, rooms } from "../rooms/room.js";
 import { isHeld, lastSeatOf, releaseSeat } from "../rooms/seats.js";
 import { transact, type Transaction } from "../store/transaction.js";
-import { closeTicket, hasMember, isOpen, MAX_PARTY_SIZE, players, poolOf, PUBLIC_QUOTA, saveTicket, tickets, type Attributes, type Goal, type TicketMember, type TicketRecord } from "../tickets/ticket.js";
-import { checkQueue, describeTicket, knownPlaylist, renewed, summarise } from "./tickets.js";
+import {
+  closeTicket,
+  hasMember,
+  isOpen,
+  MAX_PARTY_SIZE,
+  players,
+  poolOf,
+  PUBLIC_QUOTA,
+  saveTicket,
+  tickets,
+  type Attributes,
+  type Goal,
+  type TicketMember,
+  type TicketRecord,
+} from "../tickets/ticket.js";
+import {
+  checkQueue,
+  describeTicket,
+  knownPlaylist,
+  renewed,
+  summarise,
+  type TicketContext,
+} from "./tickets.js";
 
 const GUARD_MS = 60_000;
 
@@ -35,14 +56,18 @@ export interface Opened {
 }
 
 /** Queues one player. */
-export function createTicket(context: Context, player: Player, request: TicketRequest): Promise<Opened> {
+export function createTicket(
+  context: TicketContext,
+  player: Player,
+  request: TicketRequest,
+): Promise<Opened> {
   return transact(context.store, (tx) =>
     openTicket(context, tx, { ...request, ...alone(player), goal: { kind: "match" } }),
   );
 }
 
 export async function createPublicRoom(
-  context: Context,
+  context: TicketContext,
   player: Player,
   request: RoomRequest,
 ): Promise<Opened> {
@@ -53,7 +78,7 @@ export async function createPublicRoom(
 }
 
 export function joinPublicRoom(
-  context: Context,
+  context: TicketContext,
   player: Player,
   roomId: string,
   viewVersion?: string,
@@ -67,7 +92,11 @@ export function joinPublicRoom(
 }
 
 /** Claims every member for one ticket inside the caller's commit, or refuses. */
-export async function openTicket(context: Context, tx: Transaction, draft: TicketDraft): Promise<Opened> {
+export async function openTicket(
+  context: TicketContext,
+  tx: Transaction,
+  draft: TicketDraft,
+): Promise<Opened> {
   const { rated } = checkDraft(context, draft);
   const latencies = knownLatencies(context, draft);
   const { ownerId, members, playlist, goal, viewVersion = null, attributes = {} } = draft;
@@ -114,7 +143,7 @@ function alone({ id, name }: Player): Pick<TicketDraft, "ownerId" | "members"> {
 
 /** Refuses a ticket that no state of the fleet could satisfy. */
 function checkDraft(
-  context: Context,
+  context: Pick<Context, "settings">,
   { playlist: name, members, goal, attributes = {} }: TicketDraft,
 ): Playlist {
   const playlist = knownPlaylist(context, name);
@@ -152,7 +181,7 @@ function checkAttributes(attributes: Attributes): void {
 
 /** Drops unknown regions, since a client may still measure one that has closed. Refuses if none is known. */
 function knownLatencies(
-  { settings }: Context,
+  { settings }: Pick<Context, "settings">,
   { latencies = {} }: TicketDraft,
 ): Record<string, number> {
   const { regions } = settings.matchmaking;
@@ -167,7 +196,7 @@ function knownLatencies(
 
 /** Frees a player from their earlier ticket or seat, or refuses. Returns the earlier ticket if this one repeats it. */
 async function freePlayer(
-  context: Context,
+  context: Pick<Context, "clock" | "metrics">,
   tx: Transaction,
   draft: TicketDraft,
   playerId: string,
@@ -234,7 +263,11 @@ async function meanRating(tx: Transaction, { members, playlist }: TicketDraft): 
 }
 
 /** Returns how many players wait for the same kind of match. */
-async function enqueue(context: Context, tx: Transaction, ticket: TicketRecord): Promise<number> {
+async function enqueue(
+  context: Pick<Context, "settings">,
+  tx: Transaction,
+  ticket: TicketRecord,
+): Promise<number> {
   const { maxTicketsPerPlaylist: most } = context.settings.matchmaking;
   const { queued, pooled } = await checkQueue(tx, ticket);
   if (queued >= most)
@@ -244,7 +277,7 @@ async function enqueue(context: Context, tx: Transaction, ticket: TicketRecord):
   return ticket.goal.kind === "match" ? pooled : 0;
 }
 
-async function takePublicQuota({ settings }: Context, tx: Transaction): Promise<void> {
+async function takePublicQuota({ settings }: Pick<Context, "settings">, tx: Transaction): Promise<void> {
   const { maxPublicRooms: most } = settings.matchmaking;
   // The guard record is read before the count and then written, so two requests for the last place cannot both
   // commit.

@@ -8,19 +8,37 @@ import { withdrawInvitations } from "../rooms/latecomers.js";
 import { abortReservation } from "../rooms/moves.js";
 import { markReady } from "../rooms/ready-check.js";
 import { ownerOf } from "../rooms/room-state.js";
-import { isIn, rooms } from "../rooms/room.js";
-import { assignmentOf, isHeld } from "../rooms/seats.js";
+import { isIn, rooms, type RoomContext } from "../rooms/room.js";
+import { assignmentOf, isHeld, type TokenContext } from "../rooms/seats.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
-import { closeTicket, hasMember, isOpen, players, poolOf, queueOf, TICKET_EXPIRIES, tickets, type TicketRecord } from "../tickets/ticket.js";
-
+import {
+  closeTicket,
+  hasMember,
+  isOpen,
+  players,
+  poolOf,
+  queueOf,
+  TICKET_EXPIRIES,
+  tickets,
+  type TicketRecord,
+} from "../tickets/ticket.js";
 
 /** How late a long poll can answer if a notice is lost. */
 const MAX_REREAD_MS = 2000;
 const EXPIRIES_PER_COMMIT = 256;
 
+/** For reading a ticket, which may mean signing an assignment. */
+export type AssignmentContext = TokenContext & Pick<Context, "store">;
+/** For changing a ticket, which may change its room too. */
+export type TicketContext = AssignmentContext & RoomContext;
+
 /** Reading a ticket keeps it alive. In this file, a `playerId` of null is the backend, which may see any ticket. */
-export function readTicket(context: Context, playerId: string | null, ticketId: string): Promise<Ticket> {
+export function readTicket(
+  context: AssignmentContext,
+  playerId: string | null,
+  ticketId: string,
+): Promise<Ticket> {
   return transact(context.store, async (tx) => {
     const ticket = await ownTicket(tx, playerId, ticketId);
     return describeTicket(context, tx, renewed(context, tx, ticket), playerId);
@@ -28,7 +46,7 @@ export function readTicket(context: Context, playerId: string | null, ticketId: 
 }
 
 /** The player's latest ticket, whoever opened it, while it can be read. This too keeps it alive. */
-export function currentTicket(context: Context, playerId: string): Promise<Ticket | undefined> {
+export function currentTicket(context: AssignmentContext, playerId: string): Promise<Ticket | undefined> {
   return transact(context.store, async (tx) => {
     const ticketId = (await tx.peek(players, playerId))?.ticketId;
     const ticket = ticketId ? await tx.get(tickets, ticketId) : undefined;
@@ -41,7 +59,7 @@ export function currentTicket(context: Context, playerId: string): Promise<Ticke
  * has gone.
  */
 export function awaitTicket(
-  context: Context,
+  context: AssignmentContext,
   notices: PlayerNotices,
   { playerId, ticketId, waitMs }: { playerId: string; ticketId: string; waitMs: number },
   isAbandoned: () => boolean,
@@ -57,7 +75,7 @@ export function awaitTicket(
 }
 
 /** Answers a ready check. Safe to repeat. */
-export function acceptMatch(context: Context, playerId: string, ticketId: string): Promise<Ticket> {
+export function acceptMatch(context: TicketContext, playerId: string, ticketId: string): Promise<Ticket> {
   return transact(context.store, async (tx) => {
     const ticket = await ownTicket(tx, playerId, ticketId);
     if (ticket.roomId === null)
@@ -69,7 +87,11 @@ export function acceptMatch(context: Context, playerId: string, ticketId: string
 }
 
 /** Succeeds only if its members will not be matched: a room that is still starting is given up. */
-export function cancelTicket(context: Context, playerId: string | null, ticketId: string): Promise<void> {
+export function cancelTicket(
+  context: TicketContext,
+  playerId: string | null,
+  ticketId: string,
+): Promise<void> {
   return transact(context.store, async (tx) => {
     const ticket = await ownTicket(tx, playerId, ticketId);
     if (ticket.status === "matched") {
@@ -80,7 +102,7 @@ export function cancelTicket(context: Context, playerId: string | null, ticketId
 }
 
 /** Cancels a ticket inside the caller's commit. One that is matched or closed stays as it is. */
-export async function withdrawTicket(context: Context, tx: Transaction, ticketId: string): Promise<void> {
+export async function withdrawTicket(context: RoomContext, tx: Transaction, ticketId: string): Promise<void> {
   const ticket = await tx.get(tickets, ticketId);
   if (!ticket || !isOpen(ticket)) return;
   closeTicket(context, tx, ticket, "cancelled");
@@ -90,7 +112,7 @@ export async function withdrawTicket(context: Context, tx: Transaction, ticketId
 }
 
 /** Returns whether more may be due. */
-export function expireTickets(context: Context): Promise<boolean> {
+export function expireTickets(context: Pick<Context, "clock" | "metrics" | "store">): Promise<boolean> {
   return transact(context.store, async (tx) => {
     const now = context.clock.now();
     const due = await tx.peekIndex(tickets, TICKET_EXPIRIES, EXPIRIES_PER_COMMIT, now);
@@ -109,9 +131,12 @@ async function ownTicket(tx: Transaction, playerId: string | null, ticketId: str
   return ticket;
 }
 
-
 /** Postpones a ticket's expiry. It adds a third more than `ticketIdleSeconds`, so that most reads need no write. */
-export function renewed(context: Context, tx: Transaction, ticket: TicketRecord): TicketRecord {
+export function renewed(
+  context: Pick<Context, "clock" | "settings">,
+  tx: Transaction,
+  ticket: TicketRecord,
+): TicketRecord {
   const idleMs = context.settings.matchmaking.ticketIdleSeconds * 1000;
   const now = context.clock.now();
   if (!isOpen(ticket) || ticket.expiresAt >= now + idleMs - idleMs / 10) return ticket;
@@ -129,7 +154,7 @@ export function renewed(context: Context, tx: Transaction, ticket: TicketRecord)
 
 /** The ticket as one of its members sees it. The backend, as null, gets no assignment. */
 export async function describeTicket(
-  context: Context,
+  context: TokenContext,
   tx: Transaction,
   ticket: TicketRecord,
   playerId: string | null,
@@ -156,7 +181,11 @@ export async function describeTicket(
   return { ...summary, assignment: await assignmentOf(context, room, owner, member) };
 }
 
-export function summarise(context: Context, ticket: TicketRecord, found: number): Ticket {
+export function summarise(
+  context: Pick<Context, "clock" | "settings">,
+  ticket: TicketRecord,
+  found: number,
+): Ticket {
   const playlist = playlistNamed(context, ticket.playlist);
   const playersNeeded = playlist ? playlist.teams * playlist.teamSize : 0;
   return {
@@ -190,14 +219,13 @@ export async function checkQueue(
   return { queued: queue?.count ?? 0, pooled: pool?.weight ?? 0 };
 }
 
-export function playlistNamed({ settings }: Context, name: string): Playlist | undefined {
+export function playlistNamed({ settings }: Pick<Context, "settings">, name: string): Playlist | undefined {
   return Object.hasOwn(settings.playlists, name) ? settings.playlists[name] : undefined;
 }
 
-export function knownPlaylist(context: Context, name: string): Playlist {
+export function knownPlaylist(context: Pick<Context, "settings">, name: string): Playlist {
   const playlist = playlistNamed(context, name);
   if (playlist) return playlist;
   const known = Object.keys(context.settings.playlists).join(", ");
   throw new MatchfleetError("unknown_playlist", `There is no such playlist. The playlists are: ${known}.`);
 }
-

@@ -34,7 +34,10 @@ export interface Group {
  */
 export class WaitingList {
   private readonly entries = new Map<string, Entry>();
-  private readonly vacancies = new Map<string, { vacancy: Vacancy; scope: VacancyScope; partition: Partition }>();
+  private readonly vacancies = new Map<
+    string,
+    { vacancy: Vacancy; scope: VacancyScope; partition: Partition }
+  >();
   private readonly partitions = new Map<string, Partition>();
   /** Tickets by when their limits next widen. */
   private readonly scheduled = new Ordered(by<Entry>(({ wakeAt }) => wakeAt));
@@ -130,7 +133,9 @@ export class WaitingList {
    * Returns null if that ticket has no match, and undefined if no ticket is due.
    */
   nextGroup(now: number, hasCapacity: (partition: Partition) => boolean): Group | null | undefined {
-    const open = [...this.partitions.values()].filter((partition) => partition.untried.first && hasCapacity(partition));
+    const open = [...this.partitions.values()].filter(
+      (partition) => partition.untried.first && hasCapacity(partition),
+    );
     const [anchor] = open.map((partition) => partition.untried.first!).sort(byAge);
     if (!anchor) return undefined;
     let best: Group | null = null;
@@ -138,7 +143,12 @@ export class WaitingList {
       if (!partition.untried.delete(anchor)) continue;
       const tickets =
         anchor.goal.kind === "match"
-          ? formGroup(partition.playlist, anchor, partition.poolFor(anchor.attributes).candidatesFor(anchor), now)
+          ? formGroup(
+              partition.playlist,
+              anchor,
+              partition.poolFor(anchor.attributes).candidatesFor(anchor),
+              now,
+            )
           : [anchor];
       if (tickets && playersIn(tickets) > playersIn(best?.tickets ?? []))
         best = { partition, tickets: tickets.sort(byAge) };

@@ -32,7 +32,10 @@ export async function ratingOf(tx: Transaction, playerId: string, playlist: stri
 }
 
 /** The player's rating in each rated playlist. */
-export function listRatings({ store, settings }: Context, playerId: string): Promise<Rating[]> {
+export function listRatings(
+  { store, settings }: Pick<Context, "settings" | "store">,
+  playerId: string,
+): Promise<Rating[]> {
   const rated = Object.keys(settings.playlists).filter((name) => settings.playlists[name]?.rated);
   return transact(store, (tx) => Promise.all(rated.map((name) => ratingOf(tx, playerId, name))));
 }

@@ -26,7 +26,7 @@ function forPlayers(result: ResultRecord): ResultRecord {
 
 /** With `playerId`, a room that the player was not in looks like one that has no result. */
 export async function readResult(
-  context: Context,
+  context: Pick<Context, "store">,
   roomId: string,
   playerId?: string,
 ): Promise<PublishedResult> {
@@ -42,7 +42,7 @@ export async function readResult(
 
 /** Oldest first. */
 export async function listResults(
-  { store }: Context,
+  { store }: Pick<Context, "store">,
   query: ResultQuery,
 ): Promise<{ items: PublishedResult[]; next: string | null }> {
   const { limit = MAX_RESULTS_PER_PAGE } = query;

@@ -1,4 +1,4 @@
-import type { Context } from "../core/context.js";
+import type { BackgroundContext, Context } from "../core/context.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { deliveries, resultHorizon, results, RESULTS_BY_TIME, resultTimes } from "./result.js";
 import { reportDropped } from "./webhook.js";
@@ -17,7 +17,7 @@ const HORIZON_MS = 30 * 24 * HOUR_MS;
 const REPEAT_WARNING_MS = 60_000;
 
 /** Removes results past their retention. True if there may be more. */
-export async function sweepResults(context: Context): Promise<boolean> {
+export async function sweepResults(context: BackgroundContext): Promise<boolean> {
   const until = context.clock.now() - context.settings.matchmaking.resultRetentionHours * HOUR_MS;
   return (await removeOldest(context, RESULTS_PER_COMMIT, until)) === RESULTS_PER_COMMIT;
 }
@@ -28,7 +28,7 @@ export class ResultEviction {
   private leftToEvict = 0;
   private warnedAt = -Infinity;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: BackgroundContext) {}
 
   /** True if there may be more to remove. */
   async pass(): Promise<boolean> {
@@ -63,7 +63,11 @@ export class ResultEviction {
 }
 
 /** Removes every trace of results recorded up to a time, and returns how many. A full store allows it. */
-async function removeOldest(context: Context, most: number, until: number): Promise<number> {
+async function removeOldest(
+  context: Pick<Context, "logger" | "metrics" | "store">,
+  most: number,
+  until: number,
+): Promise<number> {
   const roomIds = await membersOf(context.store, RESULTS_BY_TIME, most, until);
   if (roomIds.length === 0) return 0;
   await transact(context.store, async (tx) => {

@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import type { Clock } from "../../protocol/clock.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Context, SendWebhook } from "../core/context.js";
+import type { BackgroundContext, Context, SendWebhook } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { published } from "./read-results.js";
@@ -35,7 +35,7 @@ export class Outbox {
   private warnedAt = -Infinity;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: BackgroundContext,
     private readonly send: SendWebhook,
     private readonly onSlotFree: () => void,
   ) {}
@@ -147,7 +147,10 @@ export function webhookSender({ url, secrets }: WebhookTarget, clock: Clock): Se
   };
 }
 
-export function reportDropped({ metrics, logger }: Context, roomIds: readonly string[]): void {
+export function reportDropped(
+  { metrics, logger }: Pick<Context, "logger" | "metrics">,
+  roomIds: readonly string[],
+): void {
   if (roomIds.length === 0) return;
   metrics.webhookDropped.inc(roomIds.length);
   logger.error({ roomIds }, "gave up sending a result to the webhook");

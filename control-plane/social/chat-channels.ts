@@ -68,7 +68,11 @@ export class ChatChannels {
 }
 
 /** The commit fails if the lobby has changed, so nothing posted after a kick comes from that player or reaches them. */
-export function post(context: Context, access: ChatAccess, line: ChatLine): Promise<void> {
+export function post(
+  context: Pick<Context, "clock" | "settings" | "store">,
+  access: ChatAccess,
+  line: ChatLine,
+): Promise<void> {
   return transact(context.store, async (tx) => {
     const readers = await readersOf(tx, access);
     for (const allowance of allowancesOf(context, access, line.actorId)) {
@@ -80,14 +84,21 @@ export function post(context: Context, access: ChatAccess, line: ChatLine): Prom
 }
 
 /** Who may read the channel; null for anybody. Refuses with `forbidden` if this player may not. */
-export async function readersOf(tx: Transaction, { playerId, lobbyId }: ChatAccess): Promise<string[] | null> {
+export async function readersOf(
+  tx: Transaction,
+  { playerId, lobbyId }: ChatAccess,
+): Promise<string[] | null> {
   if (lobbyId === null) return null;
   const readers = (await tx.get(lobbies, lobbyId))?.members.map((member) => member.playerId) ?? [];
   if (playerId !== null && readers.includes(playerId)) return readers;
   throw new MatchfleetError("forbidden", "Only a lobby's members may use its channel.");
 }
 
-function allowancesOf({ settings }: Context, { playerId, address }: ChatAccess, actorId: string): Allowance[] {
+function allowancesOf(
+  { settings }: Pick<Context, "settings">,
+  { playerId, address }: ChatAccess,
+  actorId: string,
+): Allowance[] {
   const { messagesPerMinute, burst } = settings.chat;
   const worth = (senders: number, key: string, unit: string): Allowance => ({
     key,

@@ -1,11 +1,11 @@
 import type { ChatReply, ChatRequest } from "../../protocol/chat.js";
-import { every, type CancelTimer } from "../../protocol/clock.js";
+import type { CancelTimer } from "../../protocol/clock.js";
 import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { TokenBucket } from "../../runtime/token-bucket.js";
 import { checkText, MAX_NAME_LENGTH } from "../auth/player-text.js";
-import type { Context } from "../core/context.js";
+import type { BackgroundContext, Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { transact } from "../store/transaction.js";
@@ -19,7 +19,7 @@ const WINDOW_MS = 10_000;
 const REQUEST_RATE = { burst: MAX_REQUESTS, intervalMs: WINDOW_MS / MAX_REQUESTS };
 
 export interface ChatParts {
-  readonly context: Context;
+  readonly context: BackgroundContext & Pick<Context, "newId">;
   readonly notices: PlayerNotices;
   readonly channels: ChatChannels;
 }

@@ -1,7 +1,6 @@
 import { LOBBY_CHANNEL_PREFIX, SHARED_CHANNEL, type ChatReply } from "../../protocol/chat.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Channel } from "../../runtime/link/channel.js";
-import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { transact } from "../store/transaction.js";
 import { ChatChannels, readersOf, type ChatAccess } from "./chat-channels.js";
@@ -16,7 +15,7 @@ export class Chat {
   private readonly groups = new Map<string, Set<ChatSession>>();
   private isStopped = false;
 
-  constructor(context: Context, notices: PlayerNotices) {
+  constructor(context: ChatParts["context"], notices: PlayerNotices) {
     this.parts = { context, notices, channels: new ChatChannels(context.store) };
   }
 

@@ -2,9 +2,8 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { FeedMessage } from "../../protocol/feed.js";
 import type { Ticket } from "../../protocol/rest.js";
-import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
-import { currentTicket } from "../matchmaking/tickets.js";
+import { currentTicket, type TicketContext } from "../matchmaking/tickets.js";
 import { askedAbout } from "../recovery/silence.js";
 import { renewalMs } from "./lobby.js";
 import { findLobby, noteDeparture } from "./own-lobby.js";
@@ -27,7 +26,7 @@ export class FeedUpdates {
   private isStopped = false;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: TicketContext,
     private readonly playerId: string,
     private readonly send: (message: FeedMessage) => void,
   ) {}

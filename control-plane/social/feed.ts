@@ -9,6 +9,7 @@ import { TokenBucket } from "../../runtime/token-bucket.js";
 import type { Context, Player } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import type { PlayerNotices } from "../core/player-notices.js";
+import type { TicketContext } from "../matchmaking/tickets.js";
 import { confirmHeard } from "../recovery/silence.js";
 import { FeedUpdates } from "./feed-updates.js";
 
@@ -17,6 +18,8 @@ const MAX_ANONYMOUS_FEEDS = 4096;
 const HELLO_MS = 10_000;
 const MAX_REQUESTS_PER_PING = 100;
 const REQUEST_RATE = { burst: MAX_REQUESTS_PER_PING, intervalMs: FEED_PING_MS / MAX_REQUESTS_PER_PING };
+
+type FeedContext = TicketContext & Pick<Context, "authenticate">;
 
 const Request = Type.Union([
   Type.Object({ type: Type.Literal("hello"), token: Type.String() }),
@@ -30,7 +33,7 @@ export class Feeds {
   private isStopped = false;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: FeedContext,
     private readonly notices: PlayerNotices,
   ) {}
 
@@ -86,7 +89,7 @@ class PlayerFeed {
   private isOpen = true;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: FeedContext,
     private readonly notices: PlayerNotices,
     private readonly channel: Channel<unknown, FeedMessage>,
     private readonly watcher: { signedIn(feed: PlayerFeed): void; closed(feed: PlayerFeed): void },

@@ -1,7 +1,6 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Ticket } from "../../protocol/rest.js";
-import type { Context } from "../core/context.js";
-import { describeTicket, summarise } from "../matchmaking/tickets.js";
+import { describeTicket, summarise, type AssignmentContext } from "../matchmaking/tickets.js";
 import { isHeld, lastSeatOf } from "../rooms/seats.js";
 import { transact } from "../store/transaction.js";
 import { isOpen, players, tickets } from "../tickets/ticket.js";
@@ -11,7 +10,7 @@ import { lobbies, memberships } from "./lobby.js";
  * The ticket that a client can take up after a reload: one that still searches, or whose seat the player has yet to
  * take. A lobby's ticket is left to the lobby. Finding a ticket does not keep it alive.
  */
-export function findSearch(context: Context, playerId: string): Promise<Ticket> {
+export function findSearch(context: AssignmentContext, playerId: string): Promise<Ticket> {
   return transact(context.store, async (tx) => {
     const ticketId = (await tx.peek(players, playerId))?.ticketId;
     const ticket = ticketId ? await tx.peek(tickets, ticketId) : undefined;

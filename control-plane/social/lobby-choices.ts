@@ -2,19 +2,19 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.js";
 import type { Context } from "../core/context.js";
 import { knownPlaylist } from "../matchmaking/tickets.js";
-import type { LobbyRecord } from "./lobby.js";
+import type { LobbyContext, LobbyRecord } from "./lobby.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
 
 /** A lobby holds as many members as a room of its playlist has seats. */
-export function seatsOf(context: Context, playlist: string): number {
+export function seatsOf(context: Pick<Context, "settings">, playlist: string): number {
   const { teams, teamSize } = knownPlaylist(context, playlist);
   return teams * teamSize;
 }
 
 /** Another playlist has other teams, so everyone chooses again. */
 export function changeRules(
-  context: Context,
+  context: LobbyContext,
   playerId: string,
   rules: Partial<LobbyRules>,
 ): Promise<LobbyView> {
@@ -35,7 +35,7 @@ export function changeRules(
 
 /** A member who is no longer ready ends the lobby's search. */
 export function changeChoices(
-  context: Context,
+  context: LobbyContext,
   playerId: string,
   choices: MemberChoices & { readonly viewVersion?: string },
 ): Promise<LobbyView> {
@@ -50,7 +50,7 @@ export function changeChoices(
   });
 }
 
-function checkTeam(context: Context, lobby: LobbyRecord, team: number | null): void {
+function checkTeam(context: Pick<Context, "settings">, lobby: LobbyRecord, team: number | null): void {
   requireOpen(lobby);
   if (team === null) return;
   const { teams, teamSize } = knownPlaylist(context, lobby.playlist);

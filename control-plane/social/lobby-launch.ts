@@ -1,26 +1,26 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyView } from "../../protocol/lobby.js";
 import type { TicketRequest } from "../../protocol/rest.js";
-import type { Context } from "../core/context.js";
 import { openTicket } from "../matchmaking/open-ticket.js";
+import type { TicketContext } from "../matchmaking/tickets.js";
 import { tickets, type Goal } from "../tickets/ticket.js";
-import type { LobbyMemberRecord, LobbyRecord } from "./lobby.js";
+import type { LobbyContext, LobbyMemberRecord, LobbyRecord } from "./lobby.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
 
 type Launch = Omit<TicketRequest, "playlist">;
 
 /** A private room of exactly the lobby's members, on the teams that they chose. */
-export function startOwnRoom(context: Context, playerId: string, request: Launch): Promise<LobbyView> {
+export function startOwnRoom(context: TicketContext, playerId: string, request: Launch): Promise<LobbyView> {
   return launch(context, playerId, request, ({ bots }) => ({ kind: "start", access: "private", bots }));
 }
 
-export function queueParty(context: Context, playerId: string, request: Launch): Promise<LobbyView> {
+export function queueParty(context: TicketContext, playerId: string, request: Launch): Promise<LobbyView> {
   return launch(context, playerId, request, () => ({ kind: "match" }));
 }
 
 /** Any member may cancel. It succeeds only if the lobby will not be matched. */
-export function cancelSearch(context: Context, playerId: string): Promise<LobbyView> {
+export function cancelSearch(context: LobbyContext, playerId: string): Promise<LobbyView> {
   return changeLobby(context, playerId, (lobby, tx) => {
     if (lobby.state === "playing")
       throw new MatchfleetError("already_matched", "A match has already been found; play it, or leave it.");
@@ -29,7 +29,7 @@ export function cancelSearch(context: Context, playerId: string): Promise<LobbyV
 }
 
 function launch(
-  context: Context,
+  context: TicketContext,
   playerId: string,
   { viewVersion, attributes, latencies }: Launch,
   goalOf: (lobby: LobbyRecord) => Goal,

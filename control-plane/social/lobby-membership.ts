@@ -2,6 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView } from "../../protocol/lobby.js";
 import type { Context, Player } from "../core/context.js";
 import { knownPlaylist } from "../matchmaking/tickets.js";
+import type { RoomContext } from "../rooms/room.js";
 import { checkAllowance } from "../store/allowance.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { seatsOf } from "./lobby-choices.js";
@@ -11,6 +12,7 @@ import {
   lobbyCodes,
   memberships,
   normaliseCode,
+  type LobbyContext,
   type LobbyMemberRecord,
   type LobbyRecord,
 } from "./lobby.js";
@@ -20,7 +22,7 @@ import { stopSearching } from "./reconcile-lobby.js";
 const MAX_KICKED = 64;
 
 export function createLobby(
-  context: Context,
+  context: LobbyContext & Pick<Context, "newId" | "newSeed">,
   player: Player,
   { playlist, bots = true }: LobbyRules,
 ): Promise<LobbyView> {
@@ -47,7 +49,7 @@ export function createLobby(
 }
 
 /** Joining one's own lobby again changes nothing. */
-export async function joinLobby(context: Context, player: Player, typed: string): Promise<LobbyView> {
+export async function joinLobby(context: LobbyContext, player: Player, typed: string): Promise<LobbyView> {
   const code = normaliseCode(typed);
   const { failedJoinsPerMinute: most } = context.settings.lobbies;
   const guesses = { key: `lobby-codes:${player.id}`, perMinute: most, burst: most, unit: "unknown codes" };
@@ -78,7 +80,7 @@ export async function joinLobby(context: Context, player: Player, typed: string)
 }
 
 /** Ends the lobby's search, if it has one. A seat in a running room stays the player's. */
-export async function leaveLobby(context: Context, playerId: string): Promise<void> {
+export async function leaveLobby(context: LobbyContext, playerId: string): Promise<void> {
   await transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
     if (stored)
@@ -86,7 +88,7 @@ export async function leaveLobby(context: Context, playerId: string): Promise<vo
   });
 }
 
-export function kickMember(context: Context, playerId: string, kickedId: string): Promise<LobbyView> {
+export function kickMember(context: LobbyContext, playerId: string, kickedId: string): Promise<LobbyView> {
   return changeLobby(context, playerId, (lobby, tx) => {
     requireLeader(lobby, playerId);
     if (kickedId === playerId)
@@ -117,7 +119,7 @@ function admit(tx: Transaction, lobby: LobbyRecord, { id, name }: Player): Lobby
   return { ...lobby, members: [...lobby.members, member] };
 }
 
-function remove(context: Context, tx: Transaction, lobby: LobbyRecord, id: string): Promise<LobbyRecord> {
+function remove(context: RoomContext, tx: Transaction, lobby: LobbyRecord, id: string): Promise<LobbyRecord> {
   const members = lobby.members.filter((member) => member.playerId !== id);
   return stopSearching(context, tx, { ...lobby, members });
 }

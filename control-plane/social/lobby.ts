@@ -1,6 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyMember, LobbyView } from "../../protocol/lobby.js";
 import type { Context } from "../core/context.js";
+import type { RoomContext } from "../rooms/room.js";
 import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
@@ -11,6 +12,9 @@ const RETURN_MS = 2500;
 const ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789";
 const MAX_DRAWS = 16;
 const MAX_TYPED_LENGTH = 64;
+
+/** A change to a lobby may cancel its ticket, and so give up a room. */
+export type LobbyContext = RoomContext & Pick<Context, "store">;
 
 export interface LobbyMemberRecord extends LobbyMember {
   /** The view version of the client that marked them ready, if it gave one. */
@@ -55,12 +59,16 @@ export const memberships = new Table<string>({ name: "membership", format: 1 });
 export const presences = new Table<Presence>({ name: "presence", format: 1 });
 
 /** How often a socket or a long poll must renew, to keep both the lease and the lobby's ticket alive. */
-export function renewalMs({ settings }: Context): number {
+export function renewalMs({ settings }: Pick<Context, "settings">): number {
   return (Math.min(settings.lobbies.presenceSeconds, settings.matchmaking.ticketIdleSeconds) * 1000) / 3;
 }
 
 /** Writes only once a third of the lease is used, since every read of a lobby calls this. */
-export async function renewPresence(context: Context, tx: Transaction, playerId: string): Promise<void> {
+export async function renewPresence(
+  context: Pick<Context, "clock" | "settings">,
+  tx: Transaction,
+  playerId: string,
+): Promise<void> {
   const leaseMs = context.settings.lobbies.presenceSeconds * 1000;
   const until = context.clock.now() + leaseMs;
   const held = await tx.peek(presences, playerId);
@@ -68,7 +76,11 @@ export async function renewPresence(context: Context, tx: Transaction, playerId:
 }
 
 /** Lets the lease end soon. The notice makes any other socket or poll of the player renew it at once. */
-export async function shortenPresence(context: Context, tx: Transaction, playerId: string): Promise<void> {
+export async function shortenPresence(
+  context: Pick<Context, "clock">,
+  tx: Transaction,
+  playerId: string,
+): Promise<void> {
   if (!(await tx.peek(presences, playerId))) return;
   tx.put(presences, playerId, { until: context.clock.now() + RETURN_MS }, RETURN_MS);
   tx.notify(channels.players, playerId);
@@ -81,7 +93,11 @@ export function normaliseCode(typed: string): string {
   return typed.replaceAll(/[\s\p{DI}]/gu, "").toUpperCase();
 }
 
-export async function claimCode(context: Context, tx: Transaction, lobbyId: string): Promise<string> {
+export async function claimCode(
+  context: Pick<Context, "logger" | "newSeed" | "settings">,
+  tx: Transaction,
+  lobbyId: string,
+): Promise<string> {
   const { codeLength: length } = context.settings.lobbies;
   for (let draw = 0; draw < MAX_DRAWS; draw++) {
     const code = Array.from({ length }, () => ALPHABET[context.newSeed() % ALPHABET.length]).join("");

@@ -1,8 +1,8 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyView } from "../../protocol/lobby.js";
-import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { renewed } from "../matchmaking/tickets.js";
+import type { RoomContext } from "../rooms/room.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { tickets } from "../tickets/ticket.js";
 import {
@@ -11,6 +11,7 @@ import {
   renewalMs,
   renewPresence,
   shortenPresence,
+  type LobbyContext,
   type LobbyRecord,
 } from "./lobby.js";
 import { reconcileLobby, saveLobby, viewOf } from "./reconcile-lobby.js";
@@ -25,7 +26,7 @@ export async function lobbyOf(tx: Transaction, playerId: string): Promise<LobbyR
 
 /** Keeps the player's place and the lobby's ticket alive, and applies the change to the lobby as it is now. */
 export async function applyToLobby(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   { stored, playerId }: { readonly stored: LobbyRecord; readonly playerId: string },
   change?: Change,
@@ -38,7 +39,7 @@ export async function applyToLobby(
   return viewOf(context, saveLobby(context, tx, stored, lobby), playerId);
 }
 
-export function changeLobby(context: Context, playerId: string, change?: Change): Promise<LobbyView> {
+export function changeLobby(context: LobbyContext, playerId: string, change?: Change): Promise<LobbyView> {
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
     if (!stored) throw new MatchfleetError("no_lobby", "You are not in a lobby.");
@@ -46,7 +47,7 @@ export function changeLobby(context: Context, playerId: string, change?: Change)
   });
 }
 
-export function findLobby(context: Context, playerId: string): Promise<LobbyView | null> {
+export function findLobby(context: LobbyContext, playerId: string): Promise<LobbyView | null> {
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
     return stored ? applyToLobby(context, tx, { stored, playerId }) : null;
@@ -55,7 +56,7 @@ export function findLobby(context: Context, playerId: string): Promise<LobbyView
 
 /** Long-polls the player's lobby, until it is past `revision`, the wait is over, or the caller has gone. */
 export function awaitLobby(
-  context: Context,
+  context: LobbyContext,
   notices: PlayerNotices,
   { playerId, revision, waitMs }: { playerId: string; revision?: number; waitMs: number },
   isAbandoned: () => boolean,
@@ -69,7 +70,7 @@ export function awaitLobby(
 }
 
 /** Called when a member's event socket has closed. */
-export function noteDeparture(context: Context, playerId: string): Promise<void> {
+export function noteDeparture(context: LobbyContext, playerId: string): Promise<void> {
   return transact(context.store, async (tx) => {
     const stored = await lobbyOf(tx, playerId);
     if (!stored) return;

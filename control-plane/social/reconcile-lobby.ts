@@ -2,12 +2,23 @@ import { isDeepStrictEqual } from "node:util";
 import type { LobbyView } from "../../protocol/lobby.js";
 import type { Context } from "../core/context.js";
 import { withdrawTicket } from "../matchmaking/tickets.js";
-import { rooms } from "../rooms/room.js";
+import { rooms, type RoomContext } from "../rooms/room.js";
 import { isHeld } from "../rooms/seats.js";
 import { channels } from "../store/channels.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { players, tickets } from "../tickets/ticket.js";
-import { lobbies, LOBBY_CHECKS, lobbyCodes, memberships, presences, renewPresence, type LobbyMemberRecord, type LobbyRecord, type Presence } from "./lobby.js";
+import {
+  lobbies,
+  LOBBY_CHECKS,
+  lobbyCodes,
+  memberships,
+  presences,
+  renewPresence,
+  type LobbyContext,
+  type LobbyMemberRecord,
+  type LobbyRecord,
+  type Presence,
+} from "./lobby.js";
 
 const SWEEP_BATCH = 200;
 /** How often a lobby is looked at while it depends on a ticket or a room, in case a notice is lost. */
@@ -26,7 +37,7 @@ interface MemberStatus {
 type Search = "open" | { readonly roomId: string } | "over";
 
 /** Reconciles the lobbies that nobody is asking about. Returns whether more are due. */
-export async function sweepLobbies(context: Context): Promise<boolean> {
+export async function sweepLobbies(context: LobbyContext): Promise<boolean> {
   const due = await membersOf(context.store, LOBBY_CHECKS, SWEEP_BATCH, context.clock.now());
   const sweep = (id: string): Promise<void> =>
     transact(context.store, async (tx) => {
@@ -39,7 +50,7 @@ export async function sweepLobbies(context: Context): Promise<boolean> {
 
 /** Brings a lobby up to date with its ticket, its members' seats and their leases. The caller saves it. */
 export async function reconcileLobby(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   lobby: LobbyRecord,
 ): Promise<LobbyRecord> {
@@ -57,7 +68,11 @@ async function searchOf(tx: Transaction, { ticketId }: LobbyRecord): Promise<Sea
   return ticket.status === "matched" && ticket.roomId !== null ? { roomId: ticket.roomId } : "open";
 }
 
-async function statusesOf(context: Context, tx: Transaction, { members }: LobbyRecord): Promise<MemberStatus[]> {
+async function statusesOf(
+  context: Pick<Context, "clock" | "settings">,
+  tx: Transaction,
+  { members }: LobbyRecord,
+): Promise<MemberStatus[]> {
   await tx.prefetch(
     ...members.flatMap(({ playerId }) => [[presences, playerId] as const, [players, playerId] as const]),
   );
@@ -114,7 +129,7 @@ function planLobby(
 }
 
 export async function stopSearching(
-  context: Context,
+  context: RoomContext,
   tx: Transaction,
   lobby: LobbyRecord,
 ): Promise<LobbyRecord> {
@@ -125,7 +140,7 @@ export async function stopSearching(
 
 /** Writes what differs from `stored`, tells the members, and closes a lobby that is empty. */
 export function saveLobby(
-  context: Context,
+  context: Pick<Context, "clock" | "settings">,
   tx: Transaction,
   stored: LobbyRecord,
   lobby: LobbyRecord,
@@ -151,7 +166,7 @@ export function saveLobby(
   return saved;
 }
 
-export function viewOf({ settings }: Context, lobby: LobbyRecord, you: string): LobbyView {
+export function viewOf({ settings }: Pick<Context, "settings">, lobby: LobbyRecord, you: string): LobbyView {
   const { id, code, revision, state, playlist, bots, leaderId, ticketId, roomId } = lobby;
   // A playlist can be taken out of the settings while a lobby has it.
   const { teams = 0, teamSize = 0 } = settings.playlists[playlist] ?? {};

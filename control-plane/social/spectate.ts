@@ -1,16 +1,15 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment } from "../../protocol/rest.js";
 import { WATCH_GENERATION } from "../../runtime/join-token.js";
-import type { Context } from "../core/context.js";
+import type { AssignmentContext } from "../matchmaking/tickets.js";
 import { ownerOf } from "../rooms/room-state.js";
 import { isStarting, rooms } from "../rooms/room.js";
 import { joinToken } from "../rooms/seats.js";
-import { transact, type Transaction } from "../store/transaction.js";
-import { lobbies, memberships } from "./lobby.js";
+import { transact } from "../store/transaction.js";
 import { lobbyOf } from "./own-lobby.js";
 
 /** Stores nothing: the room's host counts its spectators, and after a move each asks again. */
-export function watchRoom(context: Context, playerId: string, roomId: string): Promise<Assignment> {
+export function watchRoom(context: AssignmentContext, playerId: string, roomId: string): Promise<Assignment> {
   return transact(context.store, async (tx) => {
     const room = await tx.get(rooms, roomId);
     const isOpen = room && !room.finished && !isStarting(room);

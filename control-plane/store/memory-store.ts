@@ -1,6 +1,18 @@
 import sortedBtree from "sorted-btree";
 import type { Clock } from "../../protocol/clock.js";
-import { checkCommit, StoreUnavailableError, type Commit, type IndexEntry, type LeaseOutcome, type RangeQuery, type Ranked, type Store, type Stored, type Tally, type Write } from "./store.js";
+import {
+  checkCommit,
+  StoreUnavailableError,
+  type Commit,
+  type IndexEntry,
+  type LeaseOutcome,
+  type RangeQuery,
+  type Ranked,
+  type Store,
+  type Stored,
+  type Tally,
+  type Write,
+} from "./store.js";
 
 /** Node hands over this CommonJS module whole; bundlers unwrap its default export. */
 const BTree = sortedBtree.default ?? sortedBtree;

@@ -1,7 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { requestDrain } from "../../control-plane/drains/drains.js";
-import { createPublicRoom, createTicket, joinPublicRoom } from "../../control-plane/matchmaking/open-ticket.js";
+import {
+  createPublicRoom,
+  createTicket,
+  joinPublicRoom,
+} from "../../control-plane/matchmaking/open-ticket.js";
 import { cancelTicket, readTicket } from "../../control-plane/matchmaking/tickets.js";
 import { findRoom, kickPlayer, leaveRoom } from "../../control-plane/rooms/seats.js";
 import { SimFleet } from "../simulator/sim-fleet.js";

@@ -1,7 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createTicket } from "../../control-plane/matchmaking/open-ticket.js";
-import { acceptMatch, cancelTicket, currentTicket, expireTickets, readTicket } from "../../control-plane/matchmaking/tickets.js";
+import {
+  acceptMatch,
+  cancelTicket,
+  currentTicket,
+  expireTickets,
+  readTicket,
+} from "../../control-plane/matchmaking/tickets.js";
 import { listRatings } from "../../control-plane/results/ratings.js";
 import { results } from "../../control-plane/results/result.js";
 import { recordResult } from "../../control-plane/rooms/endings.js";

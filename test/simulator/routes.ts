@@ -1,7 +1,11 @@
 import type { HttpRequest, HttpResponse } from "../../client/core/environment.js";
 import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { problemOf } from "../../control-plane/api/problems.js";
-import { createPublicRoom, createTicket, joinPublicRoom } from "../../control-plane/matchmaking/open-ticket.js";
+import {
+  createPublicRoom,
+  createTicket,
+  joinPublicRoom,
+} from "../../control-plane/matchmaking/open-ticket.js";
 import { acceptMatch, awaitTicket, cancelTicket } from "../../control-plane/matchmaking/tickets.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
