@@ -3,7 +3,7 @@ import type { Welcome } from "../../protocol/messages.js";
 import { hasCode, isSignedOut, type Api } from "../api/api.js";
 import type { Environment } from "../core/environment.js";
 import { backoffMs, pause } from "../core/waiting.js";
-import { Heartbeat, SpareLink, type Link, type LinkEnd, type RoomRecord } from "./link.js";
+import { SilenceTimer, SpareLink, type Link, type LinkEnd, type PlayRecord } from "./link.js";
 import {
   gaveUp,
   GIVE_UP_MS,
@@ -31,7 +31,7 @@ export interface ConnectionListener {
   readonly isSpectator?: boolean;
   hello(route: Route): Uint8Array<ArrayBuffer>;
   onWelcome(welcome: Welcome, url: string): void;
-  onRecord(record: RoomRecord): void;
+  onRecord(record: PlayRecord): void;
   onBeat(): void;
   onStatus(status: ConnectionStatus): void;
   onClosed(error: MatchfleetError | null): void;
@@ -59,7 +59,7 @@ export class Connection {
   private isSeatGone = false;
   private readonly spare: SpareLink;
   private readonly finder: SeatFinder;
-  private readonly heartbeat: Heartbeat;
+  private readonly silenceTimer: SilenceTimer;
 
   constructor(
     private readonly environment: Environment,
@@ -68,7 +68,7 @@ export class Connection {
     private readonly listener: ConnectionListener,
   ) {
     this.spare = new SpareLink(environment);
-    this.heartbeat = new Heartbeat(environment.clock, (silentMs) => this.onBeat(silentMs));
+    this.silenceTimer = new SilenceTimer(environment.clock, (silentMs) => this.onBeat(silentMs));
     this.finder = new SeatFinder(environment, api, this.spare, {
       roomId,
       isSpectator: listener.isSpectator,
@@ -152,7 +152,7 @@ export class Connection {
       },
       onEnd: (end) => this.onLinkEnd(end),
     };
-    this.heartbeat.start();
+    this.silenceTimer.start();
     this.acceptWelcome(link, welcome);
     if (this.link === link) this.setStatus("connected");
   }
@@ -163,13 +163,13 @@ export class Connection {
   }
 
   private detach(): void {
-    this.heartbeat.stop();
+    this.silenceTimer.stop();
     this.link = undefined;
   }
 
   private onBytes(count: number): void {
     this.bytesReceived += count;
-    this.heartbeat.heard();
+    this.silenceTimer.heard();
     if (!this.search) return;
     this.endSearch();
     this.spare.discard();

@@ -11,7 +11,7 @@ import type { Environment, GameSocket } from "../core/environment.js";
 const SPARE_UNUSED_MS = 4000;
 const BEAT_MS = 250;
 
-export type RoomRecord = Exclude<HostRecord, Redirect | SocketError>;
+export type PlayRecord = Exclude<HostRecord, Redirect | SocketError>;
 /** A close that the host did not explain is a `network` error. */
 export type LinkEnd = Redirect | MatchfleetError;
 
@@ -22,7 +22,7 @@ export interface LinkListener {
   onOpen?(): void;
   onBytes?(count: number): void;
   /** A throw ends the link. */
-  onRecord?(record: RoomRecord): void;
+  onRecord?(record: PlayRecord): void;
   onEnd?(end: LinkEnd): void;
 }
 
@@ -122,7 +122,7 @@ export class SpareLink {
 }
 
 /** Beats a few times a second, and measures how long the host has been silent. */
-export class Heartbeat {
+export class SilenceTimer {
   private heardAt = 0;
   private cancel: CancelTimer | undefined;
 

@@ -14,7 +14,7 @@ import type { Api } from "../api/api.js";
 import type { Feed } from "../api/feed.js";
 import type { Cursor, SavedSession } from "../api/saved-session.js";
 import { Connection, type ConnectionStatus } from "../connection/connection.js";
-import type { RoomRecord } from "../connection/link.js";
+import type { PlayRecord } from "../connection/link.js";
 import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
 import { Emitter } from "../core/emitter.js";
 import type { Environment } from "../core/environment.js";
@@ -24,7 +24,7 @@ import type { LossyLink } from "./lossy-link.js";
 import { Predictor, type Changes } from "./predictor.js";
 import type { Room, RoomEvent, RoomEvents, RoomStats, StateOf } from "./room.js";
 
-/** With the heartbeat's period added, this is still within the second that `hello.acks` promises. */
+/** With the silence timer's period added, this is still within the second that `hello.acks` promises. */
 const ACK_AFTER_MS = 700;
 /** Inputs show that a player is alive, so an ack with no news is repeated only in case a paused room ignored it. */
 const ACK_REPEAT_MS = 10_000;
@@ -257,7 +257,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     });
   }
 
-  private onRecord(record: RoomRecord): void {
+  private onRecord(record: PlayRecord): void {
     switch (record.type) {
       case "snapshot":
         return this.onSnapshot(record);
