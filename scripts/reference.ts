@@ -1,22 +1,33 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { KindGuard, type TObject, type TSchema } from "@sinclair/typebox";
-import type { Command, Option } from "commander";
+import type { Option } from "commander";
 import { choicesOf, ConfigFile } from "../cli/config/schema.js";
 import { createProgram } from "../cli/program.js";
+import { ControlPlaneSettings } from "../control-plane/core/settings.js";
+import { startControlPlane } from "../control-plane/index.js";
+import { createLogger } from "../runtime/logger.js";
+import { withDefaults } from "../runtime/settings.js";
 import { formatted } from "./formatted.js";
 
 const GENERATED = /(<!-- generated: (\S+) -->)[^]*?(<!-- end -->)/g;
 
-export const REFERENCE_PAGES = ["docs/configuration.md", "docs/commands.md"];
+export const REFERENCE_PAGES = ["docs/configuration.md", "docs/commands.md", "docs/api.md"];
 
-/** The page as it should be: its marked parts filled from the schemas and the commands' definitions. */
-export function renderPage(file: string): Promise<string> {
-  const text = readFileSync(file, "utf8").replaceAll(
-    GENERATED,
-    (_, start: string, name: string, end: string) =>
-      [start, name === "keys" ? keyTables(ConfigFile, []) : flagTable(name), end].join("\n\n"),
-  );
+/** The page as it should be: its marked parts filled from the schemas, the commands and the routes. */
+export async function renderPage(file: string): Promise<string> {
+  let text = readFileSync(file, "utf8");
+  for (const [marked, start, name, end] of text.matchAll(GENERATED)) {
+    const part = await renderPart(name!);
+    text = text.replace(marked, () => [start, part, end].join("\n\n"));
+  }
   return formatted(file, text);
+}
+
+async function renderPart(name: string): Promise<string> {
+  if (name === "routes") return routeLists(await readOpenApi());
+  return name === "keys" ? keyTables(ConfigFile, []) : flagTable(name);
 }
 
 function keyTables(section: TObject, path: readonly string[], description = section.description): string {
@@ -44,15 +55,70 @@ function allowed(schema: TSchema): string {
   return choicesOf(schema)?.map(code).join(", ") ?? `${schema.minimum} to ${schema.maximum}`;
 }
 
+/** A command's flags. One that an earlier command has in the same form is named, with a link to that command. */
 function flagTable(name: string): string {
-  const command: Command | undefined = createProgram().commands.find((each) => each.name() === name);
+  const { commands } = createProgram();
+  const command = commands.find((each) => each.name() === name);
   if (!command) throw new Error(`There is no command "${name}" to document`);
-  const row = ({ flags, defaultValue, description, argChoices }: Option): string[] => [
+
+  const rows: string[][] = [];
+  const shared = new Map<string, string[]>();
+  for (const option of command.options) {
+    const row = flagRow(option);
+    const first = commands.find(({ options }) => options.some((other) => isDeepStrictEqual(flagRow(other), row)))!;
+    if (first === command) rows.push(row);
+    else shared.set(first.name(), [...(shared.get(first.name()) ?? []), code(option.long)]);
+  }
+  return [
+    ...(rows.length > 0 ? [table(["Flag", "Default", "Meaning"], rows)] : []),
+    ...Array.from(shared, ([other, flags]) => `As for [\`${other}\`](#${other}): ${flags.join(", ")}.`),
+  ].join("\n\n");
+}
+
+function flagRow({ flags, defaultValue, description, argChoices }: Option): string[] {
+  return [
     code(flags),
     defaultValue === undefined ? "" : code(String(defaultValue)),
     argChoices ? `${description}: ${argChoices.map(code).join(", ")}` : description,
   ];
-  return table(["Flag", "Default", "Meaning"], command.options.map(row));
+}
+
+interface OpenApi {
+  readonly tags: readonly { name: string }[];
+  readonly paths: Record<string, Record<string, { tags: readonly string[]; summary: string }>>;
+}
+
+/** Routes exist only once they are registered, so this asks a control plane of its own. */
+async function readOpenApi(): Promise<OpenApi> {
+  const key = randomUUID();
+  const running = await startControlPlane({
+    settings: withDefaults(ControlPlaneSettings, {}),
+    port: 0,
+    internalPort: 0,
+    bind: "127.0.0.1",
+    adminKey: key,
+    hostKey: key,
+    signingSecrets: () => [key],
+    guests: true,
+    logger: createLogger("reference", "silent"),
+  });
+  try {
+    return (await (await fetch(`${running.url}/openapi.json`)).json()) as OpenApi;
+  } finally {
+    await running.stop();
+  }
+}
+
+function routeLists({ tags, paths }: OpenApi): string {
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, route]) => ({ ...route, call: `${method.toUpperCase()} ${path}` })),
+  );
+  const listOf = (tag: string): string =>
+    routes
+      .filter((route) => route.tags.includes(tag))
+      .map(({ call, summary }) => `- ${code(call)}: ${summary}`)
+      .join("\n");
+  return tags.map(({ name }) => `### ${name[0]!.toUpperCase()}${name.slice(1)}\n\n${listOf(name)}`).join("\n\n");
 }
 
 function table(head: readonly string[], rows: readonly (readonly string[])[]): string {

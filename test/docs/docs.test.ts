@@ -1,12 +1,12 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
 
 const PAGES = [
   "README.md",
   "k8s/README.md",
-  ...readdirSync("docs")
+  ...readdirSync("docs", { recursive: true, encoding: "utf8" })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ];
@@ -67,10 +67,23 @@ test("every link between pages leads somewhere", () => {
   expect(broken).toEqual([]);
 });
 
-test("the README lists every page, and the architecture page names files that exist", () => {
-  expect(
-    PAGES.filter((page) => page.startsWith("docs/") && !read("README.md").includes(`(${page})`)),
-  ).toEqual([]);
-  const files = Array.from(read("docs/architecture.md").matchAll(/`([\w/-]+\.ts)`/g), ([, file]) => file);
-  expect(files.filter((file) => !existsSync(file))).toEqual([]);
+test("the README lists every page for users, and the architecture page those for contributors", () => {
+  const isListed = (page) =>
+    page.startsWith("docs/contributing/")
+      ? read("docs/architecture.md").includes(`(${relative("docs", page)})`)
+      : read("README.md").includes(`(${page})`);
+  expect(PAGES.filter((page) => page.startsWith("docs/") && !isListed(page))).toEqual([]);
+});
+
+test("the files and folders that the docs name exist", () => {
+  const parts = readdirSync(".").filter((name) => !["dist", "node_modules", "test-output"].includes(name));
+  const missing = PAGES.flatMap((page) =>
+    Array.from(prose(page).matchAll(/`([\w-]+)(\/[\w./-]*|\.ts)`/g))
+      // The other pages also name files of the reader's own game.
+      .filter(([, first]) => parts.includes(first) || page === "docs/architecture.md")
+      .map(([, first, rest]) => first + rest)
+      .filter((path) => !path.startsWith("matchfleet/") && !existsSync(path))
+      .map((path) => `${page}: ${path}`),
+  );
+  expect(missing).toEqual([]);
 });
