@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { KindGuard, type TObject, type TSchema } from "@sinclair/typebox";
-import type { Option } from "commander";
+import type { Command, Option } from "commander";
 import { choicesOf, ConfigFile } from "../cli/config/schema.js";
 import { createProgram } from "../cli/program.js";
 import { ControlPlaneSettings } from "../control-plane/core/settings.js";
@@ -12,6 +12,7 @@ import { withDefaults } from "../runtime/settings.js";
 import { formatted } from "./formatted.js";
 
 const GENERATED = /(<!-- generated: (\S+) -->)[^]*?(<!-- end -->)/g;
+const MANY_FLAGS = 10;
 
 export const REFERENCE_PAGES = ["docs/configuration.md", "docs/commands.md", "docs/api.md"];
 
@@ -55,24 +56,23 @@ function allowed(schema: TSchema): string {
   return choicesOf(schema)?.map(code).join(", ") ?? `${schema.minimum} to ${schema.maximum}`;
 }
 
-/** A command's flags. One that an earlier command has in the same form is named, with a link to that command. */
+/** A command's flags. If it has many in common with an earlier command, those are only named. */
 function flagTable(name: string): string {
   const { commands } = createProgram();
   const command = commands.find((each) => each.name() === name);
   if (!command) throw new Error(`There is no command "${name}" to document`);
 
-  const rows: string[][] = [];
-  const shared = new Map<string, string[]>();
-  for (const option of command.options) {
-    const row = flagRow(option);
-    const first = commands.find(({ options }) => options.some((other) => isDeepStrictEqual(flagRow(other), row)))!;
-    if (first === command) rows.push(row);
-    else shared.set(first.name(), [...(shared.get(first.name()) ?? []), code(option.long)]);
-  }
-  return [
-    ...(rows.length > 0 ? [table(["Flag", "Default", "Meaning"], rows)] : []),
-    ...Array.from(shared, ([other, flags]) => `As for [\`${other}\`](#${other}): ${flags.join(", ")}.`),
-  ].join("\n\n");
+  const sharedWith = ({ options }: Command): Option[] =>
+    command.options.filter((own) => options.some((other) => isDeepStrictEqual(flagRow(own), flagRow(other))));
+  const earlier = commands
+    .slice(0, commands.indexOf(command))
+    .find((each) => sharedWith(each).length >= MANY_FLAGS);
+  const shared = earlier ? sharedWith(earlier) : [];
+  const rows = command.options.filter((option) => !shared.includes(option)).map(flagRow);
+  const own = table(["Flag", "Default", "Meaning"], rows);
+  if (!earlier) return own;
+  const names = shared.map(({ long }) => code(long)).join(", ");
+  return `${own}\n\nIt also takes these flags of [${code(earlier.name())}](#${earlier.name()}): ${names}.`;
 }
 
 function flagRow({ flags, defaultValue, description, argChoices }: Option): string[] {
@@ -118,7 +118,9 @@ function routeLists({ tags, paths }: OpenApi): string {
       .filter((route) => route.tags.includes(tag))
       .map(({ call, summary }) => `- ${code(call)}: ${summary}`)
       .join("\n");
-  return tags.map(({ name }) => `### ${name[0]!.toUpperCase()}${name.slice(1)}\n\n${listOf(name)}`).join("\n\n");
+  return tags
+    .map(({ name }) => `### ${name[0]!.toUpperCase()}${name.slice(1)}\n\n${listOf(name)}`)
+    .join("\n\n");
 }
 
 function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
