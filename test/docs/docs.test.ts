@@ -78,12 +78,23 @@ test("the README lists every page for users, and the architecture page those for
 test("the files and folders that the docs name exist", () => {
   const parts = readdirSync(".").filter((name) => !["dist", "node_modules", "test-output"].includes(name));
   const missing = PAGES.flatMap((page) =>
-    Array.from(prose(page).matchAll(/`([\w-]+)(\/[\w./-]*|\.ts)`/g))
+    Array.from(prose(page).matchAll(/`(([\w-]+)(?:\/[\w./-]*|\.ts))`/g))
       // The other pages also name files of the reader's own game.
-      .filter(([, first]) => parts.includes(first) || page === "docs/architecture.md")
-      .map(([, first, rest]) => first + rest)
-      .filter((path) => !path.startsWith("matchfleet/") && !existsSync(path))
-      .map((path) => `${page}: ${path}`),
+      .filter(
+        ([, , first]) => parts.includes(first) || (page === "docs/architecture.md" && first !== "matchfleet"),
+      )
+      .filter(([, path]) => !existsSync(path))
+      .map(([span]) => `${page}: ${span}`),
   );
   expect(missing).toEqual([]);
+});
+
+test("the architecture page names every folder of the source", () => {
+  const folders = ["protocol", "client", "runtime", "gameserver", "control-plane", "gateway", "cli"].flatMap(
+    (part) =>
+      readdirSync(part, { withFileTypes: true })
+        .filter((entry) => entry.isDirectory())
+        .map(({ name }) => `\`${part}/${name}/\``),
+  );
+  expect(folders.filter((folder) => !read("docs/architecture.md").includes(folder))).toEqual([]);
 });
