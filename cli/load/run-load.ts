@@ -216,7 +216,7 @@ class LoadRun {
   }
 }
 
-export function randomInput(schema: InputSchema, random: () => number): ValuesOf<InputSchema> {
+function randomInput(schema: InputSchema, random: () => number): ValuesOf<InputSchema> {
   const input: ValuesOf<InputSchema> = {};
   for (const [name, field] of Object.entries(schema)) {
     if (field.kind === "int") input[name] = field.min + Math.floor(random() * (field.max - field.min + 1));

@@ -3,6 +3,7 @@ import { sleep } from "../../protocol/clock.js";
 import type { Context } from "../core/context.js";
 import { cancelDrain, requestDrain } from "../drains/drains.js";
 import { listQueues } from "../tickets/ticket.js";
+import { routesFor } from "./callers.js";
 import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
 import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing } from "./schemas.js";
 import type { Api } from "./services.js";
@@ -10,46 +11,37 @@ import type { Api } from "./services.js";
 const DRAIN_ANSWER_POLLS = 20;
 const DRAIN_ANSWER_POLL_MS = 25;
 
-export function addAdminRoutes(api: Api, context: Context): void {
-  const common = { tags: ["operators"], security: [{ operator: [] }] };
-  const refusals: typeof problems = (...codes) => problems(...codes, "unauthorized");
+const route = routesFor("operator", "operators");
 
+export function addAdminRoutes(api: Api, context: Context): void {
   api.get(
     "/v1/admin/hosts",
-    {
-      schema: {
-        ...common,
-        summary: "List hosts",
-        querystring: PageQuery,
-        response: { 200: pageOf(HostListing), ...refusals() },
-      },
-    },
+    route({
+      summary: "List hosts",
+      querystring: PageQuery,
+      response: { 200: pageOf(HostListing) },
+    }),
     (request) => listHosts(context, request.query),
   );
 
-  const oneHost = { ...common, params: IdParams };
   api.get(
     "/v1/admin/hosts/:id",
-    {
-      schema: {
-        ...oneHost,
-        summary: "Read a host",
-        response: { 200: HostListing, ...refusals("host_not_found") },
-      },
-    },
+    route({
+      summary: "Read a host",
+      params: IdParams,
+      response: { 200: HostListing, ...problems("host_not_found") },
+    }),
     (request) => readHost(context, request.params.id),
   );
 
   api.post(
     "/v1/admin/hosts/:id/drain",
-    {
-      schema: {
-        ...oneHost,
-        summary: "Drain a host",
-        description: "Its rooms move to other hosts. The drain starts once they have somewhere to go.",
-        response: { 202: HostListing, ...refusals("host_not_found") },
-      },
-    },
+    route({
+      summary: "Drain a host",
+      description: "Its rooms move to other hosts. The drain starts once they have somewhere to go.",
+      params: IdParams,
+      response: { 202: HostListing, ...problems("host_not_found") },
+    }),
     async (request, reply) => {
       await requestDrain(context, request.params.id);
       // A short wait for the leader lets the answer say whether the drain started, or what blocks it.
@@ -65,13 +57,11 @@ export function addAdminRoutes(api: Api, context: Context): void {
 
   api.delete(
     "/v1/admin/hosts/:id/drain",
-    {
-      schema: {
-        ...oneHost,
-        summary: "Cancel a drain",
-        response: { 200: HostListing, ...refusals("host_not_found", "host_leaving") },
-      },
-    },
+    route({
+      summary: "Cancel a drain",
+      params: IdParams,
+      response: { 200: HostListing, ...problems("host_not_found", "host_leaving") },
+    }),
     async (request) => {
       await cancelDrain(context, request.params.id);
       return readHost(context, request.params.id);
@@ -80,39 +70,30 @@ export function addAdminRoutes(api: Api, context: Context): void {
 
   api.get(
     "/v1/admin/rooms",
-    {
-      schema: {
-        ...common,
-        summary: "List rooms",
-        querystring: PageQuery,
-        response: { 200: pageOf(RoomListing), ...refusals() },
-      },
-    },
+    route({
+      summary: "List rooms",
+      querystring: PageQuery,
+      response: { 200: pageOf(RoomListing) },
+    }),
     (request) => listRooms(context, request.query),
   );
 
   api.get(
     "/v1/admin/rollout",
-    {
-      schema: {
-        ...common,
-        summary: "Follow a deploy on Kubernetes",
-        response: { 200: Rollout, ...refusals("no_controller") },
-      },
-    },
+    route({
+      summary: "Follow a deploy on Kubernetes",
+      response: { 200: Rollout, ...problems("no_controller") },
+    }),
     () => readRollout(context),
   );
 
   const Queue = Type.Object({ playlist: Type.String(), waiting: Type.Integer() });
   api.get(
     "/v1/admin/queues",
-    {
-      schema: {
-        ...common,
-        summary: "Count waiting players",
-        response: { 200: pageOf(Queue), ...refusals() },
-      },
-    },
+    route({
+      summary: "Count waiting players",
+      response: { 200: pageOf(Queue) },
+    }),
     async () => ({ items: await listQueues(context), next: null }),
   );
 }

@@ -17,7 +17,7 @@ import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
 import { addResultRoutes } from "./result-routes.js";
-import { addRoomListRoutes, addWatchRoute } from "./room-list-routes.js";
+import { addRoomListRoutes } from "./room-list-routes.js";
 import type { Api, Services } from "./services.js";
 import { addSocketRoutes, MAX_SOCKET_MESSAGE_BYTES } from "./socket-routes.js";
 
@@ -87,9 +87,8 @@ export async function createApi(services: Services, options: ApiOptions): Promis
 
   addSocketRoutes(api, services, options.guests);
   addLobbyRoutes(api, services);
-  addWatchRoute(api, services.context);
   addProbeRoutes(api, services);
-  addGuestRoute(api, services.context, options.guests);
+  addGuestRoute(api, services, options.guests);
   addRoomListRoutes(api, services.context);
   addPlayerRoutes(api, services);
   addBackendTicketRoutes(api, services);

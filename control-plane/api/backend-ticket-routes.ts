@@ -14,16 +14,8 @@ import {
 import { MAX_RATING } from "../results/ratings.js";
 import { transact } from "../store/transaction.js";
 import { MAX_PARTY_SIZE, tickets, type Goal, type TicketMember } from "../tickets/ticket.js";
-import {
-  BACKEND_ROUTE,
-  IdParams,
-  NoContent,
-  problems,
-  strict,
-  Ticket,
-  TicketFields,
-  WaitSeconds,
-} from "./schemas.js";
+import { routesFor } from "./callers.js";
+import { IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 /** Enough to name every player of the largest room. */
@@ -58,7 +50,6 @@ const opened = {
   200: Ticket,
   201: Ticket,
   ...problems(
-    "unauthorized",
     "unknown_playlist",
     "party_too_large",
     "team_full",
@@ -72,22 +63,20 @@ type BackendDraft = Omit<TicketDraft, "ownerId" | "members" | "goal"> & {
   readonly players: readonly TicketMember[];
 };
 
+const route = routesFor("backend", "backend");
+
 export function addBackendTicketRoutes(api: Api, { context, notices }: Services): void {
   api.post(
     "/v1/backend/tickets",
-    {
-      schema: {
-        ...BACKEND_ROUTE,
-        summary: "Queue a player, or a party",
-        description:
-          "Asking again for the same players and playlist returns the same ticket, with status 200.",
-        body: Type.Object(
-          { ...TicketFields, players: Type.Array(NamedPlayer, { minItems: 1, maxItems: MAX_PARTY_SIZE }) },
-          strict,
-        ),
-        response: opened,
-      },
-    },
+    route({
+      summary: "Queue a player, or a party",
+      description: "Asking again for the same players and playlist returns the same ticket, with status 200.",
+      body: Type.Object(
+        { ...TicketFields, players: Type.Array(NamedPlayer, { minItems: 1, maxItems: MAX_PARTY_SIZE }) },
+        strict,
+      ),
+      response: opened,
+    }),
     async (request, reply) => {
       const { ticket, created } = await openBackendTicket(context, request.body, { kind: "match" });
       return reply.status(created ? 201 : 200).send(ticket);
@@ -98,8 +87,7 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
     "/v1/backend/rooms",
     {
       bodyLimit: MAX_ROOM_BODY_BYTES,
-      schema: {
-        ...BACKEND_ROUTE,
+      ...route({
         summary: "Start a private room with named players",
         description: "Gives a ticket, which is `matched`, with a `roomId`, once a host has the room.",
         body: Type.Object(
@@ -113,31 +101,25 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
           strict,
         ),
         response: opened,
-      },
+      }),
     },
     async (request, reply) => {
       const { bots = false, ...draft } = request.body;
-      const { ticket, created } = await openBackendTicket(context, draft, {
-        kind: "start",
-        access: "private",
-        bots,
-      });
+      const goal = { kind: "start", access: "private", bots } as const;
+      const { ticket, created } = await openBackendTicket(context, draft, goal);
       return reply.status(created ? 201 : 200).send(ticket);
     },
   );
 
   api.get(
     "/v1/backend/tickets/:id",
-    {
-      schema: {
-        ...BACKEND_ROUTE,
-        summary: "Read any ticket, and keep it alive",
-        description: "With `wait`, the answer comes when the search ends or that many seconds have passed.",
-        params: IdParams,
-        querystring: Type.Object({ wait: WaitSeconds }),
-        response: { 200: Ticket, ...problems("unauthorized", "ticket_not_found", "outdated_client") },
-      },
-    },
+    route({
+      summary: "Read any ticket, and keep it alive",
+      description: "With `wait`, the answer comes when the search ends or that many seconds have passed.",
+      params: IdParams,
+      querystring: Type.Object({ wait: WaitSeconds }),
+      response: { 200: Ticket, ...problems("ticket_not_found", "outdated_client") },
+    }),
     (request) => {
       const poll = { ticketId: request.params.id, waitMs: (request.query.wait ?? 0) * 1000 };
       return awaitAnyTicket(context, notices, poll, () => request.socket.destroyed);
@@ -146,15 +128,12 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
 
   api.delete(
     "/v1/backend/tickets/:id",
-    {
-      schema: {
-        ...BACKEND_ROUTE,
-        summary: "Cancel any ticket",
-        description: "Succeeds only if its players will not be matched.",
-        params: IdParams,
-        response: { 204: NoContent, ...problems("unauthorized", "ticket_not_found", "already_matched") },
-      },
-    },
+    route({
+      summary: "Cancel any ticket",
+      description: "Succeeds only if its players will not be matched.",
+      params: IdParams,
+      response: { 204: NoContent, ...problems("ticket_not_found", "already_matched") },
+    }),
     async (request, reply) => {
       await cancelTicket(context, null, request.params.id);
       return reply.status(204).send(null);

@@ -4,6 +4,7 @@ import { bearerOf } from "../auth/authenticate.js";
 import { sameSecret } from "../auth/keyring.js";
 import type { Context, Player } from "../core/context.js";
 import { networkOf, RateLimit } from "./rate-limit.js";
+import { problems } from "./schemas.js";
 import type { Api } from "./services.js";
 
 export interface ApiKeys {
@@ -22,6 +23,16 @@ export const SECURITY_SCHEMES = {
   backend: { type: "http", scheme: "bearer", description: "The backend key, or the operator key." },
   operator: { type: "http", scheme: "bearer", description: "The operator key." },
 } as const;
+
+/** Makes the options of routes for one role: who may call them, and the refusals that `guardRoutes` can give. */
+export function routesFor(
+  role: keyof typeof SECURITY_SCHEMES,
+  tag: string,
+): <Schema extends FastifySchema & { response: object }>(schema: Schema) => { schema: Schema } {
+  const common = { tags: [tag], security: [{ [role]: [] }] };
+  const refusals = role === "player" ? problems("unauthorized", "rate_limited") : problems("unauthorized");
+  return (schema) => ({ schema: { ...common, ...schema, response: { ...refusals, ...schema.response } } });
+}
 
 /** Checks credentials by the `security` in each route's schema, so the OpenAPI document cannot disagree. */
 export function guardRoutes(api: Api, context: Context, { adminKey, backendKey }: ApiKeys): void {
@@ -51,7 +62,7 @@ export function guardRoutes(api: Api, context: Context, { adminKey, backendKey }
   });
 }
 
-/** For a route with `security: [{ player: [] }]`. */
+/** The signed-in player, on a route for players. */
 export function playerOf(request: FastifyRequest): Player {
   return request.getDecorator<Player>("player");
 }

@@ -1,4 +1,5 @@
 import type { Static } from "@sinclair/typebox";
+import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { HostListing, PublicRoom, Rollout } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
@@ -40,26 +41,22 @@ function list<Item>(
   });
 }
 
-async function hostListings(
-  context: Pick<Context, "clock">,
-  tx: Transaction,
-  ids: string[],
-): Promise<HostListing[]> {
-  return (await readHosts(tx, ids)).map((host) => listingOf(host, context.clock.now()));
+async function hostListings(tx: Transaction, ids: string[], clock: Clock): Promise<HostListing[]> {
+  return (await readHosts(tx, ids)).map((host) => listingOf(host, clock.now()));
 }
 
 export function listHosts(
   context: Pick<Context, "clock" | "store">,
   query: Query,
 ): Promise<Listed<HostListing>> {
-  return list(context, ALL_HOSTS, query, (tx, ids) => hostListings(context, tx, ids));
+  return list(context, ALL_HOSTS, query, (tx, ids) => hostListings(tx, ids, context.clock));
 }
 
 export async function readHost(
   context: Pick<Context, "clock" | "store">,
   hostId: string,
 ): Promise<HostListing> {
-  const [host] = await transact(context.store, (tx) => hostListings(context, tx, [hostId]));
+  const [host] = await transact(context.store, (tx) => hostListings(tx, [hostId], context.clock));
   if (!host) throw unknownHost(hostId);
   return host;
 }

@@ -6,8 +6,8 @@ import { changeChoices, changeRules } from "../social/lobby-choices.js";
 import { cancelSearch, queueParty, startOwnRoom } from "../social/lobby-launch.js";
 import { createLobby, joinLobby, kickMember, leaveLobby } from "../social/lobby-membership.js";
 import { awaitLobby } from "../social/own-lobby.js";
-import { playerOf } from "./callers.js";
-import { IdParams, NoContent, playerProblems, strict, TicketFields, WaitSeconds } from "./schemas.js";
+import { playerOf, routesFor } from "./callers.js";
+import { IdParams, NoContent, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));
@@ -45,56 +45,41 @@ const Rules = Type.Object(
 );
 const Launch = Type.Omit(Type.Object(TicketFields, strict), ["playlist"]);
 
-const common = { tags: ["lobbies"], security: [{ player: [] }] };
+const route = routesFor("player", "lobbies");
 
-export function addLobbyRoutes(api: Api, services: Services): void {
-  addMembershipRoutes(api, services);
-  addChoiceRoutes(api, services);
-  addLaunchRoutes(api, services);
-}
-
-function addMembershipRoutes(api: Api, { context, notices }: Services): void {
+export function addLobbyRoutes(api: Api, { context, notices }: Services): void {
   api.post(
     "/v1/lobbies",
-    {
-      schema: {
-        ...common,
-        summary: "Open a private lobby, and lead it",
-        body: Rules,
-        response: { 201: Lobby, ...playerProblems("unknown_playlist", "already_in_lobby") },
-      },
-    },
+    route({
+      summary: "Open a private lobby, and lead it",
+      body: Rules,
+      response: { 201: Lobby, ...problems("unknown_playlist", "already_in_lobby") },
+    }),
     async (request, reply) =>
       reply.status(201).send(await createLobby(context, playerOf(request), request.body)),
   );
 
   api.post(
     "/v1/lobbies/join",
-    {
-      schema: {
-        ...common,
-        summary: "Join a lobby by its code",
-        body: Type.Object({ code: Type.String({ description: "Case and spaces do not matter." }) }, strict),
-        response: {
-          200: Lobby,
-          ...playerProblems("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),
-        },
+    route({
+      summary: "Join a lobby by its code",
+      body: Type.Object({ code: Type.String({ description: "Case and spaces do not matter." }) }, strict),
+      response: {
+        200: Lobby,
+        ...problems("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),
       },
-    },
+    }),
     (request) => joinLobby(context, playerOf(request), request.body.code),
   );
 
   api.get(
     "/v1/me/lobby",
-    {
-      schema: {
-        ...common,
-        summary: "Read your lobby, and stay connected to it",
-        description: "With `wait` and `revision`, the answer comes at a change or after that many seconds.",
-        querystring: Type.Object({ wait: WaitSeconds, revision: Type.Optional(Type.Integer()) }),
-        response: { 200: Lobby, ...playerProblems("no_lobby") },
-      },
-    },
+    route({
+      summary: "Read your lobby, and stay connected to it",
+      description: "With `wait` and `revision`, the answer comes at a change or after that many seconds.",
+      querystring: Type.Object({ wait: WaitSeconds, revision: Type.Optional(Type.Integer()) }),
+      response: { 200: Lobby, ...problems("no_lobby") },
+    }),
     (request) => {
       const { wait = 0, revision } = request.query;
       const poll = { playerId: playerOf(request).id, revision, waitMs: wait * 1000 };
@@ -104,13 +89,10 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
 
   api.delete(
     "/v1/me/lobby",
-    {
-      schema: {
-        ...common,
-        summary: "Leave your lobby, if you have one",
-        response: { 204: NoContent, ...playerProblems() },
-      },
-    },
+    route({
+      summary: "Leave your lobby, if you have one",
+      response: { 204: NoContent },
+    }),
     async (request, reply) => {
       await leaveLobby(context, playerOf(request).id);
       return reply.status(204).send(null);
@@ -119,65 +101,51 @@ function addMembershipRoutes(api: Api, { context, notices }: Services): void {
 
   api.delete(
     "/v1/me/lobby/members/:id",
-    {
-      schema: {
-        ...common,
-        summary: "Kick a member, for good",
-        params: IdParams,
-        response: { 200: Lobby, ...playerProblems("no_lobby", "not_leader") },
-      },
-    },
+    route({
+      summary: "Kick a member, for good",
+      params: IdParams,
+      response: { 200: Lobby, ...problems("no_lobby", "not_leader") },
+    }),
     (request) => kickMember(context, playerOf(request).id, request.params.id),
   );
-}
 
-function addChoiceRoutes(api: Api, { context }: Services): void {
   api.patch(
     "/v1/me/lobby",
-    {
-      schema: {
-        ...common,
-        summary: "Change the lobby's playlist or bots",
-        body: Type.Partial(Rules),
-        response: {
-          200: Lobby,
-          ...playerProblems("no_lobby", "not_leader", "unknown_playlist", "lobby_full", "lobby_unavailable"),
-        },
+    route({
+      summary: "Change the lobby's playlist or bots",
+      body: Type.Partial(Rules),
+      response: {
+        200: Lobby,
+        ...problems("no_lobby", "not_leader", "unknown_playlist", "lobby_full", "lobby_unavailable"),
       },
-    },
+    }),
     (request) => changeRules(context, playerOf(request).id, request.body),
   );
 
   api.patch(
     "/v1/me/lobby/member",
-    {
-      schema: {
-        ...common,
-        summary: "Choose your team, or say whether you are ready",
-        body: Type.Object(
-          {
-            team: Type.Optional(Team),
-            ready: Type.Optional(Type.Boolean()),
-            viewVersion: TicketFields.viewVersion,
-            latencies: TicketFields.latencies,
-          },
-          strict,
-        ),
-        response: { 200: Lobby, ...playerProblems("no_lobby", "team_full", "lobby_unavailable") },
-      },
-    },
+    route({
+      summary: "Choose your team, or say whether you are ready",
+      body: Type.Object(
+        {
+          team: Type.Optional(Team),
+          ready: Type.Optional(Type.Boolean()),
+          viewVersion: TicketFields.viewVersion,
+          latencies: TicketFields.latencies,
+        },
+        strict,
+      ),
+      response: { 200: Lobby, ...problems("no_lobby", "team_full", "lobby_unavailable") },
+    }),
     (request) => changeChoices(context, playerOf(request).id, request.body),
   );
-}
 
-function addLaunchRoutes(api: Api, { context }: Services): void {
   const launching = {
-    ...common,
     description: "Each member then reads the lobby's `ticketId` as their own, and gets their own assignment.",
     body: Launch,
     response: {
       200: Lobby,
-      ...playerProblems(
+      ...problems(
         "no_lobby",
         "not_leader",
         "not_ready",
@@ -192,25 +160,20 @@ function addLaunchRoutes(api: Api, { context }: Services): void {
 
   api.post(
     "/v1/me/lobby/start",
-    { schema: { ...launching, summary: "Start a private room for the lobby" } },
+    route({ ...launching, summary: "Start a private room for the lobby" }),
     (request) => startOwnRoom(context, playerOf(request).id, request.body),
   );
 
-  api.post(
-    "/v1/me/lobby/queue",
-    { schema: { ...launching, summary: "Queue the lobby as a party" } },
-    (request) => queueParty(context, playerOf(request).id, request.body),
+  api.post("/v1/me/lobby/queue", route({ ...launching, summary: "Queue the lobby as a party" }), (request) =>
+    queueParty(context, playerOf(request).id, request.body),
   );
 
   api.delete(
     "/v1/me/lobby/ticket",
-    {
-      schema: {
-        ...common,
-        summary: "End the lobby's search, if it has one",
-        response: { 200: Lobby, ...playerProblems("no_lobby", "already_matched") },
-      },
-    },
+    route({
+      summary: "End the lobby's search, if it has one",
+      response: { 200: Lobby, ...problems("no_lobby", "already_matched") },
+    }),
     (request) => cancelSearch(context, playerOf(request).id),
   );
 }

@@ -1,39 +1,35 @@
 import { Type } from "@sinclair/typebox";
 import type { Context } from "../core/context.js";
 import { listResults, MAX_RESULTS_PER_PAGE, readResult } from "../results/read-results.js";
-import { playerOf } from "./callers.js";
-import { BACKEND_ROUTE, IdParams, pageOf, playerProblems, problems, Result, strict } from "./schemas.js";
+import { playerOf, routesFor } from "./callers.js";
+import { IdParams, pageOf, problems, Result, strict } from "./schemas.js";
 import type { Api } from "./services.js";
+
+const playerRoute = routesFor("player", "players");
+const backendRoute = routesFor("backend", "backend");
 
 export function addResultRoutes(api: Api, context: Pick<Context, "settings" | "store">): void {
   const description = `Results are kept for ${context.settings.matchmaking.resultRetentionHours} hours.`;
 
   api.get(
     "/v1/rooms/:id/result",
-    {
-      schema: {
-        tags: ["players"],
-        security: [{ player: [] }],
-        summary: "Read the result of a room that you were in",
-        description,
-        params: IdParams,
-        response: { 200: Result, ...playerProblems("result_not_found") },
-      },
-    },
+    playerRoute({
+      summary: "Read the result of a room that you were in",
+      description,
+      params: IdParams,
+      response: { 200: Result, ...problems("result_not_found") },
+    }),
     (request) => readResult(context, request.params.id, playerOf(request).id),
   );
 
   api.get(
     "/v1/backend/rooms/:id/result",
-    {
-      schema: {
-        ...BACKEND_ROUTE,
-        summary: "Read a room's result",
-        description,
-        params: IdParams,
-        response: { 200: Result, ...problems("result_not_found", "unauthorized") },
-      },
-    },
+    backendRoute({
+      summary: "Read a room's result",
+      description,
+      params: IdParams,
+      response: { 200: Result, ...problems("result_not_found") },
+    }),
     (request) => readResult(context, request.params.id),
   );
 
@@ -51,15 +47,12 @@ export function addResultRoutes(api: Api, context: Pick<Context, "settings" | "s
   );
   api.get(
     "/v1/backend/results",
-    {
-      schema: {
-        ...BACKEND_ROUTE,
-        summary: "List results, oldest first",
-        description,
-        querystring: ResultQuery,
-        response: { 200: pageOf(Result), ...problems("unauthorized") },
-      },
-    },
+    backendRoute({
+      summary: "List results, oldest first",
+      description,
+      querystring: ResultQuery,
+      response: { 200: pageOf(Result) },
+    }),
     (request) => listResults(context, request.query),
   );
 }

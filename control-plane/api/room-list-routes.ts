@@ -2,9 +2,9 @@ import { Type } from "@sinclair/typebox";
 import { nullable, SeatingStatus } from "../../runtime/link/room-status.js";
 import { checkText } from "../auth/player-text.js";
 import { createPublicRoom, joinPublicRoom } from "../matchmaking/open-ticket.js";
-import type { AssignmentContext, TicketContext } from "../matchmaking/tickets.js";
+import type { TicketContext } from "../matchmaking/tickets.js";
 import { watchRoom } from "../social/spectate.js";
-import { playerOf } from "./callers.js";
+import { playerOf, routesFor } from "./callers.js";
 import { listPublicRooms } from "./listings.js";
 import {
   Assignment,
@@ -12,7 +12,7 @@ import {
   MAX_ATTRIBUTE_LENGTH,
   pageOf,
   PageQuery,
-  playerProblems,
+  problems,
   strict,
   Ticket,
   TicketFields,
@@ -33,45 +33,36 @@ const PublicRoom = Type.Object({
   attributes: Type.Record(Type.String(), Type.String()),
 });
 
+const route = routesFor("player", "rooms");
+
 export function addRoomListRoutes(api: Api, context: TicketContext): void {
-  const common = { tags: ["rooms"], security: [{ player: [] }] };
   const claimed = ["already_queued", "already_in_room", "outdated_client"] as const;
 
   api.get(
     "/v1/rooms",
-    {
-      schema: {
-        ...common,
-        summary: "List the public rooms",
-        querystring: PageQuery,
-        response: { 200: pageOf(PublicRoom), ...playerProblems() },
-      },
-    },
+    route({
+      summary: "List the public rooms",
+      querystring: PageQuery,
+      response: { 200: pageOf(PublicRoom) },
+    }),
     (request) => listPublicRooms(context, request.query),
   );
 
   api.post(
     "/v1/rooms",
-    {
-      schema: {
-        ...common,
-        summary: "Create a public room, with a seat for you",
-        description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
-        body: Type.Object(
-          {
-            ...TicketFields,
-            title: Type.Optional(Type.String({ description: "By default, your name." })),
-            bots: Type.Optional(Type.Boolean({ description: "False leaves the free seats empty." })),
-          },
-          strict,
-        ),
-        response: {
-          200: Ticket,
-          201: Ticket,
-          ...playerProblems(...claimed, "unknown_playlist", "too_many_rooms"),
+    route({
+      summary: "Create a public room, with a seat for you",
+      description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
+      body: Type.Object(
+        {
+          ...TicketFields,
+          title: Type.Optional(Type.String({ description: "By default, your name." })),
+          bots: Type.Optional(Type.Boolean({ description: "False leaves the free seats empty." })),
         },
-      },
-    },
+        strict,
+      ),
+      response: { 200: Ticket, 201: Ticket, ...problems(...claimed, "unknown_playlist", "too_many_rooms") },
+    }),
     async (request, reply) => {
       checkListed(request.body.attributes);
       const { ticket, created } = await createPublicRoom(context, playerOf(request), request.body);
@@ -81,49 +72,33 @@ export function addRoomListRoutes(api: Api, context: TicketContext): void {
 
   api.post(
     "/v1/rooms/:id/join",
-    {
-      schema: {
-        ...common,
-        summary: "Take a seat in a public room",
-        description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
-        params: IdParams,
-        body: Type.Object({ viewVersion: ViewVersion }, strict),
-        response: {
-          200: Ticket,
-          201: Ticket,
-          ...playerProblems(...claimed, "room_not_found", "room_full", "forbidden"),
-        },
+    route({
+      summary: "Take a seat in a public room",
+      description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
+      params: IdParams,
+      body: Type.Object({ viewVersion: ViewVersion }, strict),
+      response: {
+        200: Ticket,
+        201: Ticket,
+        ...problems(...claimed, "room_not_found", "room_full", "forbidden"),
       },
-    },
+    }),
     async (request, reply) => {
       const { params, body } = request;
-      const { ticket, created } = await joinPublicRoom(
-        context,
-        playerOf(request),
-        params.id,
-        body.viewVersion,
-      );
+      const player = playerOf(request);
+      const { ticket, created } = await joinPublicRoom(context, player, params.id, body.viewVersion);
       return reply.status(created ? 201 : 200).send(ticket);
     },
   );
-}
 
-export function addWatchRoute(api: Api, context: AssignmentContext): void {
   api.post(
     "/v1/rooms/:id/watch",
-    {
-      schema: {
-        tags: ["rooms"],
-        security: [{ player: [] }],
-        summary: "Watch a public room, or your lobby's",
-        description: "Gives an assignment with no seat. Ask again whenever the socket ends before the match.",
-        params: IdParams,
-        response: {
-          200: Assignment,
-          ...playerProblems("room_not_found", "room_restoring"),
-        },
-      },
-    },
+    route({
+      summary: "Watch a public room, or your lobby's",
+      description: "Gives an assignment with no seat. Ask again whenever the socket ends before the match.",
+      params: IdParams,
+      response: { 200: Assignment, ...problems("room_not_found", "room_restoring") },
+    }),
     (request) => watchRoom(context, playerOf(request).id, request.params.id),
   );
 }

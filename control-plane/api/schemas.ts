@@ -18,8 +18,6 @@ export const MAX_ATTRIBUTE_LENGTH = 64;
 
 export const strict = { additionalProperties: false } as const;
 
-export const BACKEND_ROUTE = { tags: ["backend"], security: [{ backend: [] }] };
-
 /** How long a long poll may be held. */
 export const WaitSeconds = Type.Optional(Type.Number({ minimum: 0, maximum: 30 }));
 
@@ -61,11 +59,6 @@ export function problems(...codes: ApiErrorCode[]): Record<number, TSchema> {
     });
   }
   return responses;
-}
-
-/** Like `problems`, with the refusals that any route for players can give. */
-export function playerProblems(...codes: ApiErrorCode[]): Record<number, TSchema> {
-  return problems(...codes, "unauthorized", "rate_limited");
 }
 
 export const Assignment = Type.Object({

@@ -6,7 +6,6 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import { FEED_PATH } from "../../protocol/feed.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { bearerOf } from "../auth/authenticate.js";
-import type { Context } from "../core/context.js";
 import type { ChatAccess } from "../social/chat-channels.js";
 import { networkOf } from "./rate-limit.js";
 import type { Api, Services } from "./services.js";
@@ -31,7 +30,7 @@ export function addSocketRoutes(api: Api, { context, feeds, chat }: Services, gu
     url: CHAT_PATH,
     schema: { hide: true, querystring: ChatQuery },
     async preHandler(request) {
-      checkOrigin(context, request);
+      checkOrigin(request, context.settings.api.allowedOrigins);
       const token = tokenOf(request);
       if (token === undefined && !guests) {
         throw new MatchfleetError(
@@ -61,11 +60,7 @@ function tokenOf({ headers }: FastifyRequest): string | undefined {
 }
 
 /** Browsers apply no CORS to WebSockets, so the origin is checked here. */
-function checkOrigin(
-  { settings }: Pick<Context, "settings">,
-  { headers: { origin }, host }: FastifyRequest,
-): void {
-  const { allowedOrigins } = settings.api;
+function checkOrigin({ headers: { origin }, host }: FastifyRequest, allowedOrigins: string[]): void {
   if (origin === undefined || origin.endsWith(`://${host}`)) return;
   if (allowedOrigins.includes("*") || allowedOrigins.includes(origin)) return;
   throw new MatchfleetError("forbidden", "This page's origin is not in api.allowedOrigins.");

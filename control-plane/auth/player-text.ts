@@ -33,7 +33,7 @@ export function checkText(text: string, { subject, maxLength, isMultiline }: Tex
 }
 
 /** As much of the text as passes `checkText`, with no letter or emoji cut in two. Empty if none does. */
-export function fitText(text: string, maxLength: number): string {
+function fitText(text: string, maxLength: number): string {
   let line = text.split(NOT_IN_A_LINE).join(" ").trim();
   if (line.length > maxLength)
     line = line.slice(0, graphemes.segment(line).containing(maxLength)?.index).trim();

@@ -72,13 +72,13 @@ function shortGroup(playlist: Playlist, first: Party, others: readonly Party[]):
 }
 
 /** How far the rating of another ticket in the match may be from this ticket's. */
-export function windowOf({ rated, ratingWindow }: Playlist, ticket: TicketRecord, now: number): number {
+function windowOf({ rated, ratingWindow }: Playlist, ticket: TicketRecord, now: number): number {
   if (!rated) return Infinity;
   const { start, widenPerSecond, max } = ratingWindow;
   return Math.min(max || Infinity, start + (widenPerSecond * Math.max(0, now - ticket.createdAt)) / 1000);
 }
 
-export function botsFillAt({ rated, botFillSeconds }: Playlist, ticket: TicketRecord): number {
+function botsFillAt({ rated, botFillSeconds }: Playlist, ticket: TicketRecord): number {
   return rated ? Infinity : ticket.createdAt + botFillSeconds * 1000;
 }
 
@@ -90,11 +90,7 @@ export function accepts(playlist: Playlist, ticket: TicketRecord, venue: Venue, 
 }
 
 /** The time from which a ticket accepts a region; Infinity for never. */
-export function acceptsRegionAt(
-  { latencyLimit }: Playlist,
-  ticket: TicketRecord,
-  region: string | null,
-): number {
+function acceptsRegionAt({ latencyLimit }: Playlist, ticket: TicketRecord, region: string | null): number {
   const measured = Object.values(ticket.latencies);
   if (measured.length === 0) return -Infinity;
   const { startMs, widenMsPerSecond, maxMs } = latencyLimit;

@@ -98,17 +98,14 @@ export async function openTicket(
   draft: TicketDraft,
 ): Promise<Opened> {
   const { rated } = checkDraft(context, draft);
-  const latencies = knownLatencies(context, draft);
+  const latencies = knownLatencies(draft, context.settings.matchmaking.regions);
   const { ownerId, members, playlist, goal, viewVersion = null, attributes = {} } = draft;
   const playerIds = members.map(({ playerId }) => playerId);
   await tx.getMany(players, playerIds);
   for (const playerId of playerIds) {
     const same = await freePlayer(context, tx, draft, playerId);
-    if (same)
-      return {
-        ticket: await describeTicket(context, tx, renewed(context, tx, same), ownerId),
-        created: false,
-      };
+    if (!same) continue;
+    return { ticket: await describeTicket(context, tx, renewed(context, tx, same), ownerId), created: false };
   }
 
   const now = context.clock.now();
@@ -180,11 +177,7 @@ function checkAttributes(attributes: Attributes): void {
 }
 
 /** Drops unknown regions, since a client may still measure one that has closed. Refuses if none is known. */
-function knownLatencies(
-  { settings }: Pick<Context, "settings">,
-  { latencies = {} }: TicketDraft,
-): Record<string, number> {
-  const { regions } = settings.matchmaking;
+function knownLatencies({ latencies = {} }: TicketDraft, regions: string[]): Record<string, number> {
   const known = Object.entries(latencies).filter(([region]) => regions.includes(region));
   if (known.length > 0 || Object.keys(latencies).length === 0) return Object.fromEntries(known);
   const names = regions.join(", ") || "none";
@@ -268,17 +261,17 @@ async function enqueue(
   tx: Transaction,
   ticket: TicketRecord,
 ): Promise<number> {
-  const { maxTicketsPerPlaylist: most } = context.settings.matchmaking;
+  const { maxTicketsPerPlaylist: most, maxPublicRooms } = context.settings.matchmaking;
   const { queued, pooled } = await checkQueue(tx, ticket);
   if (queued >= most)
     throw new MatchfleetError("unavailable", `The queue is at its limit of ${most} tickets.`, 5);
-  if (ticket.goal.kind === "start" && ticket.goal.access === "public") await takePublicQuota(context, tx);
+  if (ticket.goal.kind === "start" && ticket.goal.access === "public")
+    await takePublicQuota(tx, maxPublicRooms);
   saveTicket(tx, ticket);
   return ticket.goal.kind === "match" ? pooled : 0;
 }
 
-async function takePublicQuota({ settings }: Pick<Context, "settings">, tx: Transaction): Promise<void> {
-  const { maxPublicRooms: most } = settings.matchmaking;
+async function takePublicQuota(tx: Transaction, most: number): Promise<void> {
   // The guard record is read before the count and then written, so two requests for the last place cannot both
   // commit.
   await tx.get(publicQuotaGuards, "");

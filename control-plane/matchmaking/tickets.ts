@@ -219,7 +219,7 @@ export async function checkQueue(
   return { queued: queue?.count ?? 0, pooled: pool?.weight ?? 0 };
 }
 
-export function playlistNamed({ settings }: Pick<Context, "settings">, name: string): Playlist | undefined {
+function playlistNamed({ settings }: Pick<Context, "settings">, name: string): Playlist | undefined {
   return Object.hasOwn(settings.playlists, name) ? settings.playlists[name] : undefined;
 }
 

@@ -21,7 +21,7 @@ type Participant = RoomResult["players"][number] & { readonly before: RatingReco
 
 export const ratings = new Table<RatingRecord>({ name: "rating", format: 1 });
 
-export const ratingId = (playlist: string, playerId: string): string => `${playlist}:${playerId}`;
+const ratingId = (playlist: string, playerId: string): string => `${playlist}:${playerId}`;
 
 const shown = ({ mu }: RatingRecord): number => Math.min(MAX_RATING, Math.max(0, Math.round(mu)));
 
