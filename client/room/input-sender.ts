@@ -1,6 +1,5 @@
 import type { CancelTimer, Clock } from "../../protocol/clock.js";
-import type { InputCodec } from "../../protocol/codec/input-codec.js";
-import { MAX_INPUTS_PER_MESSAGE } from "../../protocol/codec/player-messages.js";
+import { MAX_INPUTS_PER_MESSAGE, type InputCodec } from "../../protocol/codec/player-messages.js";
 import type { SnapshotHeader, Welcome } from "../../protocol/messages.js";
 
 /** A queue this deep absorbs jitter; anything deeper is only delay. */

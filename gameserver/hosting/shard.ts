@@ -19,10 +19,7 @@ import { StepLoop } from "./step-loop.js";
 
 export const WATCH_PERIOD_MS = 100;
 export const TIDY_PERIOD_MS = 1000;
-/**
- * For this long after an order about a move, sockets are read at once, since batching would lengthen the
- * pause.
- */
+/** For this long after an order about a move, sockets are read at once, to keep the pause short. */
 const HURRY_MS = 1000;
 
 export type ShardTotals = Omit<HostStatus, "ready" | "terminating"> & { pace: Pace };

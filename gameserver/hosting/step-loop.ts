@@ -161,10 +161,7 @@ export class Stepper {
     }
   }
 
-  /**
-   * A room that overran gets no catch-up steps. If there are healthy rooms, slow ones leave them half the
-   * time.
-   */
+  /** A room that overran gets no catch-up steps. Slow rooms leave half the time to healthy ones, if any. */
   private withoutResting(copies: readonly RoomCopy[], isCatchingUp: boolean): readonly RoomCopy[] {
     const nowMs = this.context.clock.elapsed();
     const awake = copies.filter((copy) => {

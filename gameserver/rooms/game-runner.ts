@@ -11,6 +11,7 @@ import { appendEvent } from "./event-log.js";
 import type { JobRequest, RoomData } from "./room-data.js";
 
 const MAX_EVENT_NAME_LENGTH = 64;
+const MAX_WARNING_LENGTH = 500;
 /** How many unknown keys of a bot's input are checked for misspellings. */
 const MAX_STRAY_INPUTS = 100;
 
@@ -190,8 +191,6 @@ function seedGenerator(seed: number): ReturnType<typeof xoroshiro128plus> {
   generator.jump();
   return generator;
 }
-
-const MAX_WARNING_LENGTH = 500;
 
 /** What a room wants done. Whoever runs the room acts on each entry and clears it. */
 export class RoomEffects {

@@ -36,8 +36,8 @@ export type JobResult =
 
 /**
  * One match, with no I/O and no clock. All that decides its future is in `data`, so a room built
- * from a copy of `data` continues exactly. Every method runs between two steps, and only
- * these methods change `data`.
+ * from a copy of `data` continues exactly. Only the methods of this class change `data`, and each runs
+ * between two steps.
  */
 export class Room {
   readonly data: ReadonlyRoomData;
@@ -96,7 +96,7 @@ export class Room {
   /** Seats a player, or returns why not. */
   join(player: ReadonlyPlayer): MatchfleetError<SocketErrorCode> | null {
     const refusal = this.guard(() => this.seating.join(unlock(player)));
-    return this.writable.disposed
+    return this.data.disposed
       ? new MatchfleetError("room_closed", "The room has closed.")
       : (refusal ?? null);
   }
@@ -144,10 +144,8 @@ export class Room {
   }
 
   confirmEvents(player: ReadonlyPlayer, seq: number): void {
-    unlock(player).confirmedEvent = Math.max(
-      player.confirmedEvent,
-      Math.min(seq, this.writable.events.lastSeq),
-    );
+    const known = Math.min(seq, this.data.events.lastSeq);
+    unlock(player).confirmedEvent = Math.max(player.confirmedEvent, known);
   }
 
   /** The player has been told that the room went back in time. */

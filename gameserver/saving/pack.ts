@@ -115,7 +115,8 @@ class Flattener {
   private node(object: object): void {
     const kind = kindOf(object);
     if (!kind) throw this.refuse(instanceName(object));
-    if (kind === "object" || kind === "bareObject") return this.objectNode(NODE[kind], object);
+    if (kind === "object") return this.objectNode(NODE.object, object);
+    if (kind === "bareObject") return this.objectNode(NODE.bareObject, object);
     if (kind === "array") return this.arrayNode(object as unknown[]);
     if (kind === "view") return this.viewNode(object as DataView | Uint8Array);
     this.builtInNode(kind, object);

@@ -47,10 +47,7 @@ export class Cookies {
     }
   }
 
-  /**
-   * What a connection must echo to change its address to `to`. `moves` keeps an old answer from being
-   * replayed.
-   */
+  /** What a connection must echo to move to the address `to`. `moves` prevents replays of an old answer. */
   challenge(connectionId: string, moves: number, to: Address): Buffer {
     return this.mac("challenge", to, Buffer.from(`${connectionId} ${moves}`)).subarray(0, PROOF_BYTES);
   }

@@ -93,10 +93,7 @@ export class Peer implements PlayerConnection {
     listener.echo(probe.payload);
   }
 
-  /**
-   * Until a new address answers, it gets only challenges, each smaller than its datagram, to prevent
-   * amplification.
-   */
+  /** Until a new address answers, it gets only challenges, each smaller than the datagram that it sent. */
   private follow(parts: readonly Part[], from: Address, requestBytes: number): void {
     const proof = this.context.cookies.challenge(this.id, this.moves, from);
     if (parts.some((part) => part.kind === "response" && proof.equals(part.bytes))) {

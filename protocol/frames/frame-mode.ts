@@ -1,5 +1,5 @@
 import { BitReader } from "../codec/bits.js";
-import { InputCodec } from "../codec/input-codec.js";
+import { InputCodec } from "../codec/player-messages.js";
 import type {
   FrameFollower,
   FrameListener,
