@@ -3,6 +3,7 @@ import { ViewCodec } from "../../protocol/codec/index.js";
 import type { Game } from "../../protocol/game.js";
 import type { ControlOrder } from "../../runtime/link/messages.js";
 import { playersNamed, walkers, type WalkersState } from "../rooms/game.fixture.js";
+import { sweep } from "../../test/support/sweeps.js";
 import { Client, Rig } from "./host.fixture.js";
 
 describe("snapshots and events", () => {
@@ -169,12 +170,13 @@ describe("sessions", () => {
     expect((await rig.join("bob")).error).toBe("room_not_found");
   });
 
-  test("after 20,000 joins and leaves every table is back at its starting size", async () => {
+  test("after thousands of joins and leaves every table is back at its starting size", async () => {
+    const joins = sweep({ short: 2000, long: 20_000 });
     const rig = await Rig.start();
     const before = rig.host.sizes;
     const names = Array.from({ length: 20 }, (_, index) => `player${index}`);
     let welcomes = 0;
-    for (let round = 0; round < 1000; round++) {
+    for (let round = 0; round < joins / names.length; round++) {
       const room = `room${round}`;
       await rig.open({ id: room, teamSize: 10, players: playersNamed(...names) });
       const clients = names.map(() => new Client(rig, "binary"));
@@ -190,7 +192,7 @@ describe("sessions", () => {
       rig.sent.length = 0;
     }
     await rig.pass(36_000);
-    expect([welcomes, rig.host.sizes, rig.rooms.size]).toEqual([20_000, before, 0]);
+    expect([welcomes, rig.host.sizes, rig.rooms.size]).toEqual([joins, before, 0]);
     expect(rig.host.status()).toMatchObject({ players: 0, load: 0 });
   });
 });

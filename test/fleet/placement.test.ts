@@ -5,6 +5,7 @@ import { t } from "../../protocol/index.js";
 import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 import { MatchingRig } from "../support/matching.js";
+import { sweep } from "../support/sweeps.js";
 
 const loads = async (fleet) => (await fleet.hostListings()).map((host) => host.load);
 
@@ -205,13 +206,13 @@ describe("hosts", () => {
     );
   });
 
-  test("cycling 1,000 hosts leaves as many store keys and metric series as before", async () => {
+  test("cycling hundreds of hosts leaves as many store keys and metric series as before", async () => {
     const fleet = new SimFleet({ replicas: 1 });
     const series = async () =>
       (await fleet.replicas[0].replica.context.metrics.registry.metrics()).split("\n").length;
     await fleet.time.advance(5000);
     const before = [fleet.store.data.keyCount(), await series()];
-    for (let batch = 0; batch < 20; batch++) {
+    for (let batch = 0; batch < sweep({ short: 200, long: 1000 }) / 50; batch++) {
       const hosts = Array.from({ length: 50 }, () => fleet.addHost());
       await fleet.time.advance(50);
       hosts.forEach((host, index) => (index % 10 === 0 ? host.machine.kill() : host.terminate()));

@@ -12,6 +12,7 @@ import { VirtualClock } from "../../runtime/virtual-clock.js";
 import { eventually } from "../support/eventually.js";
 import { MatchingRig } from "../support/matching.js";
 import { startRedis } from "../support/redis.js";
+import { sweep } from "../support/sweeps.js";
 
 const settings = { playlists: { duel: {}, squad: { teamSize: 4 } } };
 const cleanUps = [];
@@ -52,11 +53,12 @@ const reachable = (store) =>
   );
 const ask = ({ context }, id) => createTicket(context, { id, name: id }, { playlist: "duel" });
 
-test("three replicas that all match 10,000 tickets match each of them once", async () => {
+test("three replicas that all match thousands of tickets match each of them once", async () => {
+  const tickets = sweep({ short: 2000, long: 10_000 });
   const [redis, clock] = [await server(), new VirtualClock()];
   const replicas = await Promise.all([1, 2, 3].map(() => replicaOn(redis, clock)));
   for (let host = 0; host < 5; host++) await replicas[0].setHost(`host-${host}`, 300);
-  for (let batch = 0; batch < 40; batch++) {
+  for (let batch = 0; batch < tickets / 250; batch++) {
     const { context } = replicas[batch % 3];
     const orders = Array.from({ length: 250 }, (_, count) => ({
       ownerId: null,
@@ -71,7 +73,7 @@ test("three replicas that all match 10,000 tickets match each of them once", asy
   const seated = (await replicas[0].rooms()).flatMap(({ members }) =>
     members.map(({ ticketId }) => ticketId),
   );
-  expect([seated.length, new Set(seated).size]).toEqual([10_000, 10_000]);
+  expect([seated.length, new Set(seated).size]).toEqual([tickets, tickets]);
   expect(await listQueues(replicas[0].context)).toMatchObject([{ waiting: 0 }, { waiting: 0 }]);
 }, 180_000);
 

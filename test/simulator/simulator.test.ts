@@ -1,11 +1,14 @@
 import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
+import { folderAmongPackages } from "../support/quick-installation.js";
+import { sweep } from "../support/sweeps.js";
 import { describeFailure } from "./outcome.js";
 import { Scenario } from "./scenario.js";
 
-const SEEDS = 100;
+const SEEDS = sweep({ short: 20, long: 100 });
 const BATCH = 20;
 /** How many seeds a mutant gets. */
 const TRIES = 100;
@@ -44,7 +47,10 @@ test("a seed replays exactly", async () => {
 
 /** The simulator, on a product with one piece of its source replaced. */
 async function simulatorWith({ file, right, wrong }) {
-  const outfile = path(`../../.tools/mutants/${file.replaceAll("/", "-")}.mjs`);
+  // Vitest leaves a file under node_modules to Node, which loads and runs it faster.
+  const folder = folderAmongPackages();
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const outfile = join(folder, "mutant.mjs");
   const mutate = async (source) => {
     const text = await readFile(source.path, "utf8");
     expect(text).toContain(right);
@@ -56,7 +62,6 @@ async function simulatorWith({ file, right, wrong }) {
   };
   const options = { bundle: true, platform: "node", format: "esm", packages: "external" };
   await build({ ...options, entryPoints: [path("scenario.ts")], outfile, plugins: [plugin] });
-  onTestFinished(() => rm(outfile));
   return (await import(outfile)).Scenario;
 }
 

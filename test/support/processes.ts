@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { AdminClient, httpRequest } from "../../cli/operator/admin-client.js";
 import { Child, type Exit } from "./processes-child.js";
@@ -10,7 +11,8 @@ export const HOST_KEY = "host-key-for-tests";
 export const GATEWAY_KEY = "gateway-key-for-tests";
 export const SIGNING_SECRET = "a-signing-secret-that-only-the-tests-use";
 
-const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+/** This checkout, with its packages as npm installed them. */
+export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 
 export interface Launch {
   readonly args?: readonly string[];
@@ -51,6 +53,9 @@ export interface DevProcess extends ApiProcess {
 export class Processes {
   private readonly children: Child[] = [];
 
+  /** The system tests' setup sets the variable to a copy of the build that starts sooner. */
+  constructor(private readonly installation = process.env.MATCHFLEET_TEST_INSTALLATION ?? CHECKOUT) {}
+
   spawn({ args = [], env, cwd }: Launch): Child {
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MATCHFLEET_"));
     const keys = {
@@ -58,7 +63,7 @@ export class Processes {
       MATCHFLEET_HOST_KEY: HOST_KEY,
       MATCHFLEET_SIGNING_SECRET: SIGNING_SECRET,
     };
-    const child = new Child(process.execPath, [CLI, ...args], {
+    const child = new Child(process.execPath, [join(this.installation, "dist/cli/main.js"), ...args], {
       cwd,
       env: { ...Object.fromEntries(inherited), ...keys, ...env },
     });

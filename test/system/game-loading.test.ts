@@ -4,11 +4,12 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { afterEach, expect, onTestFinished, test } from "vitest";
 import { eventually } from "../support/eventually.js";
-import { logEntries, Processes, type Child } from "../support/processes.js";
+import { CHECKOUT, logEntries, Processes, type Child } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 import { ScriptedControl } from "../support/scripted-control.js";
 
-const processes = new Processes();
+// A game resolves its imports through the installation, so these tests use the real one.
+const processes = new Processes(CHECKOUT);
 afterEach(() => processes.stopAll());
 
 const run = promisify(execFile);
