@@ -1,7 +1,11 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+/** `startHost` turns on Node's async hooks, which would slow every later test in a shared worker. */
+const SYSTEM_TESTS = ["test/system/**/*.test.ts", "gameserver/start-host.test.ts"];
 
 export default defineConfig({
   resolve: {
@@ -17,13 +21,15 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 60_000,
     globalSetup: ["test/support/global-setup.ts"],
+    // System tests wait for half of their time. They start first, and unit tests take each worker that falls free.
+    maxWorkers: Math.min(2 * availableParallelism(), 8),
     projects: [
       {
         extends: true,
         test: {
           name: "unit",
-          // By default one core is left idle, which on two is half.
-          maxWorkers: "100%",
+          // Files share a worker's modules, so a test must undo whatever it changes in them or in the process.
+          isolate: false,
           include: ["**/*.test.ts"],
           // The starter's test runs where a user runs it, in test/system/new-game.test.ts.
           exclude: [
@@ -32,19 +38,16 @@ export default defineConfig({
             ".tools",
             "test/cluster",
             "test/compat",
-            "test/system",
+            ...SYSTEM_TESTS,
             "examples/starter",
           ],
         },
       },
       {
-        // These start real processes, so they run last, and no more than two at a time.
         extends: true,
         test: {
           name: "system",
-          include: ["test/system/**/*.test.ts"],
-          maxWorkers: 2,
-          sequence: { groupOrder: 1 },
+          include: SYSTEM_TESTS,
           testTimeout: 240_000,
         },
       },

@@ -1,4 +1,4 @@
-import { describe, expect, test, vi } from "vitest";
+import { afterAll, describe, expect, test, vi } from "vitest";
 import { frameMode, t, type Game, type RoomContext } from "../../protocol/index.js";
 import { MAX_DATA_DEPTH } from "../checks/copy-json.js";
 import { MAX_WARNINGS } from "../checks/mistakes.js";
@@ -7,6 +7,7 @@ import { buildGame } from "./game-build.js";
 import { walkers } from "./game.fixture.js";
 
 const consoleWarn = vi.spyOn(console, "warn").mockImplementation(() => {});
+afterAll(() => consoleWarn.mockRestore());
 
 /** Ann and a bot, after `steps` steps of walkers with these changes. */
 async function played(changes: object, steps = 3) {

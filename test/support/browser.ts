@@ -17,6 +17,12 @@ const OFFLINE_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ];
 
+/** With no GPU, a page that draws 60 frames a second takes most of a core. This leaves it about 15. */
+const FEWER_FRAMES = `{
+  const request = requestAnimationFrame;
+  requestAnimationFrame = (draw) => setTimeout(() => request(draw), 55);
+}`;
+
 const DESKTOP = { viewport: { width: 1100, height: 720 } };
 export const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true };
 
@@ -31,13 +37,19 @@ export async function launchBrowser(): Promise<Browser> {
   return chromium.launch({ executablePath, args: ["--disable-gpu", ...OFFLINE_FLAGS] });
 }
 
-/** Each tab has a window of its own, so that none is throttled for being in the background. */
+/** Each page has a window of its own, so that none is throttled for being in the background. */
+export async function newPage(browser: Browser, device: BrowserContextOptions): Promise<Page> {
+  const page = await browser.newPage(device);
+  await page.addInitScript(FEWER_FRAMES);
+  return page;
+}
+
 export async function openTab(
   browser: Browser,
   url: string,
   device: BrowserContextOptions = DESKTOP,
 ): Promise<Tab> {
-  const page = await browser.newPage(device);
+  const page = await newPage(browser, device);
   const problems: string[] = [];
   page.setDefaultTimeout(WAIT_MS);
   page.on("pageerror", (error) => problems.push(error.stack ?? error.message));

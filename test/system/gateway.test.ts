@@ -5,7 +5,7 @@ import { connect } from "node:tls";
 import { afterEach, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import type { ArenaRoom } from "../../examples/arena/page/types.js";
-import { launchBrowser } from "../support/browser.js";
+import { launchBrowser, newPage } from "../support/browser.js";
 import { startBalancer, startSite, writeCertificate } from "../support/front.js";
 import { PlainSocket } from "../support/plain-socket.js";
 import { ARENA, freePort, GATEWAY_KEY, HOST_KEY, Processes } from "../support/processes.js";
@@ -63,7 +63,7 @@ test("Chromium plays over wss: through a move on one socket, then a killed and a
 
   const errors: Error[] = [];
   const sockets: string[] = [];
-  const page = await browser.newPage({ ignoreHTTPSErrors: true, viewport: { width: 640, height: 480 } });
+  const page = await newPage(browser, { ignoreHTTPSErrors: true, viewport: { width: 640, height: 480 } });
   page.on("pageerror", (error) => errors.push(error));
   page.on("websocket", (socket) => socket.url().includes("/v1/") || sockets.push(socket.url()));
   await page.goto(site);
