@@ -87,7 +87,7 @@ test("names the file, line, key and cause of every mistake", () => {
     "m.yaml:9: playlists.crowd.load: 300 exceeds host.capacity (250), so no host could take a room",
     'm.yaml:11: fleet.settleSeconds: expected a number from 0 to 86400, found "3s"',
     "m.yaml:12: fleet.restoreSeconds: expected a number from 1 to 86400, found nothing",
-    "m.yaml:14: this key is already set above",
+    "m.yaml:14: maxConcurrentDrains: already set on line 13",
     'm.yaml:14: fleet.maxConcurrentDrains: expected a whole number from 1 to 1000, found "1.000"',
   ]);
 });
@@ -98,6 +98,7 @@ test.each([
   ["tabs", "host:\n\tcapacity: 5", /:2: indent with spaces/],
   ["non-breaking spaces", "host:\n\u00a0\u00a0capacity: 5", /:2: a non-breaking/],
   ["a non-breaking space after a key", "host:\n  capacity:\u00a05", /:2: a non-breaking/],
+  ["a section twice", "host:\nhost:\n  capacity: 5", /:2: host: already set on line 1/],
   ["broken syntax", "host: [", /:1: not valid YAML/],
   ["a list", "- a", /:1: expected "key: value" lines/],
   ["two documents", "host: {}\n---\napi: {}", /:3: a second document/],

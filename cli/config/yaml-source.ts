@@ -33,7 +33,6 @@ const TOO_DEEP = `nested deeper than ${MAX_DEPTH} levels`;
 const CAUSES: Partial<Record<ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: TOO_DEEP,
   TAB_AS_INDENT: "indent with spaces, not tabs",
-  DUPLICATE_KEY: "this key is already set above",
 };
 
 /** Every scalar stays text, so that the setting decides its type and quotes change nothing. */
@@ -58,7 +57,7 @@ function readSource(text: string): YamlSource {
   if (oddSpace)
     return unreadable({ line: oddSpace, cause: "a non-breaking or other special space; use plain spaces" });
 
-  const options = { schema: "failsafe", merge: true, prettyErrors: false } as const;
+  const options = { schema: "failsafe", merge: true, uniqueKeys: false, prettyErrors: false } as const;
   const documents = withoutStacks(() =>
     Array.from(parseAllDocuments(text, { ...options, lineCounter: lines })),
   );
@@ -67,8 +66,7 @@ function readSource(text: string): YamlSource {
     line: lines.linePos(pos[0]).line,
     cause: CAUSES[code] ?? `not valid YAML: ${message}`,
   }));
-  // A repeated key still leaves a tree, in which the other mistakes can be found.
-  if (errors.some(({ code }) => code !== "DUPLICATE_KEY")) return unreadable(...mistakes);
+  if (mistakes.length > 0) return unreadable(...mistakes);
   const [document, second] = documents.filter(({ contents }) => !(isScalar(contents) && !contents.value));
   if (!document) return { ...unreadable(), tree: new Map() };
   if (second)
@@ -79,7 +77,7 @@ function readSource(text: string): YamlSource {
   try {
     return {
       tree: document.toJS({ mapAsMap: true, maxAliasCount: MAX_ALIASES * 5 }),
-      mistakes,
+      mistakes: findRepeatedKeys(document, lineAt),
       lineOf: (path) => lineAt(nearestNode(document, path)),
     };
   } catch (error) {
@@ -116,6 +114,23 @@ function findExcess(document: Document, lineAt: (node: unknown) => number): Line
     return visit.BREAK;
   });
   return found;
+}
+
+/** The library's own check does not name the key, and is a line early after a key with no value. */
+function findRepeatedKeys(document: Document, lineAt: (node: unknown) => number): LineMistake[] {
+  const mistakes: LineMistake[] = [];
+  visit(document, {
+    Map(_, map) {
+      const firstLines = new Map<unknown, number>();
+      for (const { key } of map.items) {
+        if (!isScalar(key) || typeof key.value !== "string") continue;
+        const first = firstLines.get(key.value);
+        if (first === undefined) firstLines.set(key.value, lineAt(key));
+        else mistakes.push({ line: lineAt(key), cause: `${key.value}: already set on line ${first}` });
+      }
+    },
+  });
+  return mistakes;
 }
 
 function nearestNode(document: Document, path: KeyPath): unknown {
