@@ -95,7 +95,7 @@ test("names the file, line, key and cause of every mistake", () => {
 const bomb = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");
 
 test.each([
-  ["tabs", "host:\n\tcapacity: 5", /:2: indent with spaces/],
+  ["tabs", "host:\n\tcapacity: 5\n\tworkers: 1", /^m.yaml:2: indent with spaces, not tabs$/],
   ["non-breaking spaces", "host:\n\u00a0\u00a0capacity: 5", /:2: a non-breaking/],
   ["a non-breaking space after a key", "host:\n  capacity:\u00a05", /:2: a non-breaking/],
   ["a section twice", "host:\nhost:\n  capacity: 5", /:2: host: already set on line 1/],

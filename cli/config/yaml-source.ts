@@ -62,7 +62,9 @@ function readSource(text: string): YamlSource {
     Array.from(parseAllDocuments(text, { ...options, lineCounter: lines })),
   );
   const errors = documents.flatMap((parsed) => parsed.errors);
-  const mistakes = errors.slice(0, MAX_SYNTAX_ERRORS).map(({ pos, code, message }) => ({
+  // One tab makes errors of many lines after it, which would hide the cause.
+  const tab = errors.find(({ code }) => code === "TAB_AS_INDENT");
+  const mistakes = (tab ? [tab] : errors.slice(0, MAX_SYNTAX_ERRORS)).map(({ pos, code, message }) => ({
     line: lines.linePos(pos[0]).line,
     cause: CAUSES[code] ?? `not valid YAML: ${message}`,
   }));
