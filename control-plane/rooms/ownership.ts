@@ -3,7 +3,7 @@ import { results } from "../results/result.js";
 import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 import { confirmTickets, players } from "../tickets/ticket.js";
-import { withReportedPlayers, withReportedPresence } from "./members.js";
+import { isEarlierStay, withReportedPresence } from "./plan-room.js";
 import { adopted, disowned, type Place } from "./room-state.js";
 import {
   checkpoints,
@@ -105,4 +105,26 @@ async function reclaimMembers(
     const hasLeft = claim && claim.roomId !== roomId && !isInvited(member);
     return hasLeft ? { ...member, presence: "gone", graceEndsAt: null } : member;
   });
+}
+
+/**
+ * Adds the players of a host's copy whom the store has forgotten, and brings back those, unless kicked, whom
+ * the copy still has. An older copy may have reported first, and seen them go only because they had moved.
+ */
+function withReportedPlayers(members: readonly Member[], copy: RoomStatus): Member[] {
+  const { spec, seating } = copy;
+  const unknown = { ticketId: null, generation: 0, presence: "expected", graceEndsAt: null } as const;
+  const all = new Map<string, Member>();
+  for (const { playerId, team } of spec.players) all.set(playerId, { ...unknown, playerId, team });
+  for (const { playerId, team, name, generation } of seating?.latecomers ?? [])
+    all.set(playerId, { ...unknown, playerId, team, generation, late: { name, generation, deadline: null } });
+  const staying = new Map(
+    copy.players.filter(({ presence }) => presence !== "gone").map((each) => [each.playerId, each]),
+  );
+  for (const member of members) {
+    const player = staying.get(member.playerId);
+    const isBack = member.presence === "gone" && !member.kicked && player && !isEarlierStay(player, member);
+    all.set(member.playerId, isBack ? { ...member, presence: "expected" } : member);
+  }
+  return [...all.values()];
 }

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { RoomOrder } from "../../runtime/link/messages.js";
-import type { RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
+import type { PlayerStatus, RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
 import type { AbortCause } from "../core/metrics.js";
-import { memberOrders, newlySeated, withReportedPresence, withReportedSeating } from "./members.js";
 import { parkingOf, targetOf } from "./room-state.js";
 import {
   isIn,
+  isInvited,
   isOwnedBy,
   isReservedAt,
   type Member,
@@ -123,4 +124,83 @@ function planForOwner(now: number, room: OwnedRoom, copy: RoomStatus): RoomPlan 
 
 function drop(copy: RoomStatus, reason: "restoring" | "closed"): PlannedOrder {
   return { type: "drop", roomId: copy.spec.id, arrivalId: copy.arrivalId, reason };
+}
+
+/** Merges a host's report into the stored members. Returns the same array when nothing is new. */
+export function withReportedPresence(
+  members: readonly Member[],
+  reported: readonly PlayerStatus[],
+  now: number,
+): readonly Member[] {
+  const byId = new Map(reported.map((player) => [player.playerId, player]));
+  const merged = members.map((member) => {
+    const player = byId.get(member.playerId);
+    if (!player || member.presence === "gone" || isInvited(member) || isEarlierStay(player, member))
+      return member;
+    if (player.presence === member.presence && player.generation <= member.generation) return member;
+    return {
+      ...member,
+      presence: player.presence,
+      generation: Math.max(member.generation, player.generation),
+      graceEndsAt: player.graceMsLeft === null ? null : now + player.graceMsLeft,
+    };
+  });
+  return merged.every((member, position) => member === members[position]) ? members : merged;
+}
+
+/** Whether a host's report is about a stay that came before the player's latest invitation. */
+export function isEarlierStay(player: PlayerStatus, { late }: Member): boolean {
+  return player.generation < (late?.generation ?? 0);
+}
+
+/** Returns the stored seating itself when nothing is new. */
+function withReportedSeating(room: RoomRecord, { seating }: RoomStatus, now: number): Seating | null {
+  if (!seating || room.spec.rated) return room.seating;
+  const { phase, bots, playedMs } = seating;
+  const playingSince = room.seating?.playingSince ?? (phase === "playing" ? now - playedMs : null);
+  const reported = { phase, bots, playingSince };
+  return isDeepStrictEqual(reported, room.seating) ? room.seating : reported;
+}
+
+/** The invited members whose seats the host has ready. A party is seated together or not at all. */
+function newlySeated({ members }: RoomRecord, { seating, players, result }: RoomStatus): Member[] {
+  if (!seating || result || seating.phase === "finished") return [];
+  const isReady = ({ playerId, late }: Member): boolean =>
+    seating.latecomers.some(
+      (each) => each.playerId === playerId && each.generation === late?.generation && each.ready,
+    ) && players.some((each) => each.playerId === playerId && each.presence !== "gone");
+  const invited = members.filter(isInvited);
+  return invited.filter(({ ticketId }) =>
+    invited.every((each) => each.ticketId !== ticketId || isReady(each)),
+  );
+}
+
+/** Brings the players of the owner's copy into line with the record. */
+function memberOrders(
+  { spec, members, epoch }: RoomRecord,
+  copy: RoomStatus,
+): Extract<RoomOrder, { type: "release" | "invite" }>[] {
+  const staying = new Map(
+    members.filter(({ presence }) => presence !== "gone").map((each) => [each.playerId, each]),
+  );
+  const present = new Set<string>();
+  const playerIds: string[] = [];
+  for (const player of copy.players) {
+    const member = staying.get(player.playerId);
+    const isMeant = member !== undefined && !isEarlierStay(player, member);
+    const lingers = player.attached || player.presence !== "gone";
+    if (isMeant || lingers) present.add(player.playerId);
+    if (!isMeant && lingers) playerIds.push(player.playerId);
+  }
+  // A confirmed latecomer is invited again if the room was restored from before the invitation.
+  const players = [...staying.values()].flatMap(({ playerId, team, late }) =>
+    late && !present.has(playerId) ? { playerId, team, name: late.name, generation: late.generation } : [],
+  );
+  const roomId = spec.id;
+  return [
+    ...(playerIds.length > 0 ? [{ type: "release", roomId, playerIds } as const] : []),
+    ...(players.length > 0 && copy.stage === "running"
+      ? [{ type: "invite", roomId, epoch, players } as const]
+      : []),
+  ];
 }

@@ -4,7 +4,6 @@ import type { Context } from "../core/context.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { players } from "../tickets/ticket.js";
 import { withdrawInvitations } from "./latecomers.js";
-import { withMember } from "./members.js";
 import { ownerOf, silenceOf, targetOf, type Place } from "./room-state.js";
 import { isStarting, rooms, saveRoom, type Member, type RoomRecord } from "./room.js";
 import type { SweepContext } from "./sweep-rooms.js";
@@ -129,4 +128,8 @@ export async function assignmentOf(
 ): Promise<Assignment> {
   const token = await joinToken(context, room, owner, member.playerId, member.generation);
   return { roomId: room.spec.id, url: context.gatewayUrl ?? owner.url, token };
+}
+
+function withMember(members: readonly Member[], playerId: string, change: Partial<Member>): Member[] {
+  return members.map((member) => (member.playerId === playerId ? { ...member, ...change } : member));
 }
