@@ -157,7 +157,13 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   }
   const unguard = guardProcess();
   logger.info({ url, game: game.name, version }, "host listening");
-  const agent = agones?.attach({ host, isHealthy, logger, registry: metrics.registry });
+  const agent = agones?.attach({
+    host,
+    isHealthy,
+    terminate: () => process.kill(process.pid, "SIGTERM"),
+    logger,
+    registry: metrics.registry,
+  });
 
   const stop = async (): Promise<void> => {
     agent?.leave();

@@ -16,6 +16,7 @@ async function pooledHost() {
   let changed;
   const host = {
     isHealthy: true,
+    terminations: 0,
     standing: { draining: false, drained: false },
     status: () => status,
     setReady: (ready) => (status.ready = ready),
@@ -29,6 +30,10 @@ async function pooledHost() {
     clock,
     sidecar: new Sidecar(clock, agones.connect),
     isHealthy: () => host.isHealthy,
+    terminate() {
+      host.terminations++;
+      agent.leave();
+    },
     logger: createLogger("test", "warn", { write: (line) => warnings.push(line) }),
     registry: new Registry(),
   });
@@ -155,6 +160,18 @@ test("the GameServer shows the drain and the counters it declares, capped and se
   await order({ draining: true }, COUNTER_PERIOD_MS);
   expect([...agones.counters.values()].map(({ count }) => count)).toEqual([5, 10]);
   expect([agones.counterWrites, ...agones.labels]).toEqual([3, ["agones.dev/sdk-drain", "draining"]]);
+});
+
+test("an empty host whose GameServer is being deleted does not wait for a SIGTERM that it has missed", async () => {
+  const [empty, busy] = [await pooledHost(), await allocatedHost()];
+  busy.status.rooms = 1;
+  const terminationsAfter = async ({ clock, host }, waitMs) => (
+    await clock.advance(waitMs),
+    host.terminations
+  );
+  for (const { agones } of [empty, busy]) agones.become("Shutdown");
+  expect([await terminationsAfter(empty, 2900), await terminationsAfter(empty, 9000)]).toEqual([0, 1]);
+  expect(await terminationsAfter(busy, 12_000)).toBe(0);
 });
 
 test("a host that is leaving tells Agones at once, and stops within a deadline if it gets no answer", async () => {

@@ -12,6 +12,8 @@ const PING_MS = 2000;
 const POLL_MS = 1000;
 /** A call that has had no effect for this long was lost. */
 const REPEAT_CALL_MS = 3000;
+/** An empty host that has been shut down for this long has missed its SIGTERM. */
+const MISSED_SIGNAL_MS = 3000;
 const FIND_SIDECAR_MS = 60_000;
 const FIND_RETRY_MS = 250;
 
@@ -20,6 +22,8 @@ export interface AgentOptions {
   readonly sidecar: Sidecar;
   /** Whether the step loop runs. */
   readonly isHealthy: () => boolean;
+  /** A container's first process ignores a signal that comes before Node has started. This stands in for it. */
+  readonly terminate: () => void;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly registry: Registry;
@@ -52,6 +56,7 @@ export class AgonesAgent {
   private generation = 0;
   private generationAtLastPoll = 0;
   private lastCall: { call: StateCall; atMs: number } | undefined;
+  private shutDownAtMs: number | undefined;
   private isReturning = false;
   private isReconciling = false;
   private isWoken = false;
@@ -136,6 +141,9 @@ export class AgonesAgent {
     const { host, clock } = this.options;
     const { rooms, handoffs } = host.status();
     if (state !== "Allocated") this.isReturning = false;
+    this.shutDownAtMs = state === "Shutdown" ? (this.shutDownAtMs ?? clock.elapsed()) : undefined;
+    const isOverdue = clock.elapsed() - (this.shutDownAtMs ?? Infinity) >= MISSED_SIGNAL_MS;
+    if (isOverdue && rooms + handoffs === 0 && !this.leaving) this.options.terminate();
     const { duty, isReturning } = this;
     const { takesRooms, call } = planDuty({ state, duty, isReturning, isEmpty: rooms + handoffs === 0 });
     if (takesRooms !== undefined) host.setReady(takesRooms);
