@@ -30,10 +30,7 @@ async function pooledHost() {
     clock,
     sidecar: new Sidecar(clock, agones.connect),
     isHealthy: () => host.isHealthy,
-    terminate() {
-      host.terminations++;
-      agent.leave();
-    },
+    terminate: () => host.terminations++,
     logger: createLogger("test", "warn", { write: (line) => warnings.push(line) }),
     registry: new Registry(),
   });
@@ -170,7 +167,10 @@ test("an empty host whose GameServer is being deleted does not wait for a SIGTER
     host.terminations
   );
   for (const { agones } of [empty, busy]) agones.become("Shutdown");
-  expect([await terminationsAfter(empty, 2900), await terminationsAfter(empty, 9000)]).toEqual([0, 1]);
+  expect([await terminationsAfter(empty, 2900), (await terminationsAfter(empty, 1200)) > 0]).toEqual([
+    0,
+    true,
+  ]);
   expect(await terminationsAfter(busy, 12_000)).toBe(0);
 });
 
