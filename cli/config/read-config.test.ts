@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../test/support/scratch-folder.js";
@@ -36,6 +37,8 @@ test("fills in defaults around what is set", () => {
 test.each([
   ["a byte-order mark", `\uFEFF${SAMPLE}`],
   ["UTF-16", Buffer.from(`\uFEFF${SAMPLE}`, "utf16le")],
+  ["UTF-16 without a mark", Buffer.from(SAMPLE, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${SAMPLE}`, "utf16le").swap16()],
   ["big-endian UTF-16 without a mark", Buffer.from(SAMPLE, "utf16le").swap16()],
   ["a Latin-1 comment", Buffer.from(SAMPLE, "latin1")],
   ["CRLF", SAMPLE.replaceAll("\n", "\r\n")],
@@ -113,6 +116,7 @@ test.each([
   ],
   ["curly quotes", "playlists: { a: { mode: “x” } }", /straight quotes/],
   ["a large file", "#".repeat(200_000), /larger than 128 KiB/],
+  ["a file that unpacks to a large one", gzipSync("#".repeat(200_000)), /larger than 128 KiB/],
   ["some depth", `a: ${"[".repeat(20)}${"]".repeat(20)}`, /deeper than 16/],
   ["great depth", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /deeper than 16/],
   ["a file full of stray braces", `a: 1\n${"}".repeat(130_000)}`, /:2: not valid YAML/],
