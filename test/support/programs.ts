@@ -16,6 +16,8 @@ const PROGRAMS = {
   },
   chromium: {
     names: [
+      // The shell opens a page in half of the CPU time that the whole browser takes.
+      "chromium-headless-shell",
       "chromium",
       "chromium-browser",
       "google-chrome",
@@ -24,7 +26,7 @@ const PROGRAMS = {
       "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
       "/Applications/Chromium.app/Contents/MacOS/Chromium",
     ],
-    packages: { "apt-get": "chromium", brew: "google-chrome", dnf: "chromium" },
+    packages: { "apt-get": "chromium-headless-shell", brew: "google-chrome", dnf: "chromium" },
   },
   helm: { names: ["helm"], packages: { micromamba: "kubernetes-helm", brew: "helm", dnf: "helm" } },
   kubectl: { names: ["kubectl"], packages: { micromamba: "kubernetes-client=1.34", brew: "kubernetes-cli" } },
