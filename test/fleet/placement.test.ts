@@ -90,7 +90,12 @@ describe("placement", () => {
     const rival = new MatchingRig({}, rig.context.clock, rig.context.store).listen();
     for (const each of [rival, rival, rig, rig]) await placeDuel(each);
     const hostIds = (await rig.rooms()).map(({ state }) => state.target.hostId);
-    expect(hostIds.sort()).toEqual(["host-0", "host-0", "host-1", "host-1"]);
+    expect(hostIds.sort((one, other) => one.localeCompare(other))).toEqual([
+      "host-0",
+      "host-0",
+      "host-1",
+      "host-1",
+    ]);
   });
 
   test("when creating a room takes 5 s, the first join succeeds", async () => {
