@@ -1,5 +1,5 @@
 export type { ChatLine } from "../protocol/chat.js";
-export { MatchfleetError, type ErrorCode } from "../protocol/errors.js";
+export { CommandError, MatchfleetError, type ErrorCode } from "../protocol/errors.js";
 export type { LobbyMember, LobbyView } from "../protocol/lobby.js";
 export type { Ended, Notice, Roster } from "../protocol/messages.js";
 export type { PublicRoom, Rating, ReadyCheck, Ticket } from "../protocol/rest.js";

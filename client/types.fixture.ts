@@ -1,5 +1,5 @@
 import { defineGame, t } from "../protocol/index.js";
-import { Matchfleet, type MatchfleetError } from "./index.js";
+import { Matchfleet, type MatchfleetError, type Room } from "./index.js";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare function check<_Holds extends true>(): void;
@@ -28,3 +28,32 @@ room.on("event", (event) => {
   else check<Same<typeof event.data, string>>();
 });
 room.on("closed", (error) => check<Same<typeof error, MatchfleetError | null>>());
+export const anyRoom: Room = room;
+
+const shop = defineGame({
+  name: "shop",
+  stateVersion: 1,
+  tickRate: 30,
+  input: {},
+  view: { cart: t.list(t.object({ name: t.text(9) }), 4) },
+  commands: { buy: { item: t.choice("ore", "ice"), note: t.optional(t.text(9)) }, pay: {} },
+  replies: { pay: { change: t.int(0, 9) } },
+  events: { sold: { items: t.list(t.text(9), 4) } },
+  create: () => ({ cart: [] }),
+  addSeat() {},
+  removeSeat() {},
+  step() {},
+  onCommand: {
+    buy: (state, _seat, { item }, { refuse }) =>
+      item === "ice" ? refuse("melted") : { count: state.cart.push({ name: item }) },
+    pay: () => ({ change: 1 }),
+  },
+});
+
+const till = await new Matchfleet({ url: "http://fleet", game: shop }).queue("duel");
+const [bought, paid] = [await till.call("buy", { item: "ore" }), await till.call("pay")];
+check<Same<typeof bought, { count: number }>>();
+check<Same<typeof paid, { change: number }>>();
+check<Same<typeof till.view.cart, readonly { readonly name: string }[]>>();
+till.on("event", ({ data }) => check<Same<typeof data, { items: string[] }>>());
+export const anyTill: Room = till;

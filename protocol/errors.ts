@@ -67,7 +67,11 @@ export type ApiErrorCode =
   | "internal";
 
 /** Raised by the SDK itself. */
-export type ClientErrorCode = "network" | "not_signed_in" | "ticket_cancelled" | "ticket_expired";
+export type ClientErrorCode =
+  "network" | "not_signed_in" | "ticket_cancelled" | "ticket_expired" | CommandErrorCode;
+
+/** A refused command was not applied, or the game refused it. One that is unanswered may have been applied. */
+export type CommandErrorCode = "command_refused" | "command_unanswered";
 
 export type ErrorCode = SocketErrorCode | ApiErrorCode | ClientErrorCode;
 
@@ -81,6 +85,17 @@ export class MatchfleetError<Code extends ErrorCode = ErrorCode> extends Error {
     readonly retryAfterSeconds?: number,
   ) {
     super(message);
+  }
+}
+
+/** Why `room.call` rejected. `reason` is what the game passed to `refuse`, or one of Matchfleet's own. */
+export class CommandError extends MatchfleetError<CommandErrorCode> {
+  constructor(
+    code: CommandErrorCode,
+    readonly reason: string,
+    message: string,
+  ) {
+    super(code, message);
   }
 }
 

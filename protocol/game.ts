@@ -1,6 +1,19 @@
-import type { ChangesOf, InputSchema, StateWith, ValuesOf, ViewOf, ViewSchema } from "./fields.js";
+import type {
+  ChangesOf,
+  Given,
+  InputSchema,
+  MessageSchemas,
+  StateWith,
+  ValueSchema,
+  ValuesOf,
+  ViewOf,
+  ViewSchema,
+  Widened,
+} from "./fields.js";
+import type { JobArgs, JobMap, JobOutcome } from "./jobs.js";
+import type { Json, JsonObject } from "./json.js";
 
-export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
+export type { Json };
 
 export type Phase = "waiting" | "countdown" | "playing" | "finished";
 export type Driver = "player" | "bot" | "nobody";
@@ -13,6 +26,12 @@ export interface Seat {
   /** Null for a seat that belongs to no player. */
   readonly playerId: string | null;
   readonly driver: Driver;
+  /** In a playlist with roles. */
+  readonly role?: string;
+  /** What its player chose, such as a loadout, if anything. Players write this, so check it. */
+  readonly data?: JsonObject;
+  /** What the studio's backend or sign-in token says of its player, if anything. */
+  readonly claims?: JsonObject;
 }
 
 export interface RoomInfo {
@@ -32,7 +51,14 @@ export interface Verdict {
   readonly data?: Json;
 }
 
-export type EventMap = Record<string, Json>;
+/** By name, an event's fields or else the type of its data. */
+export type EventMap = Record<string, Json | ValueSchema>;
+
+type IsDeclared<Event> = [Event] extends [Json] ? false : [Event] extends [ValueSchema] ? true : false;
+type JsonOf<Event> = [Event] extends [Json] ? Event : Json;
+/** An event's data, as it arrives. */
+export type EventData<Event> = IsDeclared<Event> extends true ? ValuesOf<Event> : JsonOf<Event>;
+type EmittedData<Event> = IsDeclared<Event> extends true ? Given<Event> : JsonOf<Event>;
 
 /** Who gets an event: these teams and these seats, and nobody else. */
 export interface Audience {
@@ -53,7 +79,11 @@ export interface PredictContext {
 }
 
 /** Given to every hook. Valid only during the call. */
-export interface RoomContext<Events extends EventMap = EventMap> {
+export interface RoomContext<
+  Events extends EventMap = EventMap,
+  View extends ViewSchema = {},
+  Jobs extends JobMap = JobMap,
+> {
   readonly room: RoomInfo;
   readonly phase: Phase;
   readonly tick: number;
@@ -63,17 +93,91 @@ export interface RoomContext<Events extends EventMap = EventMap> {
   /** From 0 up to 1, from a generator that moves with the room. */
   readonly random: () => number;
   /** To everyone, unless `to` is given. */
-  readonly emit: <Name extends keyof Events & string>(name: Name, data: Events[Name], to?: Audience) => void;
+  readonly emit: <Name extends keyof Events & string>(
+    name: Name,
+    data: EmittedData<Events[Name]>,
+    to?: Audience,
+  ) => void;
   readonly end: (verdict?: Verdict) => void;
   /** Starts one of the game's `jobs` and returns its key. The outcome arrives at `onJob`. */
-  readonly startJob: (name: string, args: Json) => string;
+  readonly startJob: {
+    // A method's type, so that any context fits the plain `RoomContext`.
+    start<Name extends (keyof Jobs & string) | (string & {})>(name: Name, args: JobArgs<Jobs, Name>): string;
+  }["start"];
+  /** With `lagCompensation`, the view as this seat's player had drawn it for their input. Otherwise the present one. */
+  readonly seenBy: (seat: Seat | number) => ViewOf<View>;
+  /** Between the host and this seat's player. It is 0 until measured, and while no player drives the seat. */
+  readonly roundTripMs: (seat: Seat | number) => number;
+  /** Writes to the host's log, naming the room. */
+  readonly log: GameLog;
 }
 
-export type Job = (args: never, run: { key: string; signal: AbortSignal }) => Promise<Json | void>;
+export type LogLevel = "debug" | "info" | "warn" | "error";
+export type GameLog = Readonly<Record<LogLevel, (message: string, data?: unknown) => void>>;
 
-export type JobOutcome = { readonly key: string; readonly name: string; readonly args: Json } & (
-  { readonly ok: true; readonly value: Json } | { readonly ok: false; readonly error: string }
-);
+export interface CommandContext<
+  Events extends EventMap = EventMap,
+  View extends ViewSchema = {},
+  Jobs extends JobMap = JobMap,
+> extends RoomContext<Events, View, Jobs> {
+  /** Ends the hook, and rejects the player's call with this reason. It does not undo changes to the state. */
+  readonly refuse: (reason: string) => never;
+}
+
+export type CommandOutcome<Value = Json> =
+  | { readonly ok: true; readonly value: Value }
+  | { readonly ok: false; readonly reason: string; readonly message: string };
+
+/** A command with no required field may be called with no arguments. */
+export type CommandArgs<Schema> = {} extends Given<Schema> ? [args?: Given<Schema>] : [args: Given<Schema>];
+
+export interface BotContext<
+  Events extends EventMap = EventMap,
+  View extends ViewSchema = {},
+  Jobs extends JobMap = JobMap,
+  Commands extends MessageSchemas = {},
+> extends RoomContext<Events, View, Jobs> {
+  /** Applies a command for the bot's seat, at once. */
+  readonly call: <Name extends keyof Commands & string>(
+    name: Name,
+    ...args: CommandArgs<Commands[Name]>
+  ) => CommandOutcome;
+}
+
+/** One hook for each command. `Returns` is inferred from them, and types the replies that are not declared. */
+type CommandHooks<State, Commands, Returns, Context> = {
+  readonly [Name in keyof Returns]: {
+    hook(
+      state: State,
+      seat: Seat,
+      args: ValuesOf<Commands[Name & keyof Commands]>,
+      context: Context,
+    ): Returns[Name];
+  }["hook"];
+} & NoInfer<{ readonly [Name in keyof Commands]: unknown }>;
+
+/** A declared reply binds what its hook may return. */
+type ReturnsWith<Replies> = { readonly [Name in keyof Replies]: Given<Replies[Name]> };
+
+/** A command's reply: its declared fields, or else what its hook returns. */
+export type ReplyFrom<Replies, Returns, Name> = Name extends keyof Replies
+  ? ValuesOf<Replies[Name]>
+  : Name extends keyof Returns
+    ? unknown extends Returns[Name]
+      ? Json
+      : Exclude<Returns[Name], void> | (undefined extends Returns[Name] ? null : never)
+    : Json;
+
+type ReturnsOf<Hooks> = {
+  [Name in keyof Hooks]: Hooks[Name] extends (...parameters: never) => infer Value ? Value : unknown;
+};
+
+/** What `room.call` gives for this command of this game. */
+export type ReplyOf<Game extends GameContract, Name> = ReplyFrom<
+  NonNullable<Game["replies"]>,
+  Game extends { readonly onCommand?: infer Hooks } ? ReturnsOf<Hooks> : {},
+  Name
+>;
 
 /** Reusable lifecycle hooks with plain state of their own, which moves with the room. */
 export interface RoomModule<State = unknown, Own = unknown, Events extends EventMap = EventMap> {
@@ -94,6 +198,8 @@ export interface FrameOptions {
   readonly repeat?: number;
   /** Steps from one hash of the state to the next. By default 30. */
   readonly hashEvery?: number;
+  /** Gives seats their `data` and `claims`. Every client runs the game, and so gets everyone's. By default false. */
+  readonly sharePlayerData?: boolean;
 }
 
 export interface FrameMode extends Required<FrameOptions> {
@@ -118,6 +224,8 @@ export interface FrameListener {
 /** A client's copy of the game's state, stepped by the frames of one connection. */
 export interface FrameFollower<Snapshot> {
   readonly state: unknown;
+  /** Hands the state to the game's `dispose`. */
+  release(): void;
   /** Returns the snapshot that `state` has now reached, or null if none is new. Throws `malformed_message`. */
   take(snapshot: Snapshot): Snapshot | null;
 }
@@ -127,14 +235,20 @@ export interface GameContract<
   Input extends InputSchema = InputSchema,
   View extends ViewSchema = ViewSchema,
   Events extends EventMap = EventMap,
+  Commands extends MessageSchemas = MessageSchemas,
+  Replies extends MessageSchemas = {},
 > {
   readonly name: string;
   /** Steps per second. */
   readonly tickRate: number;
   readonly input: Input;
   readonly view: View;
-  /** Types only: `events: {} as { hit: { seat: number } }`. */
+  /** Each with its fields, which are checked, or as types only: `events: {} as { hit: { seat: number } }`. */
   readonly events?: Events;
+  /** What players can call, each with the fields of its arguments. */
+  readonly commands?: Commands;
+  /** The fields of some commands' replies, which are then checked. Other replies are any JSON. */
+  readonly replies?: Replies;
   /** From `frameMode`, for a deterministic game. Its clients need the whole game, not only this part. */
   readonly frames?: FrameMode;
   /** Runs in the client: what one step with this input does to the player's own entities. It must be pure. */
@@ -150,7 +264,12 @@ export interface Game<
   Input extends InputSchema = InputSchema,
   View extends ViewSchema = ViewSchema,
   Events extends EventMap = EventMap,
-> extends GameContract<Input, View, Events> {
+  Commands extends MessageSchemas = MessageSchemas,
+  Replies extends MessageSchemas = {},
+  Returns = Readonly<Record<string, unknown>>,
+  Jobs extends JobMap = JobMap,
+  Created = State,
+> extends GameContract<Input, View, Events, Commands, Replies> {
   /** Raise it when a state saved by the last build no longer fits this one. */
   readonly stateVersion: number;
   /** What a seat does when no input has arrived: repeat held controls for a while (the default), or nothing. */
@@ -160,23 +279,44 @@ export interface Game<
   readonly visibleToTeam?: Visibility<NoInfer<State>, NoInfer<View>, number>;
   /** Costs an encoding for each player, where `visibleToTeam` costs one for each team. */
   readonly visibleToSeat?: Visibility<NoInfer<State>, NoInfer<View>, Seat>;
-  readonly jobs?: Readonly<Record<string, Job>>;
+  /** Keeps this much of each player's view, for `seenBy`. */
+  readonly lagCompensation?: { readonly seconds: number };
+  /** Put it ahead of the hooks, so that they know the jobs' types. */
+  readonly jobs?: Jobs;
   readonly modules?: readonly RoomModule<NoInfer<State>, unknown, NoInfer<Events>>[];
 
-  create(room: RoomInfo, context: RoomContext<NoInfer<Events>>): State | Promise<State>;
-  addSeat(state: NoInfer<State>, seat: Seat, context: RoomContext<NoInfer<Events>>): void;
-  removeSeat(state: NoInfer<State>, seat: Seat, context: RoomContext<NoInfer<Events>>): void;
+  create(room: RoomInfo, context: NoInfer<RoomContext<Events, View, Jobs>>): Created | Promise<Created>;
+  addSeat(state: NoInfer<State>, seat: Seat, context: NoInfer<RoomContext<Events, View, Jobs>>): void;
+  removeSeat(state: NoInfer<State>, seat: Seat, context: NoInfer<RoomContext<Events, View, Jobs>>): void;
   /** `inputs` has one entry per seat id. Its objects are reused, so copy what you keep. */
   step(
     state: NoInfer<State>,
     inputs: ReadonlyMap<number, Readonly<ValuesOf<Input>>>,
-    context: RoomContext<NoInfer<Events>>,
+    context: NoInfer<RoomContext<Events, View, Jobs>>,
   ): void;
-  bot?(state: NoInfer<State>, seat: Seat, context: RoomContext<NoInfer<Events>>): ValuesOf<Input>;
-  onJob?(state: NoInfer<State>, outcome: JobOutcome, context: RoomContext<NoInfer<Events>>): void;
+  /** Each runs between steps, in any phase, and returns its reply. */
+  readonly onCommand?: CommandHooks<
+    NoInfer<State>,
+    NoInfer<Commands>,
+    Returns,
+    NoInfer<CommandContext<Events, View, Jobs>>
+  >;
+  /** Fields that it leaves out are neutral. */
+  bot?(
+    state: NoInfer<State>,
+    seat: Seat,
+    context: NoInfer<BotContext<Events, View, Jobs, Commands>>,
+  ): Partial<ValuesOf<Input>>;
+  onJob?(
+    state: NoInfer<State>,
+    outcome: JobOutcome<NoInfer<Jobs>>,
+    context: NoInfer<RoomContext<Events, View, Jobs>>,
+  ): void;
   /** With `load`, for state that is not plain data. */
   save?(state: NoInfer<State>): unknown;
   load?(saved: unknown): NoInfer<State>;
+  /** Frees what a state holds outside JavaScript's heap. It is called for every state that is let go of. */
+  dispose?(state: NoInfer<State>): void;
   /** Converts what a lower `stateVersion` saved. Return undefined to leave the room where it is. */
   upgrade?(saved: unknown, fromVersion: number): unknown;
   /** The same for what a higher `stateVersion` saved, which this build meets in a rollback. */
@@ -188,6 +328,12 @@ export function defineGame<
   View extends ViewSchema,
   State extends StateWith<View>,
   Events extends EventMap = EventMap,
->(game: Game<State, Input, View, Events>): Game<State, Input, View, Events> {
-  return game;
+  Commands extends MessageSchemas = {},
+  Replies extends MessageSchemas = {},
+  Returns extends ReturnsWith<Replies> = ReturnsWith<Replies>,
+  Jobs extends JobMap = JobMap,
+>(
+  game: Game<NoInfer<Widened<State, View>>, Input, View, Events, Commands, Replies, Returns, Jobs, State>,
+): Game<Widened<State, View>, Input, View, Events, Commands, Replies, Returns, Jobs> {
+  return game as Game<Widened<State, View>, Input, View, Events, Commands, Replies, Returns, Jobs>;
 }

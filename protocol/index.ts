@@ -3,9 +3,10 @@ export { frameMode } from "./frames/frame-mode.js";
 export {
   defineGame,
   type Audience,
+  type BotContext,
+  type CommandContext,
   type Game,
   type GameContract,
-  type JobOutcome,
   type Json,
   type Phase,
   type PredictContext,
@@ -15,3 +16,4 @@ export {
   type Seat,
   type Verdict,
 } from "./game.js";
+export type { JobOutcome } from "./jobs.js";

@@ -1,5 +1,5 @@
 import type { SocketErrorCode } from "./errors.js";
-import type { Driver, Json, Phase } from "./game.js";
+import type { CommandOutcome, Driver, Json, Phase } from "./game.js";
 
 export const BINARY_SUBPROTOCOL = "matchfleet.v1";
 export const JSON_SUBPROTOCOL = "matchfleet.v1.json";
@@ -41,6 +41,25 @@ export interface Welcome {
   readonly rewound: boolean;
   readonly resume: string;
   readonly maxQueuedInputs: number;
+  /** Absent for a spectator, and from a host of release 0.1. */
+  readonly commands?: CommandTerms;
+  /** The game has `lagCompensation`, so each input should name its moment. */
+  readonly moments?: boolean;
+}
+
+export interface CommandLimits {
+  /** Of one command, as JSON. */
+  readonly maxBytes: number;
+  readonly perSecond: number;
+  /** How many may be sent at once, and how many may be unanswered. */
+  readonly burst: number;
+}
+
+export interface CommandTerms extends CommandLimits {
+  /** The highest command number that the room holds, answered or not. Resend those above it. */
+  readonly received: number;
+  /** The command whose reply comes next. Earlier replies will not come again. */
+  readonly nextReply: number;
 }
 
 export interface RosterSeat {
@@ -92,6 +111,15 @@ export interface GameEvent {
   readonly data: Json;
 }
 
+/** Answers one command. It is numbered and confirmed among the events. */
+export type Reply = CommandOutcome & {
+  readonly type: "reply";
+  readonly seq: number;
+  /** The first tick whose view shows the command's effect. */
+  readonly tick: number;
+  readonly command: number;
+};
+
 /** The room is about to move. A client may open a socket to `url` now, and say hello after the redirect. */
 export interface Moving {
   readonly type: "moving";
@@ -130,4 +158,5 @@ export interface SocketError {
 }
 
 /** Everything that a host sends, apart from snapshots. */
-export type ControlMessage = Welcome | Roster | Notice | GameEvent | Moving | Redirect | Ended | SocketError;
+export type ControlMessage =
+  Welcome | Roster | Notice | GameEvent | Reply | Moving | Redirect | Ended | SocketError;

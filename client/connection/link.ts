@@ -160,6 +160,7 @@ export class SilenceTimer {
 type Check = (value: unknown) => boolean;
 
 const isText: Check = (value) => typeof value === "string";
+const COMMAND_TERMS = ["received", "nextReply", "maxBytes", "perSecond", "burst"];
 
 /** The fields of a host's messages that the SDK computes with. It only passes the others on. */
 const CHECKS = new Map(
@@ -175,9 +176,12 @@ const CHECKS = new Map(
       timeline: isCount,
       resume: isText,
       maxQueuedInputs: isCount,
+      commands: (terms) =>
+        terms === undefined || (isRecord(terms) && COMMAND_TERMS.every((key) => isCount(terms[key]))),
     },
     roster: { seats: (seats: unknown) => Array.isArray(seats) && seats.every(isRecord) },
     event: { seq: isCount },
+    reply: { seq: isCount, tick: isCount },
     moving: { url: isText },
     redirect: { url: isText, token: isText },
     error: { code: isText, message: isText },

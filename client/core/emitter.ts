@@ -18,10 +18,14 @@ export class Emitter<Events> {
     };
   }
 
-  /** `onDelivery` runs just before the listeners do. */
-  emit<Name extends keyof Events>(name: Name, value: Events[Name], onDelivery?: () => void): void {
-    if (this.held) this.held.push(() => this.deliver(name, value, onDelivery));
-    else this.deliver(name, value, onDelivery);
+  emit<Name extends keyof Events>(name: Name, value: Events[Name]): void {
+    this.inTurn(() => this.deliver(name, value));
+  }
+
+  /** Runs `action` once all that was emitted before has been delivered. */
+  inTurn(action: () => void): void {
+    if (this.held) this.held.push(action);
+    else action();
   }
 
   release(): void {
@@ -29,8 +33,7 @@ export class Emitter<Events> {
     this.held = undefined;
   }
 
-  private deliver<Name extends keyof Events>(name: Name, value: Events[Name], onDelivery?: () => void): void {
-    onDelivery?.();
+  private deliver<Name extends keyof Events>(name: Name, value: Events[Name]): void {
     for (const listener of this.listeners[name] ?? []) {
       try {
         listener(value);

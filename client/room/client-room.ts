@@ -8,7 +8,13 @@ import {
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type { FrameFollower, Game as WholeGame, GameContract } from "../../protocol/game.js";
+import type {
+  CommandArgs,
+  FrameFollower,
+  Game as WholeGame,
+  GameContract,
+  ReplyOf,
+} from "../../protocol/game.js";
 import type { Ended, GameEvent, Roster, Welcome } from "../../protocol/messages.js";
 import type { Api } from "../api/api.js";
 import type { Feed } from "../api/feed.js";
@@ -18,11 +24,11 @@ import type { PlayRecord } from "../connection/link.js";
 import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
 import { Emitter } from "../core/emitter.js";
 import type { Environment } from "../core/environment.js";
+import { Calls } from "./calls.js";
 import { InputSender } from "./input-sender.js";
-import { Interpolator, type Values } from "./interpolator.js";
 import type { LossyLink } from "./lossy-link.js";
-import { Predictor, type Changes } from "./predictor.js";
-import type { Room, RoomEvent, RoomEvents, RoomStats, StateOf } from "./room.js";
+import type { CommandsOf, Room, RoomEvent, RoomEvents, RoomStats, StateOf } from "./room.js";
+import { SmoothView } from "./smooth-view.js";
 
 /** With the silence timer's period added, this is still within the second that `hello.acks` promises. */
 const ACK_AFTER_MS = 700;
@@ -56,13 +62,12 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   private readonly emitter: Emitter<RoomEvents<Game>>;
   private readonly messages: PlayerMessageWriter;
   private readonly inputs: InputSender;
-  private readonly inputCodec: InputCodec;
-  private readonly interpolator: Interpolator;
-  private readonly predictor: Predictor;
-  /** Undefined until the first `smoothView`, so that a client which draws nothing pays for nothing. */
-  private drawnAt: number | undefined;
+  private readonly calls: Calls;
+  private readonly smooth: SmoothView;
   private lossy: LossyLink | undefined;
   private follower: FrameFollower<BinarySnapshot> | undefined;
+  /** The present follower last. An earlier one's state is on show until that one has its own. */
+  private readonly followers: FrameFollower<BinarySnapshot>[] = [];
   /** The control plane has asked whether this room can be heard. An answer keeps it from being restored. */
   private isProbed = false;
   private stopListening: (() => void) | undefined;
@@ -93,9 +98,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     readonly isSpectator = false,
   ) {
     const { environment, api, session, game, viewVersion } = setup;
-    const inputCodec = (this.inputCodec = new InputCodec(game.input));
-    this.interpolator = new Interpolator(game);
-    this.predictor = new Predictor(game.view, (view, input) => this.predict(view, input));
+    const inputCodec = new InputCodec(game.input);
     this.viewDecoder = new ViewDecoder<Game["view"]>(game.view);
     this.frame = this.viewDecoder.createFrame();
     this.nextFrame = this.viewDecoder.createFrame();
@@ -103,16 +106,19 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.emitter = new Emitter(environment.reportError);
     this.messages = new PlayerMessageWriter(inputCodec);
     this.inputs = new InputSender(environment.clock, inputCodec, {
-      send: (firstSeq, inputs) => {
-        const message = inputs.length > 0 ? this.messages.inputs(firstSeq, inputs) : undefined;
+      send: (firstSeq, inputs, moments) => {
+        const message = inputs.length > 0 ? this.messages.inputs(firstSeq, inputs, moments) : undefined;
         this.inputsSentAt = environment.clock.elapsed();
         if (this.lossy) this.lossy.send(message);
         else if (message) this.connection.send(message);
       },
-      onInput: (input) => {
-        if (this.drawnAt !== undefined) this.predictor.apply(input);
-      },
+      onInput: (input) => this.smooth.onInput(input),
+      moment: () => this.smooth.moment,
     });
+    this.smooth = new SmoothView(environment, game, this, this.inputs);
+    this.calls = new Calls(environment.clock, (seq, body) =>
+      this.connection.send(this.messages.command(seq, body)),
+    );
     this.connection = new Connection(environment, api, id, {
       isSpectator,
       hello: ({ token, resume }) => {
@@ -155,7 +161,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
       inputsLost: inputs.lost,
       roundTripMs: inputs.roundTripMs,
       queueDepth: inputs.depth,
-      corrections: this.predictor.corrections,
+      corrections: this.smooth.corrections,
     };
   }
 
@@ -168,13 +174,14 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   }
 
   smoothView(): ViewOf<Game["view"]> {
-    const now = this.setup.environment.clock.elapsed();
-    if (this.drawnAt === undefined) this.present();
-    const passedMs = now - (this.drawnAt ?? now);
-    this.drawnAt = now;
-    const view = this.interpolator.advance(passedMs);
-    this.predictor.drawInto(view, this.inputs.progress, passedMs);
-    return view as ViewOf<Game["view"]>;
+    return this.smooth.draw() as ViewOf<Game["view"]>;
+  }
+
+  call<Name extends keyof CommandsOf<Game> & string>(
+    name: Name,
+    ...[args]: CommandArgs<CommandsOf<Game>[Name]>
+  ): Promise<ReplyOf<Game, Name>> {
+    return this.calls.call(name, args) as Promise<ReplyOf<Game, Name>>;
   }
 
   batchInputs(count: number): void {
@@ -214,7 +221,9 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.lossy = this.setup.lossyLinkTo?.(url);
     this.inputs.isRedundant = this.lossy !== undefined;
     this.inputs.onWelcome(welcome);
+    this.calls.onWelcome(welcome);
     this.follower = this.followFrames();
+    if (this.follower) this.followers.push(this.follower);
     if (!this.isSpectator) {
       this.stopListening ??= this.setup.feed.listen((message) => {
         if (message.type === "probe" && message.roomId === this.id) this.isProbed = true;
@@ -257,12 +266,18 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     });
   }
 
+  private releaseFollowers(kept: number): void {
+    while (this.followers.length > kept) this.followers.shift()!.release();
+  }
+
   private onRecord(record: PlayRecord): void {
     switch (record.type) {
       case "snapshot":
         return this.onSnapshot(record);
       case "event":
         return this.onEvent(record);
+      case "reply":
+        return this.advanceCursor(record.seq) ? this.calls.onReply(record) : undefined;
       case "roster":
         this.roster = record;
         return this.emitter.emit("roster", record);
@@ -294,7 +309,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.inputs.onSnapshot(snapshot);
     // A player confirms snapshots with each input.
     if (this.isSpectator) this.lossy?.send();
-    if (this.drawnAt !== undefined) this.present();
+    this.smooth.onSnapshot();
+    this.calls.onSnapshot(this.tick);
     // Only a snapshot that follows the probe answers it: the host may have died a moment before.
     if (this.isProbed) this.setup.feed.send({ type: "heard", roomId: this.id });
     this.isProbed = false;
@@ -313,6 +329,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
 
   private decode({ whole, view }: BinarySnapshot): Frame | null {
     if (this.follower) {
+      this.releaseFollowers(1);
       this.state = this.follower.state as StateOf<Game>;
       return this.viewDecoder.capture(this.state, this.nextFrame);
     }
@@ -321,43 +338,31 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     return this.viewDecoder.decode(view, whole ? undefined : this.frame, this.nextFrame);
   }
 
-  private present(): void {
-    this.interpolator.add(this.tick, this.view);
-    this.predictor.reconcile(this.view, this.inputs.unapplied);
-  }
-
-  /** The host is sure to step the game only while it is playing. */
-  private predict(view: Values, input = this.inputs.current): Changes {
-    const { game, environment } = this.setup;
-    if (!game.predict || this.isSpectator || this.roster.phase !== "playing") return {};
-    try {
-      const values = this.inputCodec.unpack(input, 0, {});
-      const context = { seat: this.seat, dt: 1 / game.tickRate };
-      return game.predict(view as ViewOf<Game["view"]>, values, context) as Changes;
-    } catch (error) {
-      environment.reportError(error);
-      return {};
-    }
-  }
-
-  private onEvent({ seq, tick, name, data }: GameEvent): void {
-    if (!this.cursor || seq <= this.cursor.event) return;
+  /** Events and replies share one numbering. Gives false for one that has come before. */
+  private advanceCursor(seq: number): boolean {
+    if (!this.cursor || seq <= this.cursor.event) return false;
     this.cursor = { event: seq, timeline: this.cursor.timeline };
-    this.emitter.emit("event", { name, data, seq, tick } as RoomEvent<Game>, () => {
+    this.emitter.inTurn(() => {
       this.deliveredEvent = seq;
       this.save();
     });
+    return true;
+  }
+
+  private onEvent({ seq, tick, name, data }: GameEvent): void {
+    if (this.advanceCursor(seq)) this.emitter.emit("event", { name, data, seq, tick } as RoomEvent<Game>);
   }
 
   private onStatus(status: ConnectionStatus): void {
     if (status === "connected" && !this.isSpectator) this.inputs.start();
     // A client that draws goes on through a move, so that the player's own motion does not show it.
-    else if (status !== "moving" || this.drawnAt === undefined) this.inputs.stop();
+    else if (status !== "moving" || !this.smooth.isDrawn) this.inputs.stop();
     if (!this.joining) this.emitter.emit("status", status);
   }
 
   private onClosed(error: MatchfleetError | null): void {
     if (error) this.inputs.discardPending();
+    this.calls.close();
     // The connection that replaced this one may share the storage.
     if (error?.code !== "replaced") this.forget();
     const outcome = this.result ? `, with the outcome "${this.result.outcome}"` : "";
@@ -367,6 +372,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.finishMove();
     this.stopListening?.();
     this.emitter.emit("closed", error);
+    this.emitter.inTurn(() => this.releaseFollowers(0));
   }
 
   private allowSnapshotGap(steps: number): void {

@@ -12,8 +12,10 @@ const MAX_BATCH = 8;
 
 export interface InputListener {
   /** With no inputs only on a lossy link, which has snapshots to confirm as well. */
-  send(firstSeq: number, inputs: readonly Int32Array[]): void;
+  send(firstSeq: number, inputs: readonly Int32Array[], moments?: readonly number[]): void;
   onInput(input: Int32Array): void;
+  /** What the player has last been shown. */
+  moment(): number;
 }
 
 /** Numbers one input per step, keeps it until a step has applied it, and paces itself by the host's queue. */
@@ -31,6 +33,12 @@ export class InputSender {
   readonly unapplied: Int32Array[] = [];
 
   private controls: Record<string, unknown>;
+  /** Whether the host wants each input's moment. */
+  private sendsMoments = false;
+  /** Those of the last inputs, up to `lastSeq`. */
+  private readonly moments: number[] = [];
+  /** When `current` was set, if that was since the last input. */
+  private setAtMoment: number | undefined;
   private batch = 1;
   private stepsSincePacket = 0;
   /** Inputs up to this one need no sending. */
@@ -58,7 +66,7 @@ export class InputSender {
 
   constructor(
     private readonly clock: Clock,
-    private readonly codec: InputCodec,
+    readonly codec: InputCodec,
     private readonly listener: InputListener,
   ) {
     this.controls = codec.createValues();
@@ -91,6 +99,8 @@ export class InputSender {
     }
     const next = this.codec.neutral.slice();
     this.codec.quantise(controls, next);
+    // A press is judged by what the player saw on pressing, whatever is set after it.
+    if (!this.codec.pressSlots.some((slot) => this.current[slot])) this.setAtMoment = this.listener.moment();
     // A press lives on in `current` until it is sent, and must not be pressed again by a later call.
     const names = Object.keys(controls);
     for (const slot of this.codec.pressSlots) {
@@ -101,7 +111,8 @@ export class InputSender {
     this.current.set(next);
   }
 
-  onWelcome({ ack, rewound, maxQueuedInputs, tickRate }: Welcome): void {
+  onWelcome({ ack, rewound, maxQueuedInputs, tickRate, moments }: Welcome): void {
+    this.sendsMoments = moments === true;
     if (rewound) this.discardPending();
     const missing = Math.max(0, Math.min(this.pending, this.lastSeq - ack));
     if (ack > this.lastSeq) this.unapplied.length = 0;
@@ -191,6 +202,9 @@ export class InputSender {
       const input = this.current.slice();
       for (const slot of this.codec.pressSlots) this.current[slot] = 0;
       this.unapplied.push(input);
+      this.moments.push(this.setAtMoment ?? this.listener.moment());
+      this.moments.splice(0, this.moments.length - this.pending);
+      this.setAtMoment = undefined;
       this.sent++;
       this.lastSeq++;
       this.lastInputAt = this.clock.elapsed();
@@ -204,11 +218,13 @@ export class InputSender {
     do {
       const due = Math.max(0, Math.min(this.pending, this.lastSeq - this.deliveredSeq));
       if (due === 0 && !this.isRedundant) return;
-      const inputs = this.unapplied.slice(this.pending - due).slice(0, MAX_INPUTS_PER_MESSAGE);
+      const dueOf = <Item>(all: Item[]): Item[] =>
+        all.slice(all.length - due).slice(0, MAX_INPUTS_PER_MESSAGE);
+      const inputs = dueOf(this.unapplied);
       const firstSeq = this.lastSeq - due + 1;
       if (due > 0) this.timed ??= { seq: this.lastSeq, at: this.clock.elapsed() };
       if (!this.isRedundant) this.deliveredSeq = firstSeq + inputs.length - 1;
-      this.listener.send(firstSeq, inputs);
+      this.listener.send(firstSeq, inputs, this.sendsMoments ? dueOf(this.moments) : undefined);
     } while (!this.isRedundant);
   }
 }

@@ -1,5 +1,5 @@
 import type { FixedField, ViewSchema } from "../../protocol/fields.js";
-import { blend, difference, fieldsOf, glide, type Entities, type Values } from "./interpolator.js";
+import { blend, difference, fieldsOf, glide, type Entities, type Values } from "../../protocol/blend.js";
 
 /** In this time a correction shrinks to 1/e of its size. */
 const SMOOTHING_MS = 100;

@@ -1,21 +1,24 @@
 import type { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type { GameContract } from "../../protocol/game.js";
+import type { CommandArgs, EventData, GameContract, ReplyOf } from "../../protocol/game.js";
 import type { Ended, Notice, Roster } from "../../protocol/messages.js";
 import type { ConnectionStatus } from "../connection/connection.js";
 
 type EventsOf<Game extends GameContract> = NonNullable<Game["events"]>;
+export type CommandsOf<Game extends GameContract> = NonNullable<Game["commands"]>;
 
 /** Only a game in frame mode has its state on the client. */
 export type StateOf<Game> = Game extends { create(...rest: never[]): infer State }
   ? Awaited<State> | undefined
-  : undefined;
+  : GameContract extends Game
+    ? unknown
+    : undefined;
 
 /** One of the game's events. Checking `name` narrows `data`. */
 export type RoomEvent<Game extends GameContract = GameContract> = {
   [Name in keyof EventsOf<Game> & string]: {
     readonly name: Name;
-    readonly data: EventsOf<Game>[Name];
+    readonly data: EventData<EventsOf<Game>[Name]>;
     readonly seq: number;
     readonly tick: number;
   };
@@ -90,6 +93,11 @@ export interface Room<Game extends GameContract = GameContract> {
   batchInputs(count: number): void;
   /** Held controls persist. A press is kept until it has been sent, once. */
   setInput(input: Partial<ValuesOf<Game["input"]>>): void;
+  /** Sends a command. It settles once `view` shows the effect, and rejects with a `CommandError`. */
+  call<Name extends keyof CommandsOf<Game> & string>(
+    name: Name,
+    ...args: CommandArgs<CommandsOf<Game>[Name]>
+  ): Promise<ReplyOf<Game, Name>>;
   /** Returns a function that unsubscribes. */
   on<Name extends keyof RoomEvents<Game>>(
     name: Name,

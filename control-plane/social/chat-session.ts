@@ -3,7 +3,7 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import type { Channel } from "../../runtime/link/channel.js";
-import { TokenBucket } from "../../runtime/token-bucket.js";
+import { TokenBucket } from "../../protocol/token-bucket.js";
 import { checkText, MAX_NAME_LENGTH } from "../auth/player-text.js";
 import type { BackgroundContext, Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";

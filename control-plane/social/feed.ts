@@ -5,7 +5,7 @@ import { MatchfleetError, type ApiErrorCode } from "../../protocol/errors.js";
 import { FEED_PING_MS, type FeedMessage, type FeedRequest } from "../../protocol/feed.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import { Id } from "../../runtime/link/room-status.js";
-import { TokenBucket } from "../../runtime/token-bucket.js";
+import { TokenBucket } from "../../protocol/token-bucket.js";
 import type { Context, Player } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import type { PlayerNotices } from "../core/player-notices.js";

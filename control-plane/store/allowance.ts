@@ -1,5 +1,5 @@
 import { MatchfleetError } from "../../protocol/errors.js";
-import { TokenBucket } from "../../runtime/token-bucket.js";
+import { TokenBucket } from "../../protocol/token-bucket.js";
 import { Table } from "./table.js";
 import type { Transaction } from "./transaction.js";
 

@@ -15,13 +15,14 @@ const GAME_KEYS = keysOf<Game>({
   name: 0, tickRate: 0, input: 0, view: 0, events: 0, frames: 0, predict: 0, stateVersion: 0,
   missingInput: 0, movable: 0, visibleToTeam: 0, visibleToSeat: 0, jobs: 0, modules: 0, create: 0,
   addSeat: 0, removeSeat: 0, step: 0, bot: 0, onJob: 0, save: 0, load: 0, upgrade: 0, downgrade: 0,
+  commands: 0, replies: 0, onCommand: 0, lagCompensation: 0, dispose: 0,
 });
 // prettier-ignore
 const MODULE_KEYS = keysOf<RoomModule>({
   name: 0, create: 0, onJoin: 0, onLeave: 0, allowRejoin: 0, onPhase: 0, afterStep: 0,
 });
 const FIXED_KEYS = keysOf<FixedField>({ kind: 0, min: 0, max: 0, precision: 0, period: 0, snapAbove: 0 });
-const FRAME_KEYS = keysOf<FrameOptions>({ rulesVersion: 0, repeat: 0, hashEvery: 0 });
+const FRAME_KEYS = keysOf<FrameOptions>({ rulesVersion: 0, repeat: 0, hashEvery: 0, sharePlayerData: 0 });
 const VERDICT_KEYS = keysOf<Verdict>({ winner: 0, data: 0 });
 
 /** A definition may hold data of its own, so an unknown key counts only if it looks like one of ours. */

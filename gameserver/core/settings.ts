@@ -1,4 +1,5 @@
 import type { Static } from "@sinclair/typebox";
+import type { CommandLimits } from "../../protocol/messages.js";
 import { DATAGRAM_BYTES } from "../../protocol/udp/datagrams.js";
 import { setting } from "../../runtime/settings.js";
 import { SocketSettings } from "../../runtime/sockets/settings.js";
@@ -48,13 +49,13 @@ export const HostSettings = setting.section(
         inputRepeatSeconds: setting.seconds(0.5, "How long held controls repeat when no input comes.", 0, 60),
         maxDataBytes: setting.count(
           16 * KIB,
-          "The JSON size of one event, verdict, or job's arguments or value. More fails the room or job, but a verdict stands without its data.",
+          "The JSON size of one event, reply, verdict, or job's arguments or value. More fails the room or job, but a verdict stands without its data.",
           64,
           256 * KIB,
         ),
         maxEventLogBytes: setting.count(
           256 * KIB,
-          "Events kept for players who have yet to confirm them. Beyond it the oldest go.",
+          "Events and replies kept for players who have yet to confirm them. Beyond it the oldest go.",
           KIB,
           2 * MIB,
         ),
@@ -118,4 +119,13 @@ export type HostSettings = Static<typeof HostSettings>;
 export function roomLimitsOf({ rooms }: HostSettings): RoomLimits {
   const { maxQueuedInputs, inputRepeatSeconds, maxDataBytes, maxEventLogBytes, maxJobs } = rooms;
   return { maxQueuedInputs, inputRepeatSeconds, maxDataBytes, maxEventLogBytes, maxJobs };
+}
+
+/** Well within a socket's own limits, so that a command which passes these is refused without closing it. */
+export function commandLimitsOf({ sockets }: HostSettings): CommandLimits {
+  return {
+    maxBytes: Math.floor(sockets.maxMessageBytes / 2),
+    perSecond: Math.ceil(sockets.messagesPerSecond / 4),
+    burst: Math.ceil(sockets.messageBurst / 8),
+  };
 }

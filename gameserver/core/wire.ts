@@ -7,9 +7,13 @@ import {
   type InputCodec,
 } from "../../protocol/codec/index.js";
 import { encodeJsonBody } from "../../protocol/codec/json-body.js";
+import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ControlMessage, SnapshotHeader } from "../../protocol/messages.js";
+import { momentOf, NO_MOMENT } from "../../protocol/moment.js";
 import type { Packet, WireFormat } from "../../runtime/sockets/connection.js";
+
+const MAX_MOMENT_TICK = 2 ** 32;
 
 export type MessageKind = ReturnType<PlayerMessageReader["read"]>;
 
@@ -36,6 +40,14 @@ function malformed(complaint: string): MatchfleetError {
 function wholeNumber(value: unknown, name: string, min: number, max: number): number {
   if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return value;
   throw malformed(`${name} must be a whole number from ${min} to ${max}`);
+}
+
+function readJsonMoment(moment: unknown): number {
+  const { from, to, share } = isRecord(moment) ? moment : ({} as Record<string, unknown>);
+  const first = wholeNumber(from, "moment.from", 0, MAX_MOMENT_TICK);
+  if (typeof share !== "number" || share < 0 || share > 1)
+    throw malformed("moment.share must be from 0 to 1");
+  return momentOf({ from: first, to: wholeNumber(to, "moment.to", first, MAX_MOMENT_TICK), share });
 }
 
 /** Reads and writes both subprotocols. One serves all of a host's sockets, each in its turn. */
@@ -85,7 +97,7 @@ export class Wire {
   }
 
   private readJson(text: string): MessageKind {
-    let message: { type?: unknown; seq?: unknown; input?: unknown; event?: unknown } | null;
+    let message: { type?: unknown; seq?: unknown; input?: unknown; moment?: unknown; event?: unknown } | null;
     try {
       message = JSON.parse(text);
     } catch {
@@ -97,7 +109,11 @@ export class Wire {
         incoming.firstSeq = wholeNumber(message.seq, "seq", 1, MAX_INPUT_SEQ);
         incoming.count = 1;
         readJsonInput(this.input, message.input, incoming.slots);
+        incoming.moments[0] = message.moment === undefined ? NO_MOMENT : readJsonMoment(message.moment);
         return "inputs";
+      case "command":
+        incoming.command = { seq: wholeNumber(message.seq, "seq", 0, Number.MAX_SAFE_INTEGER), json: text };
+        return "command";
       case "ack":
         incoming.event = wholeNumber(message.event, "event", 0, Number.MAX_SAFE_INTEGER);
         return "ack";
@@ -107,7 +123,7 @@ export class Wire {
       case "leave":
         return "leave";
       default:
-        throw malformed('the type must be "hello", "input", "ack" or "leave"');
+        throw malformed('the type must be "hello", "input", "command", "ack" or "leave"');
     }
   }
 }

@@ -5,10 +5,11 @@ import { OVERFULL_WARNING } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";
 import { Outgoing } from "../core/wire.js";
 import { FrameFeed } from "../replication/feeds.js";
-import { entityFilterFor, isInAudience, SharedView, viewKeyOf } from "../replication/views.js";
+import { SharedView } from "../replication/views.js";
 import { eventsAfter, forgottenSeq, type LoggedEvent } from "../rooms/event-log.js";
 import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
+import { entityFilterFor, isInAudience, viewKeyOf } from "../rooms/visibility.js";
 import type { Session } from "../sessions/session.js";
 
 /** A client that keeps asking for the exact state gets it no more often than this. */
@@ -76,6 +77,11 @@ export class Broadcaster {
     return [...this.viewers.values(), ...this.spectators];
   }
 
+  /** Whether the next flush needs a snapshot, since no reply may go ahead of the state that it reports. */
+  get owesReply(): boolean {
+    return eventsAfter(this.room.data.events, this.oldestSentEvent(this.recipients)).some(isReply);
+  }
+
   noteChange(): void {
     this.rosterChanged = true;
   }
@@ -109,9 +115,7 @@ export class Broadcaster {
     const ended = this.endAnnounced ? null : this.ended();
     if (ended) this.endAnnounced = true;
 
-    let oldestSent = room.data.events.lastSeq;
-    for (const { sentEvent } of recipients) oldestSent = Math.min(oldestSent, sentEvent);
-    const update = { messages, events: this.eventsAfter(oldestSent), ended };
+    const update = { messages, events: this.eventsAfter(this.oldestSentEvent(recipients)), ended };
     const forgotten = forgottenSeq(room.data.events);
     let tooSlow: Session[] | undefined;
     for (const recipient of recipients) {
@@ -122,6 +126,12 @@ export class Broadcaster {
     }
     // Last, because closing a session changes the room. A reconnect's welcome shows any gap in events.
     for (const session of tooSlow ?? []) this.refuseAsSlow(session);
+  }
+
+  private oldestSentEvent(recipients: readonly Recipient[]): number {
+    let oldest = this.room.data.events.lastSeq;
+    for (const { sentEvent } of recipients) oldest = Math.min(oldest, sentEvent);
+    return oldest;
   }
 
   private reportLargeWelcome(bytes: number): void {
@@ -177,9 +187,14 @@ export class Broadcaster {
     const mayBeLost = lossy !== undefined && recipient.base !== null && !ended;
     wire.begin();
     for (const message of messages) wire.control(session.format, message);
-    this.addEvents(recipient, events);
+    // In JSON each is a message of its own, so a reply must follow the snapshot.
+    const isSnapshotFirst =
+      session.format === "json" &&
+      events.some(({ logged }) => isReply(logged) && this.isNewsTo(recipient, logged));
+    if (!isSnapshotFirst) this.addEvents(recipient, events);
     if (shared && this.isStateDue(recipient, mayBeLost)) this.addState(recipient, shared);
     else if (shared && !mayBeLost) this.addSnapshot(recipient, shared);
+    if (isSnapshotFirst) this.addEvents(recipient, events);
     if (ended) wire.control(session.format, ended);
     session.write();
     if (!shared || !mayBeLost) return;
@@ -194,8 +209,7 @@ export class Broadcaster {
     const { session, player } = recipient;
     const { data } = this.room;
     for (const { logged, message } of events) {
-      if (logged.event.seq <= recipient.sentEvent) continue;
-      if (logged.to && !isInAudience(logged.to, data, seatOf(recipient))) continue;
+      if (!this.isNewsTo(recipient, logged)) continue;
       this.context.wire.control(session.format, message);
       recipient.ownEvent = logged.event.seq;
     }
@@ -204,6 +218,10 @@ export class Broadcaster {
     if (player && (!session.acks || player.confirmedEvent >= (recipient.ownEvent ?? 0))) {
       this.room.confirmEvents(player, recipient.sentEvent);
     }
+  }
+
+  private isNewsTo(recipient: Recipient, { event, to }: LoggedEvent): boolean {
+    return event.seq > recipient.sentEvent && (!to || isInAudience(to, this.room.data, seatOf(recipient)));
   }
 
   private isStateDue(recipient: Recipient, mayBeLost: boolean): boolean {
@@ -275,6 +293,10 @@ export class Broadcaster {
     const { outcome, winner, data } = result;
     return new Outgoing({ type: "ended", outcome, winner, data });
   }
+}
+
+function isReply({ event }: LoggedEvent): boolean {
+  return event.type === "reply";
 }
 
 function seatOf({ player }: Recipient): Seat | null {

@@ -3,12 +3,14 @@ import type { Hello, Welcome } from "../../protocol/messages.js";
 import type { PlayerStatus } from "../../runtime/link/room-status.js";
 import type { HostContext } from "../core/context.js";
 import type { RoomScope } from "../core/isolation.js";
-import { hasVisibilityRules } from "../replication/views.js";
+import { nextReplyAfter } from "../rooms/commands.js";
 import { forgottenSeq } from "../rooms/event-log.js";
 import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
+import { hasVisibilityRules } from "../rooms/visibility.js";
 import { REPLACED, resumeOf, type Session } from "../sessions/session.js";
 import { Broadcaster, type Viewer } from "./broadcaster.js";
+import { Intake } from "./intake.js";
 import { JobRunner } from "./job-runner.js";
 import { addSpectator, type RoomWelcome } from "./spectators.js";
 
@@ -16,9 +18,9 @@ import { addSpectator, type RoomWelcome } from "./spectators.js";
 export class LiveRoom {
   readonly jobs: JobRunner;
   private readonly broadcaster: Broadcaster;
+  private readonly intake: Intake;
   /** What happened during a pause, in order. Null while the room runs. */
   private deferred: (() => void)[] | null = [];
-  private readonly deferredInputs = new Map<ReadonlyPlayer, number>();
   /** Players who left during a pause. The control plane hears of it at once, the room when it runs again. */
   private readonly leftInPause = new Set<ReadonlyPlayer>();
   /** Sockets of players who have left, kept open until the control plane confirms the leave. */
@@ -38,6 +40,7 @@ export class LiveRoom {
     private readonly changed: () => void,
   ) {
     this.broadcaster = new Broadcaster(context, room);
+    this.intake = new Intake(context, room, () => this.deferred);
     this.jobs = new JobRunner(
       context,
       (action) => scope.run(action),
@@ -75,7 +78,7 @@ export class LiveRoom {
     const deferred = this.deferred ?? [];
     this.deferred = null;
     this.leftInPause.clear();
-    this.deferredInputs.clear();
+    this.intake.endPause();
     if (deferred.length > 0) this.scope.run(() => deferred.forEach((action) => action()));
     this.applyEffects();
   }
@@ -121,7 +124,7 @@ export class LiveRoom {
     this.room.attach(player, generation, keptSecret ?? this.context.secret(), session.relayed?.gateway);
     // The others hear of the arrival first, so that nobody gets a notice about themselves.
     this.applyEffects();
-    this.broadcaster.flush(false);
+    this.show(() => this.broadcaster.flush(this.broadcaster.owesReply));
 
     const welcome = this.welcome(session, player, hello, epoch);
     if (wasAwaited && !welcome.rewound && (hello.lastSeq ?? 0) > welcome.ack) this.resending.add(player);
@@ -170,6 +173,11 @@ export class LiveRoom {
     for (const [player, { session }] of this.leavers) this.closeUnconfirmed(player, session);
     for (const { player } of this.broadcaster.viewers.values()) dismiss(this.detach(player)!, player.id);
     for (const { session } of this.broadcaster.spectators) dismiss(session);
+    this.releaseState();
+  }
+
+  releaseState(): void {
+    if (this.context.build.dispose) this.scope.run(() => this.room.release());
   }
 
   playerStatuses(): PlayerStatus[] {
@@ -209,24 +217,31 @@ export class LiveRoom {
       tickRate,
       timeline,
     });
+    const event = Math.max(player.confirmedEvent, forgottenSeq(events));
+    const nextReply = nextReplyAfter(this.room.data, player, event);
     return {
       ...this.roomWelcome(epoch),
       seat: player.seat!.id,
       team: player.team,
       ack: player.inputs.received,
-      event: Math.max(player.confirmedEvent, forgottenSeq(events)),
+      event,
       rewound,
       resume,
+      commands: { ...this.intake.commandLimits, received: player.commands?.received ?? 0, nextReply },
+      ...(this.context.build.historySteps > 0 && { moments: true }),
     };
   }
 
   private listenTo(viewer: Viewer): void {
     const { session, player } = viewer;
     session.handTo({
-      input: (seq, slots, offset) => {
+      input: (seq, slots, offset, moment) => {
         this.resending.delete(player);
-        if (this.deferred) this.deferInput(player, seq, slots, offset);
-        else this.room.input(player, seq, slots, offset);
+        this.intake.input(player, seq, slots, offset, moment);
+      },
+      command: (seq, json) => this.intake.command(session, player, seq, json),
+      roundTrip: (durationMs) => {
+        if (!this.deferred) this.room.noteRoundTrip(player, durationMs);
       },
       ack: (event) => {
         if (!this.deferred) this.room.confirmEvents(player, Math.min(event, viewer.sentEvent));
@@ -241,15 +256,6 @@ export class LiveRoom {
         this.awaited.set(player, 0);
       },
     });
-  }
-
-  /** If the move is aborted, the client does not resend, so up to a full queue of its inputs is kept. */
-  private deferInput(player: ReadonlyPlayer, seq: number, slots: Int32Array, offset: number): void {
-    const count = this.deferredInputs.get(player) ?? 0;
-    if (count >= this.room.data.limits.maxQueuedInputs || seq <= player.inputs.received) return;
-    this.deferredInputs.set(player, count + 1);
-    const input = slots.slice(offset, offset + this.context.build.input.size);
-    this.apply(() => this.room.input(player, seq, input, 0));
   }
 
   private onLeave({ session, player }: Viewer): void {

@@ -2,11 +2,11 @@ import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.
 import { completeRules } from "../../runtime/room-rules.js";
 import type { HostContext } from "../core/context.js";
 import { roomLimitsOf } from "../core/settings.js";
-import { entityFilterFor, viewKeyOf } from "../replication/views.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
-import type { GameBuild } from "../rooms/game-build.js";
+import { rehearse } from "../rooms/rehearse.js";
 import { Room } from "../rooms/room.js";
 import { RESTORING, type Session } from "../sessions/session.js";
+import { gameLogOf } from "./game-log.js";
 import type { JobRunner } from "./job-runner.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";
 import { RoomCopy, type RoomOrigin } from "./room-copy.js";
@@ -195,10 +195,9 @@ export class RoomTable {
     const { build } = this.context;
     try {
       const loaded = copy.scope.run(() => {
-        const { data, parked } = readCheckpoint(build, checkpoint);
-        if (data.spec.id !== copy.spec.id) throw new IncompatibleError("The checkpoint is of another room.");
-        if (order.rehearse) rehearse(build, checkpoint);
-        return { room: Room.resume(build, data), parked };
+        if (order.rehearse) rehearse(build, checkpoint, copy.spec.id);
+        const { data, parked } = readCheckpoint(build, checkpoint, copy.spec.id);
+        return { room: Room.resume(build, data, gameLogOf(this.context, copy.spec.id)), parked };
       }, this.prepareSeconds);
       if (loaded)
         this.install(copy, loaded.room, order.rewound ? "rewound" : loaded.parked ? "unparked" : "moved");
@@ -217,10 +216,11 @@ export class RoomTable {
     });
     try {
       const room = await copy.scope.run(
-        () => Room.create(build, copy.spec, roomLimitsOf(settings)),
+        () => Room.create(build, copy.spec, roomLimitsOf(settings), gameLogOf(this.context, copy.spec.id)),
         this.prepareSeconds,
       );
       if (room && isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");
+      else if (room) copy.scope.run(() => room.release());
     } catch (error) {
       if (isAwaited()) copy.failToPrepare(error);
     } finally {
@@ -232,24 +232,6 @@ export class RoomTable {
     copy.prepared(room, origin);
     for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
   }
-}
-
-/** Steps a copy that is then thrown away, and throws what would have failed the room on this build. */
-export function rehearse(build: GameBuild, checkpoint: Uint8Array): void {
-  const room = Room.resume(build, readCheckpoint(build, checkpoint).data);
-  // The game's own step runs only once play has begun, so the waits before that are cut short.
-  do {
-    room.skipWait();
-    room.step();
-  } while (room.data.phase === "countdown");
-  const { game, view } = build;
-  const { data, effects, journal } = room;
-  const seatsByView = new Map([null, ...data.seats.values()].map((seat) => [viewKeyOf(game, seat), seat]));
-  for (const seat of seatsByView.values()) {
-    if (!effects.failure) room.capture(view.createFrame(entityFilterFor(game, data, seat)));
-  }
-  if (journal && !effects.failure) room.exactState(journal);
-  if (effects.failure) throw effects.failure;
 }
 
 /** Kicks and leaves that reached this host before their room did. */

@@ -196,7 +196,10 @@ export class Shard implements Shards {
     this.loop.stop();
     for (const cancel of this.timers) cancel();
     // These drops are never reported, as the link closes first. A report could disown a checkpoint in flight.
-    if (dismiss) for (const copy of this.table.copies.values()) this.table.drop(copy, "restoring");
+    for (const copy of this.table.copies.values()) {
+      if (dismiss) this.table.drop(copy, "restoring");
+      else copy.live?.releaseState();
+    }
     this.table.abortLastJobs();
   }
 

@@ -1,7 +1,7 @@
 import type { CancelTimer } from "../../protocol/clock.js";
 import type { Pace } from "../../runtime/link/messages.js";
 import type { HostContext } from "../core/context.js";
-import { hasVisibilityRules } from "../replication/views.js";
+import { hasVisibilityRules } from "../rooms/visibility.js";
 import type { MovePacer } from "./move-pacer.js";
 import type { RoomCopy } from "./room-copy.js";
 

@@ -5,7 +5,7 @@ import { completeRules } from "../../runtime/room-rules.js";
 import { packPlainData, UnsavableError } from "../saving/pack.js";
 import { unpackPlainData } from "../saving/unpack.js";
 import type { GameBuild } from "./game-build.js";
-import { callHook } from "./game-runner.js";
+import { callHook } from "./hooks.js";
 import type { RoomData } from "./room-data.js";
 
 /** A checkpoint is this byte, followed by a `Saved` as plain data. */
@@ -58,8 +58,11 @@ export function writeCheckpoint(
 export function readCheckpoint(
   { game, viewVersion }: GameBuild,
   checkpoint: Uint8Array,
+  roomId?: string,
 ): { data: RoomData; parked: boolean } {
   const { origin, ...data } = unpack(checkpoint);
+  if (roomId !== undefined && data.spec.id !== roomId)
+    throw new IncompatibleError("The checkpoint is of another room.");
   if (origin.game !== game.name) {
     throw new IncompatibleError(`The room is of the game "${origin.game}", not "${game.name}".`);
   }

@@ -1,17 +1,17 @@
-import type { Audience, Json } from "../../protocol/game.js";
-import type { GameEvent } from "../../protocol/messages.js";
+import type { Audience } from "../../protocol/game.js";
+import type { GameEvent, Reply } from "../../protocol/messages.js";
 
 /** Roughly what an event costs on the wire beyond its name and data. */
 const ENVELOPE_BYTES = 64;
 
 export interface LoggedEvent {
-  readonly event: GameEvent;
+  readonly event: GameEvent | Reply;
   readonly bytes: number;
   /** Absent for an event that everyone gets. */
   readonly to?: Required<Audience>;
 }
 
-/** The events that some player has yet to confirm, oldest first. */
+/** The events and replies that some player has yet to confirm, oldest first. */
 export interface EventLog {
   readonly entries: LoggedEvent[];
   bytes: number;
@@ -29,19 +29,17 @@ export function forgottenSeq(log: ReadonlyEventLog): number {
   return log.lastSeq - log.entries.length;
 }
 
-/** Beyond `maxBytes` the oldest events go, confirmed or not. */
+/** `event` is numbered `lastSeq` plus 1. Beyond `maxBytes` the oldest events go, confirmed or not. */
 export function appendEvent(
   log: EventLog,
-  draft: { tick: number; name: string; data: Json; dataBytes: number; to?: Required<Audience> },
+  event: LoggedEvent["event"],
+  contentBytes: number,
+  to: Required<Audience> | undefined,
   maxBytes: number,
 ): void {
-  const { tick, name, data, dataBytes, to } = draft;
-  const bytes = ENVELOPE_BYTES + name.length + dataBytes + (to ? to.teams.length + to.seats.length : 0);
-  log.entries.push({
-    event: { type: "event", seq: ++log.lastSeq, tick, name, data },
-    bytes,
-    ...(to && { to }),
-  });
+  const bytes = ENVELOPE_BYTES + contentBytes + (to ? to.teams.length + to.seats.length : 0);
+  log.entries.push({ event, bytes, ...(to && { to }) });
+  log.lastSeq = event.seq;
   log.bytes += bytes;
   while (log.bytes > maxBytes && log.entries.length > 1) log.bytes -= log.entries.shift()!.bytes;
 }

@@ -4,18 +4,23 @@ import { messageOf } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
 import { mendVisibility } from "../checks/misspelt-visibility.js";
 import { misspellingsIn } from "../checks/mistakes.js";
+import { declaredMessagesOf, type DeclaredMessages } from "./declared-messages.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
 const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade", "downgrade"] as const;
 const MODULE_HOOKS = ["create", "onJoin", "onLeave", "allowRejoin", "onPhase", "afterStep"] as const;
 const FRAME_OPTIONS = { rulesVersion: [0, 2 ** 31], repeat: [1, 32], hashEvery: [1, 10_000] } as const;
+const MAX_LAG_SECONDS = 2;
 
 /** A checked game, with the codecs that all its rooms share. */
-export interface GameBuild {
+export interface GameBuild extends DeclaredMessages {
   readonly game: Game;
   readonly input: InputCodec;
   readonly view: ViewCodec;
   readonly viewVersion: string;
+  /** For how many steps views are kept. It is 0 without `lagCompensation`. */
+  readonly historySteps: number;
+  readonly dispose: ((state: unknown) => void) | undefined;
   /** Likely mistakes in the definition that do not keep it from running. */
   readonly warnings: readonly string[];
 }
@@ -25,7 +30,9 @@ export function buildGame(game: Game): GameBuild {
   checkContract(game);
   const mended = mendVisibility(game);
   const warnings = [...mended.warnings.values(), ...misspellingsIn(game, [...mended.warnings.keys()])];
+  let messages: DeclaredMessages;
   try {
+    messages = declaredMessagesOf(game, warnings);
     checkHooks(game);
     checkModules(game);
     checkVisibility(game);
@@ -39,8 +46,25 @@ export function buildGame(game: Game): GameBuild {
     input: new InputCodec(game.input),
     view: new ViewCodec(game.view),
     viewVersion: viewVersionOf(game),
+    ...messages,
+    historySteps: historyStepsOf(game, warnings),
+    dispose: typeof game.dispose === "function" ? game.dispose.bind(game) : undefined,
     warnings,
   };
+}
+
+function historyStepsOf({ lagCompensation, tickRate, frames }: Game, warnings: string[]): number {
+  if (!lagCompensation) return 0;
+  const { seconds } = lagCompensation;
+  // A definition may have had data of its own under this key.
+  if (seconds === undefined) {
+    warnings.push("The game's lagCompensation is ignored: it must be { seconds }.");
+    return 0;
+  }
+  const isInRange = typeof seconds === "number" && seconds > 0 && seconds <= MAX_LAG_SECONDS;
+  demand(isInRange, `lagCompensation.seconds must be above 0 and at most ${MAX_LAG_SECONDS}`);
+  demand(!frames, "frame mode cannot have lagCompensation, since clients could not repeat it");
+  return Math.ceil(seconds * tickRate);
 }
 
 function demand(holds: boolean, complaint: string): void {

@@ -1,70 +1,71 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus, xoroshiro128plusFromState } from "pure-rand/generator/xoroshiro128plus";
 import { describeValue, isRecord } from "../../protocol/codec/scalar.js";
-import type { ClampListener } from "../../protocol/codec/view-codec.js";
+import { fitValues } from "../../protocol/codec/values.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Audience, Game, Json, RoomContext, RoomModule, Seat, Verdict } from "../../protocol/game.js";
-import type { Notice } from "../../protocol/messages.js";
+import type { ValueSchema } from "../../protocol/fields.js";
+import type {
+  Audience,
+  BotContext,
+  CommandOutcome,
+  Game,
+  Json,
+  LogLevel,
+  RoomContext,
+  RoomModule,
+  Seat,
+  Verdict,
+} from "../../protocol/game.js";
 import { copyJson, type CopyOptions, type JsonCopy } from "../checks/copy-json.js";
-import { isNewState, MAX_WARNINGS, misspelt, mistakesInVerdict } from "../checks/mistakes.js";
+import { isNewState, misspelt, mistakesInVerdict } from "../checks/mistakes.js";
 import { appendEvent } from "./event-log.js";
-import type { JobRequest, RoomData } from "./room-data.js";
+import type { GameBuild } from "./game-build.js";
+import { callHook } from "./hooks.js";
+import { driverOf, type RoomData } from "./room-data.js";
+import type { RoomEffects } from "./room-effects.js";
+import type { ViewHistory } from "./view-history.js";
 
 const MAX_EVENT_NAME_LENGTH = 64;
-const MAX_WARNING_LENGTH = 500;
 /** How many unknown keys of a bot's input are checked for misspellings. */
 const MAX_STRAY_INPUTS = 100;
 
-/** Game code threw. The original error is the `cause`. */
-export class HookError extends Error {
-  override readonly name = "HookError";
+/** Takes what the game logs. */
+export type LogSink = (level: LogLevel, message: string, data: unknown, tick: number) => void;
 
-  constructor(hook: string, cause: unknown) {
-    super(`The game's ${hook} failed: ${messageOf(cause)}`, { cause });
-  }
-}
-
-/** Runs a synchronous hook, and names it if it throws. */
-export function callHook<Result>(hook: string, run: () => Result): Result {
-  try {
-    const result = run();
-    if (!(result instanceof Promise)) return result;
-    // Left alone, its rejection would end the process and every other room with it.
-    result.catch(() => {});
-    throw new Error("it returned a promise. Only `create` may; use a job for asynchronous work.");
-  } catch (error) {
-    throw error instanceof HookError ? error : new HookError(hook, error);
-  }
+/** What a room's context draws on, beyond its data. */
+interface Services {
+  readonly effects: RoomEffects;
+  readonly history: ViewHistory;
+  readonly log: LogSink;
+  callForBot(seat: Seat, name: string, args: unknown): CommandOutcome;
 }
 
 /** Gives one room's hooks their context. */
 export class GameRunner {
   readonly context: RoomContext;
+  private readonly botContext: BotContext;
+  private readonly game: Game;
+  private readonly effects: RoomEffects;
   private readonly generator: ReturnType<typeof xoroshiro128plus>;
   private readonly strayInputs = new Set<string>();
+  /** The seat whose `bot` hook is running. */
+  private botSeat: Seat | undefined;
 
   constructor(
-    private readonly game: Game,
+    private readonly build: GameBuild,
     private readonly data: RoomData,
-    private readonly effects: RoomEffects,
+    private readonly services: Services,
   ) {
+    this.game = build.game;
+    this.effects = services.effects;
     this.generator = data.random ? xoroshiro128plusFromState(data.random) : seedGenerator(data.spec.seed);
-    const { id, playlist, mode, attributes = {}, teams, teamSize } = data.spec;
-    this.context = {
-      room: { id, playlist, mode, attributes: { ...attributes }, teams, teamSize },
-      get phase() {
-        return data.phase;
+    this.context = this.createContext();
+    this.botContext = Object.assign(this.createContext(), {
+      call: (name: string, args: unknown = {}) => {
+        if (!this.botSeat) throw new Error("`call` works only while `bot` is running.");
+        return services.callForBot(this.botSeat, name, args);
       },
-      get tick() {
-        return data.tick;
-      },
-      dt: 1 / data.tickRate,
-      seats: data.seats,
-      random: () => uniformFloat64(this.generator),
-      emit: (name, payload, to) => this.emit(name, payload, to),
-      end: (verdict) => this.end(verdict ?? {}),
-      startJob: (name, args) => this.startJob(name, args),
-    };
+    });
   }
 
   randomState(): readonly number[] {
@@ -102,7 +103,9 @@ export class GameRunner {
   /** What the game's bot would press. */
   askBot(seat: Seat): unknown {
     const { game, strayInputs } = this;
-    const wish = callHook("bot", () => game.bot?.(this.data.state, seat, this.context) ?? {});
+    this.botSeat = seat;
+    const wish = callHook("bot", () => game.bot?.(this.data.state, seat, this.botContext) ?? {});
+    this.botSeat = undefined;
     for (const key in wish) {
       if (key in game.input || strayInputs.has(key) || strayInputs.size >= MAX_STRAY_INPUTS) continue;
       strayInputs.add(key);
@@ -110,6 +113,62 @@ export class GameRunner {
         this.effects.warn(warning);
     }
     return wish;
+  }
+
+  /** Hands the state to `dispose`. An error there is only logged, since the room has no more use for it. */
+  disposeState(): void {
+    try {
+      callHook("dispose", () => this.build.dispose?.(this.data.state));
+    } catch (error) {
+      this.context.log.error(messageOf(error));
+    }
+  }
+
+  /** A private copy of what the game sends, made to fit its fields if it has any. Throws if it cannot be sent. */
+  copy(value: unknown, options: Omit<CopyOptions, "maxBytes">, fields?: ValueSchema): JsonCopy {
+    const { what, root } = options;
+    const warn = (complaint: string): void =>
+      this.effects.warn(`${what} was made to fit its fields: ${complaint}.`);
+    try {
+      if (fields) value = fitValues(fields, value, root, warn);
+    } catch (error) {
+      throw new Error(`${what} does not fit its fields: ${messageOf(error)}.`);
+    }
+    const copied = copyJson(value, { ...options, maxBytes: this.data.limits.maxDataBytes });
+    for (const warning of copied.warnings) this.effects.warn(warning);
+    return copied;
+  }
+
+  private createContext(): RoomContext {
+    const { data, services } = this;
+    const { id, playlist, mode, attributes = {}, teams, teamSize } = data.spec;
+    const logAt = (level: LogLevel) => (message: string, detail?: unknown) =>
+      services.log(level, message, detail, data.tick);
+    return {
+      room: { id, playlist, mode, attributes: { ...attributes }, teams, teamSize },
+      get phase() {
+        return data.phase;
+      },
+      get tick() {
+        return data.tick;
+      },
+      dt: 1 / data.tickRate,
+      seats: data.seats,
+      random: () => uniformFloat64(this.generator),
+      emit: (name, payload, to) => this.emit(name, payload, to),
+      end: (verdict) => this.end(verdict ?? {}),
+      startJob: (name, args) => this.startJob(name, args as Json),
+      seenBy: (seat) => services.history.seenBy(this.seatOf(seat)),
+      roundTripMs: (seat) => driverOf(data, this.seatOf(seat))?.roundTripMs ?? 0,
+      log: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
+    };
+  }
+
+  private seatOf(seat: Seat | number): Seat {
+    const id = typeof seat === "object" ? seat?.id : seat;
+    const found = this.data.seats.get(id);
+    if (!found) throw new Error(`The room has no seat ${describeValue(id)}.`);
+    return found;
   }
 
   private checkReturn(hook: string, returned: unknown, state: unknown): void {
@@ -120,20 +179,19 @@ export class GameRunner {
     this.effects.warn(`The game's ${hook} returned a new state, which is ignored. ${cure}.`);
   }
 
-  private copy(value: unknown, options: Omit<CopyOptions, "maxBytes">): JsonCopy {
-    const copied = copyJson(value, { ...options, maxBytes: this.data.limits.maxDataBytes });
-    for (const warning of copied.warnings) this.effects.warn(warning);
-    return copied;
-  }
-
   private emit(name: string, payload: Json, audience: Audience | undefined): void {
     if (typeof name !== "string" || name.length > MAX_EVENT_NAME_LENGTH) {
       throw new Error(`An event's name is a string of at most ${MAX_EVENT_NAME_LENGTH} characters.`);
     }
     const { events, limits, tick } = this.data;
-    const { copy, bytes } = this.copy(payload, { what: `The event "${name}"`, root: "data" });
+    const { copy, bytes } = this.copy(
+      payload,
+      { what: `The event "${name}"`, root: "data" },
+      this.build.events.get(name),
+    );
     const to = audience === undefined ? undefined : copyAudience(audience, name);
-    appendEvent(events, { tick, name, data: copy, dataBytes: bytes, to }, limits.maxEventLogBytes);
+    const event = { type: "event", seq: events.lastSeq + 1, tick, name, data: copy } as const;
+    appendEvent(events, event, name.length + bytes, to, limits.maxEventLogBytes);
   }
 
   private end(verdict: Verdict): void {
@@ -190,35 +248,4 @@ function seedGenerator(seed: number): ReturnType<typeof xoroshiro128plus> {
   // Without a jump, close seeds begin with close numbers.
   generator.jump();
   return generator;
-}
-
-/** What a room wants done. Whoever runs the room acts on each entry and clears it. */
-export class RoomEffects {
-  readonly notices: Notice[] = [];
-  /** Jobs to start: after a move, all that were in flight. */
-  readonly jobs: JobRequest[] = [];
-  /** The phase, a seat, a player's presence or the result is different. */
-  changed = false;
-  lostInputs = 0;
-  failure: Error | null = null;
-  /** Mistakes of the game that the room plays on after, for the log. */
-  readonly warnings: string[] = [];
-  private readonly warned = new Set<string>();
-  private readonly clampedFields = new Set<object>();
-
-  /** A mistake may recur on every step and for every entity, so warnings that differ in an index count as one. */
-  warn(warning: string): void {
-    const subject = warning.replaceAll(/(?<=[[(."])\d+/g, "");
-    if (this.warned.size >= MAX_WARNINGS || this.warned.has(subject)) return;
-    this.warned.add(subject);
-    this.warnings.push(warning.slice(0, MAX_WARNING_LENGTH));
-  }
-
-  /** Builds one message for each field, since a game may have many values out of range on every step. */
-  readonly warnOfClamp: ClampListener = (field, value, collection, id) => {
-    if (this.clampedFields.has(field)) return;
-    this.clampedFields.add(field);
-    const path = `state.${collection ? `${collection}[${id}].` : ""}${field.name}`;
-    this.warn(`Players get the nearest bound in the view: ${path} ${field.complaintAbout(value)}.`);
-  };
 }

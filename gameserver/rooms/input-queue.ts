@@ -1,4 +1,5 @@
 import type { InputCodec } from "../../protocol/codec/index.js";
+import { MOMENT_STEP, NO_MOMENT } from "../../protocol/moment.js";
 
 /** One player's inputs: a ring of those that wait, and the one in force. */
 export interface InputQueue {
@@ -17,6 +18,8 @@ export interface InputQueue {
   lost: number;
   /** For how many more steps `current` may repeat. */
   repeatsLeft: number;
+  /** Once an input has named its moment: that of each one in the ring, and last that of `current`. */
+  moments?: Float64Array;
 }
 
 export function createInputQueue(capacity: number, neutral: Int32Array): InputQueue {
@@ -44,6 +47,7 @@ export function pushInput(
   seq: number,
   source: Int32Array,
   offset: number,
+  moment: number,
 ): void {
   if (seq <= queue.received) return;
   const { seqs, slots } = queue;
@@ -54,12 +58,19 @@ export function pushInput(
   const index = (queue.head + queue.depth++) % seqs.length;
   seqs[index] = queue.received = seq;
   for (let slot = 0; slot < codec.size; slot++) slots[index * codec.size + slot] = source[offset + slot]!;
+  if (moment !== NO_MOMENT) queue.moments ??= new Float64Array(seqs.length + 1).fill(NO_MOMENT);
+  if (queue.moments) queue.moments[index] = moment;
+}
+
+export function currentMoment({ moments }: InputQueue): number {
+  return moments?.at(-1) ?? NO_MOMENT;
 }
 
 /** Puts this step's input in `current`, and returns how many sequence numbers it skipped. */
 export function consumeInput(queue: InputQueue, codec: InputCodec, maxRepeats: number): number {
   const { current, owedPresses } = queue;
   let skipped = 0;
+  if (queue.moments) advanceMoment(queue, queue.moments);
   if (queue.depth > 0) {
     for (let slot = 0; slot < codec.size; slot++)
       current[slot] = queue.slots[queue.head * codec.size + slot]!;
@@ -84,6 +95,13 @@ export function consumeInput(queue: InputQueue, codec: InputCodec, maxRepeats: n
 /** Nothing repeats until the next input. */
 export function releaseControls(queue: InputQueue): void {
   queue.repeatsLeft = 0;
+}
+
+/** With no new input, the player is taken to be as far behind as before. */
+function advanceMoment({ depth, head }: InputQueue, moments: Float64Array): void {
+  const current = moments.length - 1;
+  if (depth > 0) moments[current] = moments[head]!;
+  else if (moments[current] !== NO_MOMENT) moments[current]! += MOMENT_STEP;
 }
 
 function removeOldest(queue: InputQueue): void {

@@ -2,13 +2,24 @@ import { types } from "node:util";
 import { BitWriter } from "../../protocol/codec/bits.js";
 import { hashOf, writeExact } from "../../protocol/frames/exact-state.js";
 import { savedState } from "../../protocol/frames/frame-mode.js";
-import { randomFrom, writeEntry, writeSeat, type Entry, type World } from "../../protocol/frames/records.js";
+import {
+  randomFrom,
+  updateSeat,
+  writeCommand,
+  writeEntry,
+  writeSeat,
+  type Entry,
+  type SeatCommand,
+  type World,
+} from "../../protocol/frames/records.js";
 import type { Game, RoomContext, RoomInfo, Seat } from "../../protocol/game.js";
 import { findOddProperty } from "../../protocol/plain-data.js";
 import { hasAddedProperties } from "../saving/pack.js";
 import type { GameBuild } from "./game-build.js";
-import type { RoomEffects } from "./game-runner.js";
 import type { RoomData } from "./room-data.js";
+import type { RoomEffects } from "./room-effects.js";
+
+const CHANGING_KEYS = ["driver", "playerId", "name", "data", "claims"] as const;
 
 /**
  * In frame mode, notes all that changes the game's state, so that clients can do the same. It is
@@ -48,6 +59,15 @@ export class Journal {
     };
   }
 
+  /** `hook` must return, not throw, if it refuses the command: it may have changed the state by then. */
+  noteCommand<Result>(
+    command: SeatCommand,
+    context: RoomContext,
+    hook: (context: RoomContext) => Result,
+  ): Result {
+    return this.note("command", writeCommand(command), context, hook);
+  }
+
   /** The entries since the last call, and the number of the first. */
   take(): { first: number; entries: Uint8Array[] } {
     const { entries } = this;
@@ -68,12 +88,12 @@ export class Journal {
     }));
   }
 
-  private note(
+  private note<Result>(
     kind: Entry["kind"],
     body: Uint8Array,
     context: RoomContext,
-    hook: (context: RoomContext) => void,
-  ): void {
+    hook: (context: RoomContext) => Result,
+  ): Result {
     const { game } = this.build;
     const { phase, tick, state } = this.data;
     this.noteSeatChanges();
@@ -81,7 +101,8 @@ export class Journal {
     let draw: (() => number) | undefined;
     // Each call of a hook gets its own seed. Clients cannot follow the room's generator, as bots draw from it.
     const random = (): number => (draw ??= randomFrom((seed = Math.floor(context.random() * 2 ** 32))))();
-    const outcome = hook({ ...context, random });
+    // Clients do not know the round trips.
+    const outcome = hook({ ...context, random, roundTripMs: () => 0 });
     const isHashed = kind === "step" && tick % game.frames!.hashEvery === 0;
     this.add({ kind, phase, tick, seed, hash: isHashed ? hashOf(savedState(game, state)) : undefined, body });
     // The caller refuses a promise, and warns of a new state.
@@ -92,9 +113,8 @@ export class Journal {
     const { seats, phase, tick } = this.data;
     for (const known of this.seats.values()) {
       const seat = seats.get(known.id)!;
-      if (seat.driver === known.driver && seat.playerId === known.playerId && seat.name === known.name)
-        continue;
-      Object.assign(known, seat);
+      if (CHANGING_KEYS.every((key) => seat[key] === known[key])) continue;
+      updateSeat(known, seat);
       this.add({ kind: "seat", phase, tick, body: writeSeat(seat) });
     }
   }

@@ -1,6 +1,6 @@
 import type { Json, Phase, Seat, Verdict } from "../../protocol/game.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
-import type { PlayerStatus, RoomResult, RoomSpec } from "../../runtime/link/room-status.js";
+import type { Entrant, PlayerStatus, RoomResult, RoomSpec } from "../../runtime/link/room-status.js";
 import { createEventLog, type EventLog } from "./event-log.js";
 import { createInputQueue, type InputQueue } from "./input-queue.js";
 
@@ -27,10 +27,32 @@ interface GatewaySession extends GatewayIdentity {
   orphan: OrphanKind | null;
 }
 
+/** A command that waits for the next step. One that was too large is kept only as its size. */
+export type WaitingCommand =
+  { readonly json: string } | { readonly bytes: number; readonly maxBytes: number };
+
+/** One player's commands, which are numbered 1, 2, 3 and so on. */
+export interface CommandQueue {
+  received: number;
+  answered: number;
+  /** By number. A command between `answered` and `received` that is not here came too soon. */
+  readonly waiting: Map<number, WaitingCommand>;
+}
+
+/** What `ViewHistory` saves: by audience, the views up to `tick`, each encoded against the one before. */
+export interface SavedHistory {
+  readonly tick: number;
+  readonly views: Map<number, Uint8Array[]>;
+}
+
 export interface Player {
   readonly id: string;
   readonly name: string;
   readonly team: number;
+  readonly role?: string;
+  /** As JSON text, until the player's seat takes them over. */
+  data?: string;
+  claims?: string;
   presence: PlayerStatus["presence"];
   /** Null before the player arrives and after the seat is given up. */
   seat: SeatData | null;
@@ -46,6 +68,10 @@ export interface Player {
   botAtTick: number | null;
   confirmedEvent: number;
   readonly inputs: InputQueue;
+  /** From the player's first command on. */
+  commands?: CommandQueue;
+  /** Once it has been measured. */
+  roundTripMs?: number;
   /** Set for a player who was invited after the room began. `seatId` is the bot's seat that they are to take. */
   late?: { readonly generation: number; readonly seatId: number | null; noticeEndsAtTick: number | null };
 }
@@ -78,6 +104,8 @@ export interface RoomData {
   jobsStarted: number;
   /** The generator's state: null until the room is first saved. */
   random: readonly number[] | null;
+  /** Only in a checkpoint of a game with `lagCompensation`. */
+  history?: SavedHistory;
   verdict: Required<Verdict> | null;
   result: RoomResult | null;
   resultRecorded: boolean;
@@ -87,7 +115,7 @@ export interface RoomData {
 /** Stops at `Json`, which is read-only already, and at `unknown`. */
 type DeepReadonly<Type> = Json extends Type
   ? Type
-  : Type extends Int32Array
+  : Type extends Int32Array | Float64Array | Uint8Array
     ? ArrayLike<number>
     : Type extends Map<infer Key, infer Value>
       ? ReadonlyMap<Key, DeepReadonly<Value>>
@@ -101,8 +129,13 @@ export function ticksIn(seconds: number, tickRate: number): number {
   return Math.round(seconds * tickRate);
 }
 
+/** The player who drives this seat, if one does. */
+export function driverOf({ players }: RoomData, seat: Seat): Player | undefined {
+  return seat.driver === "player" ? players.get(seat.playerId!) : undefined;
+}
+
 export function createPlayer(
-  { playerId, name, team }: RoomSpec["players"][number],
+  { playerId, name, team, role, data, claims }: Entrant,
   limits: RoomLimits,
   neutralInput: Int32Array,
 ): Player {
@@ -110,6 +143,9 @@ export function createPlayer(
     id: playerId,
     name,
     team,
+    ...(role !== undefined && { role }),
+    ...(data !== undefined && { data }),
+    ...(claims !== undefined && { claims }),
     presence: "expected",
     seat: null,
     arrived: false,

@@ -2,6 +2,7 @@ import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
 import type { Game, Json, Phase } from "../../protocol/game.js";
+import { NO_MOMENT } from "../../protocol/moment.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
   MAX_PLAYERS_PER_ROOM,
@@ -11,10 +12,12 @@ import {
   type SeatingStatus,
 } from "../../runtime/link/room-status.js";
 import { writeCheckpoint } from "./checkpoint.js";
+import { Commands } from "./commands.js";
 import { endingByAbsence, isDeserted, resultOf, type Ending } from "./endings.js";
 import { forgetEventsUpTo } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
-import { callHook, GameRunner, HookError, RoomEffects } from "./game-runner.js";
+import { GameRunner, type LogSink } from "./game-runner.js";
+import { callHook, HookError } from "./hooks.js";
 import { consumeInput, pushInput } from "./input-queue.js";
 import { Journal } from "./journal.js";
 import {
@@ -27,8 +30,11 @@ import {
   type ReadonlyRoomData,
   type RoomData,
   type RoomLimits,
+  type WaitingCommand,
 } from "./room-data.js";
+import { RoomEffects } from "./room-effects.js";
 import { Seating, seatingStatusOf } from "./seating.js";
+import { ViewHistory } from "./view-history.js";
 
 export type JobResult =
   | { readonly ok: true; readonly value: Json; readonly warnings?: readonly string[] }
@@ -49,45 +55,58 @@ export class Room {
   private readonly game: Game;
   private readonly runner: GameRunner;
   private readonly seating: Seating;
+  private readonly commands: Commands;
+  private readonly history: ViewHistory;
+  private isReleased = false;
   private readonly stepInputs = new Map<number, ValuesOf<InputSchema>>();
   private readonly botSlots: Int32Array;
   private readonly maxRepeats: number;
 
   /** Rejects with a HookError. */
-  static async create(build: GameBuild, spec: RoomSpec, limits: RoomLimits): Promise<Room> {
+  static async create(build: GameBuild, spec: RoomSpec, limits: RoomLimits, log?: LogSink): Promise<Room> {
     const { game, input } = build;
-    const room = new Room(build, createRoomData(spec, limits, game.tickRate, input.neutral));
+    const room = new Room(build, createRoomData(spec, limits, game.tickRate, input.neutral), log);
     const { context } = room.runner;
     try {
       room.writable.state = await game.create(context.room, context);
     } catch (error) {
       throw new HookError("create", error);
     }
-    room.runner.createMissingModules();
-    room.seating.addUnclaimedSeats();
+    room.releaseOnError(() => {
+      room.runner.createMissingModules();
+      room.seating.addUnclaimedSeats();
+    });
     room.effects.notices.length = 0;
     return room;
   }
 
   /** Continues from what `readCheckpoint` gave. Throws a HookError. */
-  static resume(build: GameBuild, data: RoomData): Room {
-    const room = new Room(build, data);
+  static resume(build: GameBuild, data: RoomData, log?: LogSink): Room {
+    const room = new Room(build, data, log);
     room.effects.jobs.push(...data.jobs.values());
-    room.runner.createMissingModules();
+    room.releaseOnError(() => room.runner.createMissingModules());
     return room;
   }
 
   private constructor(
     private readonly build: GameBuild,
     data: RoomData,
+    log: LogSink = () => {},
   ) {
     this.data = this.writable = data;
-    this.runner = new GameRunner(build.game, data, this.effects);
+    this.history = new ViewHistory(build, data);
+    this.runner = new GameRunner(build, data, {
+      effects: this.effects,
+      history: this.history,
+      log,
+      callForBot: (seat, name, args) => this.commands.apply(seat, name, args),
+    });
     this.journal = build.game.frames
       ? new Journal(build, data, this.runner.context.room, this.effects)
       : null;
     this.game = this.journal?.game ?? build.game;
     this.seating = new Seating(this.game, data, this.runner, this.effects);
+    this.commands = new Commands(build, data, this.runner, this.journal);
     this.botSlots = new Int32Array(build.input.size);
     const repeats = build.game.missingInput !== "neutral" && !this.journal;
     this.maxRepeats = repeats ? ticksIn(data.limits.inputRepeatSeconds, data.tickRate) : 0;
@@ -138,9 +157,20 @@ export class Room {
     this.guard(() => this.seating.leave(unlock(player)));
   }
 
-  input(player: ReadonlyPlayer, seq: number, slots: Int32Array, offset: number): void {
+  input(player: ReadonlyPlayer, seq: number, slots: Int32Array, offset: number, moment = NO_MOMENT): void {
     const { presence, inputs } = unlock(player);
-    if (presence === "connected") pushInput(inputs, this.build.input, seq, slots, offset);
+    if (presence === "connected") pushInput(inputs, this.build.input, seq, slots, offset, moment);
+  }
+
+  /** Queues the player's next command. Null stands for one that came too soon, and is refused in its turn. */
+  command(player: ReadonlyPlayer, command: WaitingCommand | null): void {
+    const queue = (unlock(player).commands ??= { received: 0, answered: 0, waiting: new Map() });
+    queue.received++;
+    if (command) queue.waiting.set(queue.received, command);
+  }
+
+  noteRoundTrip(player: ReadonlyPlayer, durationMs: number): void {
+    unlock(player).roundTripMs = durationMs;
   }
 
   confirmEvents(player: ReadonlyPlayer, seq: number): void {
@@ -191,6 +221,8 @@ export class Room {
       const data = this.writable;
       data.tick++;
       this.forgetConfirmedEvents();
+      // Ahead of the leaves, so that what a player called before leaving still counts.
+      this.commands.applyWaiting(this.settleVerdict);
       this.seating.beginStep();
       this.settleVerdict();
       const ending = data.result ? null : endingByAbsence(data);
@@ -202,15 +234,15 @@ export class Room {
         this.stepGame();
       }
       this.settleVerdict();
-      if (data.phase === "finished" && (data.tick >= data.phaseEndsAtTick! || isDeserted(data)))
-        this.dispose();
+      if (data.phase === "finished" && (data.tick >= data.phaseEndsAtTick! || isDeserted(data))) this.close();
+      else this.history.record();
     });
   }
 
   /** Closes the room now. A result that it already has stands. */
   force(reason: string): void {
     this.guard(() => {
-      if (this.writable.result) this.dispose();
+      if (this.writable.result) this.close();
       else this.finish({ outcome: "forced", reason });
     });
   }
@@ -249,11 +281,28 @@ export class Room {
   /** Throws, naming the path, if the state cannot be saved. The room is unharmed either way. */
   save(parked = false): Uint8Array {
     this.writable.random = this.runner.randomState();
-    return writeCheckpoint(this.build, this.writable, parked, (warning) => this.effects.warn(warning));
+    const history = this.history.save();
+    const data = history ? { ...this.writable, history } : this.writable;
+    return writeCheckpoint(this.build, data, parked, (warning) => this.effects.warn(warning));
+  }
+
+  /** Hands the state to the game's `dispose`, once. No hook runs after that. */
+  release(): void {
+    if (!this.isReleased) this.runner.disposeState();
+    this.isReleased = true;
+  }
+
+  private releaseOnError(run: () => void): void {
+    try {
+      run();
+    } catch (error) {
+      this.release();
+      throw error;
+    }
   }
 
   private guard<Result>(run: () => Result): Result | undefined {
-    if (this.writable.disposed) return undefined;
+    if (this.writable.disposed || this.isReleased) return undefined;
     try {
       const result = run();
       this.settleVerdict();
@@ -268,21 +317,21 @@ export class Room {
   fail(error: Error): void {
     this.effects.failure ??= error;
     this.writable.result ??= resultOf(this.writable, { outcome: "failed", reason: error.message });
-    this.dispose();
+    this.close();
   }
 
-  private settleVerdict(): void {
+  private readonly settleVerdict = (): void => {
     const { verdict, result } = this.writable;
     if (verdict && !result) this.finish({ outcome: "finished", ...verdict });
-  }
+  };
 
   private finish(ending: Ending): void {
     this.writable.result = resultOf(this.writable, ending);
     this.enter("finished", this.writable.spec.rules.lingerSeconds);
-    if (ending.outcome !== "finished" && ending.outcome !== "forfeit") this.dispose();
+    if (ending.outcome !== "finished" && ending.outcome !== "forfeit") this.close();
   }
 
-  private dispose(): void {
+  private close(): void {
     const data = this.writable;
     data.disposed = true;
     data.phase = "finished";

@@ -1,11 +1,18 @@
 import { MatchfleetError } from "../../protocol/errors.js";
+import { updateSeat } from "../../protocol/frames/records.js";
 import type { Game } from "../../protocol/game.js";
 import type { Notice } from "../../protocol/messages.js";
 import type { SeatingStatus } from "../../runtime/link/room-status.js";
 import type { RoomRules } from "../../runtime/room-rules.js";
-import type { GameRunner, RoomEffects } from "./game-runner.js";
+import type { GameRunner } from "./game-runner.js";
 import { releaseControls } from "./input-queue.js";
 import { ticksIn, type Player, type RoomData, type SeatData } from "./room-data.js";
+import type { RoomEffects } from "./room-effects.js";
+
+/** A team's seats or, with a role, those of its seats that have that role. */
+type Place = Pick<SeatData, "team" | "role">;
+type Holder = Pick<SeatData, "name" | "playerId" | "driver">;
+type PlayerData = Pick<SeatData, "data" | "claims">;
 
 /** Who sits where, and what becomes of a seat when its player drops, returns or leaves. */
 export class Seating {
@@ -18,11 +25,14 @@ export class Seating {
 
   /** Fills the seats for which nobody is expected. */
   addUnclaimedSeats(): void {
-    const { teams, teamSize, players } = this.data.spec;
+    const { teams, roles, players } = this.data.spec;
     if (!this.allowsBots) return;
     for (let team = 0; team < teams; team++) {
-      const claimed = players.filter((player) => player.team === team).length;
-      for (let count = claimed; count < teamSize; count++) this.addBotSeat(team);
+      for (const role of new Set(roles ?? [undefined])) {
+        const place = { team, role };
+        const claimed = players.filter((player) => fills(player, place)).length;
+        for (let count = claimed; count < sizeOf(this.data, place); count++) this.addBotSeat(place);
+      }
     }
   }
 
@@ -30,8 +40,8 @@ export class Seating {
   startWithoutMissing(): void {
     for (const player of this.data.players.values()) {
       if (player.arrived || player.late) continue;
-      const isSeatless = seatsOf(this.data, player.team).length < this.data.spec.teamSize;
-      if (isSeatless && this.allowsBots) this.addBotSeat(player.team);
+      const isSeatless = seatsOf(this.data, player).length < sizeOf(this.data, player);
+      if (isSeatless && this.allowsBots) this.addBotSeat(player);
       if (player.presence !== "expected") continue;
       if (this.rules.joinInProgress) player.graceEndsAtTick = this.tickAfter(this.rules.graceSeconds);
       else this.markGone(player);
@@ -43,7 +53,7 @@ export class Seating {
     const { data, rules } = this;
     // Vacate first, or a player who has just left and is invited again could be given their old seat too soon.
     this.applyLeaves();
-    const seat = botSeatToTake(data, player.team);
+    const seat = botSeatToTake(data, player);
     const noticeSeconds = seat ? rules.botNoticeSeconds : 0;
     const noticeEndsAtTick = seat ? this.tickAfter(noticeSeconds) : null;
     player.late = { generation, seatId: seat?.id ?? null, noticeEndsAtTick };
@@ -135,8 +145,8 @@ export class Seating {
   }
 
   private arrive(player: Player): boolean {
-    const mates = seatsOf(this.data, player.team);
-    const hasVacancy = mates.length < this.data.spec.teamSize;
+    const mates = seatsOf(this.data, player);
+    const hasVacancy = mates.length < sizeOf(this.data, player);
     const unowned = hasVacancy ? [] : mates.filter((seat) => seat.playerId === null);
     const announced = unowned.find((seat) => seat.id === player.late?.seatId);
     const taken = announced ?? unowned.find((seat) => seat.driver === "nobody") ?? unowned[0];
@@ -146,13 +156,27 @@ export class Seating {
     player.confirmedEvent = this.data.events.lastSeq;
     this.markConnected(player);
     const holder = { name: player.name, playerId: player.id, driver: "player" } as const;
+    const brought = this.takePlayerData(player);
     if (taken?.driver === "bot") this.announce("bot_out", taken);
-    const seat = taken ? Object.assign(taken, holder) : this.addSeat({ team: player.team, ...holder });
+    const seat = taken ? updateSeat(taken, { ...holder, ...brought }) : this.addSeat(player, holder, brought);
     player.seat = seat;
     if (!announced) this.announce("joining", seat);
     const { runner, data } = this;
     runner.callModules("onJoin", (module, own) => module.onJoin?.(own, data.state, seat, runner.context));
     return true;
+  }
+
+  private takePlayerData(player: Player): PlayerData {
+    const brought: PlayerData = {};
+    const isHidden = this.game.frames && !this.game.frames.sharePlayerData;
+    for (const key of ["data", "claims"] as const) {
+      const json = player[key];
+      delete player[key];
+      if (json === undefined) continue;
+      if (!isHidden) brought[key] = JSON.parse(json);
+      else this.effects.warn(`In frame mode a seat has its player's ${key} only with sharePlayerData.`);
+    }
+    return brought;
   }
 
   private rejoin(player: Player): boolean {
@@ -186,10 +210,10 @@ export class Seating {
     if (rule === "remove") {
       runner.callInPlace("removeSeat", () => game.removeSeat(data.state, seat, runner.context));
       data.seats.delete(seat.id);
-      if (this.rules.botRefill && this.allowsBots) this.addBotSeat(seat.team);
+      if (this.rules.botRefill && this.allowsBots) this.addBotSeat(seat);
       return;
     }
-    seat.playerId = null;
+    updateSeat(seat, { playerId: null });
     if (rule === "bot" && game.bot) {
       this.handToBot(seat);
       return;
@@ -204,13 +228,19 @@ export class Seating {
     this.announce("bot_in", seat);
   }
 
-  private addBotSeat(team: number): void {
+  private addBotSeat(place: Place): void {
     const name = `Bot ${this.data.nextSeatId + 1}`;
-    this.announce("bot_in", this.addSeat({ team, name, playerId: null, driver: "bot" }));
+    this.announce("bot_in", this.addSeat(place, { name, playerId: null, driver: "bot" }));
   }
 
-  private addSeat(fields: Omit<SeatData, "id">): SeatData {
-    const seat = { id: this.data.nextSeatId++, ...fields };
+  private addSeat({ team, role }: Place, holder: Holder, brought?: PlayerData): SeatData {
+    const seat = {
+      id: this.data.nextSeatId++,
+      team,
+      ...holder,
+      ...(role !== undefined && { role }),
+      ...brought,
+    };
     this.data.seats.set(seat.id, seat);
     this.runner.callInPlace("addSeat", () => this.game.addSeat(this.data.state, seat, this.runner.context));
     this.effects.changed = true;
@@ -232,19 +262,27 @@ export function takesPart(player: Player): boolean {
   return player.arrived || !player.late;
 }
 
-function seatsOf({ seats }: RoomData, team: number): SeatData[] {
-  return [...seats.values()].filter((seat) => seat.team === team);
+function fills(one: Place, { team, role }: Place): boolean {
+  return one.team === team && (role === undefined || one.role === role);
+}
+
+function sizeOf({ spec }: RoomData, { role }: Place): number {
+  return spec.roles && role !== undefined ? spec.roles.filter((each) => each === role).length : spec.teamSize;
+}
+
+function seatsOf({ seats }: RoomData, place: Place): SeatData[] {
+  return [...seats.values()].filter((seat) => fills(seat, place));
 }
 
 function isBots(seat: SeatData): boolean {
   return seat.playerId === null && seat.driver === "bot";
 }
 
-/** The bot's seat that one more player of this team would have to take, if there is no open one. */
-function botSeatToTake(data: RoomData, team: number): SeatData | undefined {
-  const mates = [...data.players.values()].filter((each) => each.team === team && each.presence !== "gone");
-  const bots = seatsOf(data, team).filter(isBots);
-  if (mates.length + bots.length < data.spec.teamSize) return undefined;
+/** The bot's seat that one more player in this place would have to take, if there is no open one. */
+function botSeatToTake(data: RoomData, place: Place): SeatData | undefined {
+  const mates = [...data.players.values()].filter((each) => fills(each, place) && each.presence !== "gone");
+  const bots = seatsOf(data, place).filter(isBots);
+  if (mates.length + bots.length < sizeOf(data, place)) return undefined;
   return bots.find((seat) => !mates.some((mate) => mate.late?.seatId === seat.id));
 }
 
@@ -256,9 +294,16 @@ export function seatingStatusOf(data: RoomData): SeatingStatus {
     phase,
     playedMs: Math.round(((tick - playBeganAtTick) * 1000) / tickRate),
     bots,
-    latecomers: [...data.players.values()].flatMap(({ id: playerId, name, team, late }) =>
+    latecomers: [...data.players.values()].flatMap(({ id: playerId, name, team, role, late }) =>
       late
-        ? { playerId, name, team, generation: late.generation, ready: late.noticeEndsAtTick === null }
+        ? {
+            playerId,
+            name,
+            team,
+            ...(role !== undefined && { role }),
+            generation: late.generation,
+            ready: late.noticeEndsAtTick === null,
+          }
         : [],
     ),
   };

@@ -83,6 +83,8 @@ export class GatewayRelay {
         return this.part(number, "released");
       case RecordKind.handover:
         return this.part(number, "handover");
+      case RecordKind.roundTrip:
+        return this.sessions.get(number)?.roundTrip(Number(textOf(body)) || 0);
     }
   };
 

@@ -37,7 +37,9 @@ export interface Relayed {
 /** Where a session's messages go: first to the authenticator, then to its room. */
 export interface SessionOwner {
   hello?(session: Session, hello: Hello): void;
-  input?(seq: number, slots: Int32Array, offset: number): void;
+  input?(seq: number, slots: Int32Array, offset: number, moment: number): void;
+  command?(seq: number, json: string): void;
+  roundTrip?(durationMs: number): void;
   ack?(event: number): void;
   leave?(): void;
   resync?(): void;
@@ -117,6 +119,10 @@ export class Session implements ConnectionListener {
 
   echo(probe: Uint8Array): void {
     if (this.owner) this.guard?.echo(probe);
+  }
+
+  roundTrip(durationMs: number): void {
+    this.owner?.roundTrip?.(durationMs);
   }
 
   noise(): void {
@@ -200,10 +206,17 @@ export class Session implements ConnectionListener {
       return;
     } else if (kind === "inputs") {
       for (let index = 0; index < incoming.count; index++) {
-        owner.input?.(incoming.firstSeq + index, incoming.slots, index * input.size);
+        owner.input?.(
+          incoming.firstSeq + index,
+          incoming.slots,
+          index * input.size,
+          incoming.moments[index]!,
+        );
       }
     } else if (kind === "ack") {
       owner.ack?.(incoming.event);
+    } else if (kind === "command") {
+      owner.command?.(incoming.command.seq, incoming.command.json);
     } else if (kind === "resync") {
       owner.resync?.();
     } else {

@@ -1,1 +1,2 @@
-export { createTestRoom, type TestRoom, type TestRoomOptions } from "./test-room.js";
+export { createTestRoom } from "./test-room.js";
+export type { TestRoom, TestRoomOptions } from "./types.js";

@@ -1,8 +1,10 @@
 import { readJsonInput } from "../../protocol/codec/index.js";
-import type { InputSchema, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
+import { CommandError } from "../../protocol/errors.js";
+import type { InputSchema, MessageSchemas, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
 import { writeFrames } from "../../protocol/frames/records.js";
 import type {
-  Audience,
+  CommandArgs,
+  ReplyFrom,
   EventMap,
   FrameFollower,
   FrameSnapshot,
@@ -10,100 +12,101 @@ import type {
   Phase,
   Seat,
 } from "../../protocol/game.js";
-import type { Ended } from "../../protocol/messages.js";
+import type { JobMap } from "../../protocol/jobs.js";
+import type { Ended, Reply } from "../../protocol/messages.js";
+import { momentAt, NO_MOMENT } from "../../protocol/moment.js";
+import type { Entrant, RoomSpec } from "../../runtime/link/room-status.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
-import { HostSettings, roomLimitsOf } from "../core/settings.js";
+import { commandLimitsOf, HostSettings, roomLimitsOf } from "../core/settings.js";
 import { runJob } from "../hosting/job-runner.js";
-import { entityFilterFor } from "../replication/views.js";
 import { readCheckpoint } from "../rooms/checkpoint.js";
+import { limitSize } from "../rooms/commands.js";
 import { eventsAfter } from "../rooms/event-log.js";
 import { buildGame, type GameBuild } from "../rooms/game-build.js";
+import type { LogSink } from "../rooms/game-runner.js";
 import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import { Room } from "../rooms/room.js";
-
-export interface TestRoomOptions {
-  /** The players that the room expects, dealt to the teams in turn. Other seats go to bots, if the game has any. */
-  readonly players: readonly string[];
-  /** By default 2. */
-  readonly teams?: number;
-  /** By default just enough for the players. */
-  readonly teamSize?: number;
-  readonly mode?: string;
-  readonly seed?: number;
-  /** As in a playlist, except that there is no countdown by default. */
-  readonly rules?: Partial<RoomRules>;
-}
-
-type EventOf<Events> = {
-  [Name in keyof Events]: { tick: number; name: Name; data: Events[Name]; to?: Audience };
-}[keyof Events];
-
-/** The room that a host runs, with no sockets and no clock. Whatever the game throws is thrown on. */
-export interface TestRoom<State, Input, View, Events> {
-  readonly state: State;
-  readonly tick: number;
-  readonly phase: Phase;
-  readonly seats: ReadonlyMap<number, Seat>;
-  /** Every event so far, with `to` if it was not for everyone. */
-  readonly events: readonly EventOf<Events>[];
-  readonly result: Omit<Ended, "type"> | null;
-  /** What a host would log about the game's mistakes. Each also goes to `console.warn`. */
-  readonly warnings: readonly string[];
-  /** Arrives, or returns after `drop`. Gives the seat's id. */
-  join(player: string): number;
-  drop(player: string): void;
-  leave(player: string): void;
-  /** Queues one input. Fields left out are neutral. */
-  input(player: string, input: Partial<ValuesOf<Input>>): void;
-  step(count?: number): void;
-  /** What this player sees, rounded as they receive it. With no player, what a spectator sees. */
-  view(player?: string): ViewOf<View>;
-  /** Runs the jobs in flight, and hands their outcomes to the game. */
-  runJobs(): Promise<void>;
-  /** Saves the room and continues from the checkpoint, on `nextBuild` if given. */
-  move(nextBuild?: Game): void;
-}
+import { entityFilterFor } from "../rooms/visibility.js";
+import type { EventOf, LogLine, TestPlayer, TestRoom, TestRoomOptions } from "./types.js";
 
 export async function createTestRoom<
   State,
   Input extends InputSchema,
   View extends ViewSchema,
   Events extends EventMap,
+  Commands extends MessageSchemas = {},
+  Replies extends MessageSchemas = {},
+  Returns = {},
+  Jobs extends JobMap = JobMap,
 >(
-  game: Game<State, Input, View, Events>,
+  game: Game<State, Input, View, Events, Commands, Replies, Returns, Jobs>,
   options: TestRoomOptions,
-): Promise<TestRoom<State, Input, View, Events>> {
-  const { players, teams = 2, mode = "default", seed = 1 } = options;
-  const { teamSize = Math.max(1, Math.ceil(players.length / teams)) } = options;
-  if (players.length < 1 || players.length > teams * teamSize || new Set(players).size < players.length) {
-    throw new TypeError(`players must be 1 to ${teams * teamSize} different names.`);
+): Promise<TestRoom<State, Input, View, Events, Commands, Replies, Returns>> {
+  const players = options.players.map((player) => (typeof player === "string" ? { name: player } : player));
+  const logs: LogLine[] = [];
+  const build = buildGame(game as Game);
+  const limits = roomLimitsOf(withDefaults(HostSettings));
+  const room = await Room.create(build, specOf(options, players), limits, logTo(logs));
+  for (const { name, roundTripMs } of players) {
+    if (roundTripMs !== undefined) room.noteRoundTrip(room.data.players.get(name)!, roundTripMs);
   }
-  const spec = {
-    id: "test",
-    playlist: "test",
-    mode,
-    teams,
-    teamSize,
-    load: 1,
-    rated: false,
-    seed,
-    rules: withDefaults(RoomRules, { countdownSeconds: 0, ...options.rules }),
-    players: players.map((name, index) => ({ playerId: name, name, team: index % teams })),
-  };
-  const build = buildGame(game);
-  return new DrivenRoom(build, await Room.create(build, spec, roomLimitsOf(withDefaults(HostSettings))));
+  return new DrivenRoom(build, room, logs);
 }
 
-class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, View, Events> {
+function specOf(options: TestRoomOptions, players: readonly TestPlayer[]): RoomSpec {
+  const { teams = 2, roles, mode = "default", seed = 1 } = options;
+  const { teamSize = roles?.length ?? Math.max(1, Math.ceil(players.length / teams)) } = options;
+  const names = new Set(players.map(({ name }) => name));
+  if (players.length < 1 || players.length > teams * teamSize || names.size < players.length) {
+    throw new TypeError(`players must be 1 to ${teams * teamSize} different names.`);
+  }
+  if (roles && roles.length !== teamSize)
+    throw new TypeError(`roles must have one for each of a team's ${teamSize} seats.`);
+  const openRoles = Array.from({ length: teams }, () => [...(roles ?? [])]);
+  // Those who name a role get it ahead of those who do not.
+  const rolesTaken = players.map(({ name, role }, index) => {
+    if (role === undefined) return undefined;
+    const open = openRoles[index % teams]!;
+    if (!open.includes(role)) throw new TypeError(`The team of "${name}" has no free role "${role}".`);
+    return open.splice(open.indexOf(role), 1)[0];
+  });
+  const entrants = players.map(({ name, data, claims }, index): Entrant => ({
+    playerId: name,
+    name,
+    team: index % teams,
+    role: rolesTaken[index] ?? openRoles[index % teams]!.shift(),
+    data: data && JSON.stringify(data),
+    claims: claims && JSON.stringify(claims),
+  }));
+  const rules = withDefaults(RoomRules, { countdownSeconds: 0, ...options.rules });
+  const fixed = { id: "test", playlist: "test", load: 1, rated: false };
+  return { ...fixed, mode, teams, teamSize, seed, rules, players: entrants, roles: roles && [...roles] };
+}
+
+function logTo(logs: LogLine[]): LogSink {
+  return (level, message, data, tick) => void logs.push({ level, message, data, tick });
+}
+
+class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> implements TestRoom<
+  State,
+  Input,
+  View,
+  Events,
+  Commands,
+  Replies,
+  Returns
+> {
   readonly events: EventOf<Events>[] = [];
   readonly warnings: string[] = [];
   private lastEvent = 0;
+  private lastReply: Reply | undefined;
   private follower: FrameFollower<FrameSnapshot> | undefined;
 
   constructor(
     private build: GameBuild,
     private room: Room,
+    readonly logs: LogLine[],
   ) {
     this.collect();
   }
@@ -145,12 +148,32 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     this.room.leave(this.player(name));
   }
 
-  input(name: string, input: Partial<ValuesOf<Input>>): void {
-    const player = this.player(name);
-    if (player.presence !== "connected") throw new Error(`"${name}" is not in the room; join first.`);
+  input(name: string, input: Partial<ValuesOf<Input>>, { seenTick }: { seenTick?: number } = {}): void {
+    const player = this.connected(name);
+    if (seenTick !== undefined && !(seenTick >= 0))
+      throw new TypeError(`seenTick must be 0 or more, not ${seenTick}.`);
     const slots = new Int32Array(this.build.input.size);
     readJsonInput(this.build.input, input, slots);
-    this.room.input(player, player.inputs.received + 1, slots, 0);
+    this.room.input(
+      player,
+      player.inputs.received + 1,
+      slots,
+      0,
+      seenTick === undefined ? NO_MOMENT : momentAt(seenTick),
+    );
+  }
+
+  call<Name extends keyof Commands & string>(
+    player: string,
+    name: Name,
+    ...[args]: CommandArgs<Commands[Name]>
+  ): ReplyFrom<Replies, Returns, Name> {
+    const { maxBytes } = commandLimitsOf(withDefaults(HostSettings));
+    this.room.command(this.connected(player), limitSize(JSON.stringify({ name, args }), maxBytes));
+    this.step();
+    const reply = this.lastReply!;
+    if (!reply.ok) throw new CommandError("command_refused", reply.reason, reply.message);
+    return reply.value as ReplyFrom<Replies, Returns, Name>;
   }
 
   step(count = 1): void {
@@ -183,10 +206,23 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
     const build = nextBuild ? buildGame(nextBuild) : this.build;
     const checkpoint = this.room.save();
     this.showWarnings();
-    this.room = Room.resume(build, readCheckpoint(build, checkpoint).data);
+    const moved = Room.resume(build, readCheckpoint(build, checkpoint).data, logTo(this.logs));
+    this.dispose();
+    this.room = moved;
     this.build = build;
-    this.follower = undefined;
     this.showWarnings();
+  }
+
+  dispose(): void {
+    this.room.release();
+    this.follower?.release();
+    this.follower = undefined;
+  }
+
+  private connected(name: string): ReadonlyPlayer {
+    const player = this.player(name);
+    if (player.presence !== "connected") throw new Error(`"${name}" is not in the room; join first.`);
+    return player;
   }
 
   private player(name: string): ReadonlyPlayer {
@@ -198,12 +234,14 @@ class DrivenRoom<State, Input, View, Events> implements TestRoom<State, Input, V
   private collect(): void {
     const { effects, data } = this.room;
     for (const { event, to } of eventsAfter(data.events, this.lastEvent)) {
-      this.events.push({
-        tick: event.tick,
-        name: event.name,
-        data: event.data,
-        ...(to && { to }),
-      } as EventOf<Events>);
+      if (event.type === "reply") this.lastReply = event;
+      else
+        this.events.push({
+          tick: event.tick,
+          name: event.name,
+          data: event.data,
+          ...(to && { to }),
+        } as EventOf<Events>);
     }
     this.lastEvent = data.events.lastSeq;
     for (const player of data.players.values()) this.room.confirmEvents(player, this.lastEvent);

@@ -74,6 +74,10 @@ export class Forwarder implements SessionListener {
     if (this.charge()) this.route?.pipe.add(Traffic.echo, this.route.number, probe);
   }
 
+  roundTrip(durationMs: number): void {
+    this.route?.pipe.note({ type: "roundTrip", session: this.route.number, durationMs });
+  }
+
   noise(): void {
     this.session.noise();
   }

@@ -49,6 +49,7 @@ export type ToWorker =
   | { type: "park" }
   | { type: "ask"; id: number; question: Question }
   | Opening
+  | { type: "roundTrip"; session: number; durationMs: number }
   | { type: "closed"; session: number; cause: CloseCause };
 
 export interface WorkerState {

@@ -97,6 +97,8 @@ export class ShardWorker {
         );
       case "open":
         return this.open(note);
+      case "roundTrip":
+        return this.sessions.get(note.session)?.roundTrip(note.durationMs);
       case "closed":
         this.sessions.get(note.session)?.closed(note.cause);
         this.sessions.delete(note.session);

@@ -68,6 +68,11 @@ export class Relay {
     this.flushSoon();
   }
 
+  tellRoundTrip(session: number, durationMs: number): void {
+    this.batch.add(RecordKind.roundTrip, session, String(durationMs));
+    this.flushSoon();
+  }
+
   /** Does nothing for a session that the host has ended. */
   release(session: number, how: "release" | "handover"): void {
     if (!this.users.delete(session) || this.isOver) return;

@@ -44,6 +44,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
   /** What the socket is waiting for, or null while a host has seated it. */
   private waitsFor: "welcome" | "move" | "revival" | null = "welcome";
   private movingMs = 0;
+  private roundTripMs: number | undefined;
   /** While "handed over" or "closed", nothing is written to the player, but the host has yet to be told. */
   private state: "open" | "handed over" | "closed" | "ended" = "open";
   private cancelTimer: CancelTimer;
@@ -75,6 +76,11 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
 
   echo(probe: Uint8Array): void {
     this.guard.echo(probe);
+  }
+
+  roundTrip(durationMs: number): void {
+    this.roundTripMs = durationMs;
+    if (this.waitsFor === null) this.relay!.tellRoundTrip(this.session, durationMs);
   }
 
   noise(): void {
@@ -189,6 +195,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     this.waitsFor = null;
     this.movingMs = 0;
     this.guard.tickRate = seat.tickRate;
+    if (this.roundTripMs !== undefined) this.roundTrip(this.roundTripMs);
     for (const packet of this.recent.oldestFirst()) this.relay!.forward(this.session, packet);
     if (this.state === "closed") this.end();
   }

@@ -1,8 +1,8 @@
-import type { CollectionField, PressField, ScalarField } from "../fields.js";
+import type { CollectionField, PressField, ValueField, ValueSchema } from "../fields.js";
 import type { GameContract } from "../game.js";
 import { describeValue, isRecord, Scalar } from "./scalar.js";
 
-type Field = ScalarField | PressField | CollectionField;
+type Field = ValueField | PressField | CollectionField;
 
 const MAX_TICK_RATE = 240;
 const MAX_INPUT_FIELDS = 32;
@@ -12,6 +12,11 @@ const MAX_OPTIONS = 256;
 /** Keeps every multiple of a precision exact in a double. */
 const MAX_MULTIPLE = 2 ** 48;
 const SCALAR_KINDS = ["int", "fixed", "bool", "choice"] as const;
+const REQUIRED_KINDS = [...SCALAR_KINDS, "float", "text", "list", "object"] as const;
+export const VALUE_KINDS: readonly string[] = [...REQUIRED_KINDS, "optional"];
+const MAX_LENGTH = 16_384;
+/** How many lists, objects and optionals may lie within each other. */
+const MAX_DEPTH = 8;
 
 function refuse(path: string, complaint: string): never {
   throw new TypeError(`Invalid game: ${path} ${complaint}`);
@@ -33,10 +38,21 @@ export function checkContract(game: unknown): asserts game is GameContract {
     refuse("tickRate", `must be a whole number from 1 to ${MAX_TICK_RATE}, not ${describeValue(tickRate)}`);
   }
   checkSchema("input", game.input, MAX_INPUT_FIELDS, [...SCALAR_KINDS, "press"]);
-  checkSchema("view", game.view, MAX_VIEW_FIELDS, [...SCALAR_KINDS, "collection"]);
+  checkSchema("view", game.view, MAX_VIEW_FIELDS, [...VALUE_KINDS, "collection"]);
 }
 
-function checkSchema(path: string, schema: unknown, maxFields: number, kinds: readonly string[]): void {
+/** For the fields of a command, a reply or an event. Throws as `checkContract` does. */
+export function checkValueSchema(path: string, schema: unknown): asserts schema is ValueSchema {
+  checkSchema(path, schema, MAX_VIEW_FIELDS, VALUE_KINDS);
+}
+
+function checkSchema(
+  path: string,
+  schema: unknown,
+  maxFields: number,
+  kinds: readonly string[],
+  depth = 0,
+): void {
   if (!isRecord(schema)) refuse(path, `must be an object of fields, not ${describeValue(schema)}`);
   const fields = Object.entries(schema);
   if (fields.length > maxFields) refuse(path, `has ${fields.length} fields; the limit is ${maxFields}`);
@@ -45,13 +61,26 @@ function checkSchema(path: string, schema: unknown, maxFields: number, kinds: re
     if (!/^[\p{L}_$][\p{L}\p{N}_$-]{0,63}$/u.test(name) || name === "__proto__") {
       refuse(at, "needs a name of 1 to 64 letters and digits that starts with a letter");
     }
-    if (!isRecord(field) || typeof field.kind !== "string" || !kinds.includes(field.kind)) {
-      refuse(at, `must be made by one of ${kinds.map((kind) => `t.${kind}()`).join(", ")}`);
-    }
-    if (field.kind === "collection") checkSchema(at, field.fields, MAX_VIEW_FIELDS, SCALAR_KINDS);
-    else if (field.kind === "choice") checkOptions(at, field.options);
-    else if (field.kind === "int" || field.kind === "fixed") checkRange(at, field);
+    checkField(at, field, kinds, depth);
   }
+}
+
+function checkField(path: string, field: unknown, kinds: readonly string[], depth: number): void {
+  if (!isRecord(field) || typeof field.kind !== "string" || !kinds.includes(field.kind)) {
+    refuse(path, `must be made by one of ${kinds.map((kind) => `t.${kind}()`).join(", ")}`);
+  }
+  if (depth > MAX_DEPTH) refuse(path, `lies within more than ${MAX_DEPTH} lists, objects and optionals`);
+  const { kind, maxLength } = field;
+  const isLength = Number.isInteger(maxLength) && Number(maxLength) >= 1 && Number(maxLength) <= MAX_LENGTH;
+  if ((kind === "text" || kind === "list") && !isLength) {
+    refuse(path, `needs a maxLength from 1 to ${MAX_LENGTH}, not ${describeValue(maxLength)}`);
+  }
+  if (kind === "collection") checkValueSchema(path, field.fields);
+  else if (kind === "object") checkSchema(path, field.fields, MAX_VIEW_FIELDS, VALUE_KINDS, depth + 1);
+  else if (kind === "list") checkField(`${path}[]`, field.item, VALUE_KINDS, depth + 1);
+  else if (kind === "optional") checkField(path, field.field, REQUIRED_KINDS, depth + 1);
+  else if (kind === "choice") checkOptions(path, field.options);
+  else if (kind === "int" || kind === "fixed") checkRange(path, field);
 }
 
 function checkOptions(path: string, options: unknown): void {

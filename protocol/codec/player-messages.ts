@@ -1,5 +1,6 @@
 import type { InputSchema, ValuesOf } from "../fields.js";
 import type { Hello } from "../messages.js";
+import { NO_MOMENT } from "../moment.js";
 import { BitReader, BitWriter, malformed } from "./bits.js";
 import { decodeJsonBody, encodeJsonBody } from "./json-body.js";
 import { describeValue, isCount, isRecord, Scalar, type ScalarValue } from "./scalar.js";
@@ -9,6 +10,8 @@ const INPUTS = 2;
 const ACK = 3;
 const LEAVE = 4;
 const RESYNC = 5;
+const COMMAND = 6;
+const INPUTS_WITH_MOMENTS = 7;
 
 export const MAX_INPUTS_PER_MESSAGE = 16;
 export const MAX_INPUT_SEQ = 2 ** 31 - 1;
@@ -45,7 +48,7 @@ export function checkHello(message: unknown): Hello {
 export function readBinaryHello(bytes: Uint8Array): Hello | null {
   const kind = new BitReader(bytes).read(8);
   if (kind === HELLO) return checkHello(decodeJsonBody(bytes.subarray(1)));
-  if (kind === INPUTS || kind === ACK || kind === LEAVE || kind === RESYNC) return null;
+  if (kind >= INPUTS && kind <= INPUTS_WITH_MOMENTS) return null;
   throw malformed(`${kind} is not a kind of message`);
 }
 
@@ -61,12 +64,25 @@ export class PlayerMessageWriter {
     return this.writer.take();
   }
 
-  /** 1 to MAX_INPUTS_PER_MESSAGE inputs, numbered from `firstSeq`. */
-  inputs(firstSeq: number, inputs: readonly Int32Array[]): Uint8Array<ArrayBuffer> {
-    this.writer.write(INPUTS, 8);
+  /** 1 to MAX_INPUTS_PER_MESSAGE inputs, numbered from `firstSeq`. `moments` has one for each. */
+  inputs(
+    firstSeq: number,
+    inputs: readonly Int32Array[],
+    moments?: readonly number[],
+  ): Uint8Array<ArrayBuffer> {
+    this.writer.write(moments ? INPUTS_WITH_MOMENTS : INPUTS, 8);
     this.writer.writeVarint(firstSeq);
     this.writer.write(inputs.length, 8);
+    for (const moment of moments ?? []) this.writer.writeVarint(moment);
     for (const input of inputs) this.codec.write(this.writer, input);
+    return this.writer.take();
+  }
+
+  /** `body` is `{name, args}`, from `encodeJsonBody`. */
+  command(seq: number, body: Uint8Array): Uint8Array<ArrayBuffer> {
+    this.writer.write(COMMAND, 8);
+    this.writer.writeVarint(seq);
+    for (const byte of body) this.writer.write(byte, 8);
     return this.writer.take();
   }
 
@@ -88,7 +104,7 @@ export class PlayerMessageWriter {
 
 /**
  * Reads a player's message into its own fields, which hold until the next `read`. Only a hello
- * allocates, and one reader can serve every socket in turn.
+ * or a command allocates, and one reader can serve every socket in turn.
  */
 export class PlayerMessageReader {
   /** After "hello". */
@@ -99,6 +115,9 @@ export class PlayerMessageReader {
   firstSeq = 0;
   count = 0;
   readonly slots: Int32Array;
+  readonly moments = new Float64Array(MAX_INPUTS_PER_MESSAGE);
+  /** After "command". Its JSON is not read here, since a fault in it costs only that command. */
+  command = { seq: 0, json: "" };
   private readonly reader = new BitReader();
 
   constructor(private readonly codec: InputCodec) {
@@ -106,19 +125,23 @@ export class PlayerMessageReader {
   }
 
   /** Checks the whole message before it returns. Throws `malformed_message`. */
-  read(bytes: Uint8Array): "hello" | "inputs" | "ack" | "leave" | "resync" {
+  read(bytes: Uint8Array): "hello" | "inputs" | "ack" | "leave" | "resync" | "command" {
     const { reader } = this;
     reader.reset(bytes);
     const kind = reader.read(8);
     switch (kind) {
       case INPUTS:
-        this.readInputs();
+      case INPUTS_WITH_MOMENTS:
+        this.readInputs(kind === INPUTS_WITH_MOMENTS);
         reader.expectEnd();
         return "inputs";
       case ACK:
         this.event = reader.readVarint();
         reader.expectEnd();
         return "ack";
+      case COMMAND:
+        this.command = { seq: reader.readVarint(), json: new TextDecoder().decode(reader.readBytes()) };
+        return "command";
       case HELLO:
         this.hello = checkHello(decodeJsonBody(reader.readBytes()));
         return "hello";
@@ -131,7 +154,7 @@ export class PlayerMessageReader {
     }
   }
 
-  private readInputs(): void {
+  private readInputs(hasMoments: boolean): void {
     const { reader, codec } = this;
     const firstSeq = reader.readVarint();
     const count = reader.read(8);
@@ -141,6 +164,8 @@ export class PlayerMessageReader {
     if (firstSeq < 1 || firstSeq + count - 1 > MAX_INPUT_SEQ) {
       throw malformed(`input sequence numbers run from 1 to ${MAX_INPUT_SEQ}`);
     }
+    for (let index = 0; index < count; index++)
+      this.moments[index] = hasMoments ? reader.readVarint() : NO_MOMENT;
     for (let index = 0; index < count; index++) codec.read(reader, this.slots, index * codec.size);
     this.firstSeq = firstSeq;
     this.count = count;
@@ -220,15 +245,8 @@ export function readJsonInput({ fields, neutral }: InputCodec, input: unknown, i
     const slot = fields.findIndex((field) => field.name === name);
     const field = fields[slot];
     if (!field) throw malformed(`input has no field ${describeValue(name)}`);
-    const code = isExact(field, input[name]) ? field.codeOf(input[name]) : -1;
+    const code = field.isExact(input[name]) ? field.codeOf(input[name]) : -1;
     if (code < 0) throw malformed(`input.${name} ${field.complaintAbout(input[name])}`);
     into[slot] = code;
   }
-}
-
-/** False for a number out of range, or a fraction where a whole one belongs. */
-function isExact({ kind, min, max }: Scalar, value: unknown): boolean {
-  return (
-    typeof value !== "number" || (value >= min && value <= max && (kind !== "int" || Number.isInteger(value)))
-  );
 }

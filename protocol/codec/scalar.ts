@@ -86,6 +86,12 @@ export class Scalar {
     );
   }
 
+  /** False for a number out of range, or a fraction where a whole one belongs. */
+  isExact(value: unknown): boolean {
+    if (typeof value !== "number") return true;
+    return value >= this.min && value <= this.max && (this.kind !== "int" || Number.isInteger(value));
+  }
+
   decode(code: number): ScalarValue {
     switch (this.kind) {
       case "int":

@@ -1,4 +1,4 @@
-import type { ViewOf, ViewSchema } from "../fields.js";
+import type { ScalarField, ViewOf, ViewSchema } from "../fields.js";
 import type { Json } from "../game.js";
 import { BitReader, BitWriter, malformed } from "./bits.js";
 import { describeValue, isRecord, Scalar, type ScalarValue } from "./scalar.js";
@@ -35,9 +35,11 @@ export class ViewDecoder<Schema extends ViewSchema = ViewSchema> {
     const scalars: Scalar[] = [];
     for (const [name, field] of Object.entries(schema)) {
       if (field.kind === "collection") {
-        const columns = Object.entries(field.fields).map(([key, column]) => new Scalar(key, column));
+        const columns = Object.entries(field.fields).map(
+          ([key, column]) => new Scalar(key, column as ScalarField),
+        );
         this.collections.push(new TableDecoder(name, columns));
-      } else scalars.push(new Scalar(name, field));
+      } else scalars.push(new Scalar(name, field as ScalarField));
     }
     this.root = new TableDecoder("view", scalars);
   }

@@ -1,5 +1,7 @@
 import { BitReader } from "../codec/bits.js";
 import { InputCodec } from "../codec/player-messages.js";
+import { ViewDecoder } from "../codec/view-codec.js";
+import { callCommandHook } from "../commands.js";
 import type {
   FrameFollower,
   FrameListener,
@@ -10,14 +12,36 @@ import type {
   RoomContext,
 } from "../game.js";
 import { hashOf } from "./exact-state.js";
-import { randomFrom, readFrames, readSeat, readWorld, type Entry, type World } from "./records.js";
+import {
+  randomFrom,
+  readCommand,
+  readFrames,
+  readSeat,
+  readWorld,
+  updateSeat,
+  type Entry,
+  type World,
+} from "./records.js";
 
 /** Entries kept while a state is on its way. Beyond it the oldest go. */
 const MAX_WAITING = 1024;
 
+const ignore = (): void => {};
+
 /** For a deterministic game's `frames`: clients get each step's inputs, and run the game themselves. */
-export function frameMode({ repeat = 6, hashEvery = 30, ...others }: FrameOptions): FrameMode {
-  return { ...others, repeat, hashEvery, follow: (game, listener) => new FramePlayer(game, listener) };
+export function frameMode({
+  repeat = 6,
+  hashEvery = 30,
+  sharePlayerData = false,
+  ...others
+}: FrameOptions): FrameMode {
+  return {
+    ...others,
+    repeat,
+    hashEvery,
+    sharePlayerData,
+    follow: (game, listener) => new FramePlayer(game, listener),
+  };
 }
 
 export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollower<Snapshot> {
@@ -30,12 +54,24 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
   /** The newest snapshot, and the entry that comes after it. */
   private newest: { header: Snapshot; next: number; isShown: boolean } | undefined;
   private readonly codec: InputCodec;
+  private readonly views: ViewDecoder;
 
   constructor(
     private readonly game: Game,
     private readonly listener: FrameListener,
   ) {
     this.codec = new InputCodec(game.input);
+    this.views = new ViewDecoder(game.view);
+  }
+
+  release(): void {
+    const { state } = this;
+    [this.state, this.world] = [undefined, null];
+    try {
+      if (state !== undefined) this.game.dispose?.(state);
+    } catch (error) {
+      this.listener.desynced(error);
+    }
   }
 
   take(snapshot: Snapshot): Snapshot | null {
@@ -61,7 +97,9 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
     this.awaitsState = false;
     // Frames may already have taken the world past this state.
     if (this.world && world.next <= this.next) return world.next;
-    this.state = this.game.load ? this.game.load(world.state) : world.state;
+    const state = this.game.load ? this.game.load(world.state) : world.state;
+    this.release();
+    this.state = state;
     this.world = world;
     this.next = world.next;
     for (const number of this.waiting.keys()) if (number < this.next) this.waiting.delete(number);
@@ -92,7 +130,7 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
   }
 
   private apply({ kind, phase, tick, seed = 0, hash, body }: Entry, { room, seats }: World): void {
-    const { game, state, codec } = this;
+    const { game, state, codec, views } = this;
     const context: RoomContext = {
       room,
       phase,
@@ -101,9 +139,12 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
       seats,
       random: randomFrom(seed),
       // Events and the result come from the host.
-      emit() {},
-      end() {},
+      emit: ignore,
+      end: ignore,
       startJob: () => "",
+      seenBy: () => views.toView(views.capture(state)),
+      roundTripMs: () => 0,
+      log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     };
     if (kind === "step") {
       const reader = new BitReader(body);
@@ -113,10 +154,12 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
         return [id, codec.unpack(slots, 0, {})] as const;
       });
       game.step(state, new Map(inputs), context);
+    } else if (kind === "command") {
+      const command = readCommand(body);
+      callCommandHook(game, state, seats.get(command.seat)!, command, context);
     } else {
       const fields = readSeat(body);
-      // In place, as on the host: the state may refer to it.
-      const seat = Object.assign(seats.get(fields.id) ?? {}, fields);
+      const seat = updateSeat(seats.get(fields.id) ?? {}, fields);
       seats.set(seat.id, seat);
       if (kind === "join") game.addSeat(state, seat, context);
       if (kind === "leave") {

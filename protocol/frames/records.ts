@@ -1,9 +1,10 @@
 import { BitReader, BitWriter, malformed } from "../codec/bits.js";
-import { isRecord } from "../codec/scalar.js";
+import { isCount, isRecord } from "../codec/scalar.js";
 import type { Phase, RoomInfo, Seat } from "../game.js";
+import type { JsonObject } from "../json.js";
 import { readExact, writeExact } from "./exact-state.js";
 
-const KINDS = ["step", "join", "leave", "seat"] as const;
+const KINDS = ["step", "join", "leave", "seat", "command"] as const;
 const PHASES = ["waiting", "countdown", "playing", "finished"] as const;
 const DRIVERS: readonly unknown[] = ["player", "bot", "nobody"];
 
@@ -17,7 +18,7 @@ export interface Entry {
   readonly seed?: number;
   /** Of the state after the hook. */
   readonly hash?: number;
-  /** For a step, each seat's input. Otherwise from `writeSeat`. */
+  /** For a step, each seat's input. Otherwise from `writeSeat` or `writeCommand`. */
   readonly body: Uint8Array;
 }
 
@@ -32,10 +33,12 @@ export interface World {
 
 export function writeEntry({ kind, phase, tick, seed, hash, body }: Entry): Uint8Array {
   const writer = new BitWriter();
+  // The kind's third bit comes last, in what release 0.1 left spare.
   writer.write(KINDS.indexOf(kind), 2);
   writer.write(PHASES.indexOf(phase), 2);
   writer.write(Number(seed !== undefined), 1);
-  writer.write(Number(hash !== undefined), 3);
+  writer.write(Number(hash !== undefined), 1);
+  writer.write(KINDS.indexOf(kind) >> 2, 2);
   writer.writeVarint(tick);
   if (seed !== undefined) writer.write(seed, 32);
   if (hash !== undefined) writer.write(hash, 32);
@@ -58,10 +61,16 @@ export function readFrames(bytes: Uint8Array): { first: number; entries: Entry[]
   const first = reader.readVarint();
   const entries: Entry[] = [];
   while (reader.bitsLeft > 0) {
-    const [kind, phase, hasSeed, hasHash] = [reader.read(2), reader.read(2), reader.read(1), reader.read(3)];
-    if (hasHash > 1) throw malformed("an entry has an unknown flag");
+    const [lowBits, phase, hasSeed, hasHash] = [
+      reader.read(2),
+      reader.read(2),
+      reader.read(1),
+      reader.read(1),
+    ];
+    const kind = KINDS[lowBits + 4 * reader.read(2)];
+    if (!kind) throw malformed("an entry has an unknown kind");
     entries.push({
-      kind: KINDS[kind]!,
+      kind,
       phase: PHASES[phase]!,
       tick: reader.readVarint(),
       seed: hasSeed ? reader.read(32) : undefined,
@@ -72,15 +81,40 @@ export function readFrames(bytes: Uint8Array): { first: number; entries: Entry[]
   return { first, entries };
 }
 
-export function writeSeat({ id, team, name, playerId, driver }: Seat): Uint8Array {
-  return writeExact([id, team, name, playerId, driver]);
+export function writeSeat({ id, team, name, playerId, driver, ...others }: Seat): Uint8Array {
+  return writeExact([id, team, name, playerId, driver, ...(Object.keys(others).length > 0 ? [others] : [])]);
+}
+
+/** Changes a seat in place, since the state may refer to it. Both ends must leave its keys in the same order. */
+export function updateSeat(seat: object, fields: Partial<Seat>): Seat {
+  for (const key of ["data", "claims"]) Reflect.deleteProperty(seat, key);
+  return Object.assign(seat, fields) as Seat;
+}
+
+export interface SeatCommand {
+  readonly seat: number;
+  readonly name: string;
+  readonly args: JsonObject;
+}
+
+export function writeCommand({ seat, name, args }: SeatCommand): Uint8Array {
+  return writeExact([seat, name, args]);
+}
+
+/** Throws `malformed_message`. */
+export function readCommand(bytes: Uint8Array): SeatCommand {
+  const fields = readExact(bytes);
+  const [seat, name, args] = Array.isArray(fields) ? fields : [];
+  if (!isCount(seat) || typeof name !== "string" || !isRecord(args))
+    throw malformed("an entry has a bad command");
+  return { seat, name, args: args as JsonObject };
 }
 
 /** Throws `malformed_message`. */
 export function readSeat(bytes: Uint8Array): Seat {
   const fields = readExact(bytes);
-  const [id, team, name, playerId, driver] = Array.isArray(fields) ? fields : [];
-  const seat = { id, team, name, playerId, driver };
+  const [id, team, name, playerId, driver, others] = Array.isArray(fields) ? fields : [];
+  const seat = { id, team, name, playerId, driver, ...others };
   if (!isSeat(seat)) throw malformed("an entry has a bad seat");
   return seat;
 }

@@ -15,6 +15,23 @@ export const Checkpoint = Type.Uint8Array({ maxByteLength: MAX_CHECKPOINT_BYTES 
 export const nullable = <Schema extends TSchema>(schema: Schema): TUnion<[Schema, TNull]> =>
   Type.Union([schema, Type.Null()]);
 
+/** The most that a player's `data`, or their `claims`, may take as JSON. */
+export const MAX_PLAYER_DATA_BYTES = 1024;
+
+/** An object as JSON text, which MessagePack cannot change as it does some keys and strings. */
+const JsonText = Type.String({ maxLength: MAX_PLAYER_DATA_BYTES });
+
+/** A player whom a room is to expect. The optional fields reach the game on their seat. */
+export const Entrant = Type.Object({
+  playerId: Text,
+  name: Text,
+  team: Count,
+  role: Type.Optional(Text),
+  data: Type.Optional(JsonText),
+  claims: Type.Optional(JsonText),
+});
+export type Entrant = Static<typeof Entrant>;
+
 /** All that a host needs to create a room. It never changes. */
 export const RoomSpec = Type.Object({
   id: Id,
@@ -30,10 +47,11 @@ export const RoomSpec = Type.Object({
     Type.Object({ joinInProgress: Type.Boolean(), botNoticeSeconds: Type.Number() }),
   ),
   /** The players that it starts with. A `rating` is one that the studio's backend supplied. */
-  players: Type.Array(
-    Type.Object({ playerId: Text, name: Text, team: Count, rating: Type.Optional(Type.Number()) }),
-    { maxItems: MAX_PLAYERS_PER_ROOM },
-  ),
+  players: Type.Array(Type.Object({ ...Entrant.properties, rating: Type.Optional(Type.Number()) }), {
+    maxItems: MAX_PLAYERS_PER_ROOM,
+  }),
+  /** The role of each of a team's seats, in a playlist that has roles. */
+  roles: Type.Optional(Type.Array(Text, { maxItems: MAX_PLAYERS_PER_ROOM })),
   /** False leaves the other seats open. */
   bots: Type.Optional(Type.Boolean()),
   /** Who else may come: tickets in the queue, anyone who finds it listed, or by default nobody. */
@@ -44,7 +62,7 @@ export const RoomSpec = Type.Object({
 export type RoomSpec = Static<typeof RoomSpec>;
 
 /** A player who is added to a running room. `generation` names the invitation, and is their first. */
-export const Latecomer = Type.Object({ playerId: Text, name: Text, team: Count, generation: Count });
+export const Latecomer = Type.Object({ ...Entrant.properties, generation: Count });
 export type Latecomer = Static<typeof Latecomer>;
 
 /** What the control plane needs to know to bring more players in. */

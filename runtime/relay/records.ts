@@ -34,6 +34,8 @@ export const RecordKind = {
   moved: 8,
   /** To the gateway: close the player's socket. */
   close: 9,
+  /** To the host: the round trip between the gateway and the player, as whole milliseconds in decimal. */
+  roundTrip: 10,
 } as const;
 
 export interface Claim {

@@ -1,11 +1,13 @@
 import type { SocketErrorCode } from "../../protocol/errors.js";
-import { TokenBucket } from "../token-bucket.js";
+import { TokenBucket } from "../../protocol/token-bucket.js";
 import type { Packet, PlayerConnection } from "./connection.js";
 import type { SocketContext } from "./settings.js";
 
 const PROBE_PERIOD_MS = 1000;
 /** How long a probe that is due waits for a write to ride on. */
 const RIDE_WAIT_MS = 500;
+/** The round trip is the median of this many probes, and is reported again once it has drifted this far. */
+const ROUND_TRIP = { samples: 5, driftMs: 5 };
 
 export const TOO_SLOW = "This client does not read what it is sent fast enough.";
 
@@ -32,11 +34,16 @@ export class SocketGuard {
   private quietMs = 0;
   private readonly messages = new TokenBucket();
   private readonly progress: ReadProgress;
+  private readonly samplesMs: number[] = [];
+  private reportedMs = -Infinity;
 
   constructor(
     private readonly context: SocketContext,
     private readonly connection: PlayerConnection,
-    private readonly owner: { refuse(code: SocketErrorCode, message: string): void },
+    private readonly owner: {
+      refuse(code: SocketErrorCode, message: string): void;
+      roundTrip(durationMs: number): void;
+    },
   ) {
     this.progress = new ReadProgress(context);
   }
@@ -53,7 +60,10 @@ export class SocketGuard {
 
   echo(probe: Uint8Array): void {
     if (!this.charge()) return;
-    this.progress.confirm(probe);
+    const sentAtMs = this.progress.confirm(probe);
+    // A datagram transport echoes a probe itself, at once if all ahead of it has arrived.
+    if (sentAtMs !== undefined && !this.connection.sendLossy)
+      this.measure(this.context.clock.elapsed() - sentAtMs);
     // A browser answers pings for a page that has hung.
     if (!this.acks) this.quietMs = 0;
   }
@@ -82,6 +92,14 @@ export class SocketGuard {
     }
   }
 
+  private measure(sampleMs: number): void {
+    const { samplesMs } = this;
+    if (samplesMs.push(sampleMs) > ROUND_TRIP.samples) samplesMs.shift();
+    const medianMs = samplesMs.toSorted((one, other) => one - other)[(samplesMs.length - 1) >> 1]!;
+    if (Math.abs(medianMs - this.reportedMs) < ROUND_TRIP.driftMs) return;
+    this.owner.roundTrip((this.reportedMs = Math.round(medianMs)));
+  }
+
   private charge(): boolean {
     const { settings, clock } = this.context;
     const perSecond = Math.max(settings.sockets.messagesPerSecond, 2 * this.tickRate);
@@ -102,7 +120,7 @@ class ReadProgress {
   /** The largest unconfirmed write up to the open probe, and the largest since. */
   private largestProbedBytes = 0;
   private largestLaterBytes = 0;
-  private probe: { readonly payload: Buffer; readonly atBytes: number } | null = null;
+  private probe: { readonly payload: Buffer; readonly atBytes: number; readonly atMs: number } | null = null;
   private sinceProbeMs = 0;
 
   constructor(private readonly context: SocketContext) {}
@@ -136,17 +154,21 @@ class ReadProgress {
     return this.sinceProbeMs >= PROBE_PERIOD_MS + RIDE_WAIT_MS ? this.openProbe() : undefined;
   }
 
-  confirm(payload: Uint8Array): void {
-    if (!this.probe?.payload.equals(payload)) return;
-    this.confirmedBytes = this.probe.atBytes;
+  /** Gives the time at which the probe was sent, if it is the open one. */
+  confirm(payload: Uint8Array): number | undefined {
+    const { probe } = this;
+    if (!probe?.payload.equals(payload)) return undefined;
+    this.confirmedBytes = probe.atBytes;
     this.largestProbedBytes = 0;
     this.probe = null;
+    return probe.atMs;
   }
 
   private openProbe(): Uint8Array | undefined {
     if (this.probe) return undefined;
     // The end of a secret is plenty for a value that is used once, and costs fewer bytes.
-    this.probe = { payload: Buffer.from(this.context.secret().slice(-12)), atBytes: this.sentBytes };
+    const payload = Buffer.from(this.context.secret().slice(-12));
+    this.probe = { payload, atBytes: this.sentBytes, atMs: this.context.clock.elapsed() };
     this.largestProbedBytes = this.largestLaterBytes;
     this.largestLaterBytes = 0;
     this.sinceProbeMs = 0;

@@ -19,4 +19,11 @@ export class TokenBucket {
     this.atMs = nowMs;
     return (this.missing - burst) * intervalMs;
   }
+
+  /** Takes a token only if there is one, so that a refusal leaves no debt. */
+  tryTake(rate: Rate, nowMs: number): boolean {
+    if (this.take(rate, nowMs) <= 0) return true;
+    this.missing--;
+    return false;
+  }
 }

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { frameMode } from "../../protocol/index.js";
-import { buildGame } from "../rooms/game-build.js";
-import { openRoom, walkers } from "../rooms/game.fixture.js";
-import { rehearse } from "./room-table.js";
+import { buildGame } from "./game-build.js";
+import { openRoom, walkers } from "./game.fixture.js";
+import { rehearse } from "./rehearse.js";
 
 const framed = { ...walkers, jobs: undefined, frames: frameMode({ rulesVersion: 1 }) };
 const failFor = (isVictim) => ({ walkers: (_state, _id, viewer) => !isVictim(viewer) || JSON.parse("") });

@@ -1,0 +1,30 @@
+import { readCheckpoint } from "./checkpoint.js";
+import type { GameBuild } from "./game-build.js";
+import { Room } from "./room.js";
+import { entityFilterFor, viewKeyOf } from "./visibility.js";
+
+/** Steps a copy that is then thrown away, and throws what would have failed the room on this build. */
+export function rehearse(build: GameBuild, checkpoint: Uint8Array, roomId?: string): void {
+  const room = Room.resume(build, readCheckpoint(build, checkpoint, roomId).data);
+  try {
+    tryOut(build, room);
+  } finally {
+    room.release();
+  }
+}
+
+function tryOut(build: GameBuild, room: Room): void {
+  // The game's own step runs only once play has begun, so the waits before that are cut short.
+  do {
+    room.skipWait();
+    room.step();
+  } while (room.data.phase === "countdown");
+  const { game, view } = build;
+  const { data, effects, journal } = room;
+  const seatsByView = new Map([null, ...data.seats.values()].map((seat) => [viewKeyOf(game, seat), seat]));
+  for (const seat of seatsByView.values()) {
+    if (!effects.failure) room.capture(view.createFrame(entityFilterFor(game, data, seat)));
+  }
+  if (journal && !effects.failure) room.exactState(journal);
+  if (effects.failure) throw effects.failure;
+}

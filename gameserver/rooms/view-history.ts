@@ -1,0 +1,88 @@
+import { blend } from "../../protocol/blend.js";
+import type { EntityFilter, Frame } from "../../protocol/codec/view-codec.js";
+import type { ViewOf, ViewSchema } from "../../protocol/fields.js";
+import type { Seat } from "../../protocol/game.js";
+import { clampMoment, NO_MOMENT, partsOf } from "../../protocol/moment.js";
+import type { GameBuild } from "./game-build.js";
+import { callHook } from "./hooks.js";
+import { currentMoment } from "./input-queue.js";
+import { driverOf, type RoomData, type SavedHistory } from "./room-data.js";
+import { entityFilterFor, viewKeyOf } from "./visibility.js";
+
+/** The views of one audience after each of the last steps, oldest first. */
+interface Track {
+  readonly frames: Frame[];
+  shows?: EntityFilter;
+}
+
+/** For lag compensation: what each player was shown in the last steps. Without it, this keeps nothing. */
+export class ViewHistory {
+  /** By view key. Each ends at `tick`. */
+  private tracks = new Map<number, Track>();
+  private tick = 0;
+
+  constructor(
+    private readonly build: GameBuild,
+    private readonly data: RoomData,
+  ) {
+    const saved = data.history;
+    delete data.history;
+    // A host that knows nothing of histories passes an old one on.
+    if (saved?.tick !== data.tick || build.historySteps === 0) return;
+    this.tick = saved.tick;
+    for (const [key, views] of saved.views) {
+      let base: Frame | undefined;
+      const frames = views.map((bytes) => (base = build.view.decode(bytes, base)));
+      this.tracks.set(key, { frames: frames.slice(-build.historySteps) });
+    }
+  }
+
+  /** Call it at the end of every step. Throws a HookError if the state does not fit the view. */
+  record(): void {
+    const { build, data } = this;
+    if (build.historySteps === 0) return;
+    const tracks = new Map<number, Track>();
+    for (const seat of data.seats.values()) {
+      const key = viewKeyOf(build.game, seat);
+      if (seat.playerId === null || tracks.has(key)) continue;
+      const track = this.tracks.get(key) ?? { frames: [] };
+      track.shows ??= entityFilterFor(build.game, data, seat);
+      const spare =
+        track.frames.length < build.historySteps ? build.view.createFrame() : track.frames.shift()!;
+      track.frames.push(this.capture({ ...spare, shows: track.shows }));
+      tracks.set(key, track);
+    }
+    this.tracks = tracks;
+    this.tick = data.tick;
+  }
+
+  seenBy(seat: Seat): ViewOf<ViewSchema> {
+    const { game, view } = this.build;
+    const player = driverOf(this.data, seat);
+    const moment = player ? currentMoment(player.inputs) : NO_MOMENT;
+    const frames = this.tracks.get(viewKeyOf(game, seat))?.frames;
+    if (!frames || moment === NO_MOMENT) {
+      return view.toView(this.capture(view.createFrame(entityFilterFor(game, this.data, seat))));
+    }
+    const oldest = this.tick - frames.length + 1;
+    const { from, to, share } = partsOf(clampMoment(moment, oldest, this.tick));
+    const viewAt = (tick: number): ViewOf<ViewSchema> => view.toView(frames[tick - oldest]!);
+    return blend(game.view, viewAt(from), viewAt(to), share) as ViewOf<ViewSchema>;
+  }
+
+  save(): SavedHistory | undefined {
+    if (this.tracks.size === 0) return undefined;
+    const views = new Map<number, Uint8Array[]>();
+    for (const [key, { frames }] of this.tracks) {
+      views.set(
+        key,
+        frames.map((frame, index) => this.build.view.encode(frame, frames[index - 1])),
+      );
+    }
+    return { tick: this.tick, views };
+  }
+
+  private capture(frame: Frame): Frame {
+    return callHook("view", () => this.build.view.capture(this.data.state, frame));
+  }
+}
