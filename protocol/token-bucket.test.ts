@@ -17,3 +17,9 @@ test("allows the rate for ever, and saves up no more than the burst", () => {
 test("goes on from the time at which it will be full", () => {
   expect(takeAt(new TokenBucket(1200), 1000, 1000)).toEqual([0, 100]);
 });
+
+test("a refused try leaves no debt", () => {
+  const bucket = new TokenBucket();
+  const tries = [0, 0, 0, 0, 0, 99, 100, 100].map((nowMs) => bucket.tryTake(RATE, nowMs));
+  expect(tries).toEqual([true, true, true, false, false, false, true, false]);
+});

@@ -7,6 +7,7 @@ import {
   readJsonInput,
   type Frame,
 } from "../../protocol/codec/index.js";
+import { encodeJsonBody } from "../../protocol/codec/json-body.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
 import type { ControlMessage, Hello, JsonSnapshot } from "../../protocol/messages.js";
@@ -64,7 +65,7 @@ export class Client extends Inbox {
   answersProbes = true;
   writes = 0;
   readonly snapshotTimesMs: number[] = [];
-  private readonly listener: ConnectionListener;
+  readonly listener: ConnectionListener;
   private readonly codec = new InputCodec(walkers.input);
   private readonly writer = new PlayerMessageWriter(this.codec);
 
@@ -94,6 +95,12 @@ export class Client extends Inbox {
     const slots = new Int32Array(this.codec.size);
     readJsonInput(this.codec, input, slots);
     this.send({ type: "input", seq, input }, () => this.writer.inputs(seq, [slots]));
+  }
+
+  command(seq: number, name: string, args: unknown): void {
+    this.send({ type: "command", seq, name, args }, () =>
+      this.writer.command(seq, encodeJsonBody({ name, args })),
+    );
   }
 
   ack(event: number): void {

@@ -73,7 +73,7 @@ export class Intake {
     const { tick, tickRate } = this.room.data;
     // A client draws up to a snapshot interval behind what it has, and an input waits up to a step to be sent.
     const steps = ((roundTripMs + MOMENT_SLACK_MS) * tickRate) / 1000 + settings.steps.perSnapshot + 1;
-    return clampMoment(moment, Math.max(0, tick - steps), tick);
+    return clampMoment(moment, Math.max(0, tick - Math.min(steps, build.historySteps)), tick);
   }
 
   private countsOf(player: ReadonlyPlayer): { inputs: number; commands: number } {

@@ -79,6 +79,7 @@ export class LiveRoom {
     this.deferred = null;
     this.leftInPause.clear();
     this.intake.endPause();
+    this.room.notePause();
     if (deferred.length > 0) this.scope.run(() => deferred.forEach((action) => action()));
     this.applyEffects();
   }

@@ -16,6 +16,7 @@ import type { Player, ReadonlyPlayer, ReadonlyRoomData, RoomData, WaitingCommand
  * A log that overflows between two snapshots costs every player the connection.
  */
 const LOG_SHARE_PER_STEP = 1 / 16;
+const MAX_MESSAGE_LENGTH = 500;
 
 /** Applies the commands that players and bots call, and logs the replies. */
 export class Commands {
@@ -106,7 +107,7 @@ export class Commands {
 }
 
 function refusal(reason: string, message: string): CommandOutcome {
-  return { ok: false, reason, message };
+  return { ok: false, reason, message: message.slice(0, MAX_MESSAGE_LENGTH) };
 }
 
 export function limitSize(json: string, maxBytes: number): WaitingCommand {

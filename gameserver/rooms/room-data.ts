@@ -106,6 +106,8 @@ export interface RoomData {
   random: readonly number[] | null;
   /** Only in a checkpoint of a game with `lagCompensation`. */
   history?: SavedHistory;
+  /** After a pause, the history is longer until this tick. */
+  backlogEndsAtTick?: number;
   verdict: Required<Verdict> | null;
   result: RoomResult | null;
   resultRecorded: boolean;

@@ -169,6 +169,11 @@ export class Room {
     if (command) queue.waiting.set(queue.received, command);
   }
 
+  /** The room has stood still for a move, while its players went on making inputs. */
+  notePause(): void {
+    this.history.allowForBacklog();
+  }
+
   noteRoundTrip(player: ReadonlyPlayer, durationMs: number): void {
     unlock(player).roundTripMs = durationMs;
   }

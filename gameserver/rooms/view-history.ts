@@ -9,6 +9,9 @@ import { currentMoment } from "./input-queue.js";
 import { driverOf, type RoomData, type SavedHistory } from "./room-data.js";
 import { entityFilterFor, viewKeyOf } from "./visibility.js";
 
+/** A client works off a backlog by sending four inputs in five steps. */
+const STEPS_PER_BACKLOGGED_INPUT = 6;
+
 /** The views of one audience after each of the last steps, oldest first. */
 interface Track {
   readonly frames: Frame[];
@@ -33,8 +36,18 @@ export class ViewHistory {
     for (const [key, views] of saved.views) {
       let base: Frame | undefined;
       const frames = views.map((bytes) => (base = build.view.decode(bytes, base)));
-      this.tracks.set(key, { frames: frames.slice(-build.historySteps) });
+      this.tracks.set(key, { frames: frames.slice(-this.length) });
     }
+  }
+
+  /**
+   * Inputs that were made while the room stood still wait in the queue afterwards, and so grow older than
+   * `lagCompensation.seconds` through no fault of the player's. Until they are worked off, more is kept.
+   */
+  allowForBacklog(): void {
+    const { build, data } = this;
+    if (build.historySteps === 0 || data.tick === 0) return;
+    data.backlogEndsAtTick = data.tick + STEPS_PER_BACKLOGGED_INPUT * data.limits.maxQueuedInputs;
   }
 
   /** Call it at the end of every step. Throws a HookError if the state does not fit the view. */
@@ -47,8 +60,10 @@ export class ViewHistory {
       if (seat.playerId === null || tracks.has(key)) continue;
       const track = this.tracks.get(key) ?? { frames: [] };
       track.shows ??= entityFilterFor(build.game, data, seat);
-      const spare =
-        track.frames.length < build.historySteps ? build.view.createFrame() : track.frames.shift()!;
+      const [spare = build.view.createFrame()] = track.frames.splice(
+        0,
+        track.frames.length + 1 - this.length,
+      );
       track.frames.push(this.capture({ ...spare, shows: track.shows }));
       tracks.set(key, track);
     }
@@ -80,6 +95,11 @@ export class ViewHistory {
       );
     }
     return { tick: this.tick, views };
+  }
+
+  private get length(): number {
+    const { tick, backlogEndsAtTick = 0, limits } = this.data;
+    return this.build.historySteps + (tick < backlogEndsAtTick ? limits.maxQueuedInputs : 0);
   }
 
   private capture(frame: Frame): Frame {

@@ -18,7 +18,7 @@ const prose = (page) => read(page).replaceAll(/^```[^]*?^```/gm, "");
 /** A fragment that ends in a comma shows members of a game. */
 function asModule(code) {
   if (!code.trimEnd().endsWith(",")) return `${code}\nexport {};`;
-  return `import { surroundings } from "${GIVEN}";\nexport default { ...surroundings, ${code} } satisfies typeof surroundings;`;
+  return `import { defineGame, t } from "matchfleet/game";\nimport { surroundings } from "${GIVEN}";\nexport default defineGame({ ...surroundings, ${code} });`;
 }
 
 test("the code in the docs compiles", () => {
@@ -31,9 +31,11 @@ test("the code in the docs compiles", () => {
     for (const { 1: language, 2: code, index } of read(page).matchAll(/^```(ts|js)\n([^]*?)^```/gm)) {
       const line = read(page).slice(0, index).split("\n").length;
       write(`${basename(page, ".md")}-${line}.${language}`, asModule(code));
-      if (code.includes('name: "race"')) write("race.ts", code);
+      const [, game] = /name: "(\w+)",\n +stateVersion/.exec(code) ?? [];
+      if (game) write(`${game}.ts`, code);
     }
   }
+  for (const map of ["docks", "dunes"]) write(`${map}.json`, '{ "walls": [[0, 0]], "spawns": [[1, 1]] }');
   write("game.ts", `export { default } from "${GIVEN}";`);
   const compilerOptions = { allowJs: true, noUnusedLocals: false, noUnusedParameters: false };
   write(

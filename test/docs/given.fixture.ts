@@ -1,6 +1,6 @@
 // What the docs' fragments take for granted.
 import type { Matchfleet, Room } from "matchfleet/client";
-import { defineGame, t } from "matchfleet/game";
+import { t } from "matchfleet/game";
 import arena from "../../examples/arena/game.js";
 
 interface Ship {
@@ -22,11 +22,11 @@ declare global {
 }
 
 /** The rest of a game, of which a fragment shows some members. */
-export const surroundings = defineGame({
+export const surroundings = {
   name: "docs",
   stateVersion: 1,
   tickRate: 30,
-  input: { x: t.int(-1, 1) },
+  input: { x: t.int(-1, 1), aim: t.int(0, 9), fire: t.press() },
   view: {
     ships: t.collection({ x: t.int(0, 9), health: t.int(0, 9) }),
     mines: t.collection({ team: t.int(0, 1) }),
@@ -41,6 +41,6 @@ export const surroundings = defineGame({
   addSeat() {},
   removeSeat() {},
   step() {},
-});
+};
 
 export default arena;

@@ -31,11 +31,13 @@ export class BadNetwork {
   constructor(
     private readonly fleet: SimFleet,
     readonly weather: Weather,
+    hasDatagrams = true,
   ) {
     fleet.network.latencyMs = (from, to) => {
       if (!isPlayer(from) && !isPlayer(to)) return 1;
       return this.delayMs() + (fleet.random() < weather.loss ? weather.roundTripMs : 0);
     };
+    if (!hasDatagrams) return;
     const { add } = Broadcaster.prototype;
     const attach = (viewer) => this.attach(viewer);
     const spy = vi.spyOn(Broadcaster.prototype, "add").mockImplementation(function (viewer, welcome) {
