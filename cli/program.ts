@@ -13,6 +13,7 @@ import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } fr
 const DEFAULT_PORT = 7700;
 const DEFAULT_INTERNAL_PORT = 7701;
 const DEFAULT_GATEWAY_PORT = 7702;
+const DEFAULT_INSPECTOR_PORT = 9229;
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
 
 /** Declares the commands. Each loads its code only when it runs. */
@@ -41,6 +42,9 @@ function addDev(program: Command): void {
       flag("--port <port>", "Port of the page and the API; 0 picks a free one", port, DEFAULT_PORT),
       flag("--hosts <count>", "How many hosts to keep running", wholeNumber(1, 64), 2),
       capacityFlag(),
+      flag("--inspect [port]", "Run one host, and let a debugger attach to it on this port", port)
+        .preset(String(DEFAULT_INSPECTOR_PORT))
+        .conflicts("hosts"),
       flag("--gateway", "Send players through a gateway"),
       flag("--latency <ms>", "Add this much to each round trip to a host", wholeNumber(0, 2000)),
       flag("--jitter <ms>", "Make each packet up to this much early or late", wholeNumber(0, 1000)),
@@ -55,7 +59,7 @@ function addDev(program: Command): void {
       configFlag("matchfleet.yaml beside the game"),
       logLevelFlag("warn"),
     ],
-    examples: ["dev", "dev ./my-game --hosts 3 --port 0", "dev --redis redis://127.0.0.1:6379"],
+    examples: ["dev", "dev ./my-game --hosts 3 --port 0", "dev --inspect", "dev --redis redis://127.0.0.1:6379"],
   }).action(async (game: string | undefined, flags: DevFlags) => {
     await (await import("./commands/dev.js")).dev(chosenGame(game), flags);
   });

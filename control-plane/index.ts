@@ -42,6 +42,8 @@ export interface ControlPlaneOptions {
   /** Asked every second, so that keys rotate without a restart. */
   readonly signingSecrets: () => readonly string[];
   readonly guests: boolean;
+  /** Only for hosts on this machine, whose links are sure to close when they die. */
+  readonly hostsMayPause?: boolean;
   readonly logger: Logger;
   /** Adds routes, before the API listens. */
   readonly extend?: (app: FastifyInstance) => void;
@@ -77,6 +79,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     get gatewayUrl() {
       return options.gateways?.url;
     },
+    hostsMayPause: options.hostsMayPause,
     newId: () => randomBytes(10).toString("hex"),
     newSeed: () => randomInt(2 ** 31),
   });

@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { url as inspectorUrl } from "node:inspector";
 import { isIPv6 } from "node:net";
 import { hostname } from "node:os";
 import { Value } from "@sinclair/typebox/value";
@@ -16,6 +17,7 @@ import { withDefaults, type Overrides } from "../runtime/settings.js";
 import { ReadRounds, systemThread } from "../runtime/sockets/read-rounds.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import type { Agones } from "./agones/join-agones.js";
+import { debuggerClock } from "./core/debugger-clock.js";
 import { guardProcess, ThreadIsolation } from "./core/isolation.js";
 import { HostMetrics } from "./core/metrics.js";
 import { HostSettings } from "./core/settings.js";
@@ -113,7 +115,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
     logger,
     metrics,
     dial,
-    clock: systemClock,
+    clock: inspectorUrl() ? debuggerClock(systemClock) : systemClock,
     verifier,
     secret: randomSecret,
     random: Math.random,

@@ -48,6 +48,7 @@ export type ApiErrorCode =
   | "too_many_rooms"
   | "no_room"
   | "room_restoring"
+  | "room_paused"
   | "no_lobby"
   | "lobby_not_found"
   | "lobby_full"

@@ -1,5 +1,6 @@
 import type { ApiErrorCode } from "./errors.js";
 import type { Phase } from "./game.js";
+import type { Json } from "./json.js";
 
 /** RFC 9457. */
 export interface Problem {
@@ -130,6 +131,19 @@ export interface HostListing {
     /** Until rooms that cannot move are closed; null before the start. */
     readonly secondsLeft: number | null;
   } | null;
+}
+
+/** The answer of `GET /v1/admin/rooms/:id/state`. */
+export interface LiveState {
+  readonly roomId: string;
+  readonly hostId: string;
+  readonly tick: number;
+  readonly phase: Phase;
+  /** Why the state is shown as it is, and not as the game's `save` returns it. */
+  readonly saveError?: string;
+  readonly path: string;
+  /** With an empty path, `seats`, `state` and `modules`. */
+  readonly value: Json;
 }
 
 export interface QueueListing {

@@ -14,6 +14,7 @@ import { DevGateway } from "../dev/dev-gateway.js";
 import { followGame } from "../dev/game-builds.js";
 import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
+import { InspectorPort } from "../dev/inspector-port.js";
 import { addDrainRoute, addPageRoutes } from "../dev/page-routes.js";
 import { readableLine } from "../dev/readable-log.js";
 import { findGame } from "../game/find-game.js";
@@ -23,6 +24,7 @@ export interface DevFlags extends RedisFlags, StudioFlags, Partial<NetworkCondit
   readonly port: number;
   readonly hosts: number;
   readonly capacity?: number;
+  readonly inspect?: number;
   readonly gateway?: boolean;
   readonly adminKey?: string;
   readonly config?: string;
@@ -31,6 +33,8 @@ export interface DevFlags extends RedisFlags, StudioFlags, Partial<NetworkCondit
 
 /** A load test's guests all come from one address. */
 const GUESTS_PER_MINUTE = 1_000_000;
+/** A gateway gives up its relay to a host that is silent for longer. */
+const BREAKPOINT_SECONDS = 86_400;
 
 export async function dev(gamePath: string | undefined, flags: DevFlags): Promise<void> {
   const files = findGame(gamePath);
@@ -47,6 +51,8 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
       print("dev", `No ${name} room will start: its load of ${load} exceeds --capacity`);
   }
 
+  const inspector = flags.inspect === undefined ? undefined : await InspectorPort.open(flags.inspect);
+  if (inspector) config.gateway.sockets.silenceSeconds = BREAKPOINT_SECONDS;
   const build = await followGame(files.entry, (line) => print("dev", line));
   const gateway = flags.gateway ? new DevGateway() : undefined;
   const controlPlane = await startControlPlane({
@@ -61,6 +67,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     ...studioOptions(flags, [adminKey]),
     signingSecrets: signingSecrets({}, logger),
     guests: true,
+    hostsMayPause: inspector !== undefined,
     logger,
     extend(app) {
       addPageRoutes(app, files.page, (line) => print("page", line));
@@ -82,9 +89,10 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     hostKey,
     logLevel: flags.logLevel,
     conditions: conditionsOf(flags),
+    inspector,
   };
   const supervisor = new HostSupervisor({
-    count: flags.hosts,
+    count: inspector ? 1 : flags.hosts,
     clock: systemClock,
     listHosts: () => admin.hosts(),
     spawn: (id) => spawnHost(id, { ...launch, build: build() }, (line) => print(id, line)),
@@ -104,6 +112,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   const hostIds = await supervisor.start();
   console.log(`Matchfleet is running at ${controlPlane.url}`);
   console.log(`  Hosts:     ${hostIds.join(", ")}`);
+  if (inspector) console.log(`  Debugger:  ${inspector.address} (attach from chrome://inspect or VS Code)`);
   if (gateway) console.log(`  Gateway:   ${gateway.url}`);
   if (launch.conditions) console.log(`  Network:   ${describeConditions(launch.conditions)}`);
   console.log(`  Playlists: ${Object.keys(config.controlPlane.playlists).join(", ")}`);

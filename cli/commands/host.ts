@@ -1,3 +1,4 @@
+import inspector from "node:inspector";
 import { currentRoomId } from "../../gameserver/core/isolation.js";
 import { startHost } from "../../gameserver/index.js";
 import { createLogger } from "../../runtime/logger.js";
@@ -31,6 +32,9 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     if (!process.connected) process.exit();
     process.once("disconnect", () => process.exit());
   }
+  const isInspectedByDev = process.send !== undefined && inspector.url() !== undefined;
+  // Node would wait for the debugger to detach, and until then the host would seem to be at a breakpoint.
+  if (isInspectedByDev) process.once("exit", () => inspector.close());
   // A container's first process ignores a signal that it has no handler for.
   const exitAtOnce = (): never => process.exit();
   process.once("SIGTERM", exitAtOnce);
@@ -62,7 +66,8 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     publicUrl: badNetwork?.url ?? flags.publicUrl,
     metricsPort: flags.metricsPort,
     version,
-    settings: config.host,
+    // The main thread would end a worker that stayed at a breakpoint.
+    settings: isInspectedByDev ? { ...config.host, workers: 1 } : config.host,
     logger,
   }).finally(release);
   if (badNetwork) badNetwork.targetPort = running.port;

@@ -1,11 +1,14 @@
 import { inspect } from "node:util";
 
+const INFO = 30;
 const LEVEL_LABELS: Readonly<Record<number, string>> = { 40: "warning: ", 50: "error: ", 60: "fatal: " };
 const UNSHOWN_FIELDS = new Set(["time", "pid", "hostname", "name", "level", "msg", "err"]);
 
 interface LogEntry {
   readonly level: number;
   readonly msg?: unknown;
+  /** Only a line from a game's `log` has this. */
+  readonly tick?: unknown;
   readonly err?: { readonly stack?: unknown };
 }
 
@@ -18,7 +21,19 @@ export function readableLine(source: string, line: string, now = new Date()): st
     .filter(([key]) => !UNSHOWN_FIELDS.has(key))
     .map(([key, value]) => ` ${key}=${fieldOf(value)}`);
   const error = entry.err === undefined ? "" : `\n  ${textOf(entry.err?.stack ?? entry.err)}`;
-  return `${start}${LEVEL_LABELS[entry.level] ?? ""}${textOf(entry.msg ?? "")}${fields.join("")}${error}`;
+  const text = `${LEVEL_LABELS[entry.level] ?? ""}${textOf(entry.msg ?? "")}${fields.join("")}`;
+  // A game may log a player's text, which must not forge a line or steer the terminal.
+  return `${start}${entry.tick === undefined ? text : text.replaceAll(/\p{Cc}/gu, escaped)}${error}`;
+}
+
+/** Whether this is a line of Matchfleet's own at the level `info`. */
+export function isFleetInfo(line: string): boolean {
+  const entry = parseEntry(line);
+  return entry?.level === INFO && entry.tick === undefined;
+}
+
+function escaped(character: string): string {
+  return character === "\n" ? "\\n" : `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`;
 }
 
 function textOf(value: unknown): string {

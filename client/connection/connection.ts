@@ -54,6 +54,8 @@ export class Connection {
   private unsteadySince = 0;
   /** Set while looking for a host, or while asking about a silent one. */
   private search: AbortController | undefined;
+  /** The control plane says that the silent host is at a breakpoint. */
+  private isHostPaused = false;
   private leaving: Promise<void> | undefined;
   /** A connection that failed for any other reason may have left the seat held. */
   private isSeatGone = false;
@@ -201,6 +203,8 @@ export class Connection {
   }
 
   private onBeat(silentMs: number): void {
+    // No acks either: the host would read them all at once on waking, and take them for a flood.
+    if (this.isHostPaused) return this.silenceTimer.heard();
     this.listener.onBeat();
     if (silentMs >= (this.matchEnded ? ENDED_SILENCE_MS : GIVE_UP_MS)) {
       const error = new MatchfleetError("network", `The host was silent for ${GIVE_UP_MS / 1000} s`);
@@ -222,6 +226,7 @@ export class Connection {
     while (!signal.aborted) {
       const answer = await this.finder.ask(true, signal);
       if (signal.aborted) return;
+      this.isHostPaused = hasCode(answer, "room_paused");
       let delayMs = SILENT_POLL_MS * (0.9 + random() / 5);
       if (answer instanceof MatchfleetError) {
         const askedMs = clock.elapsed() - startedAt;
@@ -255,6 +260,7 @@ export class Connection {
   private endSearch(): void {
     this.search?.abort();
     this.search = undefined;
+    this.isHostPaused = false;
   }
 
   private close(error: MatchfleetError | null): void {

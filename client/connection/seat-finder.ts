@@ -100,7 +100,7 @@ export class SeatFinder {
   /** Resolves with the reason for giving up; with null after a welcome or an abort. */
   async find(known: Route | null, signal: AbortSignal): Promise<MatchfleetError | null> {
     const { clock, random } = this.environment;
-    const startedAt = clock.elapsed();
+    let startedAt = clock.elapsed();
     let route = known;
     let unanswered = false;
     let signedOutAt: number | undefined;
@@ -128,6 +128,7 @@ export class SeatFinder {
       } else if (!isFinal(error)) unreached = undefined;
 
       const now = clock.elapsed();
+      if (error.code === "room_paused") startedAt = now;
       signedOutAt = isSignedOut(error) ? (signedOutAt ?? now) : undefined;
       if (signedOutAt !== undefined && (!route || (unanswered && now - signedOutAt >= SIGNED_OUT_MS)))
         return error;

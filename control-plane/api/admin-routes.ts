@@ -1,11 +1,13 @@
 import { Type } from "@sinclair/typebox";
 import { sleep } from "../../protocol/clock.js";
+import { MAX_DESCRIBED_PATH_LENGTH } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
 import { cancelDrain, requestDrain } from "../drains/drains.js";
+import { readLiveState } from "../links/room-descriptions.js";
 import { listQueues } from "../tickets/ticket.js";
 import { routesFor } from "./callers.js";
 import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
-import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing } from "./schemas.js";
+import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing, strict } from "./schemas.js";
 import type { Api } from "./services.js";
 
 const DRAIN_ANSWER_POLLS = 20;
@@ -76,6 +78,38 @@ export function addAdminRoutes(api: Api, context: Context): void {
       response: { 200: pageOf(RoomListing) },
     }),
     (request) => listRooms(context, request.query),
+  );
+
+  const StateQuery = Type.Object(
+    {
+      path: Type.Optional(
+        Type.String({ pattern: "^(/|$)", maxLength: MAX_DESCRIBED_PATH_LENGTH, description: "Such as `/state/ships/3`." }),
+      ),
+      offset: Type.Optional(
+        Type.Integer({ minimum: 0, maximum: 2 ** 32, description: "How many members of that part to skip." }),
+      ),
+    },
+    strict,
+  );
+  const LiveState = Type.Object({
+    roomId: Type.String(),
+    hostId: Type.String(),
+    tick: Type.Integer(),
+    phase: Type.String(),
+    saveError: Type.Optional(Type.String({ description: "The game's `save` failed, so this is the state as it is." })),
+    path: Type.String(),
+    value: Type.Unknown({ description: "With no path, `seats`, `state` and `modules`." }),
+  });
+  api.get(
+    "/v1/admin/rooms/:id/state",
+    route({
+      summary: "Read a live room's state",
+      description: "What JSON cannot show has a `$type`. What was too large has a `cut`, with the query for the rest.",
+      params: IdParams,
+      querystring: StateQuery,
+      response: { 200: LiveState, ...problems("room_not_found", "not_found", "rate_limited", "room_paused") },
+    }),
+    (request) => readLiveState(context, request.params.id, request.query),
   );
 
   api.get(

@@ -43,6 +43,7 @@ export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
   rate_limited: 429,
   internal: 500,
   room_restoring: 503,
+  room_paused: 503,
   unavailable: 503,
 };
 

@@ -67,11 +67,12 @@ function seatFacts(seat: NonNullable<PlayerReport["room"]>): HTMLElement[] {
 }
 
 function roomCard({ roomId, playlist, hostId, finished, players }: RoomReport): HTMLElement[] {
-  return card(`Room ${roomId}`, [
+  const facts = card(`Room ${roomId}`, [
     fact("Playlist", finished ? `${playlist}, finished` : playlist),
     fact("Host", hostId ?? NONE),
     ...players.map(({ playerId, name, team, presence }) =>
       fact(link(playerId, name), `team ${team}, ${presence}`),
     ),
   ]);
+  return [...facts, element("p", {}, element("button", { "data-state-of": roomId }, "Show state"))];
 }

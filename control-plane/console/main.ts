@@ -3,6 +3,7 @@ import { FleetApi } from "./fleet-api.js";
 import { showFleet } from "./fleet-view.js";
 import { LookUp } from "./look-up.js";
 import { Moves } from "./moves.js";
+import { StateView } from "./state-view.js";
 
 const REFRESH_MS = 1000;
 /** How long a refused drain's message stays. After that, the host's row shows its state. */
@@ -85,12 +86,14 @@ function confirmDrain(api: FleetApi, hostId: string): void {
 function openConsole(key: string): void {
   const api = new FleetApi(key, signOut);
   const lookUp = new LookUp(api);
+  const stateView = new StateView(api);
   byId("sign-out").hidden = false;
   byId("sign-out").addEventListener("click", () => signOut());
   onSubmit("look-up", "wanted", (id) => void lookUp.open(id));
   byId("fleet").addEventListener("click", ({ target }) => {
-    const { lookUp: wanted, drain, cancel } = (target as Element).closest("button")?.dataset ?? {};
+    const { lookUp: wanted, drain, cancel, stateOf } = (target as Element).closest("button")?.dataset ?? {};
     if (wanted) void lookUp.open(wanted);
+    if (stateOf) void stateView.open(stateOf);
     if (drain) confirmDrain(api, drain);
     if (cancel) void changeDrain(api, "DELETE", cancel);
   });

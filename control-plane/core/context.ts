@@ -58,6 +58,8 @@ export interface Context {
   readonly sendWebhook?: SendWebhook;
   /** Where players reach the gateways, if the fleet has any. */
   readonly gatewayUrl?: string;
+  /** Under `dev --inspect`: a silent host whose link is open is at a breakpoint, and is waited for. */
+  readonly hostsMayPause?: boolean;
   /** Makes an id that is unique in the fleet, and hard to guess. */
   readonly newId: () => string;
   /** A whole number below 2^31. */

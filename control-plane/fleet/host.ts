@@ -1,3 +1,4 @@
+import { MatchfleetError } from "../../protocol/errors.js";
 import type { HostListing, Rollout } from "../../protocol/rest.js";
 import type { Build, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
@@ -42,6 +43,8 @@ export interface LinkRecord {
 export interface Heartbeat {
   readonly linked: boolean;
   readonly status: HostStatus;
+  /** It is at a breakpoint, and the replica that has its link renews this for it. */
+  readonly paused?: true;
 }
 
 export const ALL_HOSTS = "hosts";
@@ -125,7 +128,12 @@ export function slowRoomsOn({ heartbeat }: Pick<HostView, "heartbeat">): readonl
 }
 
 export function takesRooms(host: HostView): boolean {
-  return host.heartbeat?.linked === true && host.ready && !isDraining(host);
+  return host.heartbeat?.linked === true && !host.heartbeat.paused && host.ready && !isDraining(host);
+}
+
+export async function refuseIfPaused(tx: Transaction, hostId: string): Promise<void> {
+  if ((await tx.peek(heartbeats, hostId))?.paused)
+    throw new MatchfleetError("room_paused", `The room's host, ${hostId}, is paused in a debugger.`, 1);
 }
 
 export function stateOf(host: HostView): HostListing["state"] {

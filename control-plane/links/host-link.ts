@@ -3,6 +3,7 @@ import type { JWK } from "jose";
 import { sleep, type CancelTimer } from "../../protocol/clock.js";
 import { checkerOf, type Channel, type Check } from "../../runtime/link/channel.js";
 import {
+  HEARTBEAT_MS,
   HostMessage,
   LINK_SILENCE_MS,
   MAX_ROOMS_PER_HOST,
@@ -30,9 +31,14 @@ import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { CheckpointInbox } from "./checkpoint-inbox.js";
 import { HostRooms, type HostRoomsContext } from "./host-rooms.js";
+import { RoomDescriptions } from "./room-descriptions.js";
 
 const GOODBYE_WAIT_MS = 2500;
 const GOODBYE_POLL_MS = 50;
+/** Where hosts may pause, one counts as paused after this much silence: before its players report any. */
+const PAUSE_MS = 1.25 * HEARTBEAT_MS;
+/** It stays so for this long, so that there is no gap from one breakpoint to the next. */
+const STILL_PAUSED_MS = 2 * PAUSE_MS;
 
 export const checkHostMessage: Check<HostMessage> = checkerOf(HostMessage, "host");
 
@@ -46,6 +52,7 @@ interface LinkedHost {
   readonly identity: HostIdentity;
   readonly rooms: HostRooms;
   readonly checkpoints: CheckpointInbox;
+  readonly descriptions: RoomDescriptions;
   readonly unsubscribe: () => void;
   status: HostStatus;
 }
@@ -62,6 +69,7 @@ export class HostLink {
   private needsSweep = true;
   private isOpen = true;
   private lastHeardAt: number;
+  private pausedAt = -Infinity;
   private cancelWatchdog: CancelTimer = () => {};
   private onClosed: () => void = () => {};
 
@@ -114,11 +122,13 @@ export class HostLink {
       case "gone":
         host.checkpoints.forget(message.roomId);
         return host.rooms.update(message.roomId, undefined);
+      case "description":
+        return host.descriptions.take(message.requestId, message.description);
     }
   }
 
   private greet(hello: HostHello): void {
-    const { hostId, incarnation, attempt, capacity, build, status } = hello;
+    const { hostId, incarnation, attempt, capacity, build, status, describes } = hello;
     if ((this.proof.hostId ?? hostId) !== hostId)
       return this.refuse(`This credential is not that of host ${hostId}.`);
     const identity = { hostId, incarnation, attempt, capacity, build, url: this.proof.url ?? hello.url };
@@ -130,7 +140,8 @@ export class HostLink {
     const checkpoints = new CheckpointInbox(this.context, identity, (roomId) =>
       this.channel.send({ type: "unstored", roomId }),
     );
-    const host: LinkedHost = { identity, rooms, checkpoints, unsubscribe, status };
+    const descriptions = new RoomDescriptions(this.context, { hostId, describes }, (order) => this.channel.send(order));
+    const host: LinkedHost = { identity, rooms, checkpoints, descriptions, unsubscribe, status };
     this.host = host;
     this.answer(host);
   }
@@ -159,7 +170,8 @@ export class HostLink {
 
   private async renewOnce(host: LinkedHost): Promise<void> {
     this.needsRenewal = false;
-    const outcome = await register(this.context, host.identity, host.status);
+    const isPaused = this.context.clock.elapsed() - this.pausedAt < STILL_PAUSED_MS;
+    const outcome = await register(this.context, host.identity, host.status, isPaused);
     if ("refusal" in outcome) return this.refuse(outcome.refusal);
 
     const { isNew, standing } = outcome;
@@ -177,10 +189,15 @@ export class HostLink {
   }
 
   private watchForSilence(): void {
-    const { clock } = this.context;
-    const leftMs = this.lastHeardAt + LINK_SILENCE_MS - clock.elapsed();
-    if (leftMs > 0) this.cancelWatchdog = clock.after(leftMs, () => this.watchForSilence());
-    else this.close(`silent for ${LINK_SILENCE_MS} ms`);
+    const { clock, hostsMayPause } = this.context;
+    const limitMs = hostsMayPause ? PAUSE_MS : LINK_SILENCE_MS;
+    const leftMs = this.lastHeardAt + limitMs - clock.elapsed();
+    if (leftMs <= 0) {
+      if (!hostsMayPause || !this.host) return this.close(`silent for ${limitMs} ms`);
+      this.pausedAt = clock.elapsed();
+      this.renew(this.host);
+    }
+    this.cancelWatchdog = clock.after(leftMs > 0 ? leftMs : HEARTBEAT_MS, () => this.watchForSilence());
   }
 
   private refuse(message: string): void {
@@ -195,6 +212,7 @@ export class HostLink {
     this.cancelWatchdog();
     this.channel.close();
     this.host?.unsubscribe();
+    this.host?.descriptions.stop();
     const level = reason.startsWith("bad message") ? "warn" : "debug";
     this.context.logger[level]({ hostId: this.host?.identity.hostId, reason }, "host link closed");
     this.onClosed();
@@ -218,6 +236,7 @@ export function register(
   context: SweepContext,
   identity: HostIdentity,
   status: HostStatus,
+  isPaused = false,
 ): Promise<Registration> {
   const { hostId, incarnation, attempt, url, capacity, build } = identity;
   return transact(context.store, async (tx) => {
@@ -240,10 +259,10 @@ export function register(
     const host = { id: hostId, url, capacity, build, ready, terminating, drain, duty, lostAt: null };
     const isChanged = !isDeepStrictEqual(host, known);
     if (isChanged) tx.put(hosts, hostId, host);
-    const isNews = isChanged || !heartbeat?.linked;
+    const isNews = isChanged || !heartbeat?.linked || isPaused !== (heartbeat.paused ?? false);
     if (isNews) tx.notify(channels.fleet);
     if (isNews || status.load < heartbeat.status.load) tx.notify(channels.capacity, hostId);
-    putHeartbeat(context, tx, hostId, { linked: true, status });
+    putHeartbeat(context, tx, hostId, { linked: true, status, ...(isPaused && { paused: true }) });
     if (!isSameProcess)
       tx.afterCommit(() => context.logger.info({ hostId, url, version: build.version }, "host joined"));
 

@@ -1,4 +1,3 @@
-import type { Clock } from "../../protocol/clock.js";
 import type { Context } from "../core/context.js";
 import type { PlayerNotices } from "../core/player-notices.js";
 import { heartbeats } from "../fleet/host.js";
@@ -27,18 +26,19 @@ const ROOMS_PER_PASS = 2000;
 
 /** Records that a player hears nothing, and waits a little for what comes of it. */
 export async function reportSilence(
-  { store, clock }: Pick<Context, "store" | "clock">,
+  context: Pick<Context, "store" | "clock" | "hostsMayPause">,
   notices: PlayerNotices,
   playerId: string,
 ): Promise<void> {
-  if (!(await transact(store, (tx) => recordReport(clock, tx, playerId)))) return;
+  const { store } = context;
+  if (!(await transact(store, (tx) => recordReport(context, tx, playerId)))) return;
   const read = (): Promise<RoomRecord | undefined> =>
     transact(store, async (tx) => (await lastSeatOf(tx, playerId))?.room);
   await notices.poll(playerId, VERDICT_WAIT, read, (room) => !room || !keepsPlayersWaiting(room));
 }
 
 /** Returns whether there is anything to wait for. */
-async function recordReport(clock: Clock, tx: Transaction, playerId: string): Promise<boolean> {
+async function recordReport({ clock, hostsMayPause }: Pick<Context, "clock" | "hostsMayPause">, tx: Transaction, playerId: string): Promise<boolean> {
   const seat = await lastSeatOf(tx, playerId);
   if (!seat || !isHeld(seat)) return false;
   const { room } = seat;
@@ -49,7 +49,7 @@ async function recordReport(clock: Clock, tx: Transaction, playerId: string): Pr
   const { owner, silence } = room.state;
   await tx.prefetch([lifeSigns, room.spec.id], [heartbeats, owner.hostId]);
   const isLinked = (await tx.peek(heartbeats, owner.hostId))?.linked;
-  if (isLinked && (await tx.peek(lifeSigns, room.spec.id))) return false;
+  if (isLinked && (hostsMayPause || (await tx.peek(lifeSigns, room.spec.id)))) return false;
 
   const { silent = [], askedAt = null } = silence ?? {};
   const report = { silent: [...new Set([...silent, playerId])], askedAt, reportedAt: now };

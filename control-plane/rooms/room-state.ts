@@ -77,6 +77,11 @@ export function exported(state: State<"moving">, deadline: number): RoomState {
   return { ...state, target: { ...state.target, loadable: true, deadline } };
 }
 
+/** The target is paused in a debugger, perhaps in the game's `create` or `load`. It gets until `deadline`. */
+export function postponed(state: State<"starting" | "restoring">, deadline: number): RoomState {
+  return { ...state, target: { ...state.target, deadline } };
+}
+
 /** The target has the room ready, and becomes its owner. */
 export function committed({ target }: State<"starting" | "moving" | "restoring">): RoomState {
   const { arrivalId, hostId, url, build } = target;

@@ -1,6 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment, RejoinableRoom } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
+import { refuseIfPaused } from "../fleet/host.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { players } from "../tickets/ticket.js";
 import { withdrawInvitations } from "./latecomers.js";
@@ -9,7 +10,7 @@ import { isStarting, rooms, saveRoom, type Member, type RoomRecord } from "./roo
 import type { SweepContext } from "./sweep-rooms.js";
 
 /** What it takes to sign a join token, and to say where it is good. */
-export type TokenContext = Pick<Context, "clock" | "settings" | "signer" | "newId" | "gatewayUrl">;
+export type TokenContext = Pick<Context, "clock" | "settings" | "signer" | "newId" | "gatewayUrl" | "hostsMayPause">;
 
 export interface Seat {
   readonly room: RoomRecord;
@@ -91,6 +92,8 @@ export function rejoin(
   return transact(context.store, async (tx) => {
     const { room, member } = await heldSeatOf(tx, playerId);
     const owner = ownerOf(room);
+    const place = owner ?? targetOf(room);
+    if (context.hostsMayPause && place) await refuseIfPaused(tx, place.hostId);
     if (!owner || targetOf(room)?.loadable || silenceOf(room)?.silent.includes(playerId)) {
       const message = "Your room is on its way to another host; ask again shortly.";
       throw new MatchfleetError("room_restoring", message, 1);

@@ -1,12 +1,15 @@
 import type { Context } from "../core/context.js";
+import { heartbeats } from "../fleet/host.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { withdrawInvitations } from "./latecomers.js";
 import { abortReservation } from "./moves.js";
+import { postponed } from "./room-state.js";
 import {
   INVITATION_DEADLINES,
   isIn,
   RESERVATION_DEADLINES,
   rooms,
+  saveRoom,
   type RoomContext,
   type RoomRecord,
 } from "./room.js";
@@ -37,6 +40,11 @@ export function expireReservations(context: SweepContext): Promise<void> {
   const expire = async (tx: Transaction, room: RoomRecord): Promise<void> => {
     if (!isIn(room, "starting", "moving", "restoring") || room.state.target.deadline > now) return;
     const isAsking = room.state.kind === "starting" && room.state.unready.length > 0;
+    const { state } = room;
+    if (state.kind !== "moving" && !isAsking && (await tx.peek(heartbeats, state.target.hostId))?.paused) {
+      const deadline = now + context.settings.matchmaking.reservationSeconds * 1000;
+      return void saveRoom(tx, room, { state: postponed(state, deadline) });
+    }
     await abortReservation(context, tx, room, isAsking ? "unready" : "expired");
   };
   return forEachRoom(context, RESERVATION_DEADLINES, expire, now);

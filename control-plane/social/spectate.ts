@@ -1,6 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Assignment } from "../../protocol/rest.js";
 import { WATCH_GENERATION } from "../../runtime/join-token.js";
+import { refuseIfPaused } from "../fleet/host.js";
 import type { AssignmentContext } from "../matchmaking/tickets.js";
 import { ownerOf } from "../rooms/room-state.js";
 import { isStarting, rooms } from "../rooms/room.js";
@@ -21,6 +22,7 @@ export function watchRoom(context: AssignmentContext, playerId: string, roomId: 
     if (!owner) {
       throw new MatchfleetError("room_restoring", "The room is between hosts; ask again shortly.", 1);
     }
+    if (context.hostsMayPause) await refuseIfPaused(tx, owner.hostId);
     const token = await joinToken(context, room, owner, playerId, WATCH_GENERATION);
     return { roomId, url: context.gatewayUrl ?? owner.url, token };
   });

@@ -14,4 +14,6 @@ export const channels = {
   players: "players",
   /** The id of a room whose record changed, or "" for the host's own. */
   host: (hostId: string): string => `host:${hostId}`,
+  /** An operator's question about one of the host's rooms, as the JSON of its order. */
+  describe: (hostId: string): string => `describe:${hostId}`,
 };

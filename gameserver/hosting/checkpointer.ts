@@ -11,7 +11,7 @@ const UNSAVABLE_MS = 10_000;
 /** The control plane reports only failures, so a checkpoint counts as stored again after this long with none. */
 const UNSTORED_MS = 5000;
 
-export type RoomReport = Extract<HostMessage, { type: "room" | "gone" | "checkpoints" }>;
+export type RoomReport = Extract<HostMessage, { type: "room" | "gone" | "checkpoints" | "description" }>;
 
 /** The total size of the running rooms' last checkpoints, and the age of the oldest. */
 export interface CheckpointSummary {

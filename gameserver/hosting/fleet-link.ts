@@ -33,6 +33,8 @@ export interface LinkOwner {
 export class FleetLink {
   private readonly link: KeptLink<ControlOrder, HostMessage>;
   private heardGoodbye = false;
+  /** A worker's answer may outlast its link, and the next replica may be too old to know the message. */
+  private heardDescribe = false;
 
   constructor(
     context: Context,
@@ -41,7 +43,7 @@ export class FleetLink {
     let wasUp = false;
     this.link = new KeptLink(context, {
       opened: (attempt) => {
-        this.heardGoodbye = false;
+        this.heardGoodbye = this.heardDescribe = false;
         wasUp = false;
         this.sendRooms((rooms) => ({
           type: "hello",
@@ -57,6 +59,7 @@ export class FleetLink {
       heartbeat: () => this.sendHeartbeat(),
       obey: (order) => {
         if (order.type === "goodbye") this.heardGoodbye = true;
+        if (order.type === "describe") this.heardDescribe = true;
         if (order.type === "goodbye" || !wasUp) owner.changed();
         wasUp = true;
         owner.obey(order);
@@ -73,6 +76,7 @@ export class FleetLink {
   }
 
   send(message: HostMessage): void {
+    if (message.type === "description" && !this.heardDescribe) return;
     if (message.type !== "checkpoints" || this.link.unsentBytes <= MAX_UNSENT_BYTES)
       return this.link.send(message);
     this.link.send({ ...message, rooms: message.rooms.map(({ roomId, epoch }) => ({ roomId, epoch })) });

@@ -217,6 +217,6 @@ export class Host {
       upgrades: game.upgrade !== undefined || game.downgrade !== undefined,
       downgrades: game.downgrade !== undefined,
     };
-    return { hostId, incarnation, url, capacity: settings.capacity, build };
+    return { hostId, incarnation, url, capacity: settings.capacity, build, describes: true };
   }
 }

@@ -13,6 +13,7 @@ import {
   type CheckpointSummary,
   type RoomReport,
 } from "./checkpointer.js";
+import { describeRoom } from "./describe-room.js";
 import type { FrozenTally } from "./move-pacer.js";
 import { RoomTable, type Conditions, type TableOwner } from "./room-table.js";
 import { StepLoop } from "./step-loop.js";
@@ -155,6 +156,10 @@ export class Shard implements Shards {
 
   obey(order: RoomOrder, isHostFull?: boolean): void {
     if (order.type === "unstored") return this.checkpointer.noteUnstored(order.roomId);
+    if (order.type === "describe") {
+      const description = describeRoom(this.context.build.game, this.table.copies.get(order.roomId), order);
+      return this.owner.report({ type: "description", requestId: order.requestId, description });
+    }
     if (
       order.type === "move" ||
       order.type === "redirect" ||

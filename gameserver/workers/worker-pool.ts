@@ -121,6 +121,7 @@ export class WorkerPool implements Shards {
     if (order.type === "prepare") return this.prepare(order);
     const worker = this.workerOf(order.roomId);
     if (worker) worker.order(order);
+    else if (order.type === "describe") this.leastLoaded().order(order);
     else if (order.type === "release") this.earlyEnds.keep(order.roomId, order.playerIds);
   }
 

@@ -1,5 +1,6 @@
 import { Type, type Static } from "@sinclair/typebox";
 import type { JWK } from "jose";
+import { oneOf } from "../settings.js";
 import {
   Checkpoint,
   Count,
@@ -19,6 +20,8 @@ export const CHECKPOINT_MS = 1000;
 /** Either end closes a link on which it has heard nothing for this long. */
 export const LINK_SILENCE_MS = 4000;
 export const MAX_ROOMS_PER_HOST = 10_000;
+export const MAX_DESCRIPTION_BYTES = 256 * 1024;
+export const MAX_DESCRIBED_PATH_LENGTH = 1024;
 
 export const Build = Type.Object({
   /** Names the deployed code for people, such as an image tag. */
@@ -74,6 +77,8 @@ export const HostHello = Type.Object({
   build: Build,
   status: HostStatus,
   rooms: Rooms,
+  /** It answers `describe`. Hosts of release 0.1 do not. */
+  describes: Type.Optional(Type.Boolean()),
 });
 export type HostHello = Static<typeof HostHello>;
 
@@ -84,6 +89,18 @@ const PeriodicCheckpoint = Type.Object({
   bytes: Type.Optional(nullable(Checkpoint)),
 });
 export type PeriodicCheckpoint = Static<typeof PeriodicCheckpoint>;
+
+/** A part of a room's state as JSON text, or why there is none. */
+const RoomDescription = Type.Union([
+  Type.Object({
+    tick: Count,
+    phase: oneOf(["waiting", "countdown", "playing", "finished"]),
+    json: Type.String({ maxLength: MAX_DESCRIPTION_BYTES }),
+    saveError: Type.Optional(Text),
+  }),
+  Type.Object({ code: oneOf(["not_found", "unavailable"]), message: Text }),
+]);
+export type RoomDescription = Static<typeof RoomDescription>;
 
 export const HostMessage = Type.Union([
   HostHello,
@@ -99,6 +116,8 @@ export const HostMessage = Type.Union([
     type: Type.Literal("checkpoints"),
     rooms: Type.Array(PeriodicCheckpoint, { maxItems: MAX_ROOMS_PER_HOST }),
   }),
+  /** Only on a link that has carried a `describe`. */
+  Type.Object({ type: Type.Literal("description"), requestId: Id, description: RoomDescription }),
 ]);
 export type HostMessage = Static<typeof HostMessage>;
 
@@ -141,7 +160,11 @@ export type RoomOrder =
   | { type: "invite"; roomId: string; epoch: number; players: Latecomer[] }
   | { type: "recorded"; roomId: string }
   /** A periodic checkpoint did not reach the store. */
-  | { type: "unstored"; roomId: string };
+  | { type: "unstored"; roomId: string }
+  /** An operator wants the room's state at `path`, from its member number `offset` on. Always answered. */
+  | { type: "describe"; roomId: string; requestId: string; path: string; offset: number };
+
+export type DescribeOrder = Extract<RoomOrder, { type: "describe" }>;
 
 /** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */
 export type Duty = "pooled" | "allocated" | "shutdown";

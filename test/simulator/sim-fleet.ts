@@ -31,6 +31,8 @@ export interface SimFleetOptions {
   readonly replicas?: number;
   /** With any, every player goes through one. */
   readonly gateways?: number;
+  /** As under `dev --inspect`. */
+  readonly hostsMayPause?: boolean;
 }
 
 /** The real control plane, hosts, gateways and SDK in one process, on a virtual clock. The same seed gives the same run. */
@@ -49,13 +51,15 @@ export class SimFleet implements Surroundings {
   private readonly game: Game;
   private readonly operator: Omit<Context, "store">;
   private readonly gatewayUrl: string | undefined;
+  private readonly hostsMayPause: boolean | undefined;
   private ids = 0;
 
-  constructor({ seed = 1, game = walkers, settings, replicas = 2, gateways = 0 }: SimFleetOptions = {}) {
+  constructor({ seed = 1, game = walkers, settings, replicas = 2, gateways = 0, hostsMayPause }: SimFleetOptions = {}) {
     const generator = xoroshiro128plus(seed);
     generator.jump();
     this.random = () => uniformFloat64(generator);
     this.game = game;
+    this.hostsMayPause = hostsMayPause;
     this.gatewayUrl = gateways > 0 ? GATEWAY_URL : undefined;
     const playlists = { duel: { rules: { countdownSeconds: 0 } } };
     this.settings = withDefaults(ControlPlaneSettings, { playlists, ...settings });
@@ -219,6 +223,7 @@ export class SimFleet implements Surroundings {
       signer: plainSigner(),
       authenticate: (token) => plainSigner().verifyGuest(token),
       gatewayUrl: this.gatewayUrl,
+      hostsMayPause: this.hostsMayPause,
       newId: () => this.newId(),
       newSeed: () => Math.floor(this.random() * 2 ** 31),
     };

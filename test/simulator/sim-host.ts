@@ -1,4 +1,5 @@
 import { checkHostMessage } from "../../control-plane/links/host-link.js";
+import { debuggerClock } from "../../gameserver/core/debugger-clock.js";
 import { HostMetrics } from "../../gameserver/core/metrics.js";
 import { HostSettings } from "../../gameserver/core/settings.js";
 import { Host } from "../../gameserver/hosting/host.js";
@@ -17,6 +18,7 @@ export interface SimHostOptions {
   readonly game?: Game;
   readonly version?: string;
   readonly settings?: Overrides<HostSettings>;
+  readonly isInspected?: boolean;
 }
 
 /** The real host, on a machine of its own. */
@@ -44,7 +46,7 @@ export class SimHost {
       settings: this.settings,
       logger: fleet.loggerFor(id),
       metrics: new HostMetrics(),
-      clock,
+      clock: options.isInspected ? debuggerClock(clock) : clock,
       verifier: plainVerifier(clock),
       secret: () => fleet.newId().padEnd(24, "s"),
       random: fleet.random,

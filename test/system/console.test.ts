@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
+import { describeValueAt } from "../../gameserver/hosting/describe-value.js";
 import { launchBrowser, openTab, PHONE, saveScreenshot } from "../support/browser.js";
 import { ADMIN_KEY, ARENA, Processes } from "../support/processes.js";
 import { eventually } from "../support/eventually.js";
@@ -166,6 +167,54 @@ test("a player is found by id, and markup in a name stays text", async () => {
   await page.getByLabel("Player or room id").fill("nothing");
   await press(page, "Find");
   await found.getByText("There is no room nothing").waitFor();
+});
+
+test("a room's state is a tree that works by keyboard and on a phone, and its text stays text", async () => {
+  const [{ token }] = [await queue(MARKUP, "duel"), await queue("Bo", "duel")];
+  const roomId = await eventually("they have a room", async () => (await call("GET", "/v1/me/room", { token })).body.roomId);
+  await eventually("it runs", async () => (await call("POST", "/v1/me/rejoin", { token })).status === 200);
+  const open = async (page) => {
+    await page.getByLabel("Player or room id").fill(roomId);
+    await page.keyboard.press("Enter");
+    await page.getByRole("button", { name: "Show state" }).press("Enter");
+    await page.getByText(/^Tick \d+, \w+, on host-\d$/).waitFor();
+    return page.getByRole("dialog");
+  };
+  const page = await signIn();
+  const dialog = await open(page);
+  const facts = await dialog.getByRole("status").innerText();
+  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  await dialog.locator("details[open] > summary", { hasText: "seats" }).waitFor();
+  await press(page, "Refresh");
+  await expect.poll(() => dialog.getByRole("status").innerText(), DEADLINE).not.toBe(facts);
+  expect(await dialog.locator("details[open] > summary", { hasText: "seats" }).count()).toBe(1);
+  await saveScreenshot(page, "console-state");
+  await dialog.getByLabel("Path").fill("state/nowhere");
+  await page.keyboard.press("Enter");
+  await dialog.getByText("nothing at that path").waitFor();
+  await page.keyboard.press("Escape");
+  expect(await page.evaluate(() => document.activeElement.textContent)).toBe("Show state");
+
+  const phone = await openTab(browser, page.url(), PHONE);
+  onTestFinished(() => phone.page.close());
+  const state = { [MARKUP]: MARKUP.repeat(3), tiles: new Uint8Array(258), odd: new Map([[{}, 1n], ["best", NaN]]) };
+  await phone.page.route("**/state?*", (route) => {
+    const { path, offset } = Object.fromEntries(new URL(route.request().url()).searchParams);
+    const value = describeValueAt({ state }, path, Number(offset));
+    return route.fulfill({ json: { tick: 1, phase: "playing", hostId: "host-1", value } });
+  });
+  await phone.page.getByLabel("Operator key").fill(ADMIN_KEY);
+  await phone.page.keyboard.press("Enter");
+  const tree = (await open(phone.page)).locator("#state-tree");
+  await tree.getByText("Map(2)").tap();
+  await tree.getByText("NaN").waitFor();
+  await saveScreenshot(phone.page, "console-state-phone");
+  expect(await tree.innerText()).toContain(`${MARKUP}: "${MARKUP}`);
+  expect(await tree.evaluate((list) => list.scrollWidth <= list.clientWidth)).toBe(true);
+  await tree.getByText("Uint8Array(258)").tap();
+  await tree.getByRole("button", { name: "2 more" }).tap();
+  await expect.poll(() => tree.innerText(), DEADLINE).toBe("/state/tiles Uint8Array(258)\n256: 0\n257: 0");
+  expect([await tree.locator("img").count(), tab.problems, phone.problems]).toEqual([0, [], []]);
 });
 
 test("behind a path prefix, an unknown player has no record until they queue", async () => {
