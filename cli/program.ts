@@ -59,7 +59,12 @@ function addDev(program: Command): void {
       configFlag("matchfleet.yaml beside the game"),
       logLevelFlag("warn"),
     ],
-    examples: ["dev", "dev ./my-game --hosts 3 --port 0", "dev --inspect", "dev --redis redis://127.0.0.1:6379"],
+    examples: [
+      "dev",
+      "dev ./my-game --hosts 3 --port 0",
+      "dev --inspect",
+      "dev --redis redis://127.0.0.1:6379",
+    ],
   }).action(async (game: string | undefined, flags: DevFlags) => {
     await (await import("./commands/dev.js")).dev(chosenGame(game), flags);
   });

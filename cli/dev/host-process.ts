@@ -9,7 +9,8 @@ import type { InspectorPort } from "./inspector-port.js";
 import { isFleetInfo } from "./readable-log.js";
 
 /** What Node prints about a host's own inspector, whose port the user has no need of. */
-const INSPECTOR_NOTICE = /^(?:Debugger (?:listening|ending) on ws:\/\/[\d.]+:\d+|For help, see: https:\/\/nodejs)/;
+const INSPECTOR_NOTICE =
+  /^(?:Debugger (?:listening|ending) on ws:\/\/[\d.]+:\d+|For help, see: https:\/\/nodejs)/;
 
 export interface HostLaunch {
   readonly build: Build;
@@ -28,7 +29,12 @@ export function spawnHost(id: string, launch: HostLaunch, print: (line: string) 
   args.push("--build-version", launch.build.version);
   // At dev's usual level, the game's own `info` lines are shown too.
   const isUsualLevel = launch.logLevel === "warn";
-  args.push("--control-plane", launch.controlPlaneUrl, "--log-level", isUsualLevel ? "info" : launch.logLevel);
+  args.push(
+    "--control-plane",
+    launch.controlPlaneUrl,
+    "--log-level",
+    isUsualLevel ? "info" : launch.logLevel,
+  );
   if (launch.inspector) args.unshift(`--inspect=${LOOPBACK}:0`);
   if (launch.configFile !== undefined) args.push("--config", launch.configFile);
   if (launch.capacity !== undefined) args.push("--capacity", String(launch.capacity));
@@ -41,7 +47,9 @@ export function spawnHost(id: string, launch: HostLaunch, print: (line: string) 
   };
 
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "pipe", "ipc"] });
-  const exited: HostProcess["exited"] = new Promise((resolve) => child.once("close", (code, signal) => resolve(signal ?? code ?? 1)));
+  const exited: HostProcess["exited"] = new Promise((resolve) =>
+    child.once("close", (code, signal) => resolve(signal ?? code ?? 1)),
+  );
   let inspectorPort: string | undefined;
   const take = (line: string): void => {
     if (launch.inspector && INSPECTOR_NOTICE.test(line)) {

@@ -7,7 +7,16 @@ import { readLiveState } from "../links/room-descriptions.js";
 import { listQueues } from "../tickets/ticket.js";
 import { routesFor } from "./callers.js";
 import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
-import { HostListing, IdParams, pageOf, PageQuery, problems, Rollout, RoomListing, strict } from "./schemas.js";
+import {
+  HostListing,
+  IdParams,
+  pageOf,
+  PageQuery,
+  problems,
+  Rollout,
+  RoomListing,
+  strict,
+} from "./schemas.js";
 import type { Api } from "./services.js";
 
 const DRAIN_ANSWER_POLLS = 20;
@@ -83,7 +92,11 @@ export function addAdminRoutes(api: Api, context: Context): void {
   const StateQuery = Type.Object(
     {
       path: Type.Optional(
-        Type.String({ pattern: "^(/|$)", maxLength: MAX_DESCRIBED_PATH_LENGTH, description: "Such as `/state/ships/3`." }),
+        Type.String({
+          pattern: "^(/|$)",
+          maxLength: MAX_DESCRIBED_PATH_LENGTH,
+          description: "Such as `/state/ships/3`.",
+        }),
       ),
       offset: Type.Optional(
         Type.Integer({ minimum: 0, maximum: 2 ** 32, description: "How many members of that part to skip." }),
@@ -96,7 +109,9 @@ export function addAdminRoutes(api: Api, context: Context): void {
     hostId: Type.String(),
     tick: Type.Integer(),
     phase: Type.String(),
-    saveError: Type.Optional(Type.String({ description: "The game's `save` failed, so this is the state as it is." })),
+    saveError: Type.Optional(
+      Type.String({ description: "The game's `save` failed, so this is the state as it is." }),
+    ),
     path: Type.String(),
     value: Type.Unknown({ description: "With no path, `seats`, `state` and `modules`." }),
   });
@@ -104,7 +119,8 @@ export function addAdminRoutes(api: Api, context: Context): void {
     "/v1/admin/rooms/:id/state",
     route({
       summary: "Read a live room's state",
-      description: "What JSON cannot show has a `$type`. What was too large has a `cut`, with the query for the rest.",
+      description:
+        "What JSON cannot show has a `$type`. What was too large has a `cut`, with the query for the rest.",
       params: IdParams,
       querystring: StateQuery,
       response: { 200: LiveState, ...problems("room_not_found", "not_found", "rate_limited", "room_paused") },

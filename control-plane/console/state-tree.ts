@@ -71,7 +71,8 @@ function leafOf({ $type, text, fields, items, entries, size = 0 }: Tagged): Cont
   if (fields ?? items ?? entries) return [literal("type", `${$type}(${size})`)];
   if (text === undefined) return [literal("type", $type)];
   if ($type === "string") return [literal("string", JSON.stringify(text))];
-  if ($type === "number" || $type === "bigint") return [literal("number", $type === "bigint" ? `${text}n` : text)];
+  if ($type === "number" || $type === "bigint")
+    return [literal("number", $type === "bigint" ? `${text}n` : text)];
   return [literal("type", $type), " ", literal("text", text)];
 }
 
@@ -82,5 +83,8 @@ function literal(kind: string, text: string): HTMLElement {
 function cutButton({ cut, size }: Tagged): Content[] {
   if (!cut) return [];
   const text = size === undefined ? "Open" : `${(size - cut.offset).toLocaleString("en")} more…`;
-  return [" ", element("button", { class: "link", "data-path": cut.path, "data-offset": `${cut.offset}` }, text)];
+  return [
+    " ",
+    element("button", { class: "link", "data-path": cut.path, "data-offset": `${cut.offset}` }, text),
+  ];
 }

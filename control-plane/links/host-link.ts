@@ -140,7 +140,9 @@ export class HostLink {
     const checkpoints = new CheckpointInbox(this.context, identity, (roomId) =>
       this.channel.send({ type: "unstored", roomId }),
     );
-    const descriptions = new RoomDescriptions(this.context, { hostId, describes }, (order) => this.channel.send(order));
+    const descriptions = new RoomDescriptions(this.context, { hostId, describes }, (order) =>
+      this.channel.send(order),
+    );
     const host: LinkedHost = { identity, rooms, checkpoints, descriptions, unsubscribe, status };
     this.host = host;
     this.answer(host);

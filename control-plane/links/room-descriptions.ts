@@ -47,7 +47,7 @@ export async function readLiveState(
     return owner.hostId;
   });
 
-  for (const endMs = clock.elapsed() + ANSWER_MS; clock.elapsed() < endMs; ) {
+  for (const endMs = clock.elapsed() + ANSWER_MS; clock.elapsed() < endMs;) {
     await sleep(clock, POLL_MS);
     const answer = await transact(store, (tx) => tx.peek(answers, order.requestId));
     if (!answer) continue;

@@ -38,7 +38,11 @@ export async function reportSilence(
 }
 
 /** Returns whether there is anything to wait for. */
-async function recordReport({ clock, hostsMayPause }: Pick<Context, "clock" | "hostsMayPause">, tx: Transaction, playerId: string): Promise<boolean> {
+async function recordReport(
+  { clock, hostsMayPause }: Pick<Context, "clock" | "hostsMayPause">,
+  tx: Transaction,
+  playerId: string,
+): Promise<boolean> {
   const seat = await lastSeatOf(tx, playerId);
   if (!seat || !isHeld(seat)) return false;
   const { room } = seat;

@@ -10,7 +10,10 @@ import { isStarting, rooms, saveRoom, type Member, type RoomRecord } from "./roo
 import type { SweepContext } from "./sweep-rooms.js";
 
 /** What it takes to sign a join token, and to say where it is good. */
-export type TokenContext = Pick<Context, "clock" | "settings" | "signer" | "newId" | "gatewayUrl" | "hostsMayPause">;
+export type TokenContext = Pick<
+  Context,
+  "clock" | "settings" | "signer" | "newId" | "gatewayUrl" | "hostsMayPause"
+>;
 
 export interface Seat {
   readonly room: RoomRecord;

@@ -16,7 +16,22 @@ test.for([
   [7n, { $type: "bigint", text: "7" }],
   [10n ** 1000n, { $type: "bigint", text: "(over 1000 digits)" }],
   [Object.assign([undefined], { length: 2 }), [{ $type: "undefined" }, { $type: "empty" }]],
-  [new Map<unknown, unknown>([[2, "a"], ["1", null], [{ id: 1 }, true]]), { $type: "Map", size: 3, entries: [[2, "a"], ["1", null], [{ id: 1 }, true]] }],
+  [
+    new Map<unknown, unknown>([
+      [2, "a"],
+      ["1", null],
+      [{ id: 1 }, true],
+    ]),
+    {
+      $type: "Map",
+      size: 3,
+      entries: [
+        [2, "a"],
+        ["1", null],
+        [{ id: 1 }, true],
+      ],
+    },
+  ],
   [new Set(["a"]), { $type: "Set", size: 1, items: ["a"] }],
   [Float32Array.of(0.5), { $type: "Float32Array", size: 1, items: [0.5] }],
   [new DataView(Uint8Array.of(1, 2).buffer, 1), { $type: "DataView", size: 1, items: [2] }],
@@ -53,10 +68,18 @@ test("a cycle names where it leads, and a shared value is shown twice", () => {
 test("none of the value's code runs", () => {
   const run = () => expect.unreachable();
   const proxy = new Proxy({}, new Proxy({}, { get: run }));
-  const methods = { size: { get: run }, length: { get: run }, constructor: { get: run }, toJSON: { value: run } };
+  const methods = {
+    size: { get: run },
+    length: { get: run },
+    constructor: { get: run },
+    toJSON: { value: run },
+  };
   const overridden = ["entries", "values", "get", "has", Symbol.iterator].map((key) => [key, { value: run }]);
   const guarded = (value) =>
-    Object.setPrototypeOf(value, Object.create(Object.getPrototypeOf(value), { ...methods, ...Object.fromEntries(overridden) }));
+    Object.setPrototypeOf(
+      value,
+      Object.create(Object.getPrototypeOf(value), { ...methods, ...Object.fromEntries(overridden) }),
+    );
   const state = {
     getter: Object.defineProperty([], 0, { get: run }),
     proxy,
@@ -68,11 +91,22 @@ test("none of the value's code runs", () => {
     proxy: { $type: "Proxy" },
     all: [{ entries: [[1, 2]] }, { items: [1] }, { items: [1] }, { items: [1] }],
   });
-  expect(["/all/0/1", "/proxy/a", "/heir/a", "/getter/0/a"].map((path) => show(state, path))).toEqual([2, "nothing", "nothing", "nothing"]);
+  expect(["/all/0/1", "/proxy/a", "/heir/a", "/getter/0/a"].map((path) => show(state, path))).toEqual([
+    2,
+    "nothing",
+    "nothing",
+    "nothing",
+  ]);
 });
 
 test("a path follows keys, indexes and positions", () => {
-  const state = { "a/b~": new Map<unknown, unknown>([[1, "number"], ["1", "text"], [2, new Set(["only"])]]) };
+  const state = {
+    "a/b~": new Map<unknown, unknown>([
+      [1, "number"],
+      ["1", "text"],
+      [2, new Set(["only"])],
+    ]),
+  };
   const at = (path) => show(state, `/a~1b~0${path}`);
   expect(["/1", "/@0/1", "/2/0"].map(at)).toEqual(["text", "number", "only"]);
   expect(["/3", "/02", "/@3", "/2/1", "/2/x", "/size", "/"].map(at)).toEqual(Array(7).fill("nothing"));

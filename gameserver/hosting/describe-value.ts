@@ -104,7 +104,8 @@ class Description {
 
     const shown = form === "fields" ? fields : items;
     const cut = offset + count < size && { cut: { path: place.path, offset: offset + count } };
-    const isPlain = count === size && type === (form === "fields" ? "Object" : "Array") && !("$type" in shown);
+    const isPlain =
+      count === size && type === (form === "fields" ? "Object" : "Array") && !("$type" in shown);
     put(isPlain ? shown : { $type: type, size, [form]: shown, ...cut });
   }
 }

@@ -18,7 +18,9 @@ function open() {
 test("a line has its level, room, tick and data", () => {
   const { log, lines } = open();
   log("warn", "100%s sure", { seat: 1 }, 42);
-  expect(lines).toMatchObject([{ level: 40, msg: "100%s sure", roomId: "room", tick: 42, data: { seat: 1 } }]);
+  expect(lines).toMatchObject([
+    { level: 40, msg: "100%s sure", roomId: "room", tick: 42, data: { seat: 1 } },
+  ]);
 });
 
 test("a room logs 200 lines at once and 20 a second, and says how many were dropped", () => {
@@ -47,7 +49,10 @@ test("a message is cut at 2,000 characters, and data is left out beyond 16 KiB",
 test("what is not JSON is logged all the same", () => {
   const { written } = open();
   const data = { map: new Map([[1, new Set([2n])]]), error: new Error("boom") };
-  expect(written("", data).data).toEqual({ map: [[1, ["2"]]], error: expect.stringContaining("Error: boom") });
+  expect(written("", data).data).toEqual({
+    map: [[1, ["2"]]],
+    error: expect.stringContaining("Error: boom"),
+  });
   const circle: object[] = [];
   circle.push(circle);
   expect(written("", circle).data).toMatch(/^\(not JSON: .*circular/);

@@ -52,7 +52,10 @@ export function textOf(value: unknown): [type: string, text: string] {
   }
   if (types.isRegExp(value)) return ["RegExp", Reflect.get(RegExp.prototype, "source", value)];
   if (types.isNativeError(value)) return [classOf(value), ownText(value, "message")];
-  return [typeof value, Object.is(value, -0) ? "-0" : (value as string | number | bigint | symbol).toString()];
+  return [
+    typeof value,
+    Object.is(value, -0) ? "-0" : (value as string | number | bigint | symbol).toString(),
+  ];
 }
 
 function own(owner: object, key: PropertyKey): unknown {
@@ -90,7 +93,6 @@ function isSegment(key: unknown): key is string {
   return typeof key === "string" && key.length <= MAX_NAME_LENGTH && !/^@|\p{Surrogate}/u.test(key);
 }
 
-
 function* from<Item>(
   all: Iterable<Item>,
   offset: number,
@@ -107,7 +109,8 @@ function atPosition(list: Contents["list"], position: string): Member | undefine
 
 function itemsOf(type: string, array: object, size: number): Contents {
   function* members(offset: number): Iterable<Member> {
-    for (let index = offset; index < size; index++) yield { segment: String(index), value: own(array, index) };
+    for (let index = offset; index < size; index++)
+      yield { segment: String(index), value: own(array, index) };
   }
   const list: Contents["list"] = (offset) => ({ size, members: members(offset) });
   return { type, form: "items", list, find: (segment) => atPosition(list, segment) };

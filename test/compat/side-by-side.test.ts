@@ -100,4 +100,30 @@ describe.for(releases)("beside release $name", (release) => {
       },
     );
   }
+
+  test.concurrent(
+    "a room's state is refused with the cause, until host and replica are both present",
+    async ({ sandbox }) => {
+      const fleet = await Fleet.start(sandbox, { ...CONFIG, playlists: { solo: { teams: 1 } } });
+      const [older, linked, asked] = await Promise.all([
+        fleet.replica(release),
+        fleet.replica(present),
+        fleet.replica(present),
+      ]);
+      let host = await fleet.host(release, "released", linked);
+      const room = await (await signIn(present, asked.api)).client.queue("solo");
+      const read = () => asked.api.call(`GET /v1/admin/rooms/${room.id}/state`);
+      const moveBehind = async (replica: Replica, id: string): Promise<void> => {
+        const next = await fleet.host(present, id, replica);
+        await asked.api.call(`POST /v1/admin/hosts/${host.id}/drain`);
+        await arrivedAt((host = next).id, [room]);
+      };
+      await expect(read()).rejects.toThrow(/released runs an older Matchfleet/);
+      await moveBehind(older, "behind-older");
+      await expect(read()).rejects.toThrow(/linked to an older replica/);
+      await moveBehind(linked, "present");
+      expect(await read()).toMatchObject({ hostId: "present", value: { seats: { size: 1 } } });
+      expect(fleet.errors).toEqual([]);
+    },
+  );
 });

@@ -52,13 +52,19 @@ test("any replica shows a room's state, to the operator alone, at a limited rate
   expect(fleet.errors).toEqual([]);
 });
 
-test("a stalled host, a dead one and a room without one each give their cause", async () => {
+test("an unlinked host, a stalled one and a room without one each give their cause", async () => {
   const { fleet, host, ask } = await open();
-  host.machine.pause();
-  expect(await ask()).toMatchObject({ status: 503, detail: expect.stringMatching(/did not answer within 2 s/) });
-  host.machine.kill();
-  await fleet.time.advance(50);
+  await fleet.time.advance(1500);
+  host.link.reset();
+  await fleet.time.advance(10);
   expect((await ask()).detail).toMatch(/host-1, is not linked/);
+  await fleet.time.advance(1500);
+  host.machine.pause();
+  expect(await ask()).toMatchObject({
+    status: 503,
+    detail: expect.stringMatching(/did not answer within 2 s/),
+  });
+  host.machine.kill();
   await fleet.until("the room is parked", async () => (await fleet.roomListings())[0].state === "restoring");
   expect((await ask()).detail).toMatch(/not on a host/);
 

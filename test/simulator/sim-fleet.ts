@@ -54,7 +54,14 @@ export class SimFleet implements Surroundings {
   private readonly hostsMayPause: boolean | undefined;
   private ids = 0;
 
-  constructor({ seed = 1, game = walkers, settings, replicas = 2, gateways = 0, hostsMayPause }: SimFleetOptions = {}) {
+  constructor({
+    seed = 1,
+    game = walkers,
+    settings,
+    replicas = 2,
+    gateways = 0,
+    hostsMayPause,
+  }: SimFleetOptions = {}) {
     const generator = xoroshiro128plus(seed);
     generator.jump();
     this.random = () => uniformFloat64(generator);

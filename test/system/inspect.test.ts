@@ -14,7 +14,12 @@ import { scratchFolder } from "../support/scratch-folder.js";
 const processes = new Processes();
 afterEach(() => processes.stopAll());
 
-const CONTRACT = { name: "counter", tickRate: 20, input: { go: t.bool() }, view: { steps: t.int(0, 99_999) } };
+const CONTRACT = {
+  name: "counter",
+  tickRate: 20,
+  input: { go: t.bool() },
+  view: { steps: t.int(0, 99_999) },
+};
 const GAME = `import { defineGame, t } from "matchfleet/game";
 interface State {
   steps: number;
@@ -47,7 +52,9 @@ async function stopInStep(address, source) {
   };
 
   await call("Debugger.enable");
-  const { params: script } = await hear("the game is loaded", ({ params }) => params?.url?.includes("matchfleet-dev-"));
+  const { params: script } = await hear("the game is loaded", ({ params }) =>
+    params?.url?.includes("matchfleet-dev-"),
+  );
   const map = new SourceMap(JSON.parse(atob(script.sourceMapURL.split(",")[1])));
   const wanted = GAME.split("\n").findIndex((line) => line.includes("steps++"));
   const lineNumber = Array.from({ length: script.endLine }).findIndex((_, line) => {
@@ -71,8 +78,9 @@ test("under dev --inspect a breakpoint holds the match, the port follows a save,
   const fleet = new Matchfleet({ url: dev.url, game: CONTRACT });
   await fleet.signInAsGuest("Ann");
   const room = await fleet.queue("solo");
-  onTestFinished(() => room.leave().catch(() => {}));
-  await dev.child.waitForOutput(new RegExp(`\\[host-1\\] seated .*roomId="${room.id}" tick=\\d+ data={"name":"Ann"}`));
+  await dev.child.waitForOutput(
+    new RegExp(`\\[host-1\\] seated .*roomId="${room.id}" tick=\\d+ data={"name":"Ann"}`),
+  );
 
   const first = await stopInStep(address, source);
   // The host's lease, its link and the gateway's relay would each have run out by then.
@@ -91,9 +99,11 @@ test("under dev --inspect a breakpoint holds the match, the port follows a save,
   expect(room.stats).toMatchObject({ disconnects: 0, rewinds: 0 });
 
   const last = await stopInStep(address, source);
-  last.send("Runtime.evaluate", { expression: "process.exit(3)" });
+  last.send("Runtime.evaluate", { expression: "setTimeout(() => process.exit(3))" });
+  last.send("Debugger.resume");
   await eventually("the room is restored", () => room.hostId === "host-3");
   expect(room.stats.rewinds).toBe(1);
+  await room.leave();
   expect(dev.child.output).not.toMatch(/Debugger listening|Host started|outlast the period/);
 
   const second = await processes.run(["dev", folder, "--inspect", address.split(":")[1]]);
