@@ -6,6 +6,7 @@ const UNSHOWN_FIELDS = new Set(["time", "pid", "hostname", "name", "level", "msg
 
 interface LogEntry {
   readonly level: number;
+  readonly name?: unknown;
   readonly msg?: unknown;
   /** Only a line from a game's `log` has this. */
   readonly tick?: unknown;
@@ -26,10 +27,10 @@ export function readableLine(source: string, line: string, now = new Date()): st
   return `${start}${entry.tick === undefined ? text : text.replaceAll(/\p{Cc}/gu, escaped)}${error}`;
 }
 
-/** Whether this is a line of Matchfleet's own at the level `info`. */
+/** Whether this is a line of the host's own at the level `info`. */
 export function isFleetInfo(line: string): boolean {
   const entry = parseEntry(line);
-  return entry?.level === INFO && entry.tick === undefined;
+  return entry?.level === INFO && entry.name === "host" && entry.tick === undefined;
 }
 
 function escaped(character: string): string {

@@ -22,7 +22,7 @@ import { transact } from "../store/transaction.js";
 const ANSWER_MS = 2000;
 const POLL_MS = 25;
 /** For each host, since each question holds up its steps for a moment. */
-const RATE = { burst: 10, intervalMs: 500 };
+const RATE = { burst: 5, intervalMs: 500 };
 
 type Answer = RoomDescription | { readonly code: "rate_limited"; readonly message: string };
 

@@ -26,7 +26,7 @@ interface Unopened {
   readonly contents: Contents;
   readonly depth: number;
   readonly offset: number;
-  put(json: Json): void;
+  readonly put: (json: Json) => void;
 }
 
 /**

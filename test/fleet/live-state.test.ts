@@ -46,7 +46,7 @@ test("any replica shows a room's state, to the operator alone, at a limited rate
     expect(answers.filter(({ status }) => status !== 200)).toMatchObject([{ code: "rate_limited" }]);
   };
   await fleet.time.advance(5000);
-  await granted(11);
+  await granted(6);
   await fleet.time.advance(1000);
   await granted(3);
   expect(fleet.errors).toEqual([]);

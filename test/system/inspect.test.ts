@@ -41,7 +41,7 @@ async function stopInStep(address, source) {
   const socket = new WebSocket(webSocketDebuggerUrl);
   onTestFinished(() => socket.terminate());
   const heard = [];
-  socket.on("message", (text) => heard.push(JSON.parse(String(text))));
+  socket.on("message", (text: Buffer) => heard.push(JSON.parse(text.toString())));
   await once(socket, "open");
   const hear = (what, matches) => eventually(what, () => heard.find(matches));
   let lastId = 0;
