@@ -1,5 +1,5 @@
 import { describeValue, isRecord } from "../../protocol/codec/scalar.js";
-import type { CollectionField, FixedField } from "../../protocol/fields.js";
+import type { FixedField, ViewSchema } from "../../protocol/fields.js";
 import type { FrameOptions, Game, RoomModule, Verdict } from "../../protocol/game.js";
 import { suggest } from "../../runtime/suggest.js";
 
@@ -34,7 +34,7 @@ export function misspellingsIn(game: Game, alreadyNamed: readonly string[]): str
       misplaced(`modules[${at}]`, module, MODULE_KEYS, GAME_KEYS, "the game"),
     ),
     ...unknownKeys(game.frames, FRAME_KEYS).flatMap((key) => misspelt("frames", key, FRAME_KEYS)),
-    ...misspeltOptions("view", game.view),
+    ...misspeltOptionsIn("view", game.view),
   ];
 }
 
@@ -80,13 +80,25 @@ function misplaced(
   });
 }
 
-function misspeltOptions(path: string, schema: Game["view"] | CollectionField["fields"]): string[] {
-  return Object.entries(schema).flatMap(([name, field]) => {
-    const at = `${path}.${name}`;
-    if (field.kind === "collection") return misspeltOptions(at, field.fields);
-    if (field.kind !== "fixed") return [];
-    return unknownKeys(field, FIXED_KEYS).flatMap((key) => misspelt(at, key, ["period", "snapAbove"]));
-  });
+function misspeltOptions(path: string, field: ViewSchema[string]): string[] {
+  switch (field.kind) {
+    case "collection":
+    case "object":
+      return misspeltOptionsIn(path, field.fields);
+    case "list":
+      return misspeltOptions(`${path}[]`, field.item);
+    case "optional":
+      return misspeltOptions(path, field.field);
+    case "fixed":
+    case "float":
+      return unknownKeys(field, FIXED_KEYS).flatMap((key) => misspelt(path, key, ["period", "snapAbove"]));
+    default:
+      return [];
+  }
+}
+
+function misspeltOptionsIn(path: string, schema: ViewSchema): string[] {
+  return Object.entries(schema).flatMap(([name, field]) => misspeltOptions(`${path}.${name}`, field));
 }
 
 /** Includes the methods of a class. */

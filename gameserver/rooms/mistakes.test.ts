@@ -181,6 +181,21 @@ describe("what a hook returns", () => {
   });
 });
 
+test("a text or list that is cut, and a float that is clamped, are each named once", async () => {
+  const extra = { names: ["ann", "robert", "cy"], far: -1e39 };
+  const room = await played({
+    view: { extra: t.object({ names: t.list(t.text(3), 2), far: t.float() }) },
+    create: async () => ({ ...(await walkers.create()), extra }),
+  });
+  room.view();
+  expect(room.view()).toEqual({ extra: { names: ["ann", "rob"], far: -3.4028234663852886e38 } });
+  expect(room.warnings).toEqual([
+    "Players get the start of a list in the view: state.extra.names has 3 items; the limit is 2.",
+    "Players get the start of a text in the view: state.extra.names[1] has 6 characters; the limit is 3.",
+    "Players get the nearest bound in the view: state.extra.far must be a number that fits a 32-bit float, not -1e+39.",
+  ]);
+});
+
 describe("a definition", () => {
   class Referee {
     name = "referee";
@@ -199,6 +214,8 @@ describe("a definition", () => {
     [{ modules: [{ name: "a", step() {} }] }, /belongs to the game/],
     [{ jobs: undefined, frames }, /^frames .* "hashEvery"/],
     [{ view: { walkers: t.collection({ x }) } }, /^view.walkers.x .* "snapAbove"/],
+    [{ view: { extra: t.optional(t.list(t.object({ x }), 2)) } }, /^view.extra\[\].x .* "snapAbove"/],
+    [{ view: { steps: t.float({ perod: 1 } as never) } }, /^view.steps .* "period"/],
   ])("with %j runs, and the key is named", async (changes, message) => {
     const { warnings } = await played(changes);
     expect(warnings).toEqual([expect.stringMatching(message)]);

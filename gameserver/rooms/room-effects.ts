@@ -28,10 +28,10 @@ export class RoomEffects {
   }
 
   /** Builds one message for each field, since a game may have many values out of range on every step. */
-  readonly warnOfClamp: ClampListener = (field, value, collection, id) => {
+  readonly warnOfClamp: ClampListener = (field, describe) => {
     if (this.clampedFields.has(field)) return;
     this.clampedFields.add(field);
-    const path = `state.${collection ? `${collection}[${id}].` : ""}${field.name}`;
-    this.warn(`Players get the nearest bound in the view: ${path} ${field.complaintAbout(value)}.`);
+    const given = field.kind === "code" ? "the nearest bound" : `the start of a ${field.kind}`;
+    this.warn(`Players get ${given} in the view: ${describe()}.`);
   };
 }

@@ -70,7 +70,7 @@ export class BitReader {
   }
 
   read(bits: number): number {
-    if (bits > this.bitsLeft) throw malformed("the message ends too early");
+    this.expectBits(bits);
     let value = 0;
     for (let done = 0; done < bits;) {
       const used = this.position & 7;
@@ -100,10 +100,14 @@ export class BitReader {
 
   /** The next bytes, not copied. The reader must stand at the start of a byte. */
   readBytes(length: number = this.bitsLeft / 8): Uint8Array {
-    if (length * 8 > this.bitsLeft) throw malformed("the message ends too early");
+    this.expectBits(length * 8);
     const start = this.position >>> 3;
     this.position += length * 8;
     return this.bytes.subarray(start, start + length);
+  }
+
+  expectBits(bits: number): void {
+    if (bits > this.bitsLeft) throw malformed("the message ends too early");
   }
 
   expectEnd(): void {

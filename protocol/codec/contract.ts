@@ -81,6 +81,7 @@ function checkField(path: string, field: unknown, kinds: readonly string[], dept
   else if (kind === "optional") checkField(path, field.field, REQUIRED_KINDS, depth + 1);
   else if (kind === "choice") checkOptions(path, field.options);
   else if (kind === "int" || kind === "fixed") checkRange(path, field);
+  else if (kind === "float") checkBlending(path, field);
 }
 
 function checkOptions(path: string, options: unknown): void {
@@ -93,21 +94,27 @@ function checkOptions(path: string, options: unknown): void {
   });
 }
 
-function checkRange(path: string, field: Readonly<Record<string, unknown>>): void {
-  const whole = field.kind === "int";
-  const numberAt = (key: string): number => {
-    const value = field[key];
-    if (typeof value === "number" && (whole ? Number.isInteger(value) : Number.isFinite(value))) return value;
-    refuse(path, `needs a ${whole ? "whole" : "finite"} number as ${key}, not ${describeValue(value)}`);
-  };
-  const min = numberAt("min");
-  const max = numberAt("max");
-  const precision = whole ? 1 : numberAt("precision");
+type Options = Readonly<Record<string, unknown>>;
+
+function numberAt(path: string, field: Options, key: string): number {
+  const [value, whole] = [field[key], field.kind === "int"];
+  if (typeof value === "number" && (whole ? Number.isInteger(value) : Number.isFinite(value))) return value;
+  refuse(path, `needs a ${whole ? "whole" : "finite"} number as ${key}, not ${describeValue(value)}`);
+}
+
+function checkBlending(path: string, field: Options): void {
+  for (const key of ["period", "snapAbove"]) {
+    if (key in field && numberAt(path, field, key) <= 0) refuse(path, `needs a ${key} above 0`);
+  }
+}
+
+function checkRange(path: string, field: Options): void {
+  const min = numberAt(path, field, "min");
+  const max = numberAt(path, field, "max");
+  const precision = field.kind === "int" ? 1 : numberAt(path, field, "precision");
   if (min > max) refuse(path, `has min ${min} above max ${max}`);
   if (precision <= 0) refuse(path, `needs a precision above 0, not ${precision}`);
-  for (const key of ["period", "snapAbove"]) {
-    if (key in field && numberAt(key) <= 0) refuse(path, `needs a ${key} above 0`);
-  }
+  checkBlending(path, field);
   const { maxCode } = new Scalar(path, { kind: "fixed", min, max, precision });
   if (maxCode < 0) refuse(path, `has no multiple of ${precision} between ${min} and ${max}`);
   if (maxCode >= 2 ** 32)
@@ -116,13 +123,19 @@ function checkRange(path: string, field: Readonly<Record<string, unknown>>): voi
 }
 
 function outline(schema: Readonly<Record<string, Field>>): unknown[] {
-  return Object.entries(schema).map(([name, field]) => {
-    if (field.kind === "collection") return [name, field.kind, outline(field.fields)];
-    if (field.kind === "choice") return [name, field.kind, field.options];
-    if (field.kind === "fixed") return [name, field.kind, field.min, field.max, field.precision];
-    if (field.kind === "int") return [name, field.kind, field.min, field.max];
-    return [name, field.kind];
-  });
+  return Object.entries(schema).map(([name, field]) => [name, ...outlineField(field)]);
+}
+
+function outlineField(field: Field): unknown[] {
+  const { kind } = field;
+  if (kind === "collection" || kind === "object") return [kind, outline(field.fields)];
+  if (kind === "list") return [kind, outlineField(field.item), field.maxLength];
+  if (kind === "optional") return [kind, outlineField(field.field)];
+  if (kind === "text") return [kind, field.maxLength];
+  if (kind === "choice") return [kind, field.options];
+  if (kind === "fixed") return [kind, field.min, field.max, field.precision];
+  if (kind === "int") return [kind, field.min, field.max];
+  return [kind];
 }
 
 /** Equal for builds that understand each other's bytes. 64-bit FNV-1a: a fingerprint, not a safeguard. */

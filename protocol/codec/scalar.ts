@@ -1,7 +1,14 @@
-import type { PressField, ScalarField } from "../fields.js";
+import type { FloatField, PressField, ScalarField } from "../fields.js";
 import { bitLength } from "./bits.js";
 
 export type ScalarValue = number | boolean | string;
+
+const MAX_FLOAT = 3.4028234663852886e38;
+/** The bits of MAX_FLOAT. Floats are numbered in order, so that near values have near codes; this is 0's code. */
+const FLOAT_ZERO = 0x7f7fffff;
+/** For reading a float's bits. */
+const float = new Float32Array(1);
+const floatBits = new Uint32Array(float.buffer);
 
 /** Corrects floating-point error, as in 0.3 / 0.1 = 2.9999999999999996. */
 function multiplesIn(bound: number, precision: number): number {
@@ -30,12 +37,19 @@ export function describeValue(value: unknown): string {
   return String(value);
 }
 
+/** Completes a sentence that starts with a value's path. */
+export function typeComplaint(expected: string, value: unknown): string {
+  return value === undefined ? "is missing" : `must be ${expected}, not ${describeValue(value)}`;
+}
+
 /** Maps one field's values to codes from 0 to `maxCode`, and back. */
 export class Scalar {
-  readonly kind: (ScalarField | PressField)["kind"];
+  readonly kind: (ScalarField | FloatField | PressField)["kind"];
   readonly maxCode: number;
   readonly bits: number;
   readonly neutralCode: number;
+  /** Added to the width of a delta, since a float's codes lie so close that a small change spans many. */
+  readonly extraWidth: number = 0;
   readonly min: number = 0;
   readonly max: number = 1;
   private readonly precision: number = 1;
@@ -46,7 +60,7 @@ export class Scalar {
 
   constructor(
     readonly name: string,
-    field: ScalarField | PressField,
+    field: ScalarField | FloatField | PressField,
   ) {
     this.kind = field.kind;
     if (field.kind === "choice") {
@@ -60,6 +74,13 @@ export class Scalar {
     this.decimalScale = decimalScaleOf(this.precision);
     this.firstMultiple = Math.ceil(multiplesIn(this.min, this.precision));
     this.maxCode = Math.floor(multiplesIn(this.max, this.precision)) - this.firstMultiple;
+    if (field.kind === "float") {
+      this.min = -MAX_FLOAT;
+      this.max = MAX_FLOAT;
+      this.firstMultiple = -FLOAT_ZERO;
+      this.maxCode = 2 * FLOAT_ZERO;
+      this.extraWidth = 8;
+    }
     this.bits = Math.max(1, bitLength(this.maxCode));
     this.neutralCode = this.clampCode(-this.firstMultiple);
   }
@@ -71,6 +92,10 @@ export class Scalar {
       case "fixed":
         if (typeof value !== "number" || Number.isNaN(value)) return -1;
         return this.clampCode(Math.round(value / this.precision) - this.firstMultiple);
+      case "float":
+        if (typeof value !== "number" || Number.isNaN(value)) return -1;
+        float[0] = Math.abs(value);
+        return this.clampCode(FLOAT_ZERO + Math.sign(value) * floatBits[0]!);
       case "choice":
         return typeof value === "string" ? this.options.indexOf(value) : -1;
       default:
@@ -101,6 +126,9 @@ export class Scalar {
         const scale = this.decimalScale;
         return Math.min(this.max, Math.max(this.min, scale ? Math.round(value * scale) / scale : value));
       }
+      case "float":
+        floatBits[0] = Math.abs(code - FLOAT_ZERO);
+        return Math.sign(code - FLOAT_ZERO) * float[0]!;
       case "choice":
         return this.options[code]!;
       default:
@@ -110,12 +138,13 @@ export class Scalar {
 
   /** Completes a sentence that starts with the field's path. */
   complaintAbout(value: unknown): string {
-    return value === undefined ? "is missing" : `must be ${this.expected()}, not ${describeValue(value)}`;
+    return typeComplaint(this.expected(), value);
   }
 
   private expected(): string {
     if (this.kind === "choice") return `one of ${this.options.map(describeValue).join(", ")}`;
     if (this.kind === "bool" || this.kind === "press") return "true or false";
+    if (this.kind === "float") return "a number that fits a 32-bit float";
     return `a ${this.kind === "int" ? "whole " : ""}number from ${this.min} to ${this.max}`;
   }
 

@@ -1,8 +1,7 @@
-import type { ScalarField, ValueField, ValueSchema } from "../fields.js";
+import type { FloatField, ScalarField, ValueField, ValueSchema } from "../fields.js";
 import type { Json, JsonObject } from "../json.js";
-import { describeValue, isRecord, Scalar } from "./scalar.js";
-
-const MAX_FLOAT = 3.4028234663852886e38;
+import { describeValue, isRecord, Scalar, typeComplaint } from "./scalar.js";
+import { fitText, lengthComplaint } from "./text.js";
 
 /**
  * Makes values fit their fields, as a view would: a number is clamped, a text or list cut, and an unknown key
@@ -22,7 +21,7 @@ export function checkValues(schema: ValueSchema, values: unknown, path: string):
   return new Fitter(null).object(schema, values, path);
 }
 
-const scalars = new WeakMap<ScalarField, Scalar>();
+const scalars = new WeakMap<ScalarField | FloatField, Scalar>();
 
 class Fitter {
   /** Without `onMisfit`, a misfit throws. */
@@ -49,24 +48,22 @@ class Fitter {
         return this.object(field.fields, value, path);
       case "list":
         if (!Array.isArray(value)) throw wrongType(path, "an array", value);
-        return Array.from(this.cut(value, field.maxLength, path, "items"), (item, index) =>
+        if (value.length > field.maxLength) this.misfit(`${path} ${lengthComplaint(value, field.maxLength)}`);
+        return Array.from(value.slice(0, field.maxLength), (item, index) =>
           this.value(field.item, item, `${path}[${index}]`),
         );
-      case "text":
+      case "text": {
         if (typeof value !== "string") throw wrongType(path, "a string", value);
-        return this.cut(Array.from(value), field.maxLength, path, "characters")
-          .join("")
-          .replaceAll(/\p{Surrogate}/gu, "\ufffd");
-      case "float":
-        if (typeof value !== "number" || Number.isNaN(value)) throw wrongType(path, "a number", value);
-        if (Math.abs(value) > MAX_FLOAT) this.misfit(`${path} is too large for a 32-bit float`);
-        return Math.fround(Math.max(-MAX_FLOAT, Math.min(MAX_FLOAT, value)));
+        const text = fitText(value, field.maxLength);
+        if (text.length < value.length) this.misfit(`${path} ${lengthComplaint(value, field.maxLength)}`);
+        return text;
+      }
       default:
         return this.scalar(field, value, path);
     }
   }
 
-  private scalar(field: ScalarField, value: unknown, path: string): Json {
+  private scalar(field: ScalarField | FloatField, value: unknown, path: string): Json {
     let scalar = scalars.get(field);
     if (!scalar) scalars.set(field, (scalar = new Scalar("", field)));
     const code = scalar.codeOf(value);
@@ -77,12 +74,6 @@ class Fitter {
     return scalar.decode(code);
   }
 
-  private cut<Item>(items: Item[], maxLength: number, path: string, unit: string): Item[] {
-    if (items.length > maxLength)
-      this.misfit(`${path} has ${items.length} ${unit}; the limit is ${maxLength}`);
-    return items.slice(0, maxLength);
-  }
-
   private misfit(complaint: string): void {
     if (!this.onMisfit) throw new TypeError(complaint);
     this.onMisfit(complaint);
@@ -90,7 +81,5 @@ class Fitter {
 }
 
 function wrongType(path: string, expected: string, value: unknown): TypeError {
-  return new TypeError(
-    value === undefined ? `${path} is missing` : `${path} must be ${expected}, not ${describeValue(value)}`,
-  );
+  return new TypeError(`${path} ${typeComplaint(expected, value)}`);
 }

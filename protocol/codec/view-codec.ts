@@ -1,28 +1,21 @@
-import type { ScalarField, ViewOf, ViewSchema } from "../fields.js";
-import type { Json } from "../game.js";
+import type { ValueField, ViewOf, ViewSchema } from "../fields.js";
+import type { Json } from "../json.js";
 import { BitReader, BitWriter, malformed } from "./bits.js";
-import { describeValue, isRecord, Scalar, type ScalarValue } from "./scalar.js";
-import { MAX_ENTITIES, MAX_ENTITY_ID, Table, TableDecoder, TableEncoder } from "./table.js";
+import { Capture, type ClampListener, type EntityFilter } from "./capture.js";
+import { Layout } from "./layout.js";
+import { TableDecoder } from "./table-decoder.js";
+import { TableEncoder } from "./table-encoder.js";
+import { Table } from "./table.js";
 
-/** Whether an entity is part of somebody's view. */
-export type EntityFilter = (collection: string, id: number) => boolean;
+export type { ClampListener, EntityFilter };
 
-/** A view at one moment, as whole numbers. */
+/** A view at one moment. Nothing that is done to the state, or to another frame, changes it. */
 export interface Frame {
   /** The fields outside any collection, as a table of one row. */
   readonly root: Table;
   readonly collections: readonly Table[];
   /** What `capture` lets into this frame; by default everything. */
   readonly shows?: EntityFilter;
-}
-
-type Row = Record<string, ScalarValue>;
-
-/** Hears of a number out of its field's range, and of the entity that holds it, if one does. */
-export type ClampListener = (field: Scalar, value: unknown, collection?: string, id?: number) => void;
-
-function refuse(path: string, complaint: string): never {
-  throw new TypeError(`The state does not fit the view: ${path} ${complaint}`);
 }
 
 /** The part of `ViewCodec` that clients need, apart so that their pages do not carry the encoder. */
@@ -32,41 +25,33 @@ export class ViewDecoder<Schema extends ViewSchema = ViewSchema> {
   protected readonly empty = new Table(0);
 
   constructor(schema: Schema) {
-    const scalars: Scalar[] = [];
+    const fields: Record<string, ValueField> = {};
     for (const [name, field] of Object.entries(schema)) {
       if (field.kind === "collection") {
-        const columns = Object.entries(field.fields).map(
-          ([key, column]) => new Scalar(key, column as ScalarField),
-        );
-        this.collections.push(new TableDecoder(name, columns));
-      } else scalars.push(new Scalar(name, field as ScalarField));
+        this.collections.push(new TableDecoder(name, new Layout({ ...field, kind: "object" }, `.${name}[]`)));
+      } else fields[name] = field;
     }
-    this.root = new TableDecoder("view", scalars);
+    this.root = new TableDecoder("view", new Layout({ kind: "object", fields }, ""));
   }
 
   /** A frame to pass as `into`. */
   createFrame(shows?: EntityFilter): Frame {
     return {
       shows,
-      root: new Table(this.root.columns.length),
-      collections: this.collections.map(({ columns }) => new Table(columns.length)),
+      root: new Table(this.root.layout.columns.length),
+      collections: this.collections.map(({ layout }) => new Table(layout.columns.length)),
     };
   }
 
   /** Throws a TypeError with the path of a value that does not fit; `into` is then unusable as a base. */
   capture(state: unknown, into: Frame = this.createFrame(), onClamp?: ClampListener): Frame {
-    if (!isRecord(state)) refuse("state", `must be an object, not ${describeValue(state)}`);
+    const capture = new Capture(onClamp);
     into.root.resize(1);
-    for (let index = 0; index < this.root.columns.length; index++) {
-      const column = this.root.columns[index]!;
-      const code = column.codeOf(state[column.name]);
-      if (code < 0) refuse(`state.${column.name}`, column.complaintAbout(state[column.name]));
-      if (column.clamps(state[column.name])) onClamp?.(column, state[column.name]);
-      into.root.codes[index] = code;
-    }
+    capture.row(this.root.layout, state, into.root, 0, 0);
     for (let index = 0; index < this.collections.length; index++) {
-      const collection = this.collections[index]!;
-      captureCollection(collection, state[collection.path], into.collections[index]!, into.shows, onClamp);
+      const { name, layout } = this.collections[index]!;
+      const entities = (state as Record<string, unknown>)[name];
+      capture.collection(name, layout, entities, into.collections[index]!, into.shows);
     }
     return into;
   }
@@ -90,73 +75,23 @@ export class ViewDecoder<Schema extends ViewSchema = ViewSchema> {
 
   protected expand<Collection>(
     frame: Frame,
-    collect: (entities: [number, Row][]) => Collection,
-  ): Record<string, ScalarValue | Collection> {
-    const view: Record<string, ScalarValue | Collection> = rowOf(this.root.columns, frame.root, 0);
-    this.collections.forEach(({ path, columns }, index) => {
+    collect: (entities: [number, Json][]) => Collection,
+  ): Record<string, Json | Collection> {
+    const view = this.root.layout.valueAt(frame.root, 0) as Record<string, Json | Collection>;
+    this.collections.forEach(({ name, layout }, index) => {
       const table = frame.collections[index]!;
-      const entities: [number, Row][] = [];
-      for (let row = 0; row < table.count; row++)
-        entities.push([table.ids[row]!, rowOf(columns, table, row)]);
-      view[path] = collect(entities);
+      const entities: [number, Json][] = [];
+      for (let row = 0; row < table.count; row++) entities.push([table.ids[row]!, layout.valueAt(table, row)]);
+      view[name] = collect(entities);
     });
     return view;
   }
 }
 
-function rowOf(columns: readonly Scalar[], table: Table, row: number): Row {
-  const values: Row = {};
-  let at = row * columns.length;
-  for (const column of columns) values[column.name] = column.decode(table.codes[at++]!);
-  return values;
-}
-
-function captureCollection(
-  { path, columns }: TableDecoder,
-  entities: unknown,
-  table: Table,
-  shows?: EntityFilter,
-  onClamp?: ClampListener,
-): void {
-  if (entities === undefined) refuse(`state.${path}`, "is missing");
-  if (!(entities instanceof Map)) refuse(`state.${path}`, `must be a Map, not ${describeValue(entities)}`);
-  if (entities.size > MAX_ENTITIES) {
-    refuse(`state.${path}`, `has ${entities.size} entities; the limit is ${MAX_ENTITIES}`);
-  }
-  table.resize(entities.size);
-  const { ids, codes } = table;
-  let count = 0;
-  let ascending = true;
-  for (const id of entities.keys()) {
-    if (!Number.isInteger(id) || id < 0 || id > MAX_ENTITY_ID) {
-      refuse(`state.${path}`, `has the key ${describeValue(id)}; keys are whole numbers from 0 to 2^31-1`);
-    }
-    if (shows && !shows(path, id)) continue;
-    if (count > 0 && id < ids[count - 1]!) ascending = false;
-    ids[count++] = id;
-  }
-  table.count = count;
-  if (!ascending) ids.subarray(0, count).sort();
-  for (let row = 0, at = 0; row < count; row++) {
-    const entity: unknown = entities.get(ids[row]);
-    if (!isRecord(entity)) {
-      refuse(`state.${path}[${ids[row]}]`, `must be an object, not ${describeValue(entity)}`);
-    }
-    for (const column of columns) {
-      const value = entity[column.name];
-      const code = column.codeOf(value);
-      if (code < 0) refuse(`state.${path}[${ids[row]}].${column.name}`, column.complaintAbout(value));
-      if ((code === 0 || code === column.maxCode) && column.clamps(value))
-        onClamp?.(column, value, path, ids[row]);
-      codes[at++] = code;
-    }
-  }
-}
-
-/** Keeps nothing between calls, so one serves every room of a game. */
+/** No call depends on an earlier one, so one serves every room of a game. */
 export class ViewCodec<Schema extends ViewSchema = ViewSchema> extends ViewDecoder<Schema> {
-  private readonly rootEncoder = new TableEncoder(this.root.columns);
-  private readonly encoders = this.collections.map(({ columns }) => new TableEncoder(columns));
+  private readonly rootEncoder = new TableEncoder(this.root.layout);
+  private readonly encoders = this.collections.map(({ layout }) => new TableEncoder(layout));
   private readonly writer = new BitWriter();
 
   /** The whole view, or with `base` the change from it. The bytes are the caller's to keep. */

@@ -31,22 +31,28 @@ function rowsOf(heading: string): string[][][] {
   );
 }
 
-function fieldOf(kind: string, details: [never, never]): object {
-  if (kind === "collection") return t.collection(schemaOf(details[0]));
-  return kind === "choice" ? t.choice(...(details[0] as string[])) : t[kind as "int"](...details);
+function fieldOf([kind, ...details]: [string, never, never]): never {
+  const [first, second] = details;
+  if (kind === "collection" || kind === "object") return t[kind](schemaOf(first)) as never;
+  if (kind === "list" || kind === "optional") return t[kind as "list"](fieldOf(first), second) as never;
+  return (kind === "choice" ? t.choice(...(first as string[])) : t[kind as "int"](...details)) as never;
 }
 
 function schemaOf(outline: [string, string, never, never][]): never {
-  return Object.fromEntries(outline.map(([key, kind, ...details]) => [key, fieldOf(kind, details)])) as never;
+  return Object.fromEntries(outline.map(([key, ...field]) => [key, fieldOf(field)])) as never;
 }
 
-const [name, tickRate, input, view] = JSON.parse(/```text\n([^`]+)```/.exec(section("Test vectors"))![1]!);
-const game = { name, tickRate, input: schemaOf(input), view: schemaOf(view) };
+function gameOf(heading: string) {
+  const [name, tickRate, input, view] = JSON.parse(/```text\n([^`]+)```/.exec(section(heading))![1]!);
+  return { name, tickRate, input: schemaOf(input), view: schemaOf(view) };
+}
+
+const game = gameOf("Test vectors");
 const inputs = new InputCodec(game.input);
 const views = new ViewCodec(game.view);
 
-function frameOf({ score, ships }: { score: number; ships: object }): Frame {
-  return views.capture({ score, ships: new Map(Object.entries(ships).map(([id, ship]) => [+id, ship])) });
+function frameOf({ ships, ...others }: { ships: object }, codec = views): Frame {
+  return codec.capture({ ...others, ships: new Map(Object.entries(ships).map(([id, ship]) => [+id, ship])) });
 }
 
 /** What a host makes of one message. */
@@ -63,8 +69,8 @@ function hear(packet: string | Uint8Array) {
   }));
 }
 
-test("the view version", () => {
-  expect(section("Test vectors")).toContain(`\`${viewVersionOf(game)}\``);
+test.each(["Test vectors", "Vectors of nested views"])("%s: the view version", (heading) => {
+  expect(section(heading)).toContain(`\`${viewVersionOf(gameOf(heading))}\``);
 });
 
 test("messages to the host mean the same in both subprotocols, and the SDK writes those bytes", () => {
@@ -84,14 +90,17 @@ test("messages to the host mean the same in both subprotocols, and the SDK write
   }
 });
 
-test("views and deltas, bit by bit", () => {
+test.each([
+  ["Vectors of views", views],
+  ["Vectors of nested views", new ViewCodec(gameOf("Vectors of nested views").view)],
+])("%s, bit by bit", (heading, codec) => {
   let previous: Frame | undefined;
-  for (const [kind, json, groups, hex] of rowsOf("Vectors of views")) {
+  for (const [kind, json, groups, hex] of rowsOf(heading)) {
     const base = kind![0] === "Whole" ? undefined : previous;
     const [state, bytes] = [JSON.parse(json![0]!), bytesOf(hex![0]!)];
-    previous = views.decode(bytes, base);
-    expect(views.toJson(previous)).toEqual(state);
-    expect(Buffer.from(views.encode(frameOf(state), base))).toEqual(bytes);
+    previous = codec.decode(bytes, base);
+    expect(codec.toJson(previous)).toEqual(state);
+    expect(Buffer.from(codec.encode(frameOf(state, codec), base))).toEqual(bytes);
     const bits = Array.from(bytes, (byte) =>
       byte.toString(2).padStart(8, "0").split("").toReversed().join(""),
     );

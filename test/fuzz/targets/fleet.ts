@@ -8,12 +8,15 @@ import { decodeRecord } from "../../../control-plane/store/redis-store.js";
 import { IncompatibleError, readCheckpoint, writeCheckpoint } from "../../../gameserver/rooms/checkpoint.js";
 import { buildGame } from "../../../gameserver/rooms/game-build.js";
 import { openRoom, specOf, walkers } from "../../../gameserver/rooms/game.fixture.js";
+import { ViewHistory } from "../../../gameserver/rooms/view-history.js";
 import { packPlainData } from "../../../gameserver/saving/pack.js";
 import { SocketChannel } from "../../../runtime/link/channel.js";
 import { GatewayMessage } from "../../../runtime/link/gateway-messages.js";
 import { HostMessage } from "../../../runtime/link/messages.js";
-import { tree } from "../mutate.js";
-import type { Sample, Target } from "../target.js";
+import type { Dice } from "../dice.js";
+import { mutateBytes, tree } from "../mutate.js";
+import { isMalformed, type Sample, type Target } from "../target.js";
+import { nestedFrames, nestedView } from "./nested.js";
 
 const packr = new Packr({ useRecords: false });
 const pack = (value: unknown): Buffer => Buffer.from(packr.pack(value));
@@ -38,6 +41,20 @@ const origin = { game: walkers.name, viewVersion: build.viewVersion, stateVersio
 /** Changes the table of nodes, below the MessagePack that carries it. */
 function checkpointLike(plainData: Uint8Array): Sample {
   return tree(packr.unpack(plainData), (table) => Buffer.concat([checkpoint.subarray(0, 1), pack(table)]));
+}
+
+const lagged = buildGame({ ...walkers, view: nestedView, lagCompensation: { seconds: 0.1 } } as never);
+
+/** Little but a history, so that most changes fall on it. */
+function savedHistory(dice: Dice): Buffer {
+  const frames = nestedFrames(dice, 1 + dice.below(4));
+  const views = frames.map((frame, index) => {
+    const bytes = Buffer.from(lagged.view.encode(frame, frames[index - 1]));
+    return Uint8Array.from(dice.oneIn(8) ? mutateBytes(dice, bytes, bytes) : bytes);
+  });
+  const history = { tick: 9, views: new Map([[-1, views]]) };
+  const saved = { origin: { ...origin, viewVersion: lagged.viewVersion }, spec: { rules: {} }, tick: 9, history };
+  return Buffer.concat(packPlainData(saved));
 }
 
 const status = { ready: true, terminating: false, rooms: 1, load: 1, players: 2, handoffs: 0 };
@@ -76,6 +93,12 @@ export const fleetTargets: Target[] = [
     ),
     decode: (input) => readCheckpoint(build, input),
     isRefusal: (error) => error instanceof IncompatibleError,
+  },
+  {
+    name: "checkpoint-history",
+    samples: [(dice) => checkpointLike(savedHistory(dice))(dice)],
+    decode: (input) => new ViewHistory(lagged, readCheckpoint(lagged, input).data).save() ?? false,
+    isRefusal: (error) => error instanceof IncompatibleError || isMalformed(error),
   },
   {
     name: "link",

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { Wire } from "../../../gameserver/core/wire.js";
 import { readHello } from "../../../gateway/players/hello.js";
 import { BitWriter } from "../../../protocol/codec/bits.js";
@@ -11,6 +12,7 @@ import {
 } from "../../../protocol/codec/index.js";
 import { readNumberedView, writeNumberedView } from "../../../protocol/codec/numbered-view.js";
 import { t } from "../../../protocol/index.js";
+import { clampMoment, NO_MOMENT, partsOf } from "../../../protocol/moment.js";
 import { Dice } from "../dice.js";
 import { toJson, tree } from "../mutate.js";
 import { isMalformed, withCode, type Sample, type Target } from "../target.js";
@@ -38,10 +40,13 @@ export const HELLO = {
   lastSeq: 9,
   cursor: { event: 3, timeline: 0 },
 };
+const COMMAND = { name: "buy", args: { item: "net", counts: [1, 2] } };
 const jsonMessages = [
   tree(HELLO),
   tree({ type: "hello", resume: "room:secret", viewVersion: "0123456789abcdef" }),
   tree({ type: "input", seq: 1, input: { x: 1, aim: 0.5, wide: 7, fire: true, tool: "net" } }),
+  tree({ type: "input", seq: 2, input: { x: 1 }, moment: { from: 4, to: 6, share: 0.5 } }),
+  tree({ type: "command", seq: 1, ...COMMAND }),
   tree({ type: "ack", event: 4 }),
   tree({ type: "leave" }),
 ];
@@ -57,6 +62,11 @@ const binaryMessages: Sample[] = [
       dice.edge(33),
       dice.list(18, () => slotsOf(dice)),
     ),
+  (dice) => {
+    const slots = dice.list(18, () => slotsOf(dice));
+    return writer.inputs(dice.edge(33), slots, slots.map(() => dice.edge(50)));
+  },
+  tree(COMMAND, (command, dice) => writer.command(dice.edge(52), toJson(command))),
   (dice) => writer.ack(dice.edge(52)),
   (dice) => (dice.oneIn(2) ? writer.leave() : writer.resync()),
 ];
@@ -89,17 +99,29 @@ function snapshotOf(dice: Dice): Uint8Array {
     .take();
 }
 
+/** A moment may be any time at all, but once it is clamped it must name two ticks that a host has kept. */
+function readAtHost(format: "binary" | "json", packet: Buffer | string): string {
+  const kind = wire.read(format, packet);
+  const { moments, count } = wire.incoming;
+  for (const moment of kind === "inputs" ? moments.subarray(0, count) : []) {
+    if (moment === NO_MOMENT) continue;
+    const { from, to, share } = partsOf(clampMoment(moment, 2, 9));
+    assert(from >= 2 && to >= from && to <= 9 && share >= 0 && share <= 1, "a moment is out of range");
+  }
+  return kind;
+}
+
 export const socketTargets: Target[] = [
   {
     name: "player-binary",
     samples: binaryMessages,
-    decode: (input) => wire.read("binary", input),
+    decode: (input) => readAtHost("binary", input),
     isRefusal: isMalformed,
   },
   {
     name: "player-json",
     samples: jsonMessages,
-    decode: (input) => wire.read("json", input.toString()),
+    decode: (input) => readAtHost("json", input.toString()),
     isRefusal: isMalformed,
   },
   {

@@ -2,6 +2,7 @@ import type { Target } from "../target.js";
 import { fleetTargets } from "./fleet.js";
 import { frameTargets } from "./frames.js";
 import { socketTargets } from "./game-socket.js";
+import { nestedTargets } from "./nested.js";
 import { relayTargets } from "./relay.js";
 import { sdkTargets } from "./sdk.js";
 import { textTargets } from "./text.js";
@@ -12,6 +13,7 @@ import { webSocketTargets } from "./websocket.js";
 export const targets: readonly Target[] = [
   ...webSocketTargets,
   ...socketTargets,
+  ...nestedTargets,
   ...frameTargets,
   ...udpTargets,
   ...handshakeTargets,

@@ -1,9 +1,11 @@
+import assert from "node:assert/strict";
 import { GatewayRelay } from "../../../gameserver/sessions/gateway-relay.js";
 import { GatewayMetrics } from "../../../gateway/core/metrics.js";
 import { GatewaySettings } from "../../../gateway/core/settings.js";
 import { Relay } from "../../../gateway/hosts/relay.js";
 import { PlayerSocket } from "../../../gateway/players/player-socket.js";
 import { HostMessageWriter } from "../../../protocol/codec/index.js";
+import { isCount } from "../../../protocol/codec/scalar.js";
 import type { ChannelListener } from "../../../runtime/link/channel.js";
 import { BatchWriter, RecordKind, type RelayChannel } from "../../../runtime/relay/records.js";
 import { withDefaults } from "../../../runtime/settings.js";
@@ -29,6 +31,16 @@ function batchLike(firstKind: number, valid: object): Sample {
   });
 }
 
+const claim = { format: "binary", hello: HELLO, route: "a.b.c", continues: 2 };
+
+const roundTrips: Sample = (dice) => {
+  batch.add(RecordKind.claim, 1, toJson(claim));
+  for (const text of dice.list(3, () => `${dice.pick(["", "", "-", "1e", "."])}${dice.edge(40)}`)) {
+    batch.add(RecordKind.roundTrip, dice.below(3), text);
+  }
+  return batch.take();
+};
+
 class FedChannel implements RelayChannel {
   listener: ChannelListener<Uint8Array> | undefined;
   isOpen = true;
@@ -50,15 +62,18 @@ class FedChannel implements RelayChannel {
   }
 }
 
-/** Its sessions do nothing. */
+/** Its sessions only note their round trips. */
 function readAtHost(frame: Buffer): boolean {
   const channel = new FedChannel();
-  const door = { accept: () => ({ greet() {}, message() {}, closed() {} }) };
+  const roundTripsMs: number[] = [];
+  const roundTrip = (durationMs: number): number => roundTripsMs.push(durationMs);
+  const door = { accept: () => ({ greet() {}, message() {}, closed() {}, roundTrip }) };
   const context = { logger: { warn() {} } };
   const gateway = { gatewayId: "g", incarnation: "i" };
   const relay = new GatewayRelay(context as never, door as never, channel, gateway, () => {});
   const isAccepted = channel.accepts(frame);
   relay.close("done");
+  assert(roundTripsMs.every(isCount), "a round trip is no whole number of milliseconds");
   return isAccepted;
 }
 
@@ -95,7 +110,7 @@ async function readAtGateway(frame: Buffer): Promise<boolean> {
 export const relayTargets: Target[] = [
   {
     name: "relay",
-    samples: [batchLike(RecordKind.claim, { format: "binary", hello: HELLO, route: "a.b.c", continues: 2 })],
+    samples: [batchLike(RecordKind.claim, claim), roundTrips],
     decode: readAtHost,
   },
   {

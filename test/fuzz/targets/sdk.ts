@@ -2,12 +2,14 @@ import assert from "node:assert/strict";
 import type { SocketListener } from "../../../client/core/environment.js";
 import { event, ScriptedFleet, STEP_MS } from "../../../client/scripted-fleet.fixture.js";
 import { HostMessageWriter } from "../../../protocol/codec/index.js";
+import { CommandError } from "../../../protocol/errors.js";
 import { tree } from "../mutate.js";
 import type { Sample, Target } from "../target.js";
 
 const MAX_LINES = 4;
 const writer = new HostMessageWriter();
 
+const commands = { received: 0, nextReply: 1, maxBytes: 100, perSecond: 10, burst: 4 };
 const welcome = {
   type: "welcome",
   roomId: "r1",
@@ -28,6 +30,10 @@ const seats = [{ id: 3, team: 1, name: "Ada", playerId: "p1", driver: "player" }
 const messages = [
   welcome,
   { ...welcome, rewound: true, timeline: 2 },
+  { ...welcome, commands },
+  { ...welcome, commands: { ...commands, received: 2, nextReply: 2 } },
+  { type: "reply", seq: 2, tick: 1, command: 1, ok: true, value: { gold: 5 } },
+  { type: "reply", seq: 3, tick: 2, command: 2, ok: false, reason: "too_poor", message: "Too poor." },
   { type: "roster", phase: "playing", phaseEndsAtTick: null, seats },
   { type: "notice", kind: "left", seat: 1, name: "Bob" },
   event(2),
@@ -46,7 +52,7 @@ const lines: Sample = (dice) =>
 
 /**
  * Each line reaches a player in mid-match on every socket: from the host, the event feed and chat.
- * The SDK refuses by closing a socket, and must then go on with sound timers and figures.
+ * The SDK refuses by closing a socket, and must then go on with sound timers and figures, and settle every call.
  */
 async function hearLines(input: Buffer): Promise<boolean> {
   const fleet = new ScriptedFleet();
@@ -56,10 +62,16 @@ async function hearLines(input: Buffer): Promise<boolean> {
   const delaysMs: number[] = [];
   const after = clock.after.bind(clock);
   clock.after = (delayMs, action) => (delaysMs.push(delayMs), after(delayMs, action));
-  const { client, room, socket } = await fleet.playing();
+  const { client, room, socket } = await fleet.playing({ commands });
+  let openCalls = 0;
   client.chat("Ada");
 
   for (const line of input.toString().split("\n", MAX_LINES)) {
+    openCalls++;
+    room.call("buy").then(
+      () => openCalls--,
+      (error: unknown) => (openCalls -= Number(error instanceof CommandError)),
+    );
     await clock.advance(2 * STEP_MS);
     for (const listener of textListeners) listener.onMessage(line);
     socket.client.onMessage(writer.control(Buffer.from(line)).take());
@@ -74,7 +86,11 @@ async function hearLines(input: Buffer): Promise<boolean> {
     [room.seat, room.team, ...Object.values(room.stats)].every(Number.isFinite),
     "a figure is no number",
   );
-  return !socket.closed;
+  const isAccepted = !socket.closed;
+  room.leave().catch(() => {});
+  await clock.advance(10_000);
+  assert.equal(openCalls, 0, "a call has neither a reply nor a CommandError");
+  return isAccepted;
 }
 
 export const sdkTargets: Target[] = [{ name: "sdk", samples: [lines], decode: hearLines }];

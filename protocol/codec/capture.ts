@@ -1,0 +1,137 @@
+import type { CodeSlot, Layout, ListSlot, Slot, TextSlot } from "./layout.js";
+import { describeValue, isRecord, typeComplaint } from "./scalar.js";
+import { EMPTY_LIST, MAX_ENTITIES, MAX_ENTITY_ID, type Rows, type Table } from "./table.js";
+import { fitText, lengthComplaint } from "./text.js";
+
+/** Whether an entity is part of somebody's view. */
+export type EntityFilter = (collection: string, id: number) => boolean;
+
+/** Hears of a number out of its range, and of a text or list that is cut. `describe` works only during the call. */
+export type ClampListener = (field: Slot, describe: () => string) => void;
+
+/** Copies one state into tables. Throws a TypeError with the path of a value that does not fit. */
+export class Capture {
+  /** The ids and indexes that lead to the value at hand. Paths are put together only for complaints. */
+  private readonly trail = [0];
+
+  constructor(private readonly onClamp?: ClampListener) {}
+
+  collection(name: string, layout: Layout, entities: unknown, table: Table, shows?: EntityFilter): void {
+    if (!(entities instanceof Map)) this.refuse(`.${name}`, typeComplaint("a Map", entities));
+    if (entities.size > MAX_ENTITIES) {
+      this.refuse(`.${name}`, `has ${entities.size} entities; the limit is ${MAX_ENTITIES}`);
+    }
+    table.resize(entities.size);
+    const { ids } = table;
+    let count = 0;
+    let ascending = true;
+    for (const id of entities.keys()) {
+      if (!Number.isInteger(id) || id < 0 || id > MAX_ENTITY_ID) {
+        this.refuse(`.${name}`, `has the key ${describeValue(id)}; keys are whole numbers from 0 to 2^31-1`);
+      }
+      if (shows && !shows(name, id)) continue;
+      if (count > 0 && id < ids[count - 1]!) ascending = false;
+      ids[count++] = id;
+    }
+    table.count = count;
+    if (!ascending) ids.subarray(0, count).sort();
+    for (let row = 0; row < count; row++) {
+      this.trail[0] = ids[row]!;
+      this.row(layout, entities.get(ids[row]), table, row, 1);
+    }
+  }
+
+  /** `depth` counts the ids and indexes in the row's path. */
+  row({ slot, columns, sequences }: Layout, value: unknown, rows: Rows, row: number, depth: number): void {
+    this.value(slot, value, rows, row * columns.length, row * sequences.length, depth);
+  }
+
+  private value(slot: Slot, value: unknown, rows: Rows, codesAt: number, sequencesAt: number, depth: number): void {
+    switch (slot.kind) {
+      case "object":
+        if (!isRecord(value)) this.refuse(slot.path, typeComplaint("an object", value));
+        for (const member of slot.members) {
+          // Most fields are codes, and a call that is not recursive is inlined.
+          if (member.kind === "code") this.code(member, value[member.name], rows, codesAt);
+          else this.value(member, value[member.name], rows, codesAt, sequencesAt, depth);
+        }
+        return;
+      case "code":
+        return this.code(slot, value, rows, codesAt);
+      case "optional":
+        // A field may be named as a method of every object is.
+        if (value == null || (typeof value === "function" && value === Reflect.get({}, slot.name))) {
+          return clear(slot, rows, codesAt, sequencesAt);
+        }
+        rows.codes[codesAt + slot.column] = 1;
+        return this.value(slot.inner, value, rows, codesAt, sequencesAt, depth);
+      case "text": {
+        if (typeof value !== "string") this.refuse(slot.path, typeComplaint("a string", value));
+        const at = sequencesAt + slot.sequence;
+        if (value === rows.sequences[at]) return;
+        const text = (rows.sequences[at] = fitText(value, slot.maxLength));
+        if (text.length < value.length) this.warn(slot, value);
+        return;
+      }
+      case "list": {
+        const at = sequencesAt + slot.sequence;
+        rows.sequences[at] = this.list(slot, value, rows.sequences[at] as Rows | undefined, depth);
+      }
+    }
+  }
+
+  private code(slot: CodeSlot, value: unknown, rows: Rows, codesAt: number): void {
+    const { scalar } = slot;
+    const code = scalar.codeOf(value);
+    if (code < 0) this.refuse(slot.path, scalar.complaintAbout(value));
+    if ((code === 0 || code === scalar.maxCode) && scalar.clamps(value)) this.warn(slot, value);
+    rows.codes[codesAt + slot.column] = code;
+  }
+
+  /** An unchanged list is not copied. It is the one that a reused frame still holds, or the array's last. */
+  private list(slot: ListSlot, array: unknown, held: Rows | undefined, depth: number): Rows {
+    const { items, draft, captured, maxLength } = slot;
+    if (!Array.isArray(array)) this.refuse(slot.path, typeComplaint("an array", array));
+    if (array.length > maxLength) this.warn(slot, array);
+    const count = Math.min(array.length, maxLength);
+    if (count === 0) return EMPTY_LIST;
+    draft.resize(count);
+    for (let row = 0; row < count; row++) {
+      this.trail[depth] = row;
+      this.row(items, array[row], draft, row, depth + 1);
+    }
+    if (items.isSameList(draft, held)) return held;
+    const last = captured.get(array);
+    if (items.isSameList(draft, last)) return last;
+    const codes = draft.codes.slice(0, count * items.columns.length);
+    const list = { count, codes, sequences: draft.sequences.slice(0, count * items.sequences.length) };
+    captured.set(array, list);
+    return list;
+  }
+
+  private warn(slot: CodeSlot | TextSlot | ListSlot, value: unknown): void {
+    this.onClamp?.(slot, () =>
+      this.describe(
+        slot.path,
+        slot.kind === "code" ? slot.scalar.complaintAbout(value) : lengthComplaint(value as string, slot.maxLength),
+      ),
+    );
+  }
+
+  private refuse(path: string, complaint: string): never {
+    throw new TypeError(`The state does not fit the view: ${this.describe(path, complaint)}`);
+  }
+
+  private describe(path: string, complaint: string): string {
+    let depth = 0;
+    return `state${path.replaceAll("[]", () => `[${this.trail[depth++]}]`)} ${complaint}`;
+  }
+}
+
+/** An absent value is all zeros and empty sequences, so that it never differs from another. */
+function clear(slot: Slot, rows: Rows, codesAt: number, sequencesAt: number): void {
+  if (slot.kind === "object") for (const member of slot.members) clear(member, rows, codesAt, sequencesAt);
+  else if ("sequence" in slot) rows.sequences[sequencesAt + slot.sequence] = slot.kind === "text" ? "" : EMPTY_LIST;
+  else rows.codes[codesAt + slot.column] = 0;
+  if (slot.kind === "optional") clear(slot.inner, rows, codesAt, sequencesAt);
+}
