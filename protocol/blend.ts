@@ -27,7 +27,12 @@ export function fieldsOf(schema: ViewSchema, collection: string): ViewSchema {
 
 /** A deep copy of `to`, with each `t.fixed` and `t.float` only `share` of the way there from `from`. */
 export function blend(schema: ViewSchema, from: Values, to: Values, share: number): Values {
-  return mixValues(schema, from, to, (field, end, start = end) => end - glide(field, difference(field, start, end)) * (1 - share));
+  return mixValues(
+    schema,
+    from,
+    to,
+    (field, end, start = end) => end - glide(field, difference(field, start, end)) * (1 - share),
+  );
 }
 
 /**

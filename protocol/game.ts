@@ -226,6 +226,8 @@ export interface FrameFollower<Snapshot> {
   readonly state: unknown;
   /** Hands the state to the game's `dispose`. */
   release(): void;
+  /** Fills one of the view codec's frames from `state`. */
+  capture(frame: object): void;
   /** Returns the snapshot that `state` has now reached, or null if none is new. Throws `malformed_message`. */
   take(snapshot: Snapshot): Snapshot | null;
 }

@@ -331,7 +331,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     if (this.follower) {
       this.releaseFollowers(1);
       this.state = this.follower.state as StateOf<Game>;
-      return this.viewDecoder.capture(this.state, this.nextFrame);
+      this.follower.capture(this.nextFrame);
+      return this.nextFrame;
     }
     if (this.lossy) return this.lossy.decode(this.viewDecoder, view);
     if (!whole && !this.hasBase) throw malformed("a delta came before any whole snapshot");

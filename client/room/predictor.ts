@@ -1,5 +1,13 @@
 import type { ViewSchema } from "../../protocol/fields.js";
-import { blend, difference, fieldsOf, glide, mixValues, type Entities, type Values } from "../../protocol/blend.js";
+import {
+  blend,
+  difference,
+  fieldsOf,
+  glide,
+  mixValues,
+  type Entities,
+  type Values,
+} from "../../protocol/blend.js";
 
 /** In this time a correction shrinks to 1/e of its size. */
 const SMOOTHING_MS = 100;
@@ -46,17 +54,25 @@ export class Predictor {
     this.forEachChange(undefined, (name, id, entity, changes) => {
       const fields = fieldsOf(this.schema, name);
       const predicted = Object.fromEntries(Object.keys(changes).map((key) => [key, entity[key]]));
-      const errors = mixValues(fields, (before[name] as Entities).get(id), predicted, (field, value, expected = value) => {
-        const error = difference(field, value, expected);
-        // Less than this comes of rounding alone.
-        const rounding = field.kind === "fixed" ? field.precision : Math.max(1, Math.abs(value)) * FLOAT_TOLERANCE;
-        wasWrong ||= Math.abs(error) > rounding;
-        return error;
-      });
+      const errors = mixValues(
+        fields,
+        (before[name] as Entities).get(id),
+        predicted,
+        (field, value, expected = value) => {
+          const error = difference(field, value, expected);
+          // Less than this comes of rounding alone.
+          const rounding =
+            field.kind === "fixed" ? field.precision : Math.max(1, Math.abs(value)) * FLOAT_TOLERANCE;
+          wasWrong ||= Math.abs(error) > rounding;
+          return error;
+        },
+      );
       const key = [name, id].join();
       this.offsets.set(
         key,
-        mixValues(fields, offsets.get(key), errors, (field, error, offset = 0) => glide(field, error + offset * remaining)),
+        mixValues(fields, offsets.get(key), errors, (field, error, offset = 0) =>
+          glide(field, error + offset * remaining),
+        ),
       );
     });
     if (wasWrong) this.corrections++;

@@ -105,7 +105,13 @@ describe("nested fields", () => {
   const at = t.object({ x: t.float({ snapAbove: 100 }), turn: t.float({ period: 360 }) });
   const nested = {
     wind: t.optional(t.float()),
-    ships: t.collection({ at, trail: t.list(t.fixed(0, 99, 1), 4), aim: t.optional(at), name: t.text(9), fuel: t.float() }),
+    ships: t.collection({
+      at,
+      trail: t.list(t.fixed(0, 99, 1), 4),
+      aim: t.optional(at),
+      name: t.text(9),
+      fuel: t.float(),
+    }),
   };
   const ship = { at: { x: 0, turn: 0 }, trail: [0, 10], aim: null, name: "old", fuel: 7 };
   const viewWith = (changes = {}, wind = null) => ({ wind, ships: new Map([[0, { ...ship, ...changes }]]) });

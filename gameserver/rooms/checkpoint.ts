@@ -92,6 +92,12 @@ function isHeader(origin: unknown): boolean {
   );
 }
 
+function isHistory(history: unknown): boolean {
+  const isTrack = (views: unknown): boolean =>
+    Array.isArray(views) && [...views].every((view) => view instanceof Uint8Array);
+  return isRecord(history) && history.views instanceof Map && [...history.views.values()].every(isTrack);
+}
+
 function unpack(checkpoint: Uint8Array): Saved {
   if (checkpoint[0] !== FORMAT) {
     throw new IncompatibleError(`The checkpoint has format ${checkpoint[0]}; this host reads ${FORMAT}.`);
@@ -100,6 +106,7 @@ function unpack(checkpoint: Uint8Array): Saved {
     const saved = unpackPlainData(checkpoint.subarray(1));
     if (!isRecord(saved) || !isHeader(saved.origin) || !isRecord(saved.spec))
       throw new Error("it does not name its game and versions");
+    if (saved.history !== undefined && !isHistory(saved.history)) throw new Error("its history has no views");
     return saved as unknown as Saved;
   } catch (error) {
     throw new IncompatibleError(`The checkpoint is damaged: ${messageOf(error)}`);

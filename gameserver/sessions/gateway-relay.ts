@@ -1,3 +1,4 @@
+import { isCount } from "../../protocol/codec/scalar.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
@@ -83,8 +84,10 @@ export class GatewayRelay {
         return this.part(number, "released");
       case RecordKind.handover:
         return this.part(number, "handover");
-      case RecordKind.roundTrip:
-        return this.sessions.get(number)?.roundTrip(Number(textOf(body)) || 0);
+      case RecordKind.roundTrip: {
+        const durationMs = Number(textOf(body));
+        if (isCount(durationMs)) this.sessions.get(number)?.roundTrip(durationMs);
+      }
     }
   };
 

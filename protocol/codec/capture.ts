@@ -1,4 +1,4 @@
-import type { CodeSlot, Layout, ListSlot, Slot, TextSlot } from "./layout.js";
+import type { CodeSlot, Layout, ListSlot, ObjectSlot, Slot, TextSlot } from "./layout.js";
 import { describeValue, isRecord, typeComplaint } from "./scalar.js";
 import { EMPTY_LIST, MAX_ENTITIES, MAX_ENTITY_ID, type Rows, type Table } from "./table.js";
 import { fitText, lengthComplaint } from "./text.js";
@@ -35,9 +35,13 @@ export class Capture {
     }
     table.count = count;
     if (!ascending) ids.subarray(0, count).sort();
+    // Most often the map has just these entities in this order, and none need be looked up.
+    const inOrder = ascending && count === entities.size ? entities.values() : undefined;
+    const { slot, columns, sequences } = layout;
     for (let row = 0; row < count; row++) {
       this.trail[0] = ids[row]!;
-      this.row(layout, entities.get(ids[row]), table, row, 1);
+      const entity: unknown = inOrder ? inOrder.next().value : entities.get(ids[row]);
+      this.object(slot as ObjectSlot, entity, table, row * columns.length, row * sequences.length, 1);
     }
   }
 
@@ -46,16 +50,17 @@ export class Capture {
     this.value(slot, value, rows, row * columns.length, row * sequences.length, depth);
   }
 
-  private value(slot: Slot, value: unknown, rows: Rows, codesAt: number, sequencesAt: number, depth: number): void {
+  private value(
+    slot: Slot,
+    value: unknown,
+    rows: Rows,
+    codesAt: number,
+    sequencesAt: number,
+    depth: number,
+  ): void {
     switch (slot.kind) {
       case "object":
-        if (!isRecord(value)) this.refuse(slot.path, typeComplaint("an object", value));
-        for (const member of slot.members) {
-          // Most fields are codes, and a call that is not recursive is inlined.
-          if (member.kind === "code") this.code(member, value[member.name], rows, codesAt);
-          else this.value(member, value[member.name], rows, codesAt, sequencesAt, depth);
-        }
-        return;
+        return this.object(slot, value, rows, codesAt, sequencesAt, depth);
       case "code":
         return this.code(slot, value, rows, codesAt);
       case "optional":
@@ -77,6 +82,24 @@ export class Capture {
         const at = sequencesAt + slot.sequence;
         rows.sequences[at] = this.list(slot, value, rows.sequences[at] as Rows | undefined, depth);
       }
+    }
+  }
+
+  private object(
+    slot: ObjectSlot,
+    value: unknown,
+    rows: Rows,
+    codesAt: number,
+    sequencesAt: number,
+    depth: number,
+  ): void {
+    if (!isRecord(value)) this.refuse(slot.path, typeComplaint("an object", value));
+    const { members } = slot;
+    for (let index = 0; index < members.length; index++) {
+      const member = members[index]!;
+      // Most fields are codes, and a call that is not recursive is inlined.
+      if (member.kind === "code") this.code(member, value[member.name], rows, codesAt);
+      else this.value(member, value[member.name], rows, codesAt, sequencesAt, depth);
     }
   }
 
@@ -113,7 +136,9 @@ export class Capture {
     this.onClamp?.(slot, () =>
       this.describe(
         slot.path,
-        slot.kind === "code" ? slot.scalar.complaintAbout(value) : lengthComplaint(value as string, slot.maxLength),
+        slot.kind === "code"
+          ? slot.scalar.complaintAbout(value)
+          : lengthComplaint(value as string, slot.maxLength),
       ),
     );
   }
@@ -131,7 +156,8 @@ export class Capture {
 /** An absent value is all zeros and empty sequences, so that it never differs from another. */
 function clear(slot: Slot, rows: Rows, codesAt: number, sequencesAt: number): void {
   if (slot.kind === "object") for (const member of slot.members) clear(member, rows, codesAt, sequencesAt);
-  else if ("sequence" in slot) rows.sequences[sequencesAt + slot.sequence] = slot.kind === "text" ? "" : EMPTY_LIST;
+  else if ("sequence" in slot)
+    rows.sequences[sequencesAt + slot.sequence] = slot.kind === "text" ? "" : EMPTY_LIST;
   else rows.codes[codesAt + slot.column] = 0;
   if (slot.kind === "optional") clear(slot.inner, rows, codesAt, sequencesAt);
 }

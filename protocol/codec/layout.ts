@@ -31,7 +31,7 @@ export interface ListSlot extends Named {
   /** What each of the game's arrays held when it was last captured. */
   readonly captured: WeakMap<object, Rows>;
 }
-interface ObjectSlot extends Named {
+export interface ObjectSlot extends Named {
   readonly kind: "object";
   readonly members: readonly Slot[];
 }
@@ -92,7 +92,9 @@ export class Layout {
     const [column, sequence] = [columns.length, sequences.length];
     switch (field.kind) {
       case "object": {
-        const members = Object.entries(field.fields).map(([key, each]) => this.place(each, key, `${path}.${key}`));
+        const members = Object.entries(field.fields).map(([key, each]) =>
+          this.place(each, key, `${path}.${key}`),
+        );
         return { kind: "object", name, path, members };
       }
       case "optional":
@@ -103,10 +105,20 @@ export class Layout {
       case "list": {
         const items = new Layout(field.item, `${path}[]`);
         // Every item takes a bit, or a few bytes could stand for millions of empty objects.
-        if (items.columns.length + items.sequences.length === 0) items.place({ kind: "int", min: 0, max: 0 }, name, path);
+        if (items.columns.length + items.sequences.length === 0)
+          items.place({ kind: "int", min: 0, max: 0 }, name, path);
         const { maxLength } = field;
         const [draft, captured] = [new Table(items.columns.length), new WeakMap()];
-        return (sequences[sequence] = { kind: "list", name, path, sequence, maxLength, items, draft, captured });
+        return (sequences[sequence] = {
+          kind: "list",
+          name,
+          path,
+          sequence,
+          maxLength,
+          items,
+          draft,
+          captured,
+        });
       }
       default:
         return { kind: "code", name, path, column, scalar: (columns[column] = new Scalar(path, field)) };
@@ -119,7 +131,13 @@ function expand(slot: Slot, rows: Rows, codesAt: number, sequencesAt: number): J
   switch (slot.kind) {
     case "object": {
       const values: Record<string, Json> = {};
-      for (const member of slot.members) values[member.name] = expand(member, rows, codesAt, sequencesAt);
+      for (const member of slot.members) {
+        // Most fields are codes, and a call that is not recursive is inlined.
+        values[member.name] =
+          member.kind === "code"
+            ? member.scalar.decode(rows.codes[codesAt + member.column]!)
+            : expand(member, rows, codesAt, sequencesAt);
+      }
       return values;
     }
     case "code":

@@ -15,7 +15,8 @@ export function matchItems(items: Layout, list: Rows, base: Rows, sources: numbe
   const isSame: IsSame = (row, source) => items.isSameRow(list, row, base, source);
   let [start, end, baseEnd] = [0, list.count, base.count];
   while (start < end && start < baseEnd && isSame(start, start)) start++;
-  while (start < end && start < baseEnd && isSame(end - 1, baseEnd - 1)) [end, baseEnd] = [end - 1, baseEnd - 1];
+  while (start < end && start < baseEnd && isSame(end - 1, baseEnd - 1))
+    [end, baseEnd] = [end - 1, baseEnd - 1];
   const shift = findShift(isSame, start, end, baseEnd);
   for (let row = 0; row < list.count; row++) {
     if (row < start) sources[row] = row;
@@ -36,7 +37,11 @@ function findShift(isSame: IsSame, start: number, end: number, baseEnd: number):
   let best = 0;
   let effort = SEARCH_EFFORT * (length + baseLength);
   // The shifts 1, -1, 2, -2 and so on.
-  for (let shift = 1; Math.abs(shift) < Math.max(length, baseLength) && effort > 0; shift = shift > 0 ? -shift : 1 - shift) {
+  for (
+    let shift = 1;
+    Math.abs(shift) < Math.max(length, baseLength) && effort > 0;
+    shift = shift > 0 ? -shift : 1 - shift
+  ) {
     const first = start + Math.max(0, -shift);
     const overlap = Math.min(end, baseEnd - shift) - first;
     if (overlap <= bestRun) continue;

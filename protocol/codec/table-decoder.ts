@@ -55,7 +55,10 @@ class RowDecoder {
       const slot = sequences[index]!;
       let sequence = source === NEW_ROW ? EMPTY_LIST : base.sequences[source * sequences.length + index]!;
       if (source === NEW_ROW || (changed && widths[columns.length + index] && reader.read(1))) {
-        sequence = slot.kind === "text" ? readText(reader, slot) : this.lists[index]!.read(reader, slot, sequence as Rows);
+        sequence =
+          slot.kind === "text"
+            ? readText(reader, slot)
+            : this.lists[index]!.read(reader, slot, sequence as Rows);
       }
       rows.sequences[row * sequences.length + index] = sequence;
     }
@@ -125,7 +128,13 @@ export class TableDecoder extends RowDecoder {
     const anyChanged = reader.read(1) === 1;
     if (anyChanged) this.readWidths(reader);
     for (let row = 0; row < table.count; row++) {
-      this.readRow(reader, table, row, base, this.sources[row] !== NEW_ROW && anyChanged && reader.read(1) === 1);
+      this.readRow(
+        reader,
+        table,
+        row,
+        base,
+        this.sources[row] !== NEW_ROW && anyChanged && reader.read(1) === 1,
+      );
     }
   }
 

@@ -38,26 +38,31 @@ class RowEncoder {
   protected compare(rows: Rows, base: Rows): boolean {
     const { layout, lengthCounts, changedSequences } = this;
     const { columns, sequences } = layout;
-    const [{ count, codes }, baseCodes] = [rows, base.codes];
+    const { count, codes } = rows;
+    const baseCodes = base.codes;
+    const { length } = columns;
     let changedRows = 0;
     lengthCounts.fill(0);
     for (let index = 0; index < sequences.length; index++) changedSequences[index] = false;
     for (let row = 0; row < count; row++) {
       const source = this.sources[row]!;
+      this.changed[row] = false;
+      if (source === NEW_ROW) continue;
       let changed = false;
-      for (let column = 0; source !== NEW_ROW && column < columns.length; column++) {
-        const difference = codes[row * columns.length + column]! - baseCodes[source * columns.length + column]!;
+      for (let column = 0; column < length; column++) {
+        const difference = codes[row * length + column]! - baseCodes[source * length + column]!;
         if (difference === 0) continue;
         changed = true;
         const { extraWidth } = columns[column]!;
-        const length = bitLength(Math.min(zigzag(difference) + 1, 1 << (MAX_WIDTH + extraWidth)));
-        lengthCounts[column * BUCKETS + Math.max(2, length - extraWidth)]!++;
+        const digits = bitLength(Math.min(zigzag(difference) + 1, 1 << (MAX_WIDTH + extraWidth)));
+        lengthCounts[column * BUCKETS + Math.max(2, digits - extraWidth)]!++;
       }
-      for (let index = 0; source !== NEW_ROW && index < sequences.length; index++) {
+      for (let index = 0; index < sequences.length; index++) {
         if (!layout.isSameSequence(index, rows, row, base, source)) changed = changedSequences[index] = true;
       }
-      this.changed[row] = changed;
-      if (changed) changedRows++;
+      if (!changed) continue;
+      this.changed[row] = true;
+      changedRows++;
     }
     for (let column = 0; changedRows > 0 && column < columns.length; column++) {
       let escapes = 0;
@@ -136,7 +141,10 @@ class ListEncoder extends RowEncoder {
     }
   }
 
-  private editsOf(count: number, baseCount: number): [kept: number, dropped: number, changed: number, added: number][] {
+  private editsOf(
+    count: number,
+    baseCount: number,
+  ): [kept: number, dropped: number, changed: number, added: number][] {
     const { sources, changed } = this;
     const edits: ReturnType<ListEncoder["editsOf"]> = [];
     let [row, source] = [0, 0];

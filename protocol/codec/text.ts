@@ -1,11 +1,14 @@
 /** Keeps the first `maxLength` code points, and replaces lone surrogates, which UTF-8 cannot carry. */
 export function fitText(text: string, maxLength: number): string {
-  let end = text.length;
-  if (end > maxLength) {
-    end = 0;
-    for (let count = 0; count < maxLength; count++) end += text.codePointAt(end)! > 0xffff ? 2 : 1;
+  let end = 0;
+  let hasLoneSurrogate = false;
+  for (let count = 0; count < maxLength && end < text.length; count++) {
+    const point = text.codePointAt(end)!;
+    hasLoneSurrogate ||= point >= 0xd800 && point <= 0xdfff;
+    end += point > 0xffff ? 2 : 1;
   }
-  return text.slice(0, end).replace(/\p{Surrogate}/gu, "\ufffd");
+  const kept = text.slice(0, end);
+  return hasLoneSurrogate ? kept.replace(/\p{Surrogate}/gu, "\ufffd") : kept;
 }
 
 /** Completes a sentence that starts with the path of a text or list. */

@@ -22,7 +22,14 @@ test.each([
   [t.text(3), "\ufeff\udc00\ud800", "\ufeff\ufffd\ufffd"],
   [t.optional(t.bool()), undefined, null],
   [t.optional(t.bool()), false, false],
-  [t.list(point, 2), [{ y: 1 }, { y: 2, note: "" }], [{ y: 1, note: null }, { y: 2, note: "" }]],
+  [
+    t.list(point, 2),
+    [{ y: 1 }, { y: 2, note: "" }],
+    [
+      { y: 1, note: null },
+      { y: 2, note: "" },
+    ],
+  ],
   [t.object({ toString: t.optional(t.bool()) }), {}, { toString: null }],
 ])("a value that fits is only rounded (%#)", (field, given, taken) => {
   expect(check(field, given)).toEqual(taken);
@@ -35,10 +42,13 @@ test.each([
   [t.text(2), "a😀😀", "a😀", "args.x has 3 characters; the limit is 2"],
   [t.list(t.bool(), 1), [true, false], [true], "args.x has 2 items; the limit is 1"],
   [t.list(t.text(1), 2), ["a", "bc"], ["a", "b"], "args.x[1] has 2 characters; the limit is 1"],
-])("a value that is too large is refused from a player, and cut for a game (%#)", (field, given, cut, message) => {
-  expect(() => check(field, given)).toThrow(new TypeError(message));
-  expect(fit(field, given)).toEqual([cut, message]);
-});
+])(
+  "a value that is too large is refused from a player, and cut for a game (%#)",
+  (field, given, cut, message) => {
+    expect(() => check(field, given)).toThrow(new TypeError(message));
+    expect(fit(field, given)).toEqual([cut, message]);
+  },
+);
 
 test("a fraction and an unknown key are refused from a player, and mended in silence for a game", () => {
   expect(() => check(point, { y: 1.5 })).toThrow("args.x.y must be a whole number");

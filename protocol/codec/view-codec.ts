@@ -43,19 +43,6 @@ export class ViewDecoder<Schema extends ViewSchema = ViewSchema> {
     };
   }
 
-  /** Throws a TypeError with the path of a value that does not fit; `into` is then unusable as a base. */
-  capture(state: unknown, into: Frame = this.createFrame(), onClamp?: ClampListener): Frame {
-    const capture = new Capture(onClamp);
-    into.root.resize(1);
-    capture.row(this.root.layout, state, into.root, 0, 0);
-    for (let index = 0; index < this.collections.length; index++) {
-      const { name, layout } = this.collections[index]!;
-      const entities = (state as Record<string, unknown>)[name];
-      capture.collection(name, layout, entities, into.collections[index]!, into.shows);
-    }
-    return into;
-  }
-
   /** Throws `malformed_message` on bad bytes. `into` must not be `base`. */
   decode(bytes: Uint8Array, base?: Frame, into: Frame = this.createFrame()): Frame {
     const reader = new BitReader(bytes);
@@ -81,15 +68,32 @@ export class ViewDecoder<Schema extends ViewSchema = ViewSchema> {
     this.collections.forEach(({ name, layout }, index) => {
       const table = frame.collections[index]!;
       const entities: [number, Json][] = [];
-      for (let row = 0; row < table.count; row++) entities.push([table.ids[row]!, layout.valueAt(table, row)]);
+      for (let row = 0; row < table.count; row++)
+        entities.push([table.ids[row]!, layout.valueAt(table, row)]);
       view[name] = collect(entities);
     });
     return view;
   }
 }
 
+/** Apart too, since only clients in frame mode capture a view. */
+export class ViewCapturer<Schema extends ViewSchema = ViewSchema> extends ViewDecoder<Schema> {
+  /** Throws a TypeError with the path of a value that does not fit; `into` is then unusable as a base. */
+  capture(state: unknown, into: Frame = this.createFrame(), onClamp?: ClampListener): Frame {
+    const capture = new Capture(onClamp);
+    into.root.resize(1);
+    capture.row(this.root.layout, state, into.root, 0, 0);
+    for (let index = 0; index < this.collections.length; index++) {
+      const { name, layout } = this.collections[index]!;
+      const entities = (state as Record<string, unknown>)[name];
+      capture.collection(name, layout, entities, into.collections[index]!, into.shows);
+    }
+    return into;
+  }
+}
+
 /** No call depends on an earlier one, so one serves every room of a game. */
-export class ViewCodec<Schema extends ViewSchema = ViewSchema> extends ViewDecoder<Schema> {
+export class ViewCodec<Schema extends ViewSchema = ViewSchema> extends ViewCapturer<Schema> {
   private readonly rootEncoder = new TableEncoder(this.root.layout);
   private readonly encoders = this.collections.map(({ layout }) => new TableEncoder(layout));
   private readonly writer = new BitWriter();

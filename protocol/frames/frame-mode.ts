@@ -1,6 +1,6 @@
 import { BitReader } from "../codec/bits.js";
 import { InputCodec } from "../codec/player-messages.js";
-import { ViewDecoder } from "../codec/view-codec.js";
+import { ViewCapturer, type Frame } from "../codec/view-codec.js";
 import { callCommandHook } from "../commands.js";
 import type {
   FrameFollower,
@@ -54,14 +54,18 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
   /** The newest snapshot, and the entry that comes after it. */
   private newest: { header: Snapshot; next: number; isShown: boolean } | undefined;
   private readonly codec: InputCodec;
-  private readonly views: ViewDecoder;
+  private readonly views: ViewCapturer;
 
   constructor(
     private readonly game: Game,
     private readonly listener: FrameListener,
   ) {
     this.codec = new InputCodec(game.input);
-    this.views = new ViewDecoder(game.view);
+    this.views = new ViewCapturer(game.view);
+  }
+
+  capture(frame: Frame): void {
+    this.views.capture(this.state, frame);
   }
 
   release(): void {

@@ -1,5 +1,6 @@
 import { Packr } from "msgpackr";
 import { expect, test } from "vitest";
+import { packPlainData } from "../../gameserver/saving/pack.js";
 import { BatchWriter, RecordKind } from "../../runtime/relay/records.js";
 import { judge } from "./judge.js";
 import { targets } from "./targets/index.js";
@@ -29,6 +30,14 @@ test.each([
   ["references in its MessagePack", [null, [], [[doubling(20)]]], "disabled"],
 ])("a checkpoint with %s is refused as damaged", async (_, table, cause) => {
   expect(await verdictOf("checkpoint", checkpointOf(table))).toMatch(new RegExp(`damaged: .*${cause}`));
+});
+
+test("a checkpoint whose history lacks a list of views is refused as damaged", async () => {
+  const origin = { game: "walkers", viewVersion: "", stateVersion: 1 };
+  const parts = packPlainData({ origin, spec: {}, history: { tick: 1, views: new Map([[-1, undefined]]) } });
+  expect(await verdictOf("checkpoint-history", Buffer.concat([Buffer.of(1), ...parts]))).toMatch(
+    /damaged: its history/,
+  );
 });
 
 test("a link's frame cannot stand for a tree of any size", async () => {

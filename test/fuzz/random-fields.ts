@@ -8,14 +8,18 @@ const CHARACTERS = ["a", "b", "é", "€", "😀", "\ufeff", "\0", "\ud800", "\u
 const FLOATS = [0, -0, 1, 0.1, 1e-45, 1e-38, 3.4028234663852886e38, 1e39, Infinity];
 
 export function randomSchema(dice: Dice, depth: number): ValueSchema {
-  return Object.fromEntries(NAMES.filter(() => !dice.oneIn(3)).map((name) => [name, randomField(dice, depth)]));
+  return Object.fromEntries(
+    NAMES.filter(() => !dice.oneIn(3)).map((name) => [name, randomField(dice, depth)]),
+  );
 }
 
 function randomField(dice: Dice, depth: number): ValueField {
   if (depth > 0 && !dice.oneIn(3)) {
     if (dice.oneIn(4)) return t.object(dice.oneIn(5) ? {} : randomSchema(dice, depth - 1));
     const inner = randomField(dice, depth - 1);
-    return inner.kind !== "optional" && dice.oneIn(3) ? t.optional(inner) : t.list(inner, 1 + dice.below(2 ** (5 - depth)));
+    return inner.kind !== "optional" && dice.oneIn(3)
+      ? t.optional(inner)
+      : t.list(inner, 1 + dice.below(2 ** (5 - depth)));
   }
   const scalars = [t.bool(), t.choice("x", "y", "z"), t.int(-3, dice.edge(31)), t.fixed(-5, 5, 0.01)];
   return dice.pick([...scalars, t.float(), t.text(1 + dice.below(5))]);
@@ -37,7 +41,9 @@ export function randomValue(dice: Dice, field: ValueField): unknown {
     case "optional":
       return dice.oneIn(3) ? dice.pick([null, undefined]) : randomValue(dice, field.field);
     case "list":
-      return Array.from({ length: dice.below(Math.min(field.maxLength, 12) + 2) }, () => randomValue(dice, field.item));
+      return Array.from({ length: dice.below(Math.min(field.maxLength, 12) + 2) }, () =>
+        randomValue(dice, field.item),
+      );
     case "object": {
       const entries = Object.entries(field.fields).map(([name, each]) => [name, randomValue(dice, each)]);
       return Object.fromEntries(entries.filter(([, value]) => value !== undefined));

@@ -65,7 +65,10 @@ test("the JSON subprotocol has the same values", async () => {
   const ann = await rig.join("ann", {}, {}, "json");
   await rig.join("bob", {}, {}, "json");
   await rig.pass(1000);
-  const states = ann.all("snapshot").slice(-5).map(({ state }) => state);
+  const states = ann
+    .all("snapshot")
+    .slice(-5)
+    .map(({ state }) => state);
   expect(states).toHaveLength(5);
   for (const state of states) {
     const view = viewAt(state.steps, [0]);

@@ -51,7 +51,9 @@ test("random nested views round-trip, whole and against any earlier frame, as fi
       expect([{ ...values, all: Object.fromEntries(all) }, clamps], `seed ${seed}`).toEqual([json, misfits]);
       // Later steps must have left the earlier frames alone.
       for (const each of kept) {
-        const texts = [host.toJson(each.sent), client.toJson(each.received)].map((one) => JSON.stringify(one));
+        const texts = [host.toJson(each.sent), client.toJson(each.received)].map((one) =>
+          JSON.stringify(one),
+        );
         expect(texts, `seed ${seed}`).toEqual([each.text, each.text]);
       }
     }
@@ -71,7 +73,9 @@ test("damaged bytes of a random nested view are refused, or give a view within i
       const frame = refusedOrValue(() => codec.decode(damaged, base));
       if (!frame) continue;
       accepted++;
-      expect(JSON.stringify(codec.toJson(codec.capture(codec.toView(frame))))).toBe(JSON.stringify(codec.toJson(frame)));
+      expect(JSON.stringify(codec.toJson(codec.capture(codec.toView(frame))))).toBe(
+        JSON.stringify(codec.toJson(frame)),
+      );
     }
   }
   expect(accepted).toBeGreaterThan(100);
@@ -90,12 +94,19 @@ describe("the size of a delta", () => {
   test("1,000 entities with a name and a list, 10 of them moving, are within 10% of those without", () => {
     const position = t.fixed(-1000, 1000, 0.01);
     const shipsAt = (tick) =>
-      new Map(times(1000, (id) => [id, { x: id % 100 ? id : id + tick / 3, y: id, name: `Ship ${id}`, cargo: [1, 2, id % 9] }]));
+      new Map(
+        times(1000, (id) => [
+          id,
+          { x: id % 100 ? id : id + tick / 3, y: id, name: `Ship ${id}`, cargo: [1, 2, id % 9] },
+        ]),
+      );
     const sizeWith = (fields) =>
       bytesBetweenShips(new ViewCodec({ ships: t.collection({ x: position, y: position, ...fields }) }));
     const bytesBetweenShips = (codec) =>
       codec.encode(codec.capture({ ships: shipsAt(1) }), codec.capture({ ships: shipsAt(0) })).length;
-    expect(sizeWith({ name: t.text(20), cargo: t.list(t.int(0, 9), 8) })).toBeLessThanOrEqual(1.1 * sizeWith({}));
+    expect(sizeWith({ name: t.text(20), cargo: t.list(t.int(0, 9), 8) })).toBeLessThanOrEqual(
+      1.1 * sizeWith({}),
+    );
   });
 
   const lines = times(1000, (index) => `line ${index}`);
@@ -139,7 +150,9 @@ describe("capturing", () => {
   const codec = new ViewCodec({
     ships: t.collection({ name: t.text(4), holds: t.list(t.object({ items: t.list(t.float(), 3) }), 2) }),
   });
-  const stateWith = (changes) => ({ ships: new Map([[7, { name: "a", holds: [{ items: [1] }], ...changes }]]) });
+  const stateWith = (changes) => ({
+    ships: new Map([[7, { name: "a", holds: [{ items: [1] }], ...changes }]]),
+  });
 
   test("frames share a list that has not changed, and a view shares nothing with them", () => {
     const state = stateWith({});
@@ -161,26 +174,51 @@ describe("capturing", () => {
 
   test("the longest text and list, and the deepest field, arrive whole", () => {
     const wrap = (inner, wrapper) => times(8, () => 0).reduce(wrapper, inner);
-    const view = { text: t.text(16_384), list: t.list(t.int(0, 16_383), 16_384), deep: wrap(t.float(), (field) => t.list(field, 1)) };
-    const state = { text: "😀".repeat(16_384), list: times(16_384, (index) => index), deep: wrap(1, (value) => [value]) };
+    const view = {
+      text: t.text(16_384),
+      list: t.list(t.int(0, 16_383), 16_384),
+      deep: wrap(t.float(), (field) => t.list(field, 1)),
+    };
+    const state = {
+      text: "😀".repeat(16_384),
+      list: times(16_384, (index) => index),
+      deep: wrap(1, (value) => [value]),
+    };
     const large = new ViewCodec(view);
     expect(large.toView(large.decode(large.encode(large.capture(state))))).toEqual(state);
   });
 });
 
 describe("a decoder refuses", () => {
-  const golombs = (...numbers) => (writer) => numbers.forEach((number) => writer.writeGolomb(number));
-  const text = (...bytes) => (writer) => [writer.writeGolomb(bytes.length), ...bytes.map((byte) => writer.write(byte, 8))];
+  const golombs =
+    (...numbers) =>
+    (writer) =>
+      numbers.forEach((number) => writer.writeGolomb(number));
+  const text =
+    (...bytes) =>
+    (writer) => [writer.writeGolomb(bytes.length), ...bytes.map((byte) => writer.write(byte, 8))];
   const bools = t.list(t.bool(), 3);
 
   test.each([
     ["a text that is too long", t.text(1), "", text(97, 98), "view.x is out of range"],
     ["an encoded surrogate", t.text(9), "", text(0xed, 0xa0, 0x80), "view.x is not UTF-8"],
     ["a text longer than the message", t.text(9), "", golombs(2 ** 30), "ends too early"],
-    ["a list that is too long", bools, [true, true, true], golombs(1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0), "out of range"],
+    [
+      "a list that is too long",
+      bools,
+      [true, true, true],
+      golombs(1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0),
+      "out of range",
+    ],
     ["keeping more than the base has", bools, [true], golombs(1, 2, 0, 0, 0), "out of range"],
     ["dropping more than the base has", bools, [true], golombs(1, 0, 2, 0, 0), "out of range"],
-    ["empty objects that take no bits", t.list(t.object({}), 16_384), [], golombs(1, 0, 0, 0, 16_384), "ends too early"],
+    [
+      "empty objects that take no bits",
+      t.list(t.object({}), 16_384),
+      [],
+      golombs(1, 0, 0, 0, 16_384),
+      "ends too early",
+    ],
   ])("%s", (_, field, x, write, message) => {
     const codec = new ViewCodec({ x: field });
     const writer = new BitWriter();

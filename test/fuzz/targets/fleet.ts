@@ -53,7 +53,12 @@ function savedHistory(dice: Dice): Buffer {
     return Uint8Array.from(dice.oneIn(8) ? mutateBytes(dice, bytes, bytes) : bytes);
   });
   const history = { tick: 9, views: new Map([[-1, views]]) };
-  const saved = { origin: { ...origin, viewVersion: lagged.viewVersion }, spec: { rules: {} }, tick: 9, history };
+  const saved = {
+    origin: { ...origin, viewVersion: lagged.viewVersion },
+    spec: { rules: {} },
+    tick: 9,
+    history,
+  };
   return Buffer.concat(packPlainData(saved));
 }
 

@@ -2,7 +2,14 @@ import { walkers } from "../../../gameserver/rooms/game.fixture.js";
 import { HostMessageWriter, readHostMessage } from "../../../protocol/codec/index.js";
 import { readExact, writeExact } from "../../../protocol/frames/exact-state.js";
 import { FramePlayer } from "../../../protocol/frames/frame-mode.js";
-import { readCommand, readSeat, writeCommand, writeEntry, writeFrames, writeSeat } from "../../../protocol/frames/records.js";
+import {
+  readCommand,
+  readSeat,
+  writeCommand,
+  writeEntry,
+  writeFrames,
+  writeSeat,
+} from "../../../protocol/frames/records.js";
 import { t, type Game } from "../../../protocol/index.js";
 import type { Dice } from "../dice.js";
 import { toJson, tree } from "../mutate.js";

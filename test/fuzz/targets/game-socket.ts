@@ -64,7 +64,11 @@ const binaryMessages: Sample[] = [
     ),
   (dice) => {
     const slots = dice.list(18, () => slotsOf(dice));
-    return writer.inputs(dice.edge(33), slots, slots.map(() => dice.edge(50)));
+    return writer.inputs(
+      dice.edge(33),
+      slots,
+      slots.map(() => dice.edge(50)),
+    );
   },
   tree(COMMAND, (command, dice) => writer.command(dice.edge(52), toJson(command))),
   (dice) => writer.ack(dice.edge(52)),

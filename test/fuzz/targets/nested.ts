@@ -15,7 +15,9 @@ const values = t.object({
   feed: t.list(t.text(MAX_LENGTH), MAX_LENGTH),
   name: t.text(3),
   at: t.object({ x: t.float(), y: t.fixed(-9, 9, 0.1) }),
-  bag: t.optional(t.list(t.object({ kind: t.choice("a", "b", "c"), uses: t.optional(t.list(t.float(), 2)) }), 5)),
+  bag: t.optional(
+    t.list(t.object({ kind: t.choice("a", "b", "c"), uses: t.optional(t.list(t.float(), 2)) }), 5),
+  ),
 });
 const ship = t.object({ name: t.text(3), x: t.optional(t.float()), cargo: t.list(t.int(0, 2 ** 32 - 1), 4) });
 export const nestedView = { ...values.fields, ships: t.collection(ship.fields) };
@@ -48,7 +50,8 @@ function claimOfItems(dice: Dice): Uint8Array {
   bits.write(1 << dice.below(2), sequenceCount);
   bits.write(0b11, 2);
   for (let depth = dice.below(3); depth >= 0; depth--) {
-    for (const count of [1, dice.below(2), dice.below(2), dice.below(2), dice.edge(15)]) bits.writeGolomb(count);
+    for (const count of [1, dice.below(2), dice.below(2), dice.below(2), dice.edge(15)])
+      bits.writeGolomb(count);
   }
   const filler = dice.pick([0, 1]);
   for (let count = dice.edge(16); count > 0; count--) bits.write(filler, 1);
@@ -56,7 +59,8 @@ function claimOfItems(dice: Dice): Uint8Array {
 }
 
 /** The first byte says whether the view is a delta. */
-const marked = (isDelta: boolean, view: Uint8Array): Buffer => Buffer.concat([Buffer.of(Number(isDelta)), view]);
+const marked = (isDelta: boolean, view: Uint8Array): Buffer =>
+  Buffer.concat([Buffer.of(Number(isDelta)), view]);
 const argsOf = (dice: Dice): unknown => fitValues(values.fields, randomValue(dice, values), "args", () => {});
 
 export const nestedTargets: Target[] = [
@@ -80,6 +84,7 @@ export const nestedTargets: Target[] = [
       const args = checkValues(values.fields, JSON.parse(input.toString()), "args");
       return fitValues(values.fields, args, "args", (complaint) => assert.fail(complaint));
     },
-    isRefusal: (error) => error instanceof SyntaxError || (error instanceof TypeError && error.message.startsWith("args")),
+    isRefusal: (error) =>
+      error instanceof SyntaxError || (error instanceof TypeError && error.message.startsWith("args")),
   },
 ];
