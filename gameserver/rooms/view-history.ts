@@ -28,7 +28,7 @@ export class ViewHistory {
     const saved = data.history;
     delete data.history;
     // A host that knows nothing of histories passes an old one on.
-    if (saved?.tick !== data.tick || build.historySteps === 0) return;
+    if (!saved || saved.tick !== data.tick || build.historySteps === 0) return;
     this.tick = saved.tick;
     for (const [key, views] of saved.views) {
       let base: Frame | undefined;

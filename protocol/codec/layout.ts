@@ -108,7 +108,7 @@ export class Layout {
         if (items.columns.length + items.sequences.length === 0)
           items.place({ kind: "int", min: 0, max: 0 }, name, path);
         const { maxLength } = field;
-        const [draft, captured] = [new Table(items.columns.length), new WeakMap()];
+        const [draft, captured] = [new Table(items.columns.length), new WeakMap<object, Rows>()];
         return (sequences[sequence] = {
           kind: "list",
           name,

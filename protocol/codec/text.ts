@@ -14,5 +14,5 @@ export function fitText(text: string, maxLength: number): string {
 /** Completes a sentence that starts with the path of a text or list. */
 export function lengthComplaint(value: string | readonly unknown[], maxLength: number): string {
   const unit = typeof value === "string" ? "characters" : "items";
-  return `has ${[...value].length} ${unit}; the limit is ${maxLength}`;
+  return `has ${Array.from<unknown>(value).length} ${unit}; the limit is ${maxLength}`;
 }

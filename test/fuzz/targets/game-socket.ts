@@ -130,7 +130,11 @@ export const socketTargets: Target[] = [
   },
   {
     name: "gateway-hello",
-    samples: [...binaryMessages, ...jsonMessages],
+    // Each list starts with a hello, which is all that a gateway accepts.
+    samples: [binaryMessages, jsonMessages].flatMap((messages): Sample[] => [
+      messages[0]!,
+      (dice) => dice.pick(messages)(dice),
+    ]),
     decode: (input) => (input[0]! < 8 ? readHello("binary", input) : readHello("json", input.toString())),
     isRefusal: withCode("malformed_message", "hello_expected"),
   },
