@@ -1,5 +1,5 @@
 import type { ReplyOf } from "./game.js";
-import { defineGame, t, type Game, type JobOutcome, type RoomContext } from "./index.js";
+import { defineGame, t, type Game, type JobOutcome, type Json, type RoomContext } from "./index.js";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare function check<_Holds extends true>(): void;
@@ -52,6 +52,8 @@ const game = defineGame({
   }),
   addSeat(_state, _seat, context) {
     context.startJob("price", { item: "ore" });
+    context.startJob("price", { item: "ore", more: 1 });
+    context.startJob("ping", JSON.parse("1") as Json);
     context.emit("said", { text: "hello" });
   },
   removeSeat() {},

@@ -102,11 +102,14 @@ export interface RoomContext<
   /** Starts one of the game's `jobs` and returns its key. The outcome arrives at `onJob`. */
   readonly startJob: {
     // A method's type, so that any context fits the plain `RoomContext`.
-    start<Name extends (keyof Jobs & string) | (string & {})>(name: Name, args: JobArgs<Jobs, Name>): string;
+    start<Name extends (keyof Jobs & string) | (string & {}), Args extends Json | JobArgs<Jobs, Name>>(
+      name: Name,
+      args: Json extends Args ? Args : [Args] extends [JobArgs<Jobs, Name>] ? Args : JobArgs<Jobs, Name>,
+    ): string;
   }["start"];
   /** With `lagCompensation`, the view as this seat's player had drawn it for their input. Otherwise the present one. */
   readonly seenBy: (seat: Seat | number) => ViewOf<View>;
-  /** Between the host and this seat's player. It is 0 until measured, and while no player drives the seat. */
+  /** Between this seat's player and their host or gateway. It is 0 until measured, and while no player drives the seat. */
   readonly roundTripMs: (seat: Seat | number) => number;
   /** Writes to the host's log, naming the room. */
   readonly log: GameLog;

@@ -83,12 +83,12 @@ export class Calls {
   close(): void {
     this.isClosed = true;
     for (const call of this.open) {
-      call.answer ??= {
+      call.answer = {
         tick: 0,
         error: unanswered("room_closed", "The connection closed before the reply came."),
       };
     }
-    this.onSnapshot(Infinity);
+    this.settle();
   }
 
   /** Refuses what the host would, since too large or too many messages would close the socket. */

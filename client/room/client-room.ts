@@ -266,8 +266,9 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     });
   }
 
-  private releaseFollowers(kept: number): void {
-    while (this.followers.length > kept) this.followers.shift()!.release();
+  private showState(state: unknown, followersKept: number): void {
+    this.state = state as StateOf<Game>;
+    while (this.followers.length > followersKept) this.followers.shift()!.release();
   }
 
   private onRecord(record: PlayRecord): void {
@@ -298,6 +299,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
 
   private onSnapshot(record: BinarySnapshot): void {
     const snapshot = this.follower ? this.follower.take(record) : record;
+    if (this.follower?.state !== undefined) this.showState(this.follower.state, 1);
     const frame = snapshot && this.decode(record);
     if (!snapshot || !frame) return;
     this.nextFrame = this.frame;
@@ -329,8 +331,6 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
 
   private decode({ whole, view }: BinarySnapshot): Frame | null {
     if (this.follower) {
-      this.releaseFollowers(1);
-      this.state = this.follower.state as StateOf<Game>;
       this.follower.capture(this.nextFrame);
       return this.nextFrame;
     }
@@ -373,7 +373,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.finishMove();
     this.stopListening?.();
     this.emitter.emit("closed", error);
-    this.emitter.inTurn(() => this.releaseFollowers(0));
+    // Without `dispose`, the last state stays there to be read.
+    if ("dispose" in this.setup.game) this.emitter.inTurn(() => this.showState(undefined, 0));
   }
 
   private allowSnapshotGap(steps: number): void {

@@ -260,7 +260,7 @@ class HeapWatch {
 let gc: (() => void) | undefined;
 
 /** Gives the bytes that are left. */
-function collectGarbage(): number {
+export function collectGarbage(): number {
   setFlagsFromString("--expose-gc");
   (gc ??= runInNewContext("gc") as () => void)();
   return usedBytes();

@@ -158,7 +158,26 @@ test.each([1, 2])(
       [0, 6],
       [500, 16],
     ]);
-    await send(3, { from: 2, to: 1, share: 0 });
+    for (let seq = 3; seq < 18; seq++) bob.input(seq, {});
+    await send(18, { from: 0, to: 0, share: 0 });
+    await rig.pass(1000);
+    expect(ages.at(-1)).toEqual([500, 19]);
+    await send(19, { from: 2, to: 1, share: 0 });
     expect(bob.last("error").message).toContain("moment.to");
   },
 );
+
+test("a client that lets nobody measure its round trip is taken to have 100 ms", async () => {
+  let age;
+  const step = (state, inputs, { tick, seenBy }) => {
+    state.steps = tick;
+    if (inputs.get(1)?.fire) age = tick - seenBy(1).steps;
+  };
+  const rig = await Rig.start({ game: { ...shop, lagCompensation: { seconds: 2 }, step } });
+  const { bob } = await rig.duel();
+  bob.answersProbes = false;
+  await rig.pass(3000);
+  bob.listener.message('{"type":"input","seq":1,"input":{"fire":true},"moment":{"from":0,"to":0,"share":0}}');
+  await rig.pass(100);
+  expect(age).toBe(8);
+});

@@ -10,6 +10,10 @@ import type { Session } from "../sessions/session.js";
 
 /** What an honest moment's age may have beyond the network and the snapshot interval: a slow frame, and jitter. */
 const MOMENT_SLACK_MS = 120;
+/** Modest, since a client can keep its round trip from being measured. */
+const UNMEASURED_ROUND_TRIP_MS = 100;
+/** Inputs beyond these count against a moment's age, or a client could age it by filling its queue. */
+const USUAL_QUEUE_DEPTH = 3;
 
 /** Holds players' inputs and commands to their limits, and hands them to the room. */
 export class Intake {
@@ -53,6 +57,13 @@ export class Intake {
     else session.refuse("rate_limited", `Over ${messageBurst} commands came while the room was moving.`);
   }
 
+  roundTrip(player: ReadonlyPlayer, durationMs: number): void {
+    const note = (): void => this.room.noteRoundTrip(player, durationMs);
+    const deferred = this.deferred();
+    if (deferred) deferred.push(note);
+    else note();
+  }
+
   /** A repeat is dropped. So is a command after a gap, which comes when a gateway resends only its last messages. */
   private queueCommand(player: ReadonlyPlayer, seq: number, json: string): void {
     const { received = 0, waiting } = player.commands ?? {};
@@ -67,13 +78,18 @@ export class Intake {
   }
 
   /** Brings a moment forward to the oldest that this player's measured delay can explain. */
-  private believe({ roundTripMs = Infinity }: ReadonlyPlayer, moment: number): number {
+  private believe(
+    { roundTripMs = UNMEASURED_ROUND_TRIP_MS, inputs }: ReadonlyPlayer,
+    moment: number,
+  ): number {
     const { build, settings } = this.context;
     if (moment === NO_MOMENT || build.historySteps === 0) return NO_MOMENT;
-    const { tick, tickRate } = this.room.data;
+    const { tick, tickRate, backlogEndsAtTick = 0 } = this.room.data;
     // A client draws up to a snapshot interval behind what it has, and an input waits up to a step to be sent.
-    const steps = ((roundTripMs + MOMENT_SLACK_MS) * tickRate) / 1000 + settings.steps.perSnapshot + 1;
-    return clampMoment(moment, Math.max(0, tick - Math.min(steps, build.historySteps)), tick);
+    const delay = ((roundTripMs + MOMENT_SLACK_MS) * tickRate) / 1000 + settings.steps.perSnapshot + 1;
+    const padding = tick < backlogEndsAtTick ? 0 : Math.max(0, inputs.depth - USUAL_QUEUE_DEPTH);
+    const steps = Math.max(0, Math.min(delay - padding, build.historySteps, tick));
+    return clampMoment(moment, tick - steps, tick);
   }
 
   private countsOf(player: ReadonlyPlayer): { inputs: number; commands: number } {

@@ -241,9 +241,7 @@ export class LiveRoom {
         this.intake.input(player, seq, slots, offset, moment);
       },
       command: (seq, json) => this.intake.command(session, player, seq, json),
-      roundTrip: (durationMs) => {
-        if (!this.deferred) this.room.noteRoundTrip(player, durationMs);
-      },
+      roundTrip: (durationMs) => this.intake.roundTrip(player, durationMs),
       ack: (event) => {
         if (!this.deferred) this.room.confirmEvents(player, Math.min(event, viewer.sentEvent));
       },

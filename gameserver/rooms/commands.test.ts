@@ -2,7 +2,7 @@ import { beforeEach, describe, expect, test, vi } from "vitest";
 import { frameMode, t } from "../../protocol/index.js";
 import { createTestRoom } from "../testing/index.js";
 import { buildGame } from "./game-build.js";
-import { openRoom } from "./game.fixture.js";
+import { openRoom, playersNamed } from "./game.fixture.js";
 import { ORE, shop } from "./shop.fixture.js";
 
 beforeEach(() => {
@@ -110,9 +110,27 @@ describe("a command", () => {
     for (let count = 0; count < 20; count++) room.command(player("ann"), { json });
     room.command(player("bob"), { json });
     step();
-    expect(data.events.entries.map(({ to }) => to.seats[0])).toEqual([0, 1]);
+    expect(data.events.entries.map(({ to }) => to.seats[0])).toEqual([1, 0]);
     step(10);
     expect(player("ann").commands.answered).toBe(20);
+  });
+
+  test("fills only a share of the event log in a step, with its events, however many seats call at once", async () => {
+    const names = Array.from({ length: 40 }, (_, at) => `p${at}`);
+    const game = {
+      ...shop,
+      ...hooks({ win: (_state, _seat, _args, { emit }) => emit("said", "x".repeat(7000)) }),
+    };
+    const { room, join, player, step, data } = await openRoom(
+      { teamSize: 20, players: playersNamed(...names) },
+      game,
+    );
+    join(...names);
+    for (const name of names) room.command(player(name), { json: '{"name":"win"}' });
+    step();
+    expect(data.events.lastSeq).toBe(6);
+    step(13);
+    expect(names.filter((name) => player(name).commands.answered === 0)).toEqual([]);
   });
 
   test.each([undefined, frameMode({ rulesVersion: 1, hashEvery: 1 })])(

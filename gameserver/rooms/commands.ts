@@ -12,7 +12,8 @@ import type { Journal } from "./journal.js";
 import type { Player, ReadonlyPlayer, ReadonlyRoomData, RoomData, WaitingCommand } from "./room-data.js";
 
 /**
- * The share of the event log that one step's replies may take before other commands wait for the next step.
+ * The share of the event log that one step's commands may fill, with replies and events, before the
+ * others wait for the next step.
  * A log that overflows between two snapshots costs every player the connection.
  */
 const LOG_SHARE_PER_STEP = 1 / 16;
@@ -29,16 +30,18 @@ export class Commands {
 
   /** Takes one command from each seat in turn. `applied` is called after each. Throws a HookError. */
   applyWaiting(applied: () => void): void {
-    let budget = this.data.limits.maxEventLogBytes * LOG_SHARE_PER_STEP;
-    for (let hasMore = true; hasMore && budget > 0;) {
-      hasMore = false;
-      for (const player of this.data.players.values()) {
-        if (!player.seat || !player.commands || player.commands.answered === player.commands.received)
-          continue;
-        budget -= this.answerNext(player);
-        applied();
-        hasMore = true;
-      }
+    const { players, limits, events, tick } = this.data;
+    const turns: Player[] = [];
+    for (const player of players.values()) if (hasWaiting(player)) turns.push(player);
+    // Another seat goes first each step, in case not all get a turn.
+    turns.push(...turns.splice(0, tick % turns.length));
+    let budget = limits.maxEventLogBytes * LOG_SHARE_PER_STEP;
+    for (let player; budget > 0 && (player = turns.shift());) {
+      const { lastSeq } = events;
+      this.answerNext(player);
+      applied();
+      for (const { bytes } of eventsAfter(events, lastSeq)) budget -= bytes;
+      if (hasWaiting(player)) turns.push(player);
     }
   }
 
@@ -74,8 +77,7 @@ export class Commands {
     });
   }
 
-  /** Gives the reply's size. */
-  private answerNext({ seat, commands }: Player): number {
+  private answerNext({ seat, commands }: Player): void {
     const { events, limits, tick } = this.data;
     const number = ++commands!.answered;
     const waiting = commands!.waiting.get(number);
@@ -84,7 +86,6 @@ export class Commands {
     const bytes = Buffer.byteLength(JSON.stringify(outcome));
     const reply = { type: "reply", seq: events.lastSeq + 1, tick, command: number, ...outcome } as const;
     appendEvent(events, reply, bytes, { teams: [], seats: [seat!.id] }, limits.maxEventLogBytes);
-    return bytes;
   }
 
   private outcomeOf(seat: Seat, waiting: WaitingCommand | undefined): CommandOutcome {
@@ -104,6 +105,10 @@ export class Commands {
     if (!isRecord(message)) return refusal("invalid_command", "A command is an object with a name and args.");
     return this.apply(seat, message.name, message.args ?? {});
   }
+}
+
+function hasWaiting({ seat, commands }: Player): boolean {
+  return seat !== null && commands !== undefined && commands.answered < commands.received;
 }
 
 function refusal(reason: string, message: string): CommandOutcome {

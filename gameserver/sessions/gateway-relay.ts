@@ -16,7 +16,7 @@ import type { HostContext } from "../core/context.js";
 import type { CloseCause, Relayed, Session } from "./session.js";
 
 /** What a transport or a relay needs of a session, on whichever thread its room is. */
-export type SessionListener = ConnectionListener & Pick<Session, "greet" | "closed">;
+export type SessionListener = ConnectionListener & Pick<Session, "greet" | "roundTrip" | "closed">;
 
 interface SessionAcceptor {
   accept(connection: PlayerConnection, relayed: Relayed): SessionListener;

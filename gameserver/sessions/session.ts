@@ -71,7 +71,7 @@ export class Session implements ConnectionListener {
     readonly relayed?: Relayed,
   ) {
     this.format = connection.format;
-    this.lossy = connection.sendLossy && new LossyFeed(connection.sendLossy.bind(connection));
+    this.lossy = connection.sendLossy && new LossyFeed(connection.sendLossy.bind(connection), context.clock);
     this.guard = relayed ? null : new SocketGuard(context, connection, this);
     if (this.guard) this.guard.tickRate = context.build.game.tickRate;
   }
@@ -112,7 +112,8 @@ export class Session implements ConnectionListener {
   }
 
   lossyMessage(snapshotId: number, inputs?: Uint8Array): void {
-    this.lossy?.confirm(snapshotId);
+    const sampleMs = this.lossy?.confirm(snapshotId);
+    if (sampleMs !== undefined) this.guard?.measure(sampleMs);
     if (inputs) this.message(inputs);
     else if (this.owner) this.guard?.allowMessage();
   }

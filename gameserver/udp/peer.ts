@@ -82,8 +82,7 @@ export class Peer implements PlayerConnection {
         this.follow(parts, from, header.length + body.length);
       }
       // Messages count against the rate by themselves, and useful receipts are bounded by what the host sends.
-      if (endpoint.receive(parts)) this.tellRoundTrip();
-      else if (this.messages === messages) listener.noise();
+      if (!endpoint.receive(parts) && this.messages === messages) listener.noise();
     } catch (error) {
       if (!(error instanceof MatchfleetError)) throw error;
       listener.refuse(error.code === "message_too_large" ? error.code : "malformed_message", error.message);
@@ -92,11 +91,6 @@ export class Peer implements PlayerConnection {
     if (!probe || !endpoint.hasDelivered(probe.mark)) return;
     this.probe = undefined;
     listener.echo(probe.payload);
-  }
-
-  private tellRoundTrip(): void {
-    const { roundTripMs } = this.endpoint;
-    if (roundTripMs !== undefined) this.listener.roundTrip(Math.round(roundTripMs));
   }
 
   /** Until a new address answers, it gets only challenges, each smaller than the datagram that it sent. */

@@ -20,7 +20,7 @@ function startBoard() {
     secrets: () => ["new", "old"],
     send: (datagram, to) => sent.push({ datagram, to }),
     accept(connection) {
-      const names = ["message", "lossyMessage", "echo", "roundTrip", "noise", "refuse", "closed"];
+      const names = ["message", "lossyMessage", "echo", "noise", "refuse", "closed"];
       accepted.push({ connection, ...Object.fromEntries(names.map((name) => [name, vi.fn()])) });
       return accepted.at(-1);
     },

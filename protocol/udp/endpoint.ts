@@ -54,11 +54,6 @@ export class Endpoint {
     return this.state === "open";
   }
 
-  /** Undefined until a reliable message has been confirmed. */
-  get roundTripMs(): number | undefined {
-    return this.outbox.roundTripMs;
-  }
-
   /** Each arrives once and in order, whatever its size. Gives a mark for `hasDelivered`. */
   send(messages: readonly Uint8Array[]): number {
     if (this.isOpen) {

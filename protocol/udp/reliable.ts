@@ -39,10 +39,6 @@ export class Outbox {
     return this.flights.keys().next().value ?? this.firstUnsent;
   }
 
-  get roundTripMs(): number | undefined {
-    return this.roundTrip?.meanMs;
-  }
-
   get resendAtMs(): number {
     let oldestMs = Infinity;
     for (const { sentAtMs } of this.flights.values()) oldestMs = Math.min(oldestMs, sentAtMs);

@@ -23,8 +23,6 @@ export interface ConnectionListener {
   /** From a connection that has `sendLossy`: the newest snapshot decoded, and any inputs. */
   lossyMessage?(snapshotId: number, inputs?: Uint8Array): void;
   echo(probe: Uint8Array): void;
-  /** From a connection that has `sendLossy`, or a gateway. Each measures the round trip by itself. */
-  roundTrip(durationMs: number): void;
   /** Traffic that means nothing, but counts against the rate. */
   noise(): void;
   /** The transport will read no more. The listener sends the error and closes. */

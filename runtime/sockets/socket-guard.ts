@@ -6,7 +6,7 @@ import type { SocketContext } from "./settings.js";
 const PROBE_PERIOD_MS = 1000;
 /** How long a probe that is due waits for a write to ride on. */
 const RIDE_WAIT_MS = 500;
-/** The round trip is the median of this many probes, and is reported again once it has drifted this far. */
+/** The round trip is the median of this many samples, and is reported again once it has drifted this far. */
 const ROUND_TRIP = { samples: 5, driftMs: 5 };
 
 export const TOO_SLOW = "This client does not read what it is sent fast enough.";
@@ -92,7 +92,8 @@ export class SocketGuard {
     }
   }
 
-  private measure(sampleMs: number): void {
+  /** Takes one sample of the round trip. */
+  measure(sampleMs: number): void {
     const { samplesMs } = this;
     if (samplesMs.push(sampleMs) > ROUND_TRIP.samples) samplesMs.shift();
     const medianMs = samplesMs.toSorted((one, other) => one - other)[(samplesMs.length - 1) >> 1]!;

@@ -74,7 +74,10 @@ export class BadNetwork {
   private attach(viewer): void {
     const post = this.path();
     // A datagram that overtakes the welcome finds nobody.
-    viewer.session.lossy = new LossyFeed((message) => post(() => this.clientEnds.get(viewer)?.(message)));
+    viewer.session.lossy = new LossyFeed(
+      (message) => post(() => this.clientEnds.get(viewer)?.(message)),
+      this.fleet.time,
+    );
     this.hostEnds.set(viewer.player.id, viewer);
   }
 

@@ -190,4 +190,5 @@ test("in frame mode a client disposes of each state that it has loaded", async (
   expect([held.size, rooms.every(({ state }) => held.has(state))]).toEqual([3, true]);
   callAll(rooms[0], [["win"]]);
   await fleet.until("all are let go of", () => held.size === 0);
+  expect(rooms.map(({ state }) => state)).toEqual([undefined, undefined]);
 });

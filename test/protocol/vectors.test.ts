@@ -10,6 +10,8 @@ import {
   viewVersionOf,
   type Frame,
 } from "../../protocol/codec/index.js";
+import { encodeJsonBody } from "../../protocol/codec/json-body.js";
+import { NO_MOMENT } from "../../protocol/moment.js";
 import { t } from "../../protocol/index.js";
 
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
@@ -59,12 +61,15 @@ function frameOf({ ships, ...others }: { ships: object }, codec = views): Frame 
 function hear(packet: string | Uint8Array) {
   const wire = new Wire(inputs);
   const kind = wire.read(typeof packet === "string" ? "json" : "binary", packet);
-  const { hello, event, firstSeq, count, slots } = wire.incoming;
+  const { hello, event, firstSeq, count, slots, moments, command } = wire.incoming;
+  const { name, args } = JSON.parse(command.json || "{}");
   return Array.from({ length: Math.max(1, count) }, (_, at) => ({
     kind,
     hello,
     event,
-    seq: firstSeq + at,
+    seq: command.seq + firstSeq + at,
+    moment: moments[at],
+    call: { name, args },
     slots: slots.slice(at * inputs.size, (at + 1) * inputs.size),
   }));
 }
@@ -78,11 +83,12 @@ test("messages to the host mean the same in both subprotocols, and the SDK write
   for (const [texts, [hex]] of rowsOf("Vectors to the host") as [string[], [string]][]) {
     const heard = texts.flatMap(hear);
     expect(hear(bytesOf(hex))).toEqual(heard);
-    const { kind, hello, event, seq } = heard[0]!;
+    const { kind, hello, event, seq, moment, call } = heard[0]!;
     const slots = heard.map((each) => each.slots);
     const write = {
       hello: () => writer.hello(hello),
-      inputs: () => writer.inputs(seq, slots),
+      inputs: () => writer.inputs(seq, slots, moment === NO_MOMENT ? undefined : [moment]),
+      command: () => writer.command(seq, encodeJsonBody(call)),
       ack: () => writer.ack(event),
       leave: () => writer.leave(),
     }[kind as "hello"];

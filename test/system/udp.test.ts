@@ -6,9 +6,11 @@ import { Matchfleet } from "../../client/index.js";
 import { systemEnvironment } from "../../client/system-environment.js";
 import { udp } from "../../client/udp/index.js";
 import game from "../../examples/arena/game.js";
+import { t } from "../../protocol/index.js";
 import { writeKnock } from "../../protocol/udp/datagrams.js";
 import { readPass } from "../../protocol/udp/pass.js";
 import { Processes } from "../support/processes.js";
+import { scratchFolder } from "../support/scratch-folder.js";
 import { UdpTap } from "../support/udp-tap.js";
 
 const BAD_NETWORK = "--latency 150 --jitter 30 --loss 10".split(" ");
@@ -162,4 +164,38 @@ test("behind a gateway the SDK plays on WebSocket, and load refuses to call that
   ]);
   expect([code, stderr]).toEqual([1, expect.stringContaining("through a gateway, which has no UDP")]);
   await Promise.all(rooms.map((room) => room.leave()));
+});
+
+test("over UDP with 10% loss, commands and a list of texts go through a move, and the round trip is measured", async () => {
+  const source = `import { defineGame, t } from "matchfleet/game";
+    export default defineGame({
+      name: "notes", stateVersion: 1, tickRate: 30, input: {}, view: { notes: t.list(t.text(9), 999) },
+      commands: { note: { text: t.text(9) } },
+      create: () => ({ notes: [] }), addSeat() {}, removeSeat() {}, step() {},
+      onCommand: { note: (state, seat, { text }, { roundTripMs }) => [state.notes.push(text), roundTripMs(seat)] },
+    });`;
+  const folder = scratchFolder({
+    "game.ts": source,
+    "matchfleet.yaml": "playlists: { solo: { teams: 1, teamSize: 1 } }",
+  });
+  const dev = await processes.dev({ game: folder, args: BAD_NETWORK });
+  const contract = { name: "notes", tickRate: 30, input: {}, view: { notes: t.list(t.text(9), 999) } };
+  const client = new Matchfleet({ url: dev.url, game: contract, transport: udp() });
+  await client.signInAsGuest("Ann");
+  const room = await client.queue("solo");
+  const replies = [];
+  const callTen = async () => {
+    const calls = Array.from({ length: 10 }, (_, at) =>
+      room.call("note", { text: `é${replies.length + at}` }),
+    );
+    replies.push(...(await Promise.all(calls)));
+    expect(room.view.notes).toEqual(replies.map((_, at) => `é${at}`));
+    await playsOn(room);
+  };
+  await callTen();
+  await dev.admin.drain(room.hostId);
+  while (room.stats.moves === 0 || replies.at(-1)[1] === 0) await callTen();
+  expect(replies.map(([count]) => count)).toEqual(replies.map((_, at) => at + 1));
+  expect(replies.at(-1)[1]).toBeGreaterThan(90);
+  await room.leave();
 });

@@ -75,14 +75,7 @@ async function playHandshakes(script: Buffer): Promise<boolean> {
     accept(connection) {
       accepts++;
       const message = (): void => connection.send([new Uint8Array(900)]);
-      return {
-        message,
-        echo() {},
-        roundTrip() {},
-        noise() {},
-        refuse: () => connection.close(),
-        closed() {},
-      };
+      return { message, echo() {}, noise() {}, refuse: () => connection.close(), closed() {} };
     },
   });
 
