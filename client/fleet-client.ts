@@ -5,7 +5,9 @@ import type { Ended } from "../protocol/messages.js";
 import type {
   Assignment,
   Guest,
+  JoinRequest,
   Page,
+  PlayerChoices,
   PublicRoom,
   Rating,
   RatingChange,
@@ -25,6 +27,8 @@ import type { Room } from "./room/room.js";
 import type { Transport } from "./room/transport.js";
 
 export type RoomOptions = SearchOptions & Omit<RoomRequest, "playlist" | "viewVersion">;
+
+export type JoinOptions = SearchOptions & Omit<JoinRequest, "viewVersion">;
 
 export interface RoomQuery {
   /** The `next` of the page before. */
@@ -120,18 +124,23 @@ export class FleetClient<Game extends GameContract = GameContract> {
 
   /** Finds a match, and resolves after its first snapshot. */
   queue(playlist: string, options: QueueOptions = {}): Promise<Room<Game>> {
-    const { attributes, latencies } = options;
-    return this.seat.enter("/v1/tickets", { playlist, attributes, latencies }, options);
+    const { attributes, latencies, data, roles, avoid } = options;
+    return this.seat.enter("/v1/tickets", { playlist, attributes, latencies, data, roles, avoid }, options);
   }
 
   /** Opens a room that anybody can find in the room list, and enters it. */
   createRoom(playlist: string, options: RoomOptions = {}): Promise<Room<Game>> {
-    const { attributes, latencies, title, bots } = options;
-    return this.seat.enter("/v1/rooms", { playlist, attributes, latencies, title, bots }, options);
+    const { attributes, latencies, data, roles, title, bots } = options;
+    return this.seat.enter(
+      "/v1/rooms",
+      { playlist, attributes, latencies, data, roles, title, bots },
+      options,
+    );
   }
 
-  joinRoom(roomId: string, options: SearchOptions = {}): Promise<Room<Game>> {
-    return this.seat.enter(`/v1/rooms/${encodeURIComponent(roomId)}/join`, {}, options);
+  joinRoom(roomId: string, options: JoinOptions = {}): Promise<Room<Game>> {
+    const { data, roles } = options;
+    return this.seat.enter(`/v1/rooms/${encodeURIComponent(roomId)}/join`, { data, roles }, options);
   }
 
   /** Watches a public room, or that of the player's lobby. Resolves after the first snapshot. */
@@ -163,7 +172,9 @@ export class FleetClient<Game extends GameContract = GameContract> {
   }
 
   /** Takes up that search, and goes on as `queue` does. Null if there is none. */
-  resumeSearch(options: Omit<QueueOptions, keyof Preferences> = {}): Promise<Room<Game> | null> {
+  resumeSearch(
+    options: Omit<QueueOptions, keyof (Preferences & PlayerChoices)> = {},
+  ): Promise<Room<Game> | null> {
     return this.seat.resumeSearch(options);
   }
 
@@ -172,12 +183,12 @@ export class FleetClient<Game extends GameContract = GameContract> {
     return this.seat.cancelSearch();
   }
 
-  async createLobby(rules: LobbyRules): Promise<Lobby<Game>> {
-    return this.follow(await this.setup.api.create("/v1/lobbies", rules));
+  async createLobby(options: LobbyRules & PlayerChoices): Promise<Lobby<Game>> {
+    return this.follow(await this.setup.api.create("/v1/lobbies", options));
   }
 
-  async joinLobby(code: string): Promise<Lobby<Game>> {
-    return this.follow(await this.setup.api.create("/v1/lobbies/join", { code }));
+  async joinLobby(code: string, { data, roles, avoid }: PlayerChoices = {}): Promise<Lobby<Game>> {
+    return this.follow(await this.setup.api.create("/v1/lobbies/join", { code, data, roles, avoid }));
   }
 
   /** The lobby of which this player is still a member, as after a page refresh; else null. */

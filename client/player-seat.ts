@@ -1,6 +1,6 @@
 import { MatchfleetError } from "../protocol/errors.js";
 import type { GameContract } from "../protocol/game.js";
-import type { ReadyCheck, Ticket, TicketRequest } from "../protocol/rest.js";
+import type { PlayerChoices, ReadyCheck, Ticket, TicketRequest } from "../protocol/rest.js";
 import { hasCode, type Api } from "./api/api.js";
 import type { Route } from "./connection/seat-finder.js";
 import type { Environment } from "./core/environment.js";
@@ -17,7 +17,7 @@ export interface SearchOptions {
 
 export type Preferences = Pick<TicketRequest, "attributes" | "latencies">;
 
-export interface QueueOptions extends SearchOptions, Preferences {
+export interface QueueOptions extends SearchOptions, Preferences, PlayerChoices {
   /** Called once for each ready check; abort to decline. Without it, every match is accepted. */
   readonly onReadyCheck?: (check: ReadyCheck, accept: () => void) => void;
 }

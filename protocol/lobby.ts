@@ -1,3 +1,4 @@
+import type { JsonObject } from "./json.js";
 import type { TicketRequest } from "./rest.js";
 
 export interface LobbyMember {
@@ -7,6 +8,8 @@ export interface LobbyMember {
   readonly team: number | null;
   readonly ready: boolean;
   readonly connected: boolean;
+  /** Those that they will play. Absent for any. */
+  readonly roles?: readonly string[];
 }
 
 /** A lobby as one of its members sees it. */
@@ -19,6 +22,8 @@ export interface LobbyView {
   readonly playlist: string;
   readonly teams: number;
   readonly teamSize: number;
+  /** The role of each of a team's seats, in a playlist with roles. */
+  readonly roles?: readonly string[];
   /** Whether bots fill the empty seats of a room of its own. */
   readonly bots: boolean;
   readonly leaderId: string;
@@ -39,5 +44,9 @@ export interface LobbyRules {
   readonly bots?: boolean;
 }
 
-/** What a member chooses. */
-export type MemberChoices = Partial<Pick<LobbyMember, "team" | "ready">> & Pick<TicketRequest, "latencies">;
+/** What a member chooses. Whatever is left out stays as it is. */
+export interface MemberChoices
+  extends Partial<Pick<LobbyMember, "team" | "ready">>, Pick<TicketRequest, "latencies" | "roles" | "avoid"> {
+  /** Null for none. */
+  readonly data?: JsonObject | null;
+}

@@ -68,6 +68,8 @@ export interface RosterSeat {
   readonly name: string;
   readonly playerId: string | null;
   readonly driver: Driver;
+  /** In a playlist with roles. */
+  readonly role?: string;
 }
 
 /** Sent on joining, and whenever the phase or a seat changes. */

@@ -1,5 +1,6 @@
 import type { ApiErrorCode } from "./errors.js";
 import type { Phase } from "./game.js";
+import type { JsonObject } from "./json.js";
 
 /** RFC 9457. */
 export interface Problem {
@@ -21,8 +22,18 @@ export interface Assignment {
   readonly token: string;
 }
 
+/** What a player chooses for themselves. */
+export interface PlayerChoices {
+  /** Such as a loadout. It reaches the game as `seat.data`, and no other player. */
+  readonly data?: JsonObject;
+  /** The playlist's roles that the player will play. Without any, they play whichever is needed. */
+  readonly roles?: readonly string[];
+  /** The ids of players not to be matched with, on either team. */
+  readonly avoid?: readonly string[];
+}
+
 /** The body of `POST /v1/tickets`. */
-export interface TicketRequest {
+export interface TicketRequest extends PlayerChoices {
   readonly playlist: string;
   readonly viewVersion?: string;
   /** Only tickets with the very same attributes play together. */
@@ -54,13 +65,16 @@ export interface Ticket {
   readonly assignment?: Assignment;
 }
 
-/** The body of `POST /v1/rooms`, which gives a ticket, as does `POST /v1/rooms/:id/join`. */
-export interface RoomRequest extends TicketRequest {
+/** The body of `POST /v1/rooms`, which gives a ticket. */
+export interface RoomRequest extends Omit<TicketRequest, "avoid"> {
   /** By default, the creator's name. */
   readonly title?: string;
   /** Whether bots keep the free seats until players come. By default they do. */
   readonly bots?: boolean;
 }
+
+/** The body of `POST /v1/rooms/:id/join`, which gives a ticket. */
+export type JoinRequest = Pick<TicketRequest, "viewVersion" | "data" | "roles">;
 
 /** An item of `GET /v1/rooms`. */
 export interface PublicRoom {
@@ -71,6 +85,8 @@ export interface PublicRoom {
   readonly players: number;
   readonly capacity: number;
   readonly joinable: boolean;
+  /** In a room with roles, those that have a free seat. */
+  readonly freeRoles?: readonly string[];
   readonly viewVersion: string;
   readonly region: string | null;
   readonly attributes: Readonly<Record<string, string>>;

@@ -1,5 +1,5 @@
 import { Value } from "@sinclair/typebox/value";
-import { Playlist } from "../../control-plane/core/settings.js";
+import { MAX_ROLES, Playlist } from "../../control-plane/core/settings.js";
 import { ConfigFile, type KeyPath, type Mistake } from "./schema.js";
 
 const MAX_SEATS = 256;
@@ -16,11 +16,19 @@ export function findDisagreements({ playlists, host, api }: ConfigFile, capacity
 
   for (const [name, playlist] of Object.entries(playlists ?? {})) {
     if (!Value.Check(Playlist, playlist)) continue;
-    const { teams, teamSize, load, ratingWindow, latencyLimit } = playlist;
+    const { teams, teamSize, roles, load, ratingWindow, latencyLimit } = playlist;
     const at = (key: string): KeyPath => ["playlists", name, key];
     if (teams * teamSize > MAX_SEATS) {
       const cause = `${teams} teams of ${teamSize} make ${teams * teamSize} seats; a room has at most ${MAX_SEATS}`;
       mistakes.push({ path: at("teamSize"), cause });
+    }
+    if (roles.length > 0 && roles.length !== teamSize) {
+      const cause = `expected one role for each of a team's ${teamSize} seats (teamSize), found ${roles.length}`;
+      mistakes.push({ path: at("roles"), cause });
+    }
+    if (new Set(roles).size > MAX_ROLES) {
+      const cause = `expected up to ${MAX_ROLES} different roles, found ${new Set(roles).size}`;
+      mistakes.push({ path: at("roles"), cause });
     }
     if (ratingWindow.max > 0 && ratingWindow.start > ratingWindow.max) {
       const cause = `${ratingWindow.start} exceeds max (${ratingWindow.max}), so the window would never be that wide`;

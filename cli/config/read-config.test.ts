@@ -170,3 +170,15 @@ test("refuses a rating window or a latency limit that starts above its end", () 
   ]);
   expect(mistakes(playlist("ratingWindow: { start: 600, max: 0 }"))).toEqual([]);
 });
+
+test("a playlist has one role for each of a team's seats, and up to 16 different ones", () => {
+  const playlist = (teamSize, count) => {
+    const roles = Array.from({ length: count }, (_, at) => `role${at}`);
+    return `playlists:\n  raid: { teamSize: ${teamSize}, roles: [${roles.join(", ")}] }\n`;
+  };
+  expect(mistakes(playlist(16, 16))).toEqual([]);
+  expect([...mistakes(playlist(4, 3)), ...mistakes(playlist(17, 17))]).toEqual([
+    "m.yaml:2: playlists.raid.roles: expected one role for each of a team's 4 seats (teamSize), found 3",
+    "m.yaml:2: playlists.raid.roles: expected up to 16 different roles, found 17",
+  ]);
+});

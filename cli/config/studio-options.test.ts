@@ -16,11 +16,18 @@ test.each([
   [{ ...claims, jwksUrl, jwtAlgorithms: "RS256,HS256" }, /may name RS256/],
   [{ ...claims, jwtSecret: "s".repeat(32), jwtAlgorithms: "none" }, /may name HS256/],
   [{ ...claims, jwksUrl: "studio.example/keys" }, /must start with https/],
+  [{ jwtClaims: "level" }, /need --jwks-url or --jwt-secret/],
+  [{ ...claims, jwksUrl, jwtClaims: "level,,skins" }, /--jwt-claims takes names/],
   [{ webhookUrl }, /go together/],
   [{ webhookUrl, webhookSecret: "whsec_not base64" }, /bytes in base64/],
   [{ webhookUrl: "https://user:word@studio.example", webhookSecret }, /no user or password/],
 ])("%j is refused at the start", (flags, message) => {
   expect(() => optionsOf(flags)).toThrow(message);
+});
+
+test("the claims for the game are named in a list", () => {
+  const { identity } = optionsOf({ ...claims, jwksUrl, jwtClaims: "level, https://studio.example/skins" });
+  expect(identity.gameClaims).toEqual(["level", "https://studio.example/skins"]);
 });
 
 test("secrets may end in a line break, as those from files do", () => {

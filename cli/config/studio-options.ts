@@ -13,6 +13,7 @@ export interface StudioFlags {
   readonly jwtAudience?: string;
   readonly jwtAlgorithms?: string;
   readonly jwtNameClaim: string;
+  readonly jwtClaims?: string;
   readonly webhookUrl?: string;
   readonly webhookSecret?: string;
 }
@@ -38,13 +39,16 @@ function identityOf(flags: StudioFlags): StudioIdentity | undefined {
   const { jwksUrl, jwtIssuer: issuer, jwtAudience: audience, jwtAlgorithms, jwtNameClaim: nameClaim } = flags;
   const secret = flags.jwtSecret?.replace(/\r?\n$/, "");
   if (jwksUrl === undefined && secret === undefined) {
-    if (issuer ?? audience ?? jwtAlgorithms)
+    if (issuer ?? audience ?? jwtAlgorithms ?? flags.jwtClaims)
       throw new Failure("the --jwt-* flags need --jwks-url or --jwt-secret");
     return undefined;
   }
   // Without an issuer and an audience, a token for any other service of the same provider would sign a player in.
   if (!issuer || !audience) throw new Failure("players' JWTs need both --jwt-issuer and --jwt-audience");
-  const claims = { issuer, audience, nameClaim };
+  const gameClaims = flags.jwtClaims?.split(",").map((name) => name.trim());
+  if (gameClaims?.includes(""))
+    throw new Failure("--jwt-claims takes names separated by commas, such as level,skins");
+  const claims = { issuer, audience, nameClaim, gameClaims };
   if (jwksUrl !== undefined) {
     const algorithms = algorithmsOf(jwtAlgorithms ?? "RS256,ES256,EdDSA", KEY_ALGORITHMS, "--jwks-url");
     return { ...claims, algorithms, keys: { load: keysAt(httpUrl("--jwks-url", jwksUrl)) } };

@@ -93,6 +93,7 @@ export function studioFlags(): Option[] {
       "Separated by commas; RS256,ES256,EdDSA or, with a secret, HS256 if absent",
     ),
     flag("--jwt-name-claim <claim>", "The claim that holds a player's name").default("name"),
+    flag("--jwt-claims <names>", "The claims that reach the game as `seat.claims`, separated by commas"),
     flag("--webhook-url <url>", "Post each room's result here"),
     flag(
       "--webhook-secret <secrets>",

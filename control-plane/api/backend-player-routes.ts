@@ -18,6 +18,7 @@ import type { Api } from "./services.js";
 const SeatReport = Type.Object({
   name: Type.String(),
   team: Type.Integer(),
+  role: Type.Optional(Type.String()),
   presence: PlayerStatus.properties.presence,
   graceSecondsLeft: nullable(Type.Number({ description: "While the player is away." })),
 });
@@ -150,10 +151,11 @@ function describeRoom(room: RoomRecord): Omit<RoomReport, "finished" | "players"
 }
 
 function describeSeat({ room, member }: Seat, now: number): Omit<RoomReport["players"][number], "playerId"> {
-  const { playerId, team, presence, graceEndsAt, late } = member;
+  const { playerId, team, role, presence, graceEndsAt, late } = member;
   return {
     name: (late ?? room.spec.players.find((each) => each.playerId === playerId))?.name ?? "",
     team,
+    ...(role && { role }),
     presence,
     graceSecondsLeft: graceEndsAt === null ? null : Math.max(0, graceEndsAt - now) / 1000,
   };

@@ -1,10 +1,11 @@
-import { Type } from "@sinclair/typebox";
+import { Type, type Static } from "@sinclair/typebox";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { Id, MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
 import { checkedPlayerId } from "../auth/player-id.js";
 import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
 import type { PlayerNotices } from "../core/player-notices.js";
-import { openTicket, type Opened, type TicketDraft } from "../matchmaking/open-ticket.js";
+import type { TicketDraft } from "../matchmaking/check-draft.js";
+import { openTicket, type Opened } from "../matchmaking/open-ticket.js";
 import {
   cancelTicket,
   readTicket,
@@ -13,13 +14,25 @@ import {
 } from "../matchmaking/tickets.js";
 import { MAX_RATING } from "../results/ratings.js";
 import { transact } from "../store/transaction.js";
-import { MAX_PARTY_SIZE, tickets, type Goal, type TicketMember } from "../tickets/ticket.js";
+import { checkedDetails, withoutDetails } from "../tickets/player-details.js";
+import { MAX_PARTY_SIZE, tickets, type Goal } from "../tickets/ticket.js";
 import { routesFor } from "./callers.js";
-import { IdParams, NoContent, problems, strict, Ticket, TicketFields, WaitSeconds } from "./schemas.js";
+import {
+  IdParams,
+  MatchChoices,
+  NoContent,
+  playerJson,
+  problems,
+  SeatChoices,
+  strict,
+  Ticket,
+  TicketFields,
+  WaitSeconds,
+} from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
-/** Enough to name every player of the largest room. */
-const MAX_ROOM_BODY_BYTES = 128 * 1024;
+/** Enough for every player of the largest room, with the most data and claims. */
+const MAX_BODY_BYTES = 1024 * 1024;
 /** Half of the smallest `ticketIdleSeconds`, so that a long poll always keeps its ticket alive. */
 const REREAD_MS = 1000;
 
@@ -34,9 +47,13 @@ const NamedPlayer = Type.Object(
         description: "Used in place of the stored rating, which the match then leaves alone.",
       }),
     ),
+    claims: Type.Optional(playerJson("What you vouch for, which only the game gets.")),
+    ...SeatChoices,
   },
   strict,
 );
+
+const QueuedPlayer = Type.Object({ ...NamedPlayer.properties, ...MatchChoices }, strict);
 
 const SeatedPlayer = Type.Object(
   {
@@ -60,7 +77,7 @@ const opened = {
 };
 
 type BackendDraft = Omit<TicketDraft, "ownerId" | "members" | "goal"> & {
-  readonly players: readonly TicketMember[];
+  readonly players: readonly (Static<typeof QueuedPlayer> & Static<typeof SeatedPlayer>)[];
 };
 
 const route = routesFor("backend", "backend");
@@ -68,15 +85,19 @@ const route = routesFor("backend", "backend");
 export function addBackendTicketRoutes(api: Api, { context, notices }: Services): void {
   api.post(
     "/v1/backend/tickets",
-    route({
-      summary: "Queue a player, or a party",
-      description: "Asking again for the same players and playlist returns the same ticket, with status 200.",
-      body: Type.Object(
-        { ...TicketFields, players: Type.Array(NamedPlayer, { minItems: 1, maxItems: MAX_PARTY_SIZE }) },
-        strict,
-      ),
-      response: opened,
-    }),
+    {
+      bodyLimit: MAX_BODY_BYTES,
+      ...route({
+        summary: "Queue a player, or a party",
+        description:
+          "Asking again for the same players and playlist returns the same ticket, with status 200.",
+        body: Type.Object(
+          { ...TicketFields, players: Type.Array(QueuedPlayer, { minItems: 1, maxItems: MAX_PARTY_SIZE }) },
+          strict,
+        ),
+        response: opened,
+      }),
+    },
     async (request, reply) => {
       const { ticket, created } = await openBackendTicket(context, request.body, { kind: "match" });
       return reply.status(created ? 201 : 200).send(ticket);
@@ -86,7 +107,7 @@ export function addBackendTicketRoutes(api: Api, { context, notices }: Services)
   api.post(
     "/v1/backend/rooms",
     {
-      bodyLimit: MAX_ROOM_BODY_BYTES,
+      bodyLimit: MAX_BODY_BYTES,
       ...route({
         summary: "Start a private room with named players",
         description: "Gives a ticket, which is `matched`, with a `roomId`, once a host has the room.",
@@ -148,7 +169,8 @@ function openBackendTicket(
   goal: Goal,
 ): Promise<Opened> {
   const members = players.map((player, position) => ({
-    ...player,
+    ...withoutDetails(player),
+    ...checkedDetails(player, `body.players.${position}`),
     playerId: checkedPlayerId(player.playerId, `body.players.${position}.playerId`),
     name: checkedName(player.name, `body.players.${position}.name:`),
   }));

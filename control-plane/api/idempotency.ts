@@ -8,6 +8,7 @@ import { reportFailure } from "../core/loop.js";
 import type { TicketContext } from "../matchmaking/tickets.js";
 import { Table } from "../store/table.js";
 import { transact } from "../store/transaction.js";
+import { checkDepth } from "../tickets/player-details.js";
 import { callerOf } from "./callers.js";
 import type { Api } from "./services.js";
 
@@ -19,6 +20,8 @@ const MIN_ANONYMOUS_KEY_SYMBOLS = 8;
 const CLAIM_MS = 10_000;
 const WAIT_MS = 2000;
 const POLL_MS = 100;
+/** Far more than any route accepts, and far less than would overflow the stack in `digest`. */
+const MAX_BODY_DEPTH = 64;
 const MAX_ANSWER_BYTES = 64 * 1024;
 
 interface Answer {
@@ -50,6 +53,7 @@ export function honourIdempotencyKeys(api: Api, context: TicketContext): void {
     if (typeof key !== "string" || !honoursKey(request.method, request.routeOptions.url ?? "")) return;
     const caller = callerOf(request);
     checkKey(key, caller.role === "anonymous");
+    checkDepth(request.body, MAX_BODY_DEPTH, "body");
     const claim = {
       id: digest([caller, key]),
       fingerprint: digest([request.url, request.body]),

@@ -88,6 +88,7 @@ export function listPublicRooms(
       const { spec, seating, members, build } = room;
       const owner = ownerOf(room);
       if (!owner || !alive.has(owner.hostId)) return [];
+      const vacancies = vacanciesOf(room).filter(({ free }) => free > 0);
       return {
         id: spec.id,
         title: spec.title ?? "",
@@ -95,7 +96,8 @@ export function listPublicRooms(
         state: seating?.phase ?? "waiting",
         players: members.filter((member) => member.presence !== "gone").length,
         capacity: spec.teams * spec.teamSize,
-        joinable: vacanciesOf(room).some(({ free }) => free > 0),
+        joinable: vacancies.length > 0,
+        ...(spec.roles && { freeRoles: [...new Set(vacancies.flatMap(({ roles = [] }) => roles))] }),
         viewVersion: build.viewVersion,
         region: regionOf(context.settings.matchmaking.regions, owner.hostId),
         attributes: spec.attributes ?? {},

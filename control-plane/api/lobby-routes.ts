@@ -7,7 +7,16 @@ import { cancelSearch, queueParty, startOwnRoom } from "../social/lobby-launch.j
 import { createLobby, joinLobby, kickMember, leaveLobby } from "../social/lobby-membership.js";
 import { awaitLobby } from "../social/own-lobby.js";
 import { playerOf, routesFor } from "./callers.js";
-import { IdParams, NoContent, problems, strict, TicketFields, WaitSeconds } from "./schemas.js";
+import {
+  IdParams,
+  MatchChoices,
+  NoContent,
+  PlayerData,
+  problems,
+  strict,
+  TicketFields,
+  WaitSeconds,
+} from "./schemas.js";
 import type { Api, Services } from "./services.js";
 
 const Team = nullable(Type.Integer({ minimum: 0, description: "Null for any team." }));
@@ -20,6 +29,7 @@ const Lobby = Type.Unsafe<LobbyView>(
     playlist: Type.String(),
     teams: Type.Integer(),
     teamSize: Type.Integer(),
+    roles: Type.Optional(Type.Array(Type.String(), { description: "Of each of a team's seats." })),
     bots: Type.Boolean(),
     leaderId: Type.String(),
     you: Type.String({ description: "Your own player id." }),
@@ -30,6 +40,7 @@ const Lobby = Type.Unsafe<LobbyView>(
         team: Team,
         ready: Type.Boolean(),
         connected: Type.Boolean(),
+        roles: Type.Optional(Type.Array(Type.String(), { description: "Absent for any." })),
       }),
     ),
     ticketId: nullable(Type.String({ description: "Set while it is searching." })),
@@ -52,7 +63,7 @@ export function addLobbyRoutes(api: Api, { context, notices }: Services): void {
     "/v1/lobbies",
     route({
       summary: "Open a private lobby, and lead it",
-      body: Rules,
+      body: Type.Object({ ...Rules.properties, ...MatchChoices }, strict),
       response: { 201: Lobby, ...problems("unknown_playlist", "already_in_lobby") },
     }),
     async (request, reply) =>
@@ -63,13 +74,19 @@ export function addLobbyRoutes(api: Api, { context, notices }: Services): void {
     "/v1/lobbies/join",
     route({
       summary: "Join a lobby by its code",
-      body: Type.Object({ code: Type.String({ description: "Case and spaces do not matter." }) }, strict),
+      body: Type.Object(
+        { code: Type.String({ description: "Case and spaces do not matter." }), ...MatchChoices },
+        strict,
+      ),
       response: {
         200: Lobby,
         ...problems("lobby_not_found", "lobby_full", "lobby_unavailable", "already_in_lobby"),
       },
     }),
-    (request) => joinLobby(context, playerOf(request), request.body.code),
+    (request) => {
+      const { code, ...choices } = request.body;
+      return joinLobby(context, playerOf(request), code, choices);
+    },
   );
 
   api.get(
@@ -125,19 +142,21 @@ export function addLobbyRoutes(api: Api, { context, notices }: Services): void {
   api.patch(
     "/v1/me/lobby/member",
     route({
-      summary: "Choose your team, or say whether you are ready",
+      summary: "Change your choices, or say whether you are ready",
       body: Type.Object(
         {
           team: Type.Optional(Team),
           ready: Type.Optional(Type.Boolean()),
           viewVersion: TicketFields.viewVersion,
           latencies: TicketFields.latencies,
+          ...MatchChoices,
+          data: Type.Optional(nullable(PlayerData)),
         },
         strict,
       ),
       response: { 200: Lobby, ...problems("no_lobby", "team_full", "lobby_unavailable") },
     }),
-    (request) => changeChoices(context, playerOf(request).id, request.body),
+    (request) => changeChoices(context, playerOf(request), request.body),
   );
 
   const launching = {
@@ -151,6 +170,7 @@ export function addLobbyRoutes(api: Api, { context, notices }: Services): void {
         "not_ready",
         "lobby_unavailable",
         "party_too_large",
+        "team_full",
         "already_queued",
         "already_in_room",
         "outdated_client",
@@ -161,11 +181,11 @@ export function addLobbyRoutes(api: Api, { context, notices }: Services): void {
   api.post(
     "/v1/me/lobby/start",
     route({ ...launching, summary: "Start a private room for the lobby" }),
-    (request) => startOwnRoom(context, playerOf(request).id, request.body),
+    (request) => startOwnRoom(context, playerOf(request), request.body),
   );
 
   api.post("/v1/me/lobby/queue", route({ ...launching, summary: "Queue the lobby as a party" }), (request) =>
-    queueParty(context, playerOf(request).id, request.body),
+    queueParty(context, playerOf(request), request.body),
   );
 
   api.delete(

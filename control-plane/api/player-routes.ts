@@ -15,6 +15,7 @@ import { RateLimit } from "./rate-limit.js";
 import {
   Assignment,
   IdParams,
+  MatchChoices,
   NoContent,
   pageOf,
   problems,
@@ -71,7 +72,7 @@ export function addPlayerRoutes(api: Api, { context, notices }: Services): void 
     route({
       summary: "Queue for a playlist",
       description: "Asking again for the same playlist returns the same ticket, with status 200.",
-      body: Type.Object(TicketFields, strict),
+      body: Type.Object({ ...TicketFields, ...MatchChoices }, strict),
       response: {
         200: Ticket,
         201: Ticket,

@@ -13,6 +13,7 @@ import {
   pageOf,
   PageQuery,
   problems,
+  SeatChoices,
   strict,
   Ticket,
   TicketFields,
@@ -28,6 +29,9 @@ const PublicRoom = Type.Object({
   players: Type.Integer(),
   capacity: Type.Integer(),
   joinable: Type.Boolean(),
+  freeRoles: Type.Optional(
+    Type.Unsafe<readonly string[]>(Type.Array(Type.String(), { description: "In a room with roles." })),
+  ),
   viewVersion: Type.String(),
   region: nullable(Type.String()),
   attributes: Type.Record(Type.String(), Type.String()),
@@ -56,6 +60,7 @@ export function addRoomListRoutes(api: Api, context: TicketContext): void {
       body: Type.Object(
         {
           ...TicketFields,
+          ...SeatChoices,
           title: Type.Optional(Type.String({ description: "By default, your name." })),
           bots: Type.Optional(Type.Boolean({ description: "False leaves the free seats empty." })),
         },
@@ -76,7 +81,7 @@ export function addRoomListRoutes(api: Api, context: TicketContext): void {
       summary: "Take a seat in a public room",
       description: "Gives a ticket to poll. Asking again returns the same one, with status 200.",
       params: IdParams,
-      body: Type.Object({ viewVersion: ViewVersion }, strict),
+      body: Type.Object({ viewVersion: ViewVersion, ...SeatChoices }, strict),
       response: {
         200: Ticket,
         201: Ticket,
@@ -86,7 +91,7 @@ export function addRoomListRoutes(api: Api, context: TicketContext): void {
     async (request, reply) => {
       const { params, body } = request;
       const player = playerOf(request);
-      const { ticket, created } = await joinPublicRoom(context, player, params.id, body.viewVersion);
+      const { ticket, created } = await joinPublicRoom(context, player, params.id, body);
       return reply.status(created ? 201 : 200).send(ticket);
     },
   );

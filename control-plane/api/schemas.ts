@@ -6,12 +6,15 @@ import {
   type TSchema,
   type TString,
   type TUnion,
+  type TUnsafe,
 } from "@sinclair/typebox";
 import type { ApiErrorCode } from "../../protocol/errors.js";
+import type { JsonObject } from "../../protocol/json.js";
 import { HOST_STATES } from "../../protocol/rest.js";
-import { Id, nullable, RoomResult } from "../../runtime/link/room-status.js";
+import { Id, MAX_PLAYER_DATA_BYTES, nullable, RoomResult } from "../../runtime/link/room-status.js";
 import { oneOf } from "../../runtime/settings.js";
-import { REGION_PATTERN } from "../core/settings.js";
+import { MAX_ROLES, REGION_PATTERN, Role } from "../core/settings.js";
+import { MAX_AVOIDED, MAX_DATA_DEPTH } from "../tickets/player-details.js";
 import { STATUS_OF } from "./problems.js";
 
 export const MAX_ATTRIBUTE_LENGTH = 64;
@@ -90,6 +93,32 @@ export const TicketFields = {
       maxProperties: 32,
       description: "Measured round trips, in milliseconds by region.",
     }),
+  ),
+};
+
+export function playerJson(purpose: string): TUnsafe<JsonObject> {
+  const description = `${purpose} Up to ${MAX_PLAYER_DATA_BYTES} bytes as JSON, and ${MAX_DATA_DEPTH} levels deep.`;
+  return Type.Unsafe<JsonObject>(Type.Object({}, { additionalProperties: true, description }));
+}
+
+export const PlayerData = playerJson("The player's own choice, which only the game gets.");
+
+/** What a player may choose wherever they enter. */
+export const SeatChoices = {
+  data: Type.Optional(PlayerData),
+  roles: Type.Optional(
+    Type.Array(Role, {
+      maxItems: MAX_ROLES,
+      description: "The roles that the player will play; any if none.",
+    }),
+  ),
+};
+
+/** What a player may choose where the matcher picks the others. */
+export const MatchChoices = {
+  ...SeatChoices,
+  avoid: Type.Optional(
+    Type.Array(Id, { maxItems: MAX_AVOIDED, description: "The ids of players not to be matched with." }),
   ),
 };
 

@@ -14,7 +14,14 @@ const CLAIMS = { iss: "studio", aud: "arena", sub: "42", name: "Ann", exp: NOW +
 const ANN = { id: "user-42", name: "Ann" };
 
 function verifier(keys, algorithms, clock = new VirtualClock()) {
-  const identity = { keys, algorithms, issuer: "studio", audience: "arena", nameClaim: "name" };
+  const identity = {
+    keys,
+    algorithms,
+    issuer: "studio",
+    audience: "arena",
+    nameClaim: "name",
+    gameClaims: ["level", "skins"],
+  };
   return studioTokens(identity, clock, createLogger("test", "silent"));
 }
 
@@ -32,6 +39,11 @@ describe("with a shared secret", () => {
 
   test("a token names its player", async () => {
     expect(await verify(await signed())).toEqual(ANN);
+  });
+
+  test("of a token's claims, only the named ones are kept for the game", async () => {
+    const token = await signed({ level: 0, email: "ann@studio.example" });
+    expect(await verify(token)).toEqual({ ...ANN, claims: { level: 0 } });
   });
 
   test.each([

@@ -1,6 +1,7 @@
 import { errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
+import type { Json } from "../../protocol/json.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { Authenticate } from "../core/context.js";
 import { hmacKey } from "./keyring.js";
@@ -17,10 +18,12 @@ export interface StudioIdentity {
   readonly issuer: string;
   readonly audience: string;
   readonly nameClaim: string;
+  /** The claims that reach the game. */
+  readonly gameClaims?: readonly string[];
 }
 
 export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Logger): Authenticate {
-  const { keys, issuer, audience, nameClaim } = identity;
+  const { keys, issuer, audience, nameClaim, gameClaims = [] } = identity;
   const findKey = "load" in keys ? new RemoteKeys(clock, logger, keys.load).find : onlyKey(keys.secret);
   const algorithms = [...identity.algorithms];
 
@@ -43,7 +46,14 @@ export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Log
 
   return async (token) => {
     const claims = await claimsOf(token);
-    return { id: idOfSubject(claims.sub), name: fittedName(claims[nameClaim]) };
+    const named = Object.entries(claims as Record<string, Json>).filter(([name]) =>
+      gameClaims.includes(name),
+    );
+    return {
+      id: idOfSubject(claims.sub),
+      name: fittedName(claims[nameClaim]),
+      ...(named.length > 0 && { claims: Object.fromEntries(named) }),
+    };
   };
 }
 

@@ -1,5 +1,6 @@
 import type { JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
+import type { JsonObject } from "../../protocol/json.js";
 import type { JoinClaims, PassClaims } from "../../runtime/join-token.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { Store } from "../store/store.js";
@@ -9,6 +10,8 @@ import type { ControlPlaneSettings } from "./settings.js";
 export interface Player {
   readonly id: string;
   readonly name: string;
+  /** Those of the studio's token that are to reach the game. */
+  readonly claims?: JsonObject;
 }
 
 /** The player behind a token. Rejects with `unauthorized`, or with `unavailable` if that cannot be told now. */

@@ -3,6 +3,9 @@ import { RoomRules } from "../../runtime/room-rules.js";
 import { setting } from "../../runtime/settings.js";
 
 export const REGION_PATTERN = "^[a-z0-9][a-z0-9-]{0,31}$";
+/** How many different roles a playlist may have. */
+export const MAX_ROLES = 16;
+export const Role = Type.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" });
 export const DEFAULT_PLAYLISTS = { duel: {} };
 
 export const Playlist = setting.section(
@@ -14,6 +17,11 @@ export const Playlist = setting.section(
     }),
     teams: setting.count(2, "The number of teams.", 1, 256),
     teamSize: setting.count(1, "Seats per team. A room has at most 256 seats.", 1, 256),
+    roles: Type.Array(Role, {
+      default: [],
+      maxItems: 256,
+      description: `If given, the role of each of a team's seats. Up to ${MAX_ROLES} different ones.`,
+    }),
     load: setting.count(1, "What one room takes of a host's capacity.", 1, 10_000),
     rated: setting.flag(false, "A rated room starts only with a player in every seat."),
     botFillSeconds: setting.seconds(

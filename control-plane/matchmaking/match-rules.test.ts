@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { withDefaults } from "../../runtime/settings.js";
 import { Playlist } from "../core/settings.js";
 import { formGroup } from "./match-rules.js";
-import { balanceTeams, teamsOf } from "./teams.js";
+import { balanceTeams, placementsOf } from "./teams.js";
 
 const ticketOf = (size, rating = 0, createdAt = 0) => ({
   members: Array(size).fill({}),
@@ -110,7 +110,10 @@ test.each([
     ticketOf(sizes[at % sizes.length], 1500 + ((at * 37) % 100)),
   );
   const filled = Array(teams).fill(0);
-  for (const party of teamsOf(playlist, formGroup(playlist, anchor, others, 0))) {
+  const group = formGroup(playlist, anchor, others, 0);
+  const placements = placementsOf(playlist, group);
+  for (const { members } of group) {
+    const party = placements.splice(0, members.length).map(({ team }) => team);
     expect(new Set(party).size).toBe(1);
     filled[party[0]] += party.length;
   }

@@ -1,25 +1,21 @@
-import type { RoomSpec } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
-import type { Playlist } from "../core/settings.js";
 import { readHosts, takesRooms, type HostView, type Venue } from "../fleet/host.js";
-import { invite } from "../rooms/latecomers.js";
-import { reserve } from "../rooms/moves.js";
+import { invite, seatParty } from "../rooms/latecomers.js";
 import {
   BACKFILL_ROOMS,
-  newRoom,
   rooms,
   vacanciesOf,
   wantsBackfill,
-  type Member,
   type RoomContext,
   type RoomRecord,
 } from "../rooms/room.js";
-import { transact, type Transaction } from "../store/transaction.js";
-import { queueOf, saveTicket, tickets, type TicketRecord } from "../tickets/ticket.js";
+import { transact } from "../store/transaction.js";
+import { mustBeApart } from "../tickets/player-details.js";
+import { queueOf, tickets, type TicketRecord } from "../tickets/ticket.js";
 import { HostCache, IndexWatcher } from "./caches.js";
 import { accepts, latencyTo } from "./match-rules.js";
 import type { Backfill, Partition, Vacancy } from "./pool.js";
-import { teamsOf } from "./teams.js";
+import { startRoom } from "./start-room.js";
 import { WaitingList, type Group } from "./waiting-list.js";
 
 /** These bound one pass, so that it does not delay the replica's other work. */
@@ -116,6 +112,7 @@ export class Matcher {
       id,
       hostId: owner.hostId,
       teams: vacanciesOf(room),
+      players: members.filter(({ presence }) => presence !== "gone"),
       formerPlayers: new Set(members.map(({ playerId }) => playerId)),
       until: this.backfillEndOf(room),
     };
@@ -157,11 +154,13 @@ export class Matcher {
     return transact(this.context.store, async (tx) => {
       await tx.prefetch([rooms, roomId], ...backfills.map(({ ticket }) => [tickets, ticket.id] as const));
       let room = await tx.get(rooms, roomId);
-      for (const { ticket: planned, team } of backfills) {
+      for (const { ticket: planned } of backfills) {
         const ticket = await tx.get(tickets, planned.id);
         if (!room || !wantsBackfill(room) || !this.isWaiting(ticket)) continue;
-        if ((vacanciesOf(room)[team]?.free ?? 0) >= ticket.members.length)
-          room = invite(this.context, tx, room, ticket, team);
+        const present = room.members.filter(({ presence }) => presence !== "gone");
+        const seats = seatParty(vacanciesOf(room), ticket.members);
+        if (seats && !mustBeApart(present, ticket.members))
+          room = invite(this.context, tx, room, ticket, seats);
       }
     });
   }
@@ -258,64 +257,4 @@ function takeHost(
     if (host) return host;
   }
   return undefined;
-}
-
-/** Reserves a new room for a group, whose tickets must have been read in this transaction. */
-async function startRoom(
-  context: MatcherContext,
-  tx: Transaction,
-  playlist: Playlist,
-  group: readonly TicketRecord[],
-  host: HostView,
-): Promise<void> {
-  const first = group[0]!;
-  const teams = teamsOf(playlist, group);
-  const seats = group.flatMap(({ id: ticketId, members }, party) =>
-    members.map((member, position) => ({ ...member, team: teams[party]![position]!, ticketId })),
-  );
-  const players = seats.map(({ playerId, name, team, rating }) => ({
-    playerId,
-    name,
-    team,
-    ...(rating !== undefined && { rating }),
-  }));
-  const spec = specOf(context, playlist, first, players);
-  const generation = context.clock.now();
-  const members = seats.map(({ playerId, team, ticketId }): Member => ({
-    playerId,
-    team,
-    ticketId,
-    generation,
-    presence: "expected",
-    graceEndsAt: null,
-  }));
-  const isAsking = playlist.readyCheckSeconds > 0 && first.goal.kind === "match";
-  const unready = isAsking ? members.map(({ playerId }) => playerId) : [];
-  for (const ticket of group) {
-    const placed: TicketRecord = { ...ticket, status: "placed", roomId: spec.id };
-    // Without a ready check, its members need no notice until the host has confirmed the room.
-    if (isAsking) saveTicket(tx, placed);
-    else tx.put(tickets, ticket.id, placed);
-  }
-  await reserve(context, tx, newRoom(spec, host.build, members, unready), host);
-}
-
-function specOf(
-  context: Pick<Context, "newId" | "newSeed">,
-  playlist: Playlist,
-  ticket: TicketRecord,
-  players: RoomSpec["players"],
-): RoomSpec {
-  const { mode, teams, teamSize, load, rated, rules } = playlist;
-  const { goal, attributes } = ticket;
-  const ids = { id: context.newId(), playlist: ticket.playlist, seed: context.newSeed() };
-  const spec = { ...ids, mode, teams, teamSize, load, rated, rules, players, attributes };
-  if (goal.kind !== "start") {
-    const backfills = playlist.backfill && !rated && playlist.readyCheckSeconds === 0;
-    return { ...spec, access: backfills ? "backfill" : "private" };
-  }
-  // Players who choose their opponents could trade wins, so only a full room from the backend is rated.
-  const counts = ticket.ownerId === null && goal.access === "private" && players.length === teams * teamSize;
-  const { access, bots, title = players[0]?.name ?? "" } = goal;
-  return { ...spec, rated: rated && counts, access, bots, title };
 }

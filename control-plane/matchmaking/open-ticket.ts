@@ -1,52 +1,31 @@
+import { isDeepStrictEqual } from "node:util";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { RoomRequest, Ticket, TicketRequest } from "../../protocol/rest.js";
+import type { JoinRequest, PlayerChoices, RoomRequest, Ticket, TicketRequest } from "../../protocol/rest.js";
 import { checkedName } from "../auth/player-text.js";
 import type { Context, Player } from "../core/context.js";
-import type { Playlist } from "../core/settings.js";
 import { heartbeats } from "../fleet/host.js";
-import { MAX_RATING, ratingOf } from "../results/ratings.js";
+import { ratingOf } from "../results/ratings.js";
 import { joinRoom, unknownRoom } from "../rooms/latecomers.js";
 import { ownerOf } from "../rooms/room-state.js";
 import { publicQuotaGuards, rooms } from "../rooms/room.js";
 import { isHeld, lastSeatOf, releaseSeat } from "../rooms/seats.js";
 import { transact, type Transaction } from "../store/transaction.js";
+import { detailsFor, detailsOf } from "../tickets/player-details.js";
 import {
   closeTicket,
   hasMember,
   isOpen,
-  MAX_PARTY_SIZE,
   players,
   poolOf,
   PUBLIC_QUOTA,
   saveTicket,
   tickets,
-  type Attributes,
-  type Goal,
-  type TicketMember,
   type TicketRecord,
 } from "../tickets/ticket.js";
-import {
-  checkQueue,
-  describeTicket,
-  knownPlaylist,
-  renewed,
-  summarise,
-  type TicketContext,
-} from "./tickets.js";
+import { checkDraft, knownLatencies, type TicketDraft } from "./check-draft.js";
+import { checkQueue, describeTicket, renewed, summarise, type TicketContext } from "./tickets.js";
 
 const GUARD_MS = 60_000;
-
-export interface TicketDraft {
-  /** The player who asks, or null for the studio's backend. */
-  readonly ownerId: string | null;
-  readonly members: readonly TicketMember[];
-  readonly playlist: string;
-  readonly viewVersion?: string | null;
-  readonly attributes?: Attributes;
-  /** For a party, the worst of its members' in each region. */
-  readonly latencies?: Readonly<Record<string, number>>;
-  readonly goal: Goal;
-}
 
 export interface Opened {
   /** The ticket as its owner sees it. */
@@ -62,7 +41,7 @@ export function createTicket(
   request: TicketRequest,
 ): Promise<Opened> {
   return transact(context.store, (tx) =>
-    openTicket(context, tx, { ...request, ...alone(player), goal: { kind: "match" } }),
+    openTicket(context, tx, { ...request, ...alone(player, request), goal: { kind: "match" } }),
   );
 }
 
@@ -74,20 +53,22 @@ export async function createPublicRoom(
   const { title: given, bots = true, ...fields } = request;
   const title = given === undefined ? player.name : checkedName(given, "A room's title");
   const goal = { kind: "start", access: "public", bots, title } as const;
-  return transact(context.store, (tx) => openTicket(context, tx, { ...fields, ...alone(player), goal }));
+  return transact(context.store, (tx) =>
+    openTicket(context, tx, { ...fields, ...alone(player, request), goal }),
+  );
 }
 
 export function joinPublicRoom(
   context: TicketContext,
   player: Player,
   roomId: string,
-  viewVersion?: string,
+  request: JoinRequest = {},
 ): Promise<Opened> {
   return transact(context.store, async (tx) => {
     const spec = (await tx.get(rooms, roomId))?.spec;
     if (spec?.access !== "public") throw unknownRoom();
     const goal = { kind: "join", roomId } as const;
-    return openTicket(context, tx, { ...alone(player), playlist: spec.playlist, viewVersion, goal });
+    return openTicket(context, tx, { ...request, ...alone(player, request), playlist: spec.playlist, goal });
   });
 }
 
@@ -134,57 +115,9 @@ export async function openTicket(
   return { ticket: summarise(context, ticket, others + members.length), created: true };
 }
 
-function alone({ id, name }: Player): Pick<TicketDraft, "ownerId" | "members"> {
-  return { ownerId: id, members: [{ playerId: id, name }] };
-}
-
-/** Refuses a ticket that no state of the fleet could satisfy. */
-function checkDraft(
-  context: Pick<Context, "settings">,
-  { playlist: name, members, goal, attributes = {} }: TicketDraft,
-): Playlist {
-  const playlist = knownPlaylist(context, name);
-  checkAttributes(attributes);
-  const { teams, teamSize } = playlist;
-  if (members.length === 0 || new Set(members.map(({ playerId }) => playerId)).size < members.length)
-    throw new MatchfleetError("invalid_request", "A ticket needs at least one player, and names each once.");
-  const most = goal.kind === "start" ? teams * teamSize : Math.min(teamSize, MAX_PARTY_SIZE);
-  if (members.length > most)
-    throw new MatchfleetError(
-      "party_too_large",
-      `${name} takes ${most} players together, not ${members.length}.`,
-    );
-  for (const { team, rating } of members) {
-    if (rating !== undefined && !(rating >= 0 && rating <= MAX_RATING))
-      throw new MatchfleetError("invalid_request", `A rating must be from 0 to ${MAX_RATING}.`);
-    if (team === undefined || goal.kind === "match") continue;
-    if (!Number.isInteger(team) || team < 0 || team >= teams)
-      throw new MatchfleetError("invalid_request", `The teams of ${name} are 0 to ${teams - 1}.`);
-    if (members.filter((member) => member.team === team).length > teamSize)
-      throw new MatchfleetError("team_full", `Team ${team} is full: its size is ${teamSize}.`);
-  }
-  return playlist;
-}
-
-/** Refuses what MessagePack, in the store and on links, would change or could not write. */
-function checkAttributes(attributes: Attributes): void {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (/\p{Surrogate}/u.test(value))
-      throw new MatchfleetError("invalid_request", `attributes.${name}: has half a character.`);
-  }
-  if (Object.hasOwn(attributes, "constructor") && attributes.toJSON)
-    throw new MatchfleetError("invalid_request", "attributes: cannot have both constructor and toJSON.");
-}
-
-/** Drops unknown regions, since a client may still measure one that has closed. Refuses if none is known. */
-function knownLatencies({ latencies = {} }: TicketDraft, regions: string[]): Record<string, number> {
-  const known = Object.entries(latencies).filter(([region]) => regions.includes(region));
-  if (known.length > 0 || Object.keys(latencies).length === 0) return Object.fromEntries(known);
-  const names = regions.join(", ") || "none";
-  throw new MatchfleetError(
-    "invalid_request",
-    `latencies: names no region of this fleet, which has ${names}.`,
-  );
+function alone(player: Player, choices: PlayerChoices): Pick<TicketDraft, "ownerId" | "members"> {
+  const { id, name } = player;
+  return { ownerId: id, members: [{ playerId: id, name, ...detailsFor(player, choices) }] };
 }
 
 /** Frees a player from their earlier ticket or seat, or refuses. Returns the earlier ticket if this one repeats it. */
@@ -222,7 +155,7 @@ async function freePlayer(
   return undefined;
 }
 
-/** A client that was told it is outdated comes back updated, and must not be held to its old ticket. */
+/** A client that comes back updated, or with other choices, must not be held to its old ticket. */
 function isReplacedBy(earlier: TicketRecord, draft: TicketDraft): boolean {
   if (earlier.status !== "searching" || earlier.ownerId !== draft.ownerId || !hasSameMembers(earlier, draft))
     return false;
@@ -230,8 +163,15 @@ function isReplacedBy(earlier: TicketRecord, draft: TicketDraft): boolean {
     poolOf(draft.playlist, earlier.attributes) !== poolOf(draft.playlist, draft.attributes ?? {});
   return (
     earlier.viewVersion !== (draft.viewVersion ?? null) ||
-    (earlier.playlist === draft.playlist && isOtherPool)
+    (earlier.playlist === draft.playlist && isOtherPool) ||
+    (isRepeatedBy(earlier, draft) && !hasSameDetails(earlier, draft))
   );
+}
+
+function hasSameDetails(earlier: TicketRecord, draft: TicketDraft): boolean {
+  const byPlayer = ({ members }: Pick<TicketDraft, "members">): unknown =>
+    new Map(members.map((member) => [member.playerId, detailsOf(member)]));
+  return isDeepStrictEqual(byPlayer(earlier), byPlayer(draft));
 }
 
 function isRepeatedBy(earlier: TicketRecord, draft: TicketDraft): boolean {

@@ -1,5 +1,7 @@
 import type { Playlist } from "../core/settings.js";
+import { Matching, type RolePlayer } from "../rooms/roles.js";
 import type { TicketRecord } from "../tickets/ticket.js";
+import { placeParties, seatByRole, type Placement } from "./role-teams.js";
 
 /** Bounds the search for many teams of many party sizes. Beyond it, the parties count as not fitting. */
 const MAX_DEAD_ENDS = 500;
@@ -11,22 +13,44 @@ export const BOTS: readonly number[] = [0, 256];
 export interface Shape {
   readonly teams: number;
   readonly teamSize: number;
+  readonly roles?: readonly string[];
 }
 
 export interface Weighed {
   readonly size: number;
   /** Not negative. */
   readonly weight: number;
+  /** Needed only if the teams have roles. */
+  readonly members?: readonly RolePlayer[];
 }
 
-/** The team of each member of each ticket. Rated teams are even in rating, others in players. */
-export function teamsOf(playlist: Playlist, group: readonly TicketRecord[]): number[][] {
-  if (group[0]?.goal.kind === "start") return [chosenTeams(playlist, group[0])];
-  const parties = group.map(({ members: { length: size }, rating }) => ({
-    size,
-    weight: playlist.rated ? Math.round(rating * size) : size,
+/**
+ * The place of each member of a group, which must be in the order that `formGroup` gave. Rated teams are even
+ * in rating, others in players.
+ */
+export function placementsOf(playlist: Playlist, group: readonly TicketRecord[]): Placement[] {
+  const hasRoles = playlist.roles.length > 0;
+  if (group[0]?.goal.kind === "start") {
+    if (hasRoles) return seatByRole(playlist, group[0].members);
+    return chosenTeams(playlist, group[0]).map((team) => ({ team }));
+  }
+  const parties = group.map(({ members, rating }) => ({
+    size: members.length,
+    weight: playlist.rated ? Math.round(rating * members.length) : members.length,
+    members,
   }));
-  return balanceTeams(playlist, parties).map((team, position) => group[position]!.members.map(() => team));
+  const balanced = balanceTeams(playlist, parties);
+  if (hasRoles) {
+    const members = group.map((ticket) => ticket.members);
+    const teams = balanced ?? placeParties(playlist, members);
+    if (!teams) throw new Error("These parties do not fit the roles.");
+    const players = members.flatMap((party, position) =>
+      party.map(({ roles }) => ({ roles, team: teams[position] })),
+    );
+    return seatByRole(playlist, players);
+  }
+  const teams = balanced ?? anySplit(playlist, parties);
+  return group.flatMap(({ members }, position) => members.map(() => ({ team: teams[position]! })));
 }
 
 function chosenTeams({ teams }: Playlist, { members }: TicketRecord): number[] {
@@ -93,17 +117,26 @@ export function fillTeams(
   return begin(0) ? layout : undefined;
 }
 
-/** Each party's team, such that the heaviest and the lightest team are as close as they can be. */
-export function balanceTeams(shape: Shape, parties: readonly Weighed[]): number[] {
+/**
+ * Each party's team, such that the heaviest and the lightest team are as close as they can be. Undefined for
+ * parties that fit so tightly that the search ran out before it had any split.
+ */
+export function balanceTeams(shape: Shape, parties: readonly Weighed[]): number[] | undefined {
+  const { roles = [] } = shape;
+  // Players with few roles go first, since the flexible ones fit whatever is left.
   const order = parties
-    .map((party, position) => ({ ...party, position }))
-    .sort((one, other) => other.size - one.size || other.weight - one.weight);
+    .map(({ size, weight, members = [] }, position) => {
+      const choices = members.reduce((sum, member) => sum + (member.roles ?? roles).length, 0);
+      return { size, weight, members, position, choices: Math.min(choices, size * roles.length) };
+    })
+    .sort((one, other) => other.size - one.size || one.choices - other.choices || other.weight - one.weight);
   const total = parties.reduce((sum, { weight }) => sum + weight, 0);
   const ideal = Number.isInteger(total) && total % shape.teams !== 0 ? 1 : 0;
   const teams = Array.from({ length: shape.teams }, (_, number) => ({
     number,
     free: shape.teamSize,
     weight: 0,
+    seats: roles.length > 0 ? new Matching(roles) : undefined,
   }));
   const chosen: number[] = [];
   let best: { spread: number; chosen: number[] } | undefined;
@@ -124,20 +157,28 @@ export function balanceTeams(shape: Shape, parties: readonly Weighed[]): number[
     for (const [rank, team] of lightestFirst.entries()) {
       if (steps > MAX_STEPS || (best && best.spread <= ideal)) return;
       const twin = lightestFirst[rank - 1];
-      if (team.free < party.size || (twin?.free === team.free && twin.weight === team.weight)) continue;
+      // With roles, two teams are alike only while both are empty.
+      const isAlike =
+        twin?.free === team.free &&
+        twin.weight === team.weight &&
+        (!team.seats || team.free === shape.teamSize);
+      if (team.free < party.size || isAlike) continue;
+      const seated = team.seats?.add(party.members);
+      if (team.seats) steps += party.size;
+      if (team.seats && !seated) continue;
       chosen[party.position] = team.number;
       team.free -= party.size;
       team.weight += party.weight;
       search(next + 1);
       team.free += party.size;
       team.weight -= party.weight;
+      if (seated) team.seats?.remove(seated);
     }
   };
   search(0);
-  return best?.chosen ?? anySplit(shape, parties);
+  return best?.chosen;
 }
 
-/** For parties that fit so tightly that the search ran out before it had any split. */
 function anySplit(shape: Shape, parties: readonly Weighed[]): number[] {
   const layout = fillTeams(shape, countBySize(parties), BOTS);
   if (!layout) throw new Error("These parties do not fit the teams.");

@@ -1,7 +1,9 @@
 import type { Playlist } from "../core/settings.js";
 import { venueKey, type Venue } from "../fleet/host.js";
 import { by, Ordered } from "../fleet/ordered.js";
+import { seatsLeft } from "../rooms/roles.js";
 import type { Attributes, TicketRecord } from "../tickets/ticket.js";
+import { findUnseatable } from "./check-draft.js";
 import { accepts, formGroup, latencyTo, nextChanceOf } from "./match-rules.js";
 import { byAge, Partition, type Backfill, type Pool, type Vacancy } from "./pool.js";
 
@@ -22,7 +24,7 @@ export interface VacancyScope {
 
 export interface Group {
   readonly partition: Partition;
-  /** Oldest first. */
+  /** Oldest first or, with roles, in the order that `placementsOf` needs. */
   readonly tickets: readonly TicketRecord[];
 }
 
@@ -57,7 +59,7 @@ export class WaitingList {
   add(ticket: TicketRecord): void {
     this.remove(ticket.id);
     const playlist = this.playlists[ticket.playlist];
-    if (!playlist || !fitsShape(playlist, ticket)) return;
+    if (!playlist || !fitsShape(playlist, ticket) || findUnseatable(playlist, ticket)) return;
     const entry = { id: ticket.id, ticket, playlist, partitions: new Set<Partition>(), wakeAt: 0 };
     this.entries.set(entry.id, entry);
     this.pending.add(entry);
@@ -151,7 +153,7 @@ export class WaitingList {
             )
           : [anchor];
       if (tickets && playersIn(tickets) > playersIn(best?.tickets ?? []))
-        best = { partition, tickets: tickets.sort(byAge) };
+        best = { partition, tickets: partition.playlist.roles.length > 0 ? tickets : tickets.sort(byAge) };
     }
     for (const { id } of best?.tickets ?? []) this.remove(id);
     return best;
@@ -167,12 +169,16 @@ export class WaitingList {
   }
 
   private seat(backfill: Backfill): Backfill {
-    const { ticket, vacancy, team } = backfill;
+    const { ticket, vacancy, seats } = backfill;
     const size = ticket.members.length;
-    const teams = vacancy.teams.map(({ free, open }, each) =>
-      each === team ? { free: free - size, open: Math.max(0, open - size) } : { free, open },
-    );
-    this.addVacancy({ ...vacancy, teams }, this.vacancies.get(vacancy.id)!.scope);
+    const { free, open, roles } = vacancy.teams[seats.team]!;
+    const teams = vacancy.teams.with(seats.team, {
+      free: free - size,
+      open: Math.max(0, open - size),
+      roles: roles && seatsLeft(roles, seats.roles),
+    });
+    const players = [...vacancy.players, ...ticket.members];
+    this.addVacancy({ ...vacancy, teams, players }, this.vacancies.get(vacancy.id)!.scope);
     this.remove(ticket.id);
     return backfill;
   }

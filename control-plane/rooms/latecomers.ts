@@ -1,8 +1,9 @@
 import { MatchfleetError } from "../../protocol/errors.js";
+import { MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
 import type { Transaction } from "../store/transaction.js";
 import { confirmTickets, requeueTickets, saveTicket, type TicketRecord } from "../tickets/ticket.js";
+import { assignRoles, type RolePlayer } from "./roles.js";
 import {
-  bestTeam,
   isInvited,
   rooms,
   saveRoom,
@@ -10,7 +11,44 @@ import {
   type Member,
   type RoomContext,
   type RoomRecord,
+  type TeamVacancy,
 } from "./room.js";
+
+interface RankedTeam {
+  readonly team: number;
+  /** Lower is better. */
+  readonly rank: number;
+}
+
+export interface PartySeats extends RankedTeam {
+  /** Each member's role. Empty in a room without roles. */
+  readonly roles: readonly string[];
+}
+
+/** Where a party goes: open seats before bots' seats, then the team that is shortest of players. */
+export function bestTeam(
+  teams: readonly TeamVacancy[],
+  partySize: number,
+  suits: (team: TeamVacancy) => boolean,
+): RankedTeam | undefined {
+  let best: RankedTeam | undefined;
+  for (const [team, vacancy] of teams.entries()) {
+    const { free, open } = vacancy;
+    const rank = (open >= partySize ? 0 : MAX_PLAYERS_PER_ROOM) - free;
+    if (free >= partySize && (!best || rank < best.rank) && suits(vacancy)) best = { team, rank };
+  }
+  return best;
+}
+
+/** The best team on which each member can have one of their roles. */
+export function seatParty(
+  teams: readonly TeamVacancy[],
+  party: readonly RolePlayer[],
+): PartySeats | undefined {
+  const rolesOn = ({ roles }: TeamVacancy): string[] | undefined => (roles ? assignRoles(roles, party) : []);
+  const best = bestTeam(teams, party.length, (team) => rolesOn(team) !== undefined);
+  return best && { ...best, roles: rolesOn(teams[best.team]!)! };
+}
 
 /** Holds seats of a running room for a ticket, which is matched once the room's host has agreed. */
 export function invite(
@@ -18,22 +56,27 @@ export function invite(
   tx: Transaction,
   room: RoomRecord,
   ticket: TicketRecord,
-  team: number,
+  { team, roles }: PartySeats,
 ): RoomRecord {
   const now = context.clock.now();
   const waitSeconds = context.settings.matchmaking.reservationSeconds + room.spec.rules.botNoticeSeconds;
   const members = new Map(room.members.map((member) => [member.playerId, member]));
-  for (const { playerId, name } of ticket.members) {
+  for (const [position, { playerId, name, data, claims, avoid }] of ticket.members.entries()) {
+    const role = roles[position];
     // Above any generation that the player had here before, so that tokens of an earlier stay are refused.
     const generation = Math.max(now, (members.get(playerId)?.generation ?? 0) + 1);
     members.set(playerId, {
       playerId,
       team,
+      ...(role && { role }),
       ticketId: ticket.id,
       generation,
       presence: "expected",
       graceEndsAt: null,
       late: { name, generation, deadline: now + waitSeconds * 1000 },
+      ...(data && { data }),
+      ...(claims && { claims }),
+      ...(avoid && { avoid }),
     });
   }
   saveTicket(tx, { ...ticket, status: "placed", roomId: room.spec.id });
@@ -57,10 +100,12 @@ export async function joinRoom(
     throw new MatchfleetError("forbidden", "A player who was kicked from a room cannot join it again.");
 
   const vacancies = vacanciesOf(room);
-  const place = bestTeam(vacancies, ticket.members.length);
+  const seats = seatParty(vacancies, ticket.members);
   if (vacancies.length === 0) throw new MatchfleetError("room_full", "That room takes no new players now.");
-  if (!place) throw new MatchfleetError("room_full", "That room has too few free seats on one team.");
-  invite(context, tx, room, ticket, place.team);
+  if (!seats && vacancies.some(({ free }) => free >= ticket.members.length))
+    throw new MatchfleetError("room_full", "That room has no free seat for your roles.");
+  if (!seats) throw new MatchfleetError("room_full", "That room has too few free seats on one team.");
+  invite(context, tx, room, ticket, seats);
   return room.members.filter(({ presence }) => presence !== "gone").length;
 }
 

@@ -1,3 +1,4 @@
+import { withoutPlayerData } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
 import { retryDelayMs } from "../core/loop.js";
 import type { AbortCause } from "../core/metrics.js";
@@ -113,6 +114,7 @@ export async function commitReservation(
   // At least the time, so that a store which lost writes cannot issue an epoch twice.
   const epoch = Math.max(room.epoch + 1, now);
   saveRoom(tx, room, {
+    spec: withoutPlayerData(spec),
     state: committed(state),
     epoch,
     build,

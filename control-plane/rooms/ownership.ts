@@ -1,4 +1,4 @@
-import type { RoomStatus } from "../../runtime/link/room-status.js";
+import { withoutPlayerData, type Entrant, type RoomStatus } from "../../runtime/link/room-status.js";
 import { results } from "../results/result.js";
 import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
@@ -75,6 +75,7 @@ export async function adoptRoom(
   const members = await reclaimMembers(tx, spec.id, reported);
 
   saveRoom(tx, known ?? newRoom(spec, owner.build, members), {
+    spec: withoutPlayerData(known?.spec ?? spec),
     state: adopted(owner),
     epoch,
     build: owner.build,
@@ -115,9 +116,17 @@ function withReportedPlayers(members: readonly Member[], copy: RoomStatus): Memb
   const { spec, seating } = copy;
   const unknown = { ticketId: null, generation: 0, presence: "expected", graceEndsAt: null } as const;
   const all = new Map<string, Member>();
-  for (const { playerId, team } of spec.players) all.set(playerId, { ...unknown, playerId, team });
-  for (const { playerId, team, name, generation } of seating?.latecomers ?? [])
-    all.set(playerId, { ...unknown, playerId, team, generation, late: { name, generation, deadline: null } });
+  const memberOf = ({ playerId, team, role }: Entrant): Member => ({
+    ...unknown,
+    playerId,
+    team,
+    ...(role && { role }),
+  });
+  for (const player of spec.players) all.set(player.playerId, memberOf(player));
+  for (const player of seating?.latecomers ?? []) {
+    const { playerId, name, generation } = player;
+    all.set(playerId, { ...memberOf(player), generation, late: { name, generation, deadline: null } });
+  }
   const staying = new Map(
     copy.players.filter(({ presence }) => presence !== "gone").map((each) => [each.playerId, each]),
   );

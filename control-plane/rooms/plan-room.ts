@@ -193,9 +193,19 @@ function memberOrders(
     if (!isMeant && lingers) playerIds.push(player.playerId);
   }
   // A confirmed latecomer is invited again if the room was restored from before the invitation.
-  const players = [...staying.values()].flatMap(({ playerId, team, late }) =>
-    late && !present.has(playerId) ? { playerId, team, name: late.name, generation: late.generation } : [],
-  );
+  const players = [...staying.values()].flatMap(({ playerId, team, role, data, claims, late }) => {
+    if (!late || present.has(playerId)) return [];
+    const { name, generation } = late;
+    return {
+      playerId,
+      team,
+      name,
+      generation,
+      ...(role && { role }),
+      ...(data && { data }),
+      ...(claims && { claims }),
+    };
+  });
   const roomId = spec.id;
   return [
     ...(playerIds.length > 0 ? [{ type: "release", roomId, playerIds } as const] : []),

@@ -7,7 +7,9 @@ import { channels } from "../store/channels.js";
 import type { IndexEntry } from "../store/store.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
+import { withoutDetails } from "../tickets/player-details.js";
 import { players, PUBLIC_QUOTA } from "../tickets/ticket.js";
+import { seatsLeft } from "./roles.js";
 import {
   decodeState,
   encodeState,
@@ -23,6 +25,7 @@ import {
 export interface Member {
   readonly playerId: string;
   readonly team: number;
+  readonly role?: string;
   readonly ticketId: string | null;
   /** The newest generation that was put in a join token. */
   readonly generation: number;
@@ -31,6 +34,11 @@ export interface Member {
   /** For a player who came after the room began. `deadline` is set until the host has a seat ready. */
   readonly late?: { readonly name: string; readonly generation: number; readonly deadline: number | null };
   readonly kicked?: true;
+  /** A latecomer's, in case the room is restored from before their invitation. As JSON text. */
+  readonly data?: string;
+  readonly claims?: string;
+  /** In a room that is backfilled. */
+  readonly avoid?: readonly string[];
 }
 
 export interface Seating {
@@ -222,6 +230,8 @@ export interface TeamVacancy {
   readonly free: number;
   /** Those of them that no bot drives. */
   readonly open: number;
+  /** The role of each seat that no player holds, in a room with roles. */
+  readonly roles?: readonly string[];
 }
 
 /** By team; empty for a room that takes nobody new. */
@@ -230,12 +240,11 @@ export function vacanciesOf({ spec, seating, members, finished, closing }: RoomR
   if (seating.phase === "playing" && !spec.rules.joinInProgress) return [];
   // Players who have left stay in `members`, and count towards its limit.
   const unnamed = MAX_PLAYERS_PER_ROOM - members.length;
-  const held = new Map<number, number>();
-  for (const { team, presence } of members)
-    if (presence !== "gone") held.set(team, (held.get(team) ?? 0) + 1);
+  const held = seating.bots.map((): Member["role"][] => []);
+  for (const { team, role, presence } of members) if (presence !== "gone") held[team]?.push(role);
   return seating.bots.map((bots, team) => {
-    const free = Math.min(unnamed, spec.teamSize - (held.get(team) ?? 0));
-    return { free, open: Math.max(0, free - bots) };
+    const free = Math.min(unnamed, spec.teamSize - held[team]!.length);
+    return { free, open: Math.max(0, free - bots), roles: spec.roles && seatsLeft(spec.roles, held[team]!) };
   });
 }
 
@@ -244,22 +253,10 @@ export function wantsBackfill(room: RoomRecord): room is RoomIn<"running"> {
   return vacanciesOf(room).some(({ free }) => free > 0);
 }
 
-/** Where a party goes: open seats before bots' seats, then the team that is shortest of players. */
-export function bestTeam(
-  teams: readonly TeamVacancy[],
-  partySize: number,
-): { team: number; rank: number } | undefined {
-  let best: { team: number; rank: number } | undefined;
-  for (const [team, { free, open }] of teams.entries()) {
-    const rank = (open >= partySize ? 0 : MAX_PLAYERS_PER_ROOM) - free;
-    if (free >= partySize && (!best || rank < best.rank)) best = { team, rank };
-  }
-  return best;
-}
-
 /** Writes a change, and tells every host that had or has a part in the room. */
 export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<RoomRecord>): RoomRecord {
   const changed = { ...room, ...change };
+  if (change.members) changed.members = change.members.map(trimmedIfGone);
   tx.put(rooms, room.spec.id, changed);
   notifyHosts(tx, room);
   notifyHosts(tx, changed);
@@ -270,6 +267,13 @@ export function saveRoom(tx: Transaction, room: RoomRecord, change: Partial<Room
   if (wantsBackfill(room) || wantsBackfill(changed)) tx.notify(channels.vacancies, room.spec.id);
   if (keepsPlayersWaiting(room) && !keepsPlayersWaiting(changed)) notifyMembers(tx, room);
   return changed;
+}
+
+/** A player who has left stays in the record, but what they brought need not. */
+function trimmedIfGone(member: Member): Member {
+  return member.presence === "gone" && (member.data ?? member.claims ?? member.avoid)
+    ? withoutDetails(member)
+    : member;
 }
 
 export async function deleteRoom(tx: Transaction, room: RoomRecord): Promise<void> {

@@ -1,10 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView, MemberChoices } from "../../protocol/lobby.js";
-import type { Context } from "../core/context.js";
+import type { Context, Player } from "../core/context.js";
+import { checkRoles } from "../matchmaking/check-draft.js";
 import { knownPlaylist } from "../matchmaking/tickets.js";
-import type { LobbyContext, LobbyRecord } from "./lobby.js";
+import { detailsFor, detailsOf, withoutDetails } from "../tickets/player-details.js";
+import type { LobbyContext, LobbyMemberRecord, LobbyRecord } from "./lobby.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
+
+type Choices = MemberChoices & { readonly viewVersion?: string };
 
 /** A lobby holds as many members as a room of its playlist has seats. */
 export function seatsOf(context: Pick<Context, "settings">, playlist: string): number {
@@ -12,7 +17,7 @@ export function seatsOf(context: Pick<Context, "settings">, playlist: string): n
   return teams * teamSize;
 }
 
-/** Another playlist has other teams, so everyone chooses again. */
+/** Another playlist has other teams and roles, so everyone chooses again. */
 export function changeRules(
   context: LobbyContext,
   playerId: string,
@@ -28,26 +33,49 @@ export function changeRules(
       const cause = `The lobby has ${lobby.members.length} players, and ${playlist} has room for ${seats}.`;
       throw new MatchfleetError("lobby_full", cause);
     }
-    const members = lobby.members.map((member) => ({ ...member, team: null, ready: false }));
+    const members = lobby.members.map(({ roles: _roles, ...member }) => ({
+      ...member,
+      team: null,
+      ready: false,
+    }));
     return { ...lobby, playlist, bots, members };
   });
 }
 
 /** A member who is no longer ready ends the lobby's search. */
-export function changeChoices(
-  context: LobbyContext,
-  playerId: string,
-  choices: MemberChoices & { readonly viewVersion?: string },
-): Promise<LobbyView> {
-  return changeLobby(context, playerId, (lobby, tx) => {
-    const members = lobby.members.map((member) => {
-      if (member.playerId !== playerId) return member;
-      if (choices.team !== undefined && choices.team !== member.team) checkTeam(context, lobby, choices.team);
-      return { ...member, ...choices };
-    });
-    const changed = { ...lobby, members };
+export function changeChoices(context: LobbyContext, player: Player, choices: Choices): Promise<LobbyView> {
+  return changeLobby(context, player.id, (lobby, tx) => {
+    const changed = withChoices(context, lobby, player, choices);
     return choices.ready === false ? stopSearching(context, tx, changed) : changed;
   });
+}
+
+/** It also takes the member's claims anew from their token, so that they are fresh for each match. */
+export function withChoices(
+  context: Pick<Context, "settings">,
+  lobby: LobbyRecord,
+  player: Player,
+  { data, roles, avoid, ...others }: Choices,
+): LobbyRecord {
+  if (roles) checkRoles(lobby.playlist, knownPlaylist(context, lobby.playlist), roles);
+  const chosen = detailsFor(player, { data: data ?? undefined, roles, avoid });
+  const members = lobby.members.map((member): LobbyMemberRecord => {
+    if (member.playerId !== player.id) return member;
+    if (others.team !== undefined && others.team !== member.team) checkTeam(context, lobby, others.team);
+    const details = detailsOf({
+      data: data === undefined ? member.data : chosen.data,
+      claims: chosen.claims,
+      roles: roles ? chosen.roles : member.roles,
+      avoid: avoid ? chosen.avoid : member.avoid,
+    });
+    // The search would go on with the earlier choices.
+    const isSame = (["data", "roles", "avoid"] as const).every((key) =>
+      isDeepStrictEqual(details[key], member[key]),
+    );
+    if (lobby.state === "searching" && !isSame) requireOpen(lobby);
+    return { ...withoutDetails(member), ...others, ...details };
+  });
+  return { ...lobby, members };
 }
 
 function checkTeam(context: Pick<Context, "settings">, lobby: LobbyRecord, team: number | null): void {

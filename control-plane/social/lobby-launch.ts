@@ -1,22 +1,25 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyView } from "../../protocol/lobby.js";
-import type { TicketRequest } from "../../protocol/rest.js";
+import type { PlayerChoices, TicketRequest } from "../../protocol/rest.js";
+import type { Player } from "../core/context.js";
 import { openTicket } from "../matchmaking/open-ticket.js";
 import type { TicketContext } from "../matchmaking/tickets.js";
+import { detailsOf } from "../tickets/player-details.js";
 import { tickets, type Goal } from "../tickets/ticket.js";
+import { withChoices } from "./lobby-choices.js";
 import type { LobbyContext, LobbyMemberRecord, LobbyRecord } from "./lobby.js";
 import { changeLobby, requireLeader, requireOpen } from "./own-lobby.js";
 import { stopSearching } from "./reconcile-lobby.js";
 
-type Launch = Omit<TicketRequest, "playlist">;
+type Launch = Omit<TicketRequest, "playlist" | keyof PlayerChoices>;
 
 /** A private room of exactly the lobby's members, on the teams that they chose. */
-export function startOwnRoom(context: TicketContext, playerId: string, request: Launch): Promise<LobbyView> {
-  return launch(context, playerId, request, ({ bots }) => ({ kind: "start", access: "private", bots }));
+export function startOwnRoom(context: TicketContext, player: Player, request: Launch): Promise<LobbyView> {
+  return launch(context, player, request, ({ bots }) => ({ kind: "start", access: "private", bots }));
 }
 
-export function queueParty(context: TicketContext, playerId: string, request: Launch): Promise<LobbyView> {
-  return launch(context, playerId, request, () => ({ kind: "match" }));
+export function queueParty(context: TicketContext, player: Player, request: Launch): Promise<LobbyView> {
+  return launch(context, player, request, () => ({ kind: "match" }));
 }
 
 /** Any member may cancel. It succeeds only if the lobby will not be matched. */
@@ -30,34 +33,30 @@ export function cancelSearch(context: LobbyContext, playerId: string): Promise<L
 
 function launch(
   context: TicketContext,
-  playerId: string,
+  player: Player,
   { viewVersion, attributes, latencies }: Launch,
   goalOf: (lobby: LobbyRecord) => Goal,
 ): Promise<LobbyView> {
-  return changeLobby(context, playerId, async (lobby, tx) => {
-    requireLeader(lobby, playerId);
+  return changeLobby(context, player.id, async (lobby, tx) => {
+    requireLeader(lobby, player.id);
     const goal = goalOf(lobby);
     if (lobby.ticketId !== null && (await tx.get(tickets, lobby.ticketId))?.goal.kind === goal.kind)
       return lobby;
     requireOpen(lobby);
     // Starting counts as the leader's being ready.
-    const members = lobby.members.map((member) =>
-      member.playerId === playerId
-        ? {
-            ...member,
-            ready: true,
-            viewVersion: viewVersion ?? member.viewVersion,
-            latencies: latencies ?? member.latencies,
-          }
-        : member,
-    );
+    const { members } = withChoices(context, lobby, player, {
+      ready: true,
+      ...(viewVersion !== undefined && { viewVersion }),
+      ...(latencies && { latencies }),
+    });
     requireReady(members);
     const { ticket } = await openTicket(context, tx, {
-      ownerId: playerId,
-      members: members.map(({ playerId: id, name, team }) => ({
-        playerId: id,
+      ownerId: player.id,
+      members: members.map(({ playerId, name, team, ...member }) => ({
+        playerId,
         name,
         ...(team !== null && goal.kind === "start" && { team }),
+        ...detailsOf(member),
       })),
       playlist: lobby.playlist,
       viewVersion: sharedViewVersion(members),

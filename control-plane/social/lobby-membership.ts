@@ -1,11 +1,12 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyRules, LobbyView } from "../../protocol/lobby.js";
+import type { PlayerChoices } from "../../protocol/rest.js";
 import type { Context, Player } from "../core/context.js";
 import { knownPlaylist } from "../matchmaking/tickets.js";
 import type { RoomContext } from "../rooms/room.js";
 import { checkAllowance } from "../store/allowance.js";
 import { transact, type Transaction } from "../store/transaction.js";
-import { seatsOf } from "./lobby-choices.js";
+import { seatsOf, withChoices } from "./lobby-choices.js";
 import {
   claimCode,
   lobbies,
@@ -24,7 +25,7 @@ const MAX_KICKED = 64;
 export function createLobby(
   context: LobbyContext & Pick<Context, "newId" | "newSeed">,
   player: Player,
-  { playlist, bots = true }: LobbyRules,
+  { playlist, bots = true, ...choices }: LobbyRules & PlayerChoices,
 ): Promise<LobbyView> {
   knownPlaylist(context, playlist);
   return transact(context.store, async (tx) => {
@@ -44,12 +45,19 @@ export function createLobby(
       kicked: [],
       checkAt: 0,
     };
-    return applyToLobby(context, tx, { stored, playerId: player.id }, (lobby) => admit(tx, lobby, player));
+    return applyToLobby(context, tx, { stored, playerId: player.id }, (lobby) =>
+      withChoices(context, admit(tx, lobby, player), player, choices),
+    );
   });
 }
 
-/** Joining one's own lobby again changes nothing. */
-export async function joinLobby(context: LobbyContext, player: Player, typed: string): Promise<LobbyView> {
+/** Joining one's own lobby again changes only one's choices. */
+export async function joinLobby(
+  context: LobbyContext,
+  player: Player,
+  typed: string,
+  choices: PlayerChoices = {},
+): Promise<LobbyView> {
   const code = normaliseCode(typed);
   const { failedJoinsPerMinute: most } = context.settings.lobbies;
   const guesses = { key: `lobby-codes:${player.id}`, perMinute: most, burst: most, unit: "unknown codes" };
@@ -57,7 +65,8 @@ export async function joinLobby(context: LobbyContext, player: Player, typed: st
     const spendGuess = await checkAllowance(tx, guesses, context.clock.now());
     const own = await lobbyOf(tx, player.id);
     if (own && own.code !== code) throw alreadyInLobby();
-    if (own) return applyToLobby(context, tx, { stored: own, playerId: player.id });
+    const choose = (lobby: LobbyRecord): LobbyRecord => withChoices(context, lobby, player, choices);
+    if (own) return applyToLobby(context, tx, { stored: own, playerId: player.id }, choose);
 
     const lobbyId = await tx.get(lobbyCodes, code);
     const stored = lobbyId === undefined ? undefined : await tx.get(lobbies, lobbyId);
@@ -72,7 +81,7 @@ export async function joinLobby(context: LobbyContext, player: Player, typed: st
       requireOpen(lobby);
       if (lobby.members.length >= seatsOf(context, lobby.playlist))
         throw new MatchfleetError("lobby_full", "That lobby is full.");
-      return admit(tx, lobby, player);
+      return choose(admit(tx, lobby, player));
     });
   });
   if (!joined) throw new MatchfleetError("lobby_not_found", "No lobby has this code.");

@@ -5,6 +5,7 @@ import type { RoomContext } from "../rooms/room.js";
 import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
+import type { PlayerDetails } from "../tickets/player-details.js";
 
 /** How long a member counts as connected after their socket closes: time for a reload, or to reach another replica. */
 const RETURN_MS = 2500;
@@ -16,7 +17,7 @@ const MAX_TYPED_LENGTH = 64;
 /** A change to a lobby may cancel its ticket, and so give up a room. */
 export type LobbyContext = RoomContext & Pick<Context, "store">;
 
-export interface LobbyMemberRecord extends LobbyMember {
+export interface LobbyMemberRecord extends LobbyMember, PlayerDetails {
   /** The view version of the client that marked them ready, if it gave one. */
   readonly viewVersion: string | null;
   readonly latencies: Readonly<Record<string, number>>;

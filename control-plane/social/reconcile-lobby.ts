@@ -169,14 +169,15 @@ export function saveLobby(
 export function viewOf({ settings }: Pick<Context, "settings">, lobby: LobbyRecord, you: string): LobbyView {
   const { id, code, revision, state, playlist, bots, leaderId, ticketId, roomId } = lobby;
   // A playlist can be taken out of the settings while a lobby has it.
-  const { teams = 0, teamSize = 0 } = settings.playlists[playlist] ?? {};
-  const members = lobby.members.map(({ playerId, name, team, ready, connected }) => ({
+  const { teams = 0, teamSize = 0, roles = [] } = settings.playlists[playlist] ?? {};
+  const members = lobby.members.map(({ playerId, name, team, ready, connected, roles: chosen }) => ({
     playerId,
     name,
     team,
     ready,
     connected,
+    ...(chosen && { roles: chosen }),
   }));
-  const rules = { playlist, teams, teamSize, bots };
+  const rules = { playlist, teams, teamSize, ...(roles.length > 0 && { roles }), bots };
   return { id, code, revision, state, ...rules, leaderId, you, members, ticketId, roomId };
 }

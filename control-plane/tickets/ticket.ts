@@ -5,6 +5,7 @@ import { channels } from "../store/channels.js";
 import type { IndexEntry } from "../store/store.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
+import { withoutDetails, type PlayerDetails } from "./player-details.js";
 
 export const MAX_PARTY_SIZE = 32;
 /** How long a ticket can still be read once it has left the queue for good. */
@@ -12,7 +13,7 @@ const CLOSED_TICKET_MS = 5 * 60_000;
 /** A ticket's attributes may be what makes `create` hang or crash, and each try harms a host's other rooms. */
 const MAX_STALLS = 3;
 
-export interface TicketMember {
+export interface TicketMember extends PlayerDetails {
   readonly playerId: string;
   readonly name: string;
   /** For a room that is started; without it, the team with most room. */
@@ -142,7 +143,7 @@ export function closeTicket(
   const { id: ticketId, playlist } = ticket;
   const roomId = status === "matched" ? ticket.roomId : null;
   const closedAt = context.clock.now();
-  saveTicket(tx, { ...ticket, status, roomId, closedAt });
+  saveTicket(tx, { ...ticket, members: ticket.members.map(withoutDetails), status, roomId, closedAt });
   // No other commit can claim the members of an open ticket, so their records are written without being read.
   for (const { playerId } of ticket.members)
     tx.put(players, playerId, { ticketId, roomId }, roomId === null ? CLOSED_TICKET_MS : undefined);

@@ -277,12 +277,13 @@ export class Broadcaster {
 
   private roster(): Roster {
     const { phase, phaseEndsAtTick, seats } = this.room.data;
-    const roster = Array.from(seats.values(), ({ id, team, name, playerId, driver }) => ({
+    const roster = Array.from(seats.values(), ({ id, team, name, playerId, driver, role }) => ({
       id,
       team,
       name,
       playerId,
       driver,
+      ...(role !== undefined && { role }),
     }));
     return { type: "roster", phase, phaseEndsAtTick, seats: roster };
   }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../protocol/errors.js";
-import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
+import { withoutPlayerData, type RoomSpec, type RoomStatus } from "../../runtime/link/room-status.js";
 import type { HostContext } from "../core/context.js";
 import { RoomScope, type Fault } from "../core/isolation.js";
 import type { Room } from "../rooms/room.js";
@@ -20,6 +20,7 @@ export type RoomOrigin = "created" | "moved" | "unparked" | "rewound";
 
 /** This host's copy of a room, through the stages that the control plane sees. */
 export class RoomCopy {
+  readonly spec: RoomSpec;
   readonly scope: RoomScope;
   epoch = 0;
   live: LiveRoom | null = null;
@@ -37,7 +38,7 @@ export class RoomCopy {
 
   constructor(
     private readonly context: HostContext,
-    readonly spec: RoomSpec,
+    spec: RoomSpec,
     readonly arrivalId: string,
     /** Which steps this room sends snapshots after. */
     readonly snapshotPhase: number,
@@ -45,6 +46,7 @@ export class RoomCopy {
     /** Called if the room's code was stopped midway, so that it must be restored from its checkpoint. */
     private readonly onCorrupted: () => void,
   ) {
+    this.spec = withoutPlayerData(spec);
     this.scope = new RoomScope(context, spec.id, (fault, error) => this.fail(fault, error));
   }
 

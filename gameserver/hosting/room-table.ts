@@ -180,7 +180,7 @@ export class RoomTable {
     this.owner.roomChanged(spec.id);
     if (!this.checkRoom(copy, isHostFull)) return;
     if (checkpoint) this.restore(copy, checkpoint, order);
-    else void this.create(copy);
+    else void this.create(copy, spec);
   }
 
   /** Refuses the copy unless the host can take it. */
@@ -207,7 +207,7 @@ export class RoomTable {
     }
   }
 
-  private async create(copy: RoomCopy): Promise<void> {
+  private async create(copy: RoomCopy, spec: Order<"prepare">["spec"]): Promise<void> {
     const { build, settings, clock } = this.context;
     const { createSeconds } = settings.rooms;
     const isAwaited = (): boolean => this.isCurrent(copy) && copy.stage === "preparing";
@@ -216,7 +216,7 @@ export class RoomTable {
     });
     try {
       const room = await copy.scope.run(
-        () => Room.create(build, copy.spec, roomLimitsOf(settings), gameLogOf(this.context, copy.spec.id)),
+        () => Room.create(build, spec, roomLimitsOf(settings), gameLogOf(this.context, copy.spec.id)),
         this.prepareSeconds,
       );
       if (room && isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");

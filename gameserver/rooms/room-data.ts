@@ -1,6 +1,12 @@
 import type { Json, Phase, Seat, Verdict } from "../../protocol/game.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
-import type { Entrant, PlayerStatus, RoomResult, RoomSpec } from "../../runtime/link/room-status.js";
+import {
+  withoutPlayerData,
+  type Entrant,
+  type PlayerStatus,
+  type RoomResult,
+  type RoomSpec,
+} from "../../runtime/link/room-status.js";
 import { createEventLog, type EventLog } from "./event-log.js";
 import { createInputQueue, type InputQueue } from "./input-queue.js";
 
@@ -171,7 +177,7 @@ export function createRoomData(
     createPlayer(each, limits, neutralInput),
   ]);
   return {
-    spec,
+    spec: withoutPlayerData(spec),
     limits,
     tickRate,
     tick: 0,

@@ -47,6 +47,8 @@ studio:
     algorithms: []
     # The claim that holds a player's name; `name` if empty.
     nameClaim: ""
+    # The claims that reach the game as `seat.claims`.
+    claims: []
   # Posts each room's result.
   webhook:
     # Where to; nowhere if empty.

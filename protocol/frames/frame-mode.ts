@@ -159,7 +159,13 @@ export class FramePlayer<Snapshot extends FrameSnapshot> implements FrameFollowe
       callCommandHook(game, state, seats.get(command.seat)!, command, context);
     } else {
       const fields = readSeat(body);
-      const seat = updateSeat(seats.get(fields.id) ?? {}, fields);
+      const known = seats.get(fields.id);
+      // As on the host, a player's data stays the same object, since the state may refer to it too.
+      if (known?.playerId === fields.playerId) {
+        for (const key of ["data", "claims"] as const)
+          if (known[key] && fields[key]) Object.assign(fields, { [key]: known[key] });
+      }
+      const seat = updateSeat(known ?? {}, fields);
       seats.set(seat.id, seat);
       if (kind === "join") game.addSeat(state, seat, context);
       if (kind === "leave") {

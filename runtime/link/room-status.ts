@@ -32,7 +32,7 @@ export const Entrant = Type.Object({
 });
 export type Entrant = Static<typeof Entrant>;
 
-/** All that a host needs to create a room. It never changes. */
+/** All that a host needs to create a room. It never changes, except by `withoutPlayerData`. */
 export const RoomSpec = Type.Object({
   id: Id,
   playlist: Id,
@@ -60,6 +60,14 @@ export const RoomSpec = Type.Object({
   attributes: Type.Optional(Type.Record(Type.String(), Text)),
 });
 export type RoomSpec = Static<typeof RoomSpec>;
+
+/**
+ * Once a room is created, its players' data and claims travel in its checkpoint. Left in the spec, they would
+ * be repeated in every status and every write of the record: 512 KiB for the largest room.
+ */
+export function withoutPlayerData(spec: RoomSpec): RoomSpec {
+  return { ...spec, players: spec.players.map(({ data: _data, claims: _claims, ...player }) => player) };
+}
 
 /** A player who is added to a running room. `generation` names the invitation, and is their first. */
 export const Latecomer = Type.Object({ ...Entrant.properties, generation: Count });

@@ -62,14 +62,19 @@ const CHART_VALUES = {
   guests: FLAG,
   studio: section({
     backendKey: OPTIONAL_SECRET,
-    jwt: section({
-      jwksUrl: OPTIONAL_URL,
-      secret: OPTIONAL_SECRET,
-      issuer: text(),
-      audience: text(),
-      algorithms: listOf(text("^\\w+$")),
-      nameClaim: text(),
-    }),
+    jwt: section(
+      {
+        jwksUrl: OPTIONAL_URL,
+        secret: OPTIONAL_SECRET,
+        issuer: text(),
+        audience: text(),
+        algorithms: listOf(text("^\\w+$")),
+        nameClaim: text(),
+        // Not required, since `helm upgrade --reuse-values` from release 0.1 has none.
+        claims: listOf(text("^[^,\\s]+$")),
+      },
+      ["jwksUrl", "secret", "issuer", "audience", "algorithms", "nameClaim"],
+    ),
     webhook: section({ url: OPTIONAL_URL, secret: OPTIONAL_SECRET }),
   }),
   existingSecret: OPTIONAL_NAME,

@@ -61,4 +61,5 @@ studio:
     audience: game
     algorithms: [RS256, ES256]
     nameClaim: nickname
+    claims: [level, skins]
   webhook: { url: "https://example.com/results", secret: { name: studio, key: webhook } }

@@ -92,6 +92,7 @@ test.each([
   [{ playlists: { Duel: {} } }, /Duel/],
   [{ playlists: { duel: { rules: { onLeaev: "bot" } } } }, /onLeaev/],
   [{ playlists: { huge: { teamSize: 129 } } }, /playlists.huge.teamSize/],
+  [{ playlists: { raid: { teamSize: 3, roles: ["tank", "healer"] } } }, /playlists.raid.roles must have one/],
   [{ api: { allowedOrigins: ["https://example.com/"] } }, /api.allowedOrigins/],
   [{ autoscaler: { maxHosts: 3 } }, /autoscaler.maxHosts must be at least 4/],
   [{ redis: { url: "cache:6379" } }, /redis.url/],

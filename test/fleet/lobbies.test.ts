@@ -33,7 +33,7 @@ const refusal = (promise) =>
     ({ code }) => code,
   );
 const read = (id) => findLobby(fleet.context, id);
-const choose = (id, choices) => changeChoices(fleet.context, id, choices);
+const choose = (id, choices) => changeChoices(fleet.context, named(id), choices);
 const join = (id, code) => joinLobby(fleet.context, named(id), code);
 /** As it is stored, without anybody asking. */
 const stored = (table, id) => transact(fleet.context.store, (tx) => tx.peek(table, id));
@@ -93,7 +93,7 @@ describe("a lobby's code", () => {
     expect(race).toEqual(["none", "lobby_full", "lobby_full"]);
     await kickMember(fleet.context, "ann", "bob");
     expect(await refusal(join("bob", code))).toBe("lobby_unavailable");
-    await queueParty(fleet.context, "ann", {});
+    await queueParty(fleet.context, named("ann"), {});
     expect(await refusal(join("cy", code))).toBe("lobby_unavailable");
   });
 
@@ -134,12 +134,14 @@ describe("in a lobby", () => {
     for (const act of [startOwnRoom, queueParty, changeRules])
       expect(await refusal(act(context, "bob", {}))).toBe("not_leader");
     expect(await refusal(kickMember(context, "bob", "ann"))).toBe("not_leader");
-    await expect(startOwnRoom(context, "ann", {})).rejects.toMatchObject({
+    await expect(startOwnRoom(context, named("ann"), {})).rejects.toMatchObject({
       code: "not_ready",
       message: expect.stringContaining("bob"),
     });
     await choose("bob", { ready: true, viewVersion: "old" });
-    expect(await refusal(startOwnRoom(context, "ann", { viewVersion: "new" }))).toBe("outdated_client");
+    expect(await refusal(startOwnRoom(context, named("ann"), { viewVersion: "new" }))).toBe(
+      "outdated_client",
+    );
   });
 
   test("no team is overfilled, and a new playlist clears every choice", async () => {
@@ -162,7 +164,7 @@ describe("in a lobby", () => {
     fleet.addHost();
     await changeRules(fleet.context, "player-1", { bots });
     for (const id of ["player-1", "player-2"]) await choose(id, { team: 1, ready: true });
-    await startOwnRoom(fleet.context, "player-1", {});
+    await startOwnRoom(fleet.context, named("player-1"), {});
     const [ann, bob] = await takeSeats(2);
     const [stranger] = await fleet.play(1, "pairs");
     expect([ann.room.team, bob.room.team, bob.room.id]).toEqual([1, 1, ann.room.id]);
@@ -174,13 +176,16 @@ describe("in a lobby", () => {
     await open("ranked", ["player-1", "player-2"]);
     fleet.addHost();
     await choose("player-2", { ready: true });
-    const { ticketId } = await queueParty(fleet.context, "player-1", {});
+    const { ticketId } = await queueParty(fleet.context, named("player-1"), {});
     await pass(60, "player-1", "player-2");
-    expect(await queueParty(fleet.context, "player-1", {})).toMatchObject({ state: "searching", ticketId });
+    expect(await queueParty(fleet.context, named("player-1"), {})).toMatchObject({
+      state: "searching",
+      ticketId,
+    });
 
     for (const id of ["cy", "dee"]) {
       await createLobby(fleet.context, named(id), { playlist: "ranked" });
-      await queueParty(fleet.context, id, {});
+      await queueParty(fleet.context, named(id), {});
     }
     const [ann, bob] = await takeSeats(2);
     expect(ann.room.team).toBe(bob.room.team);
@@ -189,16 +194,18 @@ describe("in a lobby", () => {
   test("a party's latency is its worst, in the regions that all measured", async () => {
     await open("ranked", ["ann", "bob"], { matchmaking: { regions: ["eu", "us", "asia"] } });
     await choose("bob", { ready: true, latencies: { eu: 20, us: 140 } });
-    expect(await refusal(queueParty(fleet.context, "ann", { latencies: { asia: 9 } }))).toBe(
+    expect(await refusal(queueParty(fleet.context, named("ann"), { latencies: { asia: 9 } }))).toBe(
       "invalid_request",
     );
-    const { ticketId } = await queueParty(fleet.context, "ann", { latencies: { eu: 90, us: 30, asia: 9 } });
+    const { ticketId } = await queueParty(fleet.context, named("ann"), {
+      latencies: { eu: 90, us: 30, asia: 9 },
+    });
     expect((await stored(tickets, ticketId)).latencies).toEqual({ eu: 90, us: 140 });
   });
 
   test("an event socket keeps a search alive, and says when no host can serve it", async () => {
     await open("ranked", ["ann"]);
-    await queueParty(fleet.context, "ann", { viewVersion: "old" });
+    await queueParty(fleet.context, named("ann"), { viewVersion: "old" });
     const sent = [];
     new FeedUpdates(fleet.context, "ann", ({ type }) => sent.push(type)).refresh();
     await pass(60);
@@ -216,7 +223,7 @@ describe("in a lobby", () => {
   ])("the search ends when a member %s", async (_, act) => {
     await open("ranked", ["ann", "bob"]);
     await choose("bob", { ready: true });
-    const { ticketId } = await queueParty(fleet.context, "ann", {});
+    const { ticketId } = await queueParty(fleet.context, named("ann"), {});
     await act();
     expect(await read("ann")).toMatchObject({ state: "open", ticketId: null });
     expect((await readTicket(fleet.context, "ann", ticketId)).status).toBe("cancelled");
@@ -228,7 +235,7 @@ describe("a lobby", () => {
     const { id, code } = await open("duel", ["player-1", "player-2"], { lobbies: { awaySeconds: 1 } });
     const first = fleet.addHost();
     await choose("player-2", { ready: true });
-    await startOwnRoom(fleet.context, "player-1", {});
+    await startOwnRoom(fleet.context, named("player-1"), {});
     const [ann, bob] = await takeSeats(2);
     await pass(20);
 

@@ -137,8 +137,8 @@ test("a matchmade room cannot be watched, and a lobby's only by its members", as
   const { code } = await createLobby(context, { id: "ann", name: "Ann" }, { playlist: "duel" });
   await joinLobby(context, { id: "bob", name: "Bob" }, code);
   await createLobby(context, { id: "eve", name: "Eve" }, { playlist: "duel" });
-  await changeChoices(context, "bob", { ready: true });
-  await startOwnRoom(context, "ann", {});
+  await changeChoices(context, { id: "bob", name: "Bob" }, { ready: true });
+  await startOwnRoom(context, { id: "ann", name: "Ann" }, {});
   await fleet.until("the lobby plays", async () => (await findLobby(context, "ann")).state === "playing");
   const { roomId } = await findLobby(context, "ann");
 

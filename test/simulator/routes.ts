@@ -61,7 +61,7 @@ async function route(
     case "POST /v1/rooms":
       return (await createPublicRoom(context, player, body)).ticket;
     case "POST /v1/rooms/:id/join":
-      return (await joinPublicRoom(context, player, id, body.viewVersion)).ticket;
+      return (await joinPublicRoom(context, player, id, body)).ticket;
     case "POST /v1/rooms/:id/watch":
       return watchRoom(context, player.id, id);
     case "GET /v1/rooms/:id/result":

@@ -12,6 +12,13 @@
 {{- if gt (include "matchfleet.seats" $playlist | atoi) 256 -}}
 {{- fail (printf "playlists.%s.teamSize times its teams exceeds 256, the most seats that a room has." $name) -}}
 {{- end -}}
+{{- $roles := $playlist.roles | default list -}}
+{{- if and $roles (ne (len $roles) (int ($playlist.teamSize | default 1))) -}}
+{{- fail (printf "playlists.%s.roles must have one role for each of a team's seats (teamSize), and has %d." $name (len $roles)) -}}
+{{- end -}}
+{{- if gt (len (uniq $roles)) 16 -}}
+{{- fail (printf "playlists.%s.roles may have up to 16 different roles." $name) -}}
+{{- end -}}
 {{- $widest := dig "ratingWindow" "max" 500 $playlist | float64 -}}
 {{- if and $widest (gt (dig "ratingWindow" "start" 100 $playlist | float64) $widest) -}}
 {{- fail (printf "playlists.%s.ratingWindow.start exceeds its max (%v), so the window would never be that wide." $name $widest) -}}
