@@ -30,6 +30,19 @@ describe("a lobby", () => {
     expect([typeof key, repeats]).toEqual(["string", [key, key]]);
   });
 
+  test("is created and joined with the player's choices", async () => {
+    const choices = { data: { gun: "rail" }, roles: ["tank"], avoid: ["user-42"] };
+    const routes = ["POST /v1/lobbies", "POST /v1/lobbies/join"];
+    for (const route of [...routes, "GET /v1/me/lobby"]) fleet.routes[route] = () => ({ body: viewAt(1) });
+    const client = await fleet.signedIn();
+    await client.createLobby({ playlist: "raid", ...choices });
+    await client.joinLobby("K7MQ2", choices);
+    expect(routes.map((route) => fleet.callsTo(route)[0].body)).toEqual([
+      { playlist: "raid", ...choices },
+      { code: "K7MQ2", ...choices },
+    ]);
+  });
+
   test("never goes back to an older revision", async () => {
     const lobby = await opened();
     const seen = [];

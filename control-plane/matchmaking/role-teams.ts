@@ -58,7 +58,10 @@ export class Lineup {
   add(party: Party, team?: number): { roles(): string[]; undo(): void } | undefined {
     const byRole = this.roles.add(party);
     const bySeat = byRole && this.seats.add(party.map(({ roles }) => ({ roles: this.kindsOf(roles, team) })));
-    if (!bySeat) return void this.roles.remove(byRole ?? []);
+    if (!bySeat) {
+      this.roles.remove(byRole ?? []);
+      return undefined;
+    }
     if (team !== undefined) this.counts[team]! += party.length;
     return {
       roles: () => bySeat.map(({ kind }) => this.names[Math.floor(kind! / this.shape.teams)]!),

@@ -33,7 +33,10 @@ export class Matching<Kind> {
     const seated: Holder<Kind>[] = [];
     for (const { roles: accepts = this.anyKind } of players) {
       const holder = { accepts };
-      if (!this.seat(holder)) return void this.remove(seated);
+      if (!this.seat(holder)) {
+        this.remove(seated);
+        return undefined;
+      }
       seated.push(holder);
       this.freeSeats--;
       this.tried.clear();

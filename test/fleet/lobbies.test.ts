@@ -131,8 +131,9 @@ describe("in a lobby", () => {
   test("only the leader starts, queues, kicks or changes the rules, and only once all are ready", async () => {
     await open("pairs", ["ann", "bob"]);
     const { context } = fleet;
-    for (const act of [startOwnRoom, queueParty, changeRules])
-      expect(await refusal(act(context, "bob", {}))).toBe("not_leader");
+    for (const act of [startOwnRoom, queueParty])
+      expect(await refusal(act(context, named("bob"), {}))).toBe("not_leader");
+    expect(await refusal(changeRules(context, "bob", {}))).toBe("not_leader");
     expect(await refusal(kickMember(context, "bob", "ann"))).toBe("not_leader");
     await expect(startOwnRoom(context, named("ann"), {})).rejects.toMatchObject({
       code: "not_ready",
