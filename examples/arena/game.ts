@@ -1,10 +1,15 @@
 import { defineGame, t } from "matchfleet/game";
 import { bot } from "./rules/bot.js";
-import { collectPickups, fire, moveShots, runTimers } from "./rules/combat.js";
+import { say } from "./rules/chat.js";
+import { collectPickups, fireBlaster, moveShots, runTimers } from "./rules/combat.js";
 import { GRID, HALF_HEIGHT, HALF_WIDTH, STEPS_PER_SECOND } from "./rules/field.js";
 import { DASH_RECHARGE_STEPS, DASH_SPEED, fly } from "./rules/flight.js";
+import { fireLaser } from "./rules/laser.js";
+import { commands, events, replies } from "./rules/messages.js";
 import { canSeeMine, layMine, runMines } from "./rules/mines.js";
-import { createArena, FULL_HEALTH, launchShip, MATCH_SECONDS, type ArenaEvents } from "./rules/state.js";
+import { createPilot, weaponFor } from "./rules/pilot.js";
+import { buy, sendKit } from "./rules/shop.js";
+import { createArena, FULL_HEALTH, launchShip, MATCH_SECONDS, upgradeArena } from "./rules/state.js";
 
 /** Nothing flies this far between two snapshots, but a ship respawns further away. */
 const jump = { snapAbove: 200 };
@@ -19,7 +24,7 @@ const tally = t.int(0, 65_535);
 
 export default defineGame({
   name: "arena",
-  stateVersion: 1,
+  stateVersion: 2,
   tickRate: STEPS_PER_SECOND,
 
   input: {
@@ -54,7 +59,11 @@ export default defineGame({
     secondsLeft: t.int(0, MATCH_SECONDS),
   },
 
-  events: {} as ArenaEvents,
+  commands,
+  replies,
+  events,
+
+  lagCompensation: { seconds: 0.5 },
 
   visibleToTeam: { mines: canSeeMine },
 
@@ -64,20 +73,40 @@ export default defineGame({
   },
 
   create: createArena,
+  upgrade: upgradeArena,
+
+  modules: [
+    {
+      name: "loadout",
+      // A latecomer may take over a bot's seat, for which `addSeat` has already run.
+      onJoin(_own, arena, seat) {
+        arena.pilots.get(seat.id)!.weapon = weaponFor(seat);
+      },
+    },
+  ],
 
   addSeat(arena, seat, { room }) {
     const teammates = [...arena.ships.values()].filter((ship) => ship.team === seat.team).length;
     arena.ships.set(seat.id, launchShip(seat.team, ((teammates + 0.5) / room.teamSize) % 1));
+    arena.pilots.set(seat.id, createPilot(weaponFor(seat)));
   },
 
   removeSeat(arena, seat) {
     arena.ships.delete(seat.id);
+    arena.pilots.delete(seat.id);
     arena.mines.delete(seat.id);
+  },
+
+  onCommand: {
+    buy,
+    say,
+    sendKit: (arena, seat, _args, context) => sendKit(arena, seat.id, context),
   },
 
   step(arena, inputs, context) {
     // Before and after the match, ships can fly but not fight.
     const playing = context.phase === "playing";
+    const shooters: number[] = [];
 
     for (const [seat, input] of inputs) {
       const ship = arena.ships.get(seat);
@@ -85,7 +114,7 @@ export default defineGame({
       if (ship.health > 0) {
         Object.assign(ship, fly(ship, input, context.dt));
         runTimers(ship);
-        if (playing && input.fire) fire(arena, seat, ship);
+        if (playing && input.fire && ship.reloadWait === 0) shooters.push(seat);
         if (playing && input.mine) layMine(arena, seat, ship, context);
       } else if (--ship.respawnWait === 0) {
         arena.ships.set(seat, launchShip(ship.team, context.random(), ship.kills, ship.deaths));
@@ -96,6 +125,11 @@ export default defineGame({
       return;
     }
 
+    // Only now, so that a laser cannot shoot a ship down before it has had its turn in this step.
+    for (const seat of shooters) {
+      if (arena.pilots.get(seat)!.weapon === "blaster") fireBlaster(arena, seat);
+      else fireLaser(arena, seat, context.seenBy(seat).ships, context);
+    }
     moveShots(arena, context);
     runMines(arena, context);
     collectPickups(arena);

@@ -45,6 +45,7 @@ export async function startSite(pageFolder: string, apiUrl: string, tls: Certifi
   const files: Record<string, [type: string, body: string | Buffer]> = {
     "/": ["text/html", readFileSync(join(pageFolder, "index.html"))],
     "/style.css": ["text/css", readFileSync(join(pageFolder, "style.css"))],
+    "/dock.css": ["text/css", readFileSync(join(pageFolder, "dock.css"))],
     "/icon.svg": ["image/svg+xml", readFileSync(join(pageFolder, "icon.svg"))],
     "/main.js": ["text/javascript", await bundlePage(join(pageFolder, "main.ts"))],
   };

@@ -3,7 +3,9 @@ import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vi
 import { Matchfleet } from "../../client/index.js";
 import game from "../../examples/arena/game.js";
 import type { ArenaRoom } from "../../examples/arena/page/types.js";
-import { launchBrowser, openTab, saveScreenshot, type Tab } from "../support/browser.js";
+import { HALF_HEIGHT, HALF_WIDTH } from "../../examples/arena/rules/field.js";
+import { launchBrowser, openTab, PHONE, saveScreenshot, type Tab } from "../support/browser.js";
+import { layoutFaults } from "../support/phone.js";
 import { Processes, type DevProcess } from "../support/processes.js";
 
 /** The arena's page puts its room on `window`. */
@@ -36,8 +38,8 @@ afterAll(async () => {
   await processes.stopAll();
 });
 
-async function arrive(name: string) {
-  const tab = await openTab(browser, dev.url);
+async function arrive(name: string, device?: typeof PHONE) {
+  const tab = await openTab(browser, dev.url, device);
   tabs.push(tab);
   await tab.page.getByLabel("Your name").fill(name);
   return tab.page;
@@ -45,6 +47,14 @@ async function arrive(name: string) {
 
 function press(page: Page, button: string) {
   return page.getByRole("button", { name: new RegExp(`^${button}`) }).click();
+}
+
+function chooseLaser(page: Page) {
+  return page.getByRole("radio", { name: "Laser" }).check();
+}
+
+function expectText(page: Page, selector: string, text: string) {
+  return expect.poll(() => page.locator(selector).textContent(), DEADLINE).toBe(text);
 }
 
 async function placeOf(page: Page) {
@@ -133,8 +143,9 @@ test("a search shows its progress and can be cancelled; bots fill a squad, which
   await saveScreenshot(ada, "search");
   await press(ada, "Cancel");
 
+  await chooseLaser(ada);
   await press(ada, "Squad");
-  await placeOf(ada);
+  await expectText(ada, "#weapon", "laser");
   await ada.waitForFunction(() => room.view.ships.size === 8 && room.view.shots.size > 0);
   await ada.mouse.move(600, 300);
   await press(ada, "Drain this host");
@@ -240,8 +251,78 @@ test("a public room is listed under its title, as text, and can be watched and j
   await saveScreenshot(ada, "watching");
   await press(ada, "Leave");
 
+  await chooseLaser(ada);
   await press(ada, "Public rooms");
   await row.getByRole("button", { name: "Join" }).click();
   expect(await placeOf(ada)).toMatchObject({ roomId });
   expect(await ada.evaluate(() => room.isSpectator)).toBe(false);
+  await expectText(ada, "#weapon", "laser");
+});
+
+test("a pilot picks the laser, shops, shoots, and chats with a teammate on a phone, unheard by the enemy", async () => {
+  const [ada, bo] = [await arrive("Ada"), await arrive("Bo", PHONE)];
+  await chooseLaser(ada);
+  await ada.reload();
+  await ada.getByLabel("Your name").fill("Ada");
+  await press(ada, "Create a lobby");
+  await ada.getByLabel("Bots fill").uncheck();
+  const code = await ada.locator("#lobby-code").innerText();
+  await bo.getByLabel("Lobby code").fill(code);
+  await press(bo, "Join");
+  for (const page of [ada, bo]) await page.locator("#lobby-team").selectOption("0");
+  await bo.locator("#lobby-weapon").selectOption("laser");
+  await press(bo, "Ready");
+
+  const fleet = new Matchfleet({ url: dev.url, game });
+  await fleet.signInAsGuest("Cy");
+  const lobby = await fleet.joinLobby(code);
+  onTestFinished(() => lobby.leave());
+  const entering = new Promise<ArenaRoom>((resolve) => lobby.on("room", resolve));
+  await lobby.choose({ team: 1, ready: true });
+  await ada.locator("#members").getByText("Cy").waitFor();
+  await ada.getByText("Everyone is ready").waitFor();
+  await press(ada, "Play among us");
+  const enemy = await entering;
+  onTestFinished(() => enemy.leave());
+  const heard = new Set<string>();
+  enemy.on("event", ({ name }) => heard.add(name));
+  enemy.setInput({ x: -1, y: -1 });
+  for (const page of [ada, bo]) await expectText(page, "#purse", "laser50");
+  const { seat } = await placeOf(ada);
+  await ada.waitForFunction(() => !room.view.ships.get(room.seat)!.shielded);
+
+  const atRest = await shipOf(ada, seat);
+  await ada.keyboard.press("Enter");
+  await ada.keyboard.type(`we need 2 ${MARKUP}`);
+  await ada.keyboard.press("Enter");
+  await expectText(bo, "#team-lines", `Ada we need 2 ${MARKUP}`);
+  expect(await shipOf(ada, seat)).toEqual(atRest);
+  expect(await ada.evaluate(() => room.view.mines.size)).toBe(0);
+  await bo.getByRole("button", { name: "Team chat" }).tap();
+  await bo.keyboard.type("On my way");
+  await saveScreenshot(bo, "phone-chat");
+  expect(await layoutFaults(bo)).toEqual([]);
+  await bo.getByRole("button", { name: "Send" }).tap();
+  await ada.locator("#team-lines").getByText("On my way").waitFor();
+
+  await ada.keyboard.press("4");
+  await ada.getByText("Not enough credits").waitFor();
+  await ada.keyboard.press("2");
+  await bo.getByRole("button", { name: "Shield" }).tap();
+  for (const page of [ada, bo]) await expectText(page, "#credits", "0");
+  await ada.reload();
+  await expectText(ada, "#purse", "laser0");
+
+  // The enemy has flown into the corner, near Ada's base.
+  await expect.poll(() => enemy.view.ships.get(enemy.seat)!.x, DEADLINE).toBeLessThan(-575);
+  const field = (await ada.locator("#field").boundingBox())!;
+  const scale = Math.min(field.width / 2 / HALF_WIDTH, field.height / 2 / HALF_HEIGHT);
+  const { x, y } = await shipOf(ada, enemy.seat);
+  await ada.mouse.move(field.x + field.width / 2 + x * scale, field.y + field.height / 2 + y * scale);
+  await ada.mouse.down();
+  await expect.poll(async () => Number(await ada.locator("#credits").innerText()), DEADLINE).toBeGreaterThan(0);
+  await saveScreenshot(ada, "laser");
+  await expect.poll(() => heard, DEADLINE).toContain("beamed");
+  expect([...heard].filter((name) => name !== "kill")).toEqual(["hit", "beamed"]);
+  for (const page of [ada, bo]) expect(await page.locator("#match img").count()).toBe(0);
 });

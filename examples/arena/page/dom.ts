@@ -23,6 +23,18 @@ export function create(tag: string, className: string, ...children: (Node | stri
   return created;
 }
 
+/** For a button of the match. It works while another finger is down, which gives no click, and takes no focus. */
+export function onPress(button: HTMLElement, act: () => void): void {
+  button.onpointerdown = (event) => {
+    if (event.button === 0) act();
+  };
+  // A click with no count comes from the keyboard or a screen reader.
+  button.onclick = (event) => {
+    if (event.detail === 0) act();
+  };
+  button.onmousedown = (event) => event.preventDefault();
+}
+
 export function showStep(step: (typeof STEPS)[number] | null): void {
   element("menu").hidden = step === null;
   for (const each of STEPS) element(each).hidden = each !== step;

@@ -1,5 +1,6 @@
 import { STEPS_PER_SECOND } from "../rules/field.js";
 import { create, element, setText } from "./dom.js";
+import { describeError } from "./problems.js";
 import type { ArenaRoom } from "./types.js";
 
 const FEED_LINES = 4;
@@ -28,7 +29,7 @@ export function showHud(room: ArenaRoom): void {
   };
   update();
   element("feed").replaceChildren();
-  element("controls").hidden = element("pads").hidden = room.isSpectator;
+  for (const id of ["controls", "pads", "dock", "team-chat"]) element(id).hidden = room.isSpectator;
   room.on("snapshot", update);
   room.on("status", update);
   room.on("closed", update);
@@ -59,7 +60,11 @@ function banner(room: ArenaRoom): string {
   return room.view.ships.get(room.seat)?.health === 0 ? "Shot down" : "";
 }
 
-function addToFeed(...parts: (Node | string)[]): void {
+export function showRefusal(error: unknown): void {
+  addToFeed(create("span", "refusal", describeError(error)));
+}
+
+export function addToFeed(...parts: (Node | string)[]): void {
   const feed = element("feed");
   const line = create("li", "", ...parts);
   feed.append(line);

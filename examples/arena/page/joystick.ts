@@ -1,6 +1,6 @@
 import { bearing, type Point } from "../rules/field.js";
 import type { Controls } from "../rules/state.js";
-import { element } from "./dom.js";
+import { element, onPress } from "./dom.js";
 import type { Scene } from "./drawing/scene.js";
 import { toAxis, watchStick } from "./stick.js";
 
@@ -87,12 +87,7 @@ export class Joystick {
     };
     watchStick(element("fly-stick"), (x, y) => this.#steer(x, y), this.#signal);
     watchStick(element("aim-stick"), aim, this.#signal);
-    // A second finger gives no click while the first is down.
-    for (const press of ["dash", "mine"]) {
-      element(press).addEventListener("pointerdown", () => this.#send({ [press]: true }), {
-        signal: this.#signal,
-      });
-    }
+    for (const press of ["dash", "mine"]) onPress(element(press), () => this.#send({ [press]: true }));
   }
 
   #steer(screenX: number, screenY: number): void {

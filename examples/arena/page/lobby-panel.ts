@@ -1,6 +1,7 @@
 import type { LobbyMember, LobbyView } from "matchfleet/client";
 import { showChat } from "./chat-panel.js";
 import { create, describeSearch, element, setText, showStep } from "./dom.js";
+import { chooseWeapon, loadout } from "./loadout.js";
 import { showOutcome, showProblem, SIGNED_OUT } from "./problems.js";
 import type { ArenaLobby, ArenaRoom, Fleet } from "./types.js";
 
@@ -9,6 +10,7 @@ export class LobbyPanel {
   readonly #lobby: ArenaLobby;
   readonly #playlist = element("lobby-playlist", HTMLSelectElement);
   readonly #team = element("lobby-team", HTMLSelectElement);
+  readonly #weapon = element("lobby-weapon", HTMLSelectElement);
   readonly #bots = element("lobby-bots", HTMLInputElement);
   #isLeaving = false;
   #isCutOff = false;
@@ -60,6 +62,10 @@ export class LobbyPanel {
     this.#playlist.onchange = () => this.#act(lobby.configure({ playlist: this.#playlist.value }));
     this.#bots.onchange = () => this.#act(lobby.configure({ bots: this.#bots.checked }));
     this.#team.onchange = () => this.#act(lobby.choose({ team: team() }));
+    this.#weapon.onchange = () => {
+      chooseWeapon(this.#weapon.value);
+      this.#act(lobby.choose({ data: loadout() }));
+    };
     element("ready").onclick = () => this.#act(lobby.choose({ ready: !this.#me?.ready }));
     element("start").onclick = () => this.#act(lobby.start());
     element("queue-party").onclick = () => this.#act(lobby.queue());
@@ -93,8 +99,9 @@ export class LobbyPanel {
     this.#playlist.value = view.playlist;
     this.#bots.checked = view.bots;
     this.#team.value = String(this.#me?.team ?? "");
+    this.#weapon.value = loadout().weapon;
     this.#playlist.disabled = this.#bots.disabled = !isLeader || !isOpen;
-    this.#team.disabled = !isOpen;
+    this.#team.disabled = this.#weapon.disabled = !isOpen;
     element("ready").hidden = isLeader || !isOpen;
     element("start").hidden = element("queue-party").hidden = !isLeader || !isOpen;
     element("cancel-party").hidden = view.state !== "searching";

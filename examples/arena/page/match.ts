@@ -6,6 +6,8 @@ import { Joystick } from "./joystick.js";
 import { showOverlay } from "./overlay.js";
 import { showProblem } from "./problems.js";
 import { showResultAtEnd } from "./result.js";
+import { showShop } from "./shop-panel.js";
+import { showTeamChat } from "./team-chat.js";
 import type { ArenaRoom } from "./types.js";
 
 const MAX_FRAME_SECONDS = 0.25;
@@ -18,6 +20,10 @@ export async function play(room: ArenaRoom): Promise<"again" | "menu"> {
   showHost(room);
   showResultAtEnd(room);
   showOverlay(room, screen.signal);
+  if (!room.isSpectator) {
+    showShop(room, screen.signal);
+    showTeamChat(room, screen.signal);
+  }
   animate(room, screen.signal);
 
   const next = await new Promise<"again" | "menu">((resolve) => {
@@ -40,8 +46,10 @@ function animate(room: ArenaRoom, signal: AbortSignal): void {
 
   let view = room.smoothView();
   room.on("event", ({ name, data }) => {
+    if (name === "beamed") for (const end of data.ends) scene.showBeam(data.by, end);
+    if (name !== "hit" && name !== "kill") return;
     const ship = view.ships.get(data.seat);
-    if (ship && name !== "mined") scene.showDamage(ship, name === "kill");
+    if (ship) scene.showDamage(ship, name === "kill");
   });
 
   let lastFrameMs = performance.now();

@@ -1,5 +1,6 @@
 import type { QueueOptions } from "matchfleet/client";
 import { element, setText, showStep } from "./dom.js";
+import { loadout, showLoadout } from "./loadout.js";
 import { LobbyPanel } from "./lobby-panel.js";
 import { codeOf, showOutcome, showProblem, SIGNED_OUT } from "./problems.js";
 import { showRating } from "./rating.js";
@@ -13,7 +14,7 @@ const PLAYLIST_KEY = "arena.playlist";
 /** Gives null if it did not lead to a match. */
 type Choice = () => Promise<ArenaRoom | null>;
 
-/** The name field, and every way into a match. */
+/** The name field, the loadout, and every way into a match. */
 export class Menu {
   readonly #fleet: Fleet;
   readonly #name = element("name", HTMLInputElement);
@@ -24,6 +25,7 @@ export class Menu {
     this.#fleet = fleet;
     this.#name.value = sessionStorage.getItem(NAME_KEY) ?? "";
     this.#name.placeholder = `Pilot ${10 + Math.floor(Math.random() * 90)}`;
+    showLoadout();
   }
 
   get hasLobby(): boolean {
@@ -134,17 +136,18 @@ export class Menu {
 
   #queue(playlist: string): Promise<ArenaRoom | null> {
     sessionStorage.setItem(PLAYLIST_KEY, playlist);
-    return showSearch(`Looking for a ${playlist} match`, (options) => this.#fleet.queue(playlist, options));
+    return showSearch(`Looking for a ${playlist} match`, (options) => this.#fleet.queue(playlist, { ...options, data: loadout() }));
   }
 
   async #browse(): Promise<ArenaRoom | null> {
     const fleet = this.#fleet;
     const chosen = await chooseRoom(fleet);
     if (chosen === "back") return null;
+    const data = loadout();
     if (chosen === "create")
-      return showSearch("Opening a room", (options) => fleet.createRoom("squad", options));
+      return showSearch("Opening a room", (options) => fleet.createRoom("squad", { ...options, data }));
     const { id, title } = chosen.room;
-    if (chosen.to === "join") return showSearch(`Joining ${title}`, (options) => fleet.joinRoom(id, options));
+    if (chosen.to === "join") return showSearch(`Joining ${title}`, (options) => fleet.joinRoom(id, { ...options, data }));
     showWait("Connecting…");
     return fleet.spectate(id);
   }

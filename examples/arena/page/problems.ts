@@ -1,4 +1,5 @@
-import { MatchfleetError } from "matchfleet/client";
+import { CommandError, MatchfleetError } from "matchfleet/client";
+import { CREDITS_PER_HIT, CREDITS_PER_KILL } from "../rules/shop.js";
 import { setText } from "./dom.js";
 
 type Code = MatchfleetError["code"];
@@ -7,6 +8,7 @@ const SLOW_MS = 1500;
 
 export const SIGNED_OUT = "The server has restarted or signed you out, so please start afresh.";
 const MATCH_GONE = "That match is no longer running.";
+const TOO_FAST = "That was too fast. Wait a moment, and try again.";
 const UNREACHABLE = "The server cannot be reached. Check your connection, and try again.";
 
 /** In place of the messages that are written for a developer. The others are fit to show as they are. */
@@ -18,7 +20,7 @@ const WORDS: Partial<Record<Code, string>> = {
   gateway_unavailable: UNREACHABLE,
   unavailable: "The server is busy or restarting. Try again shortly.",
   internal: "Something went wrong on the server. Try again.",
-  rate_limited: "That was too fast. Wait a moment, and try again.",
+  rate_limited: TOO_FAST,
   body_too_large: "That is too long.",
   no_room: MATCH_GONE,
   room_closed: MATCH_GONE,
@@ -31,6 +33,20 @@ const WORDS: Partial<Record<Code, string>> = {
   party_too_large: "The lobby has more players than one team holds.",
   already_in_room: "Somebody is still in a match.",
   already_queued: "Somebody is already looking for a match.",
+  command_refused: "That did not go through.",
+  command_unanswered: "The match did not answer.",
+};
+
+/** By the reason for which a command was refused. */
+const REFUSALS: Partial<Record<string, string>> = {
+  too_poor: `Not enough credits. A hit earns ${CREDITS_PER_HIT}, and a kill ${CREDITS_PER_KILL}.`,
+  shop_closed: "The shop is open only during play.",
+  owned: "You already have that.",
+  shot_down: "Wait until your ship is back.",
+  undamaged: "Your ship needs no repair.",
+  shielded: "Your shield is already up.",
+  too_fast: TOO_FAST,
+  too_many_commands: TOO_FAST,
 };
 
 export function codeOf(error: unknown): Code | undefined {
@@ -39,7 +55,8 @@ export function codeOf(error: unknown): Code | undefined {
 
 export function describeError(error: unknown): string {
   const code = codeOf(error);
-  return (code && WORDS[code]) ?? (error instanceof Error ? error.message : String(error));
+  const refusal = error instanceof CommandError ? REFUSALS[error.reason] : undefined;
+  return refusal ?? (code && WORDS[code]) ?? (error instanceof Error ? error.message : String(error));
 }
 
 /** Null clears it. Returns null, to end a failed promise. */

@@ -1,5 +1,5 @@
-import type { RoomContext, Seat } from "matchfleet/game";
-import { SHOT_RANGE, SHOT_SPEED } from "./combat.js";
+import type { BotContext, Seat } from "matchfleet/game";
+import { SHOT_SPEED } from "./combat.js";
 import {
   bearing,
   distance,
@@ -10,9 +10,12 @@ import {
   toHeading,
   type Point,
 } from "./field.js";
-import type { Arena, ArenaEvents, Controls, Ship } from "./state.js";
+import type { ArenaCommands, ArenaEvents } from "./messages.js";
+import { gunOf, UPGRADES, type Kit } from "./pilot.js";
+import type { Arena, Controls, Ship } from "./state.js";
 
-const IDLE: Controls = { x: 0, y: 0, aim: 0, fire: false, dash: false, mine: false };
+type Context = BotContext<ArenaEvents, {}, {}, ArenaCommands>;
+
 const ORBIT_RADIUS = 260;
 const WALL_CLEARANCE = 90;
 const AIM_WOBBLE_DEGREES = 11;
@@ -20,9 +23,13 @@ const AIM_WOBBLE_DEGREES = 11;
 const LEAD = 0.6;
 
 /** Circles the nearest enemy, and breaks off for a pickup that it needs. */
-export function bot(arena: Arena, seat: Seat, { phase, tick, random }: RoomContext<ArenaEvents>): Controls {
+export function bot(arena: Arena, seat: Seat, context: Context): Partial<Controls> {
+  const { phase, tick, random } = context;
   const ship = arena.ships.get(seat.id);
-  if (!ship || ship.health === 0 || phase !== "playing") return IDLE;
+  if (!ship || ship.health === 0 || phase !== "playing") return {};
+  const pilot = arena.pilots.get(seat.id)!;
+  // A bot that stands in for a dropped player leaves their credits alone.
+  if (seat.playerId === null && (tick + seat.id) % STEPS_PER_SECOND === 0) shop(pilot, ship, context);
 
   const enemy = nearest(ship, arena.ships, (other) => other.team !== ship.team && other.health > 0);
   const range = enemy ? distance(ship, enemy) : Infinity;
@@ -35,18 +42,24 @@ export function bot(arena: Arena, seat: Seat, { phase, tick, random }: RoomConte
   const rhythm = tick / STEPS_PER_SECOND + seat.id * 2.4;
   const goal = pickup ?? orbit(ship, enemy ?? { x: 0, y: 0 }, Math.sin(rhythm * 0.8) > 0 ? 1 : -1);
   const { x, y } = steer(ship, goal);
-  if (!enemy) return { ...IDLE, x, y, aim: bearing(ship, goal) };
+  if (!enemy) return { x, y, aim: bearing(ship, goal) };
 
-  const leadSeconds = (range / SHOT_SPEED) * LEAD;
+  const leadSeconds = pilot.weapon === "laser" ? 0 : (range / SHOT_SPEED) * LEAD;
   const target = { x: enemy.x + enemy.vx * leadSeconds, y: enemy.y + enemy.vy * leadSeconds };
   return {
     x,
     y,
     aim: toHeading(bearing(ship, target) + Math.sin(rhythm * 3) * AIM_WOBBLE_DEGREES),
-    fire: range < SHOT_RANGE * 0.85 && random() < 0.2,
+    fire: range < gunOf(pilot).range * 0.85 && random() < 0.2,
     dash: random() < (ship.health <= 2 ? 0.03 : 0.004),
     mine: random() < 0.005,
   };
+}
+
+/** Saves up for each upgrade in turn, unless the next hit would be the last. The shop refuses what it cannot pay for. */
+function shop({ upgrades }: Kit, ship: Ship, { call }: Context): void {
+  const item = ship.health === 1 ? "repair" : UPGRADES.find((upgrade) => !upgrades.includes(upgrade));
+  if (item) call("buy", { item });
 }
 
 function nearest<Thing extends Point>(

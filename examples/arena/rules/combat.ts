@@ -1,12 +1,13 @@
 import type { RoomContext } from "matchfleet/game";
 import { distance, isBlocked, STEPS_PER_SECOND, toHeading, toRadians } from "./field.js";
-import { isDashing, SHIP_RADIUS } from "./flight.js";
-import { FULL_HEALTH, type Arena, type ArenaEvents, type Ship, type Weapon } from "./state.js";
+import { isDashing, SHIP_RADIUS, type Motion } from "./flight.js";
+import type { ArenaEvents } from "./messages.js";
+import { gunOf } from "./pilot.js";
+import { CREDITS_PER_HIT, CREDITS_PER_KILL, earn } from "./shop.js";
+import { FULL_HEALTH, type Arena, type Hazard, type Ship } from "./state.js";
 
 export const SHOT_SPEED = 720;
-export const SHOT_RANGE = 600;
 const SHOT_RADIUS = 4;
-const RELOAD_STEPS = 7;
 const RESPAWN_STEPS = 2.5 * STEPS_PER_SECOND;
 const SPREAD_STEPS = 8 * STEPS_PER_SECOND;
 const SPREAD_DEGREES = 10;
@@ -14,6 +15,9 @@ const PICKUP_RADIUS = 16;
 const PICKUP_RETURN_STEPS = 12 * STEPS_PER_SECOND;
 
 type Context = RoomContext<ArenaEvents>;
+type Attacker = Pick<Hazard, "seat" | "team">;
+/** A ship in the state, or in a view. */
+export type Target = Readonly<Motion & Pick<Ship, "team" | "health">>;
 
 export function runTimers(ship: Ship): void {
   if (ship.reloadWait > 0) ship.reloadWait--;
@@ -24,11 +28,19 @@ export function runTimers(ship: Ship): void {
   ship.spread = ship.spreadSteps > 0;
 }
 
-export function fire(arena: Arena, seat: number, ship: Ship): void {
-  if (ship.reloadWait > 0) return;
-  ship.reloadWait = RELOAD_STEPS;
-  for (const offset of ship.spread ? [-SPREAD_DEGREES, 0, SPREAD_DEGREES] : [0]) {
-    const heading = toHeading(ship.heading + offset);
+/** Starts the reload, and says which ways the shot goes and how far. */
+export function pullTrigger(arena: Arena, seat: number): { headings: number[]; range: number } {
+  const ship = arena.ships.get(seat)!;
+  const { range, reloadSteps } = gunOf(arena.pilots.get(seat)!);
+  ship.reloadWait = reloadSteps;
+  const offsets = ship.spread ? [-SPREAD_DEGREES, 0, SPREAD_DEGREES] : [0];
+  return { headings: offsets.map((offset) => toHeading(ship.heading + offset)), range };
+}
+
+export function fireBlaster(arena: Arena, seat: number): void {
+  const ship = arena.ships.get(seat)!;
+  const { headings, range } = pullTrigger(arena, seat);
+  for (const heading of headings) {
     arena.shots.set(arena.nextShotId++, {
       team: ship.team,
       x: ship.x,
@@ -37,7 +49,7 @@ export function fire(arena: Arena, seat: number, ship: Ship): void {
       seat,
       vx: Math.cos(toRadians(heading)) * SHOT_SPEED,
       vy: Math.sin(toRadians(heading)) * SHOT_SPEED,
-      stepsLeft: Math.round((SHOT_RANGE / SHOT_SPEED) * STEPS_PER_SECOND),
+      stepsLeft: Math.round((range / SHOT_SPEED) * STEPS_PER_SECOND),
     });
   }
 }
@@ -51,28 +63,38 @@ export function moveShots(arena: Arena, context: Context): void {
   }
 }
 
-/** Returns whether it struck a ship. Teammates and dashing ships are passed through. */
-export function strike(arena: Arena, weapon: Weapon, radius: number, context: Context): boolean {
+/** Teammates and dashing ships are passed through. */
+export function canBeHit(ship: Target, byTeam: number): boolean {
+  return ship.team !== byTeam && ship.health > 0 && !isDashing(ship);
+}
+
+/** Returns whether it struck a ship. */
+export function strike(arena: Arena, hazard: Hazard, radius: number, context: Context): boolean {
   for (const [seat, ship] of arena.ships) {
-    if (ship.team === weapon.team || ship.health === 0 || isDashing(ship)) continue;
-    if (distance(ship, weapon) > SHIP_RADIUS + radius) continue;
-    if (ship.shielded) return true;
-    ship.health--;
-    if (ship.health === 0) destroy(arena, ship, weapon);
-    context.emit(ship.health === 0 ? "kill" : "hit", { seat, by: weapon.seat });
+    if (!canBeHit(ship, hazard.team) || distance(ship, hazard) > SHIP_RADIUS + radius) continue;
+    damage(arena, seat, hazard, context);
     return true;
   }
   return false;
 }
 
-function destroy(arena: Arena, ship: Ship, weapon: Weapon): void {
-  ship.deaths++;
-  ship.respawnWait = RESPAWN_STEPS;
-  if (weapon.team === 0) arena.blueScore++;
-  else arena.orangeScore++;
+export function damage(arena: Arena, seat: number, by: Attacker, context: Context): void {
+  const ship = arena.ships.get(seat)!;
+  if (ship.shielded) return;
+  const isKill = --ship.health === 0;
+  if (isKill) {
+    ship.deaths++;
+    ship.respawnWait = RESPAWN_STEPS;
+    if (by.team === 0) arena.blueScore++;
+    else arena.orangeScore++;
+  }
+  context.emit(isKill ? "kill" : "hit", { seat, by: by.seat });
+
   // The shooter may have left while the shot was in flight.
-  const shooter = arena.ships.get(weapon.seat);
-  if (shooter) shooter.kills++;
+  const shooter = arena.ships.get(by.seat);
+  if (!shooter) return;
+  if (isKill) shooter.kills++;
+  earn(arena, by.seat, isKill ? CREDITS_PER_KILL : CREDITS_PER_HIT, context);
 }
 
 export function collectPickups(arena: Arena): void {

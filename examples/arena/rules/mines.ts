@@ -1,7 +1,8 @@
 import type { RoomContext } from "matchfleet/game";
 import { strike } from "./combat.js";
 import { distance, STEPS_PER_SECOND } from "./field.js";
-import type { Arena, ArenaEvents, Ship } from "./state.js";
+import type { ArenaEvents } from "./messages.js";
+import type { Arena, Ship } from "./state.js";
 
 export const MINE_RADIUS = 14;
 const SPOTTING_RANGE = 80;

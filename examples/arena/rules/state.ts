@@ -1,5 +1,6 @@
 import { HALF_HEIGHT, HALF_WIDTH, STEPS_PER_SECOND, type Point } from "./field.js";
 import type { Helm, Motion } from "./flight.js";
+import { createPilot, type Pilot } from "./pilot.js";
 
 export const MATCH_SECONDS = 150;
 export const FULL_HEALTH = 5;
@@ -25,19 +26,19 @@ export interface Ship extends Motion {
   respawnWait: number;
 }
 
-export interface Weapon extends Point {
+export interface Hazard extends Point {
   team: number;
   seat: number;
 }
 
-export interface Shot extends Weapon {
+export interface Shot extends Hazard {
   heading: number;
   vx: number;
   vy: number;
   stepsLeft: number;
 }
 
-export interface Mine extends Weapon {
+export interface Mine extends Hazard {
   armWait: number;
 }
 
@@ -51,6 +52,8 @@ export interface Pickup extends Point {
 export interface Arena {
   /** By seat id. */
   ships: Map<number, Ship>;
+  /** By seat id. */
+  pilots: Map<number, Pilot>;
   shots: Map<number, Shot>;
   /** By the seat that laid it. Counted ids would tell the enemy how many it has not seen. */
   mines: Map<number, Mine>;
@@ -62,16 +65,10 @@ export interface Arena {
   nextShotId: number;
 }
 
-export type ArenaEvents = {
-  hit: { seat: number; by: number };
-  kill: { seat: number; by: number };
-  /** Only for that seat's team. */
-  mined: { seat: number };
-};
-
 export function createArena(): Arena {
   return {
     ships: new Map(),
+    pilots: new Map(),
     shots: new Map(),
     mines: new Map(),
     pickups: new Map([
@@ -85,6 +82,12 @@ export function createArena(): Arena {
     stepsLeft: MATCH_SECONDS * STEPS_PER_SECOND,
     nextShotId: 0,
   };
+}
+
+/** Version 1 had no pilots, and every ship had a blaster. */
+export function upgradeArena(saved: unknown): Arena {
+  const arena = saved as Omit<Arena, "pilots">;
+  return { ...arena, pilots: new Map([...arena.ships.keys()].map((seat) => [seat, createPilot("blaster")])) };
 }
 
 /** A new ship in its team's base. `lane` runs from 0 at the top to 1 at the bottom. */

@@ -1,6 +1,7 @@
 import { HALF_HEIGHT, HALF_WIDTH, isBlocked, type Point } from "../../rules/field.js";
 import type { ShipView, View } from "../types.js";
 import { drawBackdrop } from "./backdrop.js";
+import { Beams } from "./beams.js";
 import { teamColour, type Pen } from "./pen.js";
 import { Sparks } from "./sparks.js";
 import { drawMine, drawPickup, drawShip, drawShot, drawTag, TAG_HEIGHT } from "./sprites.js";
@@ -26,6 +27,7 @@ export class Scene {
   readonly #pen: Pen;
   readonly #backdrop = penOf(document.createElement("canvas"));
   readonly #sparks = new Sparks();
+  readonly #beams = new Beams();
   #fieldToCanvas = new DOMMatrix();
   #scale = 1;
   #isTurned = false;
@@ -50,6 +52,10 @@ export class Scene {
     this.#sparks.burst(ship, teamColour(ship.team), destroyed ? 48 : 8);
   }
 
+  showBeam(seat: number, end: Point): void {
+    this.#beams.add(seat, end);
+  }
+
   draw(view: View, viewer: Viewer, seconds: number): void {
     const pen = this.#pen;
     this.#seconds += seconds;
@@ -62,6 +68,7 @@ export class Scene {
       this.#at(pickup, () => drawPickup(pen, pickup, this.#seconds));
     for (const mine of view.mines.values()) this.#at(mine, () => drawMine(pen, mine.team, this.#seconds));
     for (const shot of view.shots.values()) if (!isBlocked(shot)) this.#at(shot, () => drawShot(pen, shot));
+    this.#beams.draw(pen, view.ships, seconds);
     for (const [seat, ship] of view.ships) {
       if (ship.health === 0) continue;
       const own = seat === viewer.seat;
