@@ -71,10 +71,11 @@ export class Menu {
       }
       element("browse").onclick = () => resolve(() => this.#browse());
       element("create-lobby").onclick = () =>
-        resolve(() => this.#enterLobby(fleet.createLobby({ playlist: "squad" })));
+        resolve(() => this.#enterLobby(fleet.createLobby({ playlist: "squad", data: loadout() })));
       element("join-lobby").onsubmit = (event) => {
         event.preventDefault();
-        resolve(() => this.#enterLobby(fleet.joinLobby(element("typed-code", HTMLInputElement).value)));
+        const code = element("typed-code", HTMLInputElement).value;
+        resolve(() => this.#enterLobby(fleet.joinLobby(code, { data: loadout() })));
       };
     });
   }
