@@ -162,7 +162,9 @@ test.for<[Json, string]>([
 ])("a loadout of %j gives a %s", async ([asked, weapon]) => {
   const { room, ada, events } = await duel(asked);
   room.call("ada", "sendKit");
-  expect(events("kit")).toMatchObject([{ data: { weapon, credits: 50, upgrades: [] }, to: { seats: [ada] } }]);
+  expect(events("kit")).toMatchObject([
+    { data: { weapon, credits: 50, upgrades: [] }, to: { seats: [ada] } },
+  ]);
 });
 
 test("a latecomer brings their weapon to a bot's seat", async () => {

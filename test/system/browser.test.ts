@@ -320,7 +320,9 @@ test("a pilot picks the laser, shops, shoots, and chats with a teammate on a pho
   const { x, y } = await shipOf(ada, enemy.seat);
   await ada.mouse.move(field.x + field.width / 2 + x * scale, field.y + field.height / 2 + y * scale);
   await ada.mouse.down();
-  await expect.poll(async () => Number(await ada.locator("#credits").innerText()), DEADLINE).toBeGreaterThan(0);
+  await expect
+    .poll(async () => Number(await ada.locator("#credits").innerText()), DEADLINE)
+    .toBeGreaterThan(0);
   await saveScreenshot(ada, "laser");
   await expect.poll(() => heard, DEADLINE).toContain("beamed");
   expect([...heard].filter((name) => name !== "kill")).toEqual(["hit", "beamed"]);

@@ -137,7 +137,9 @@ export class Menu {
 
   #queue(playlist: string): Promise<ArenaRoom | null> {
     sessionStorage.setItem(PLAYLIST_KEY, playlist);
-    return showSearch(`Looking for a ${playlist} match`, (options) => this.#fleet.queue(playlist, { ...options, data: loadout() }));
+    return showSearch(`Looking for a ${playlist} match`, (options) =>
+      this.#fleet.queue(playlist, { ...options, data: loadout() }),
+    );
   }
 
   async #browse(): Promise<ArenaRoom | null> {
@@ -148,7 +150,8 @@ export class Menu {
     if (chosen === "create")
       return showSearch("Opening a room", (options) => fleet.createRoom("squad", { ...options, data }));
     const { id, title } = chosen.room;
-    if (chosen.to === "join") return showSearch(`Joining ${title}`, (options) => fleet.joinRoom(id, { ...options, data }));
+    if (chosen.to === "join")
+      return showSearch(`Joining ${title}`, (options) => fleet.joinRoom(id, { ...options, data }));
     showWait("Connecting…");
     return fleet.spectate(id);
   }
