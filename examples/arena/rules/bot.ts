@@ -18,7 +18,7 @@ type Context = BotContext<ArenaEvents, {}, {}, ArenaCommands>;
 
 const ORBIT_RADIUS = 260;
 const WALL_CLEARANCE = 90;
-const AIM_WOBBLE_DEGREES = 11;
+const AIM_WOBBLE_DEGREES = { blaster: 11, laser: 5 };
 /** A bot leads a moving target by only this share of what it should, so strafing beats it. */
 const LEAD = 0.6;
 
@@ -49,14 +49,14 @@ export function bot(arena: Arena, seat: Seat, context: Context): Partial<Control
   return {
     x,
     y,
-    aim: toHeading(bearing(ship, target) + Math.sin(rhythm * 3) * AIM_WOBBLE_DEGREES),
+    aim: toHeading(bearing(ship, target) + Math.sin(rhythm * 3) * AIM_WOBBLE_DEGREES[pilot.weapon]),
     fire: range < gunOf(pilot).range * 0.85 && random() < 0.2,
     dash: random() < (ship.health <= 2 ? 0.03 : 0.004),
     mine: random() < 0.005,
   };
 }
 
-/** Saves up for each upgrade in turn, unless the next hit would be the last. The shop refuses what it cannot pay for. */
+/** Saves up for each upgrade in turn, unless the next hit would be the last. A refusal costs nothing. */
 function shop({ upgrades }: Kit, ship: Ship, { call }: Context): void {
   const item = ship.health === 1 ? "repair" : UPGRADES.find((upgrade) => !upgrades.includes(upgrade));
   if (item) call("buy", { item });

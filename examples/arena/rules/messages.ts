@@ -20,7 +20,7 @@ export const replies = {
   buy: { creditsLeft: credits },
 };
 
-// Pages of the first release draw damage on the `seat` of an event that they do not know, so new ones say `by`.
+// Older pages draw damage on the `seat` of an event that they do not know, so later events say `by`.
 export const events = {
   hit: { seat, by: seat },
   kill: { seat, by: seat },
