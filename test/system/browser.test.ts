@@ -265,7 +265,9 @@ test("a pilot picks the laser, shops, shoots, and chats with a teammate on a pho
   await ada.reload();
   await ada.getByLabel("Your name").fill("Ada");
   await press(ada, "Create a lobby");
-  await ada.getByLabel("Bots fill").uncheck();
+  // In ranked, no bot flies for Ada while her page reloads.
+  await ada.getByLabel("Playlist").selectOption("ranked");
+  await ada.getByLabel("Bots fill").click();
   const code = await ada.locator("#lobby-code").innerText();
   await bo.getByLabel("Lobby code").fill(code);
   await press(bo, "Join");
@@ -284,8 +286,8 @@ test("a pilot picks the laser, shops, shoots, and chats with a teammate on a pho
   await press(ada, "Play among us");
   const enemy = await entering;
   onTestFinished(() => enemy.leave());
-  const heard = new Set<string>();
-  enemy.on("event", ({ name }) => heard.add(name));
+  const heard: string[] = [];
+  enemy.on("event", ({ name }) => heard.push(name));
   enemy.setInput({ x: -1, y: -1 });
   for (const page of [ada, bo]) await expectText(page, "#purse", "laser50");
   const { seat } = await placeOf(ada);
@@ -298,6 +300,7 @@ test("a pilot picks the laser, shops, shoots, and chats with a teammate on a pho
   await expectText(bo, "#team-lines", `Ada we need 2 ${MARKUP}`);
   expect(await shipOf(ada, seat)).toEqual(atRest);
   expect(await ada.evaluate(() => room.view.mines.size)).toBe(0);
+  await expectText(ada, "#credits", "50");
   await bo.getByRole("button", { name: "Team chat" }).tap();
   await bo.keyboard.type("On my way");
   await saveScreenshot(bo, "phone-chat");
@@ -313,18 +316,17 @@ test("a pilot picks the laser, shops, shoots, and chats with a teammate on a pho
   await ada.reload();
   await expectText(ada, "#purse", "laser0");
 
-  // The enemy has flown into the corner, near Ada's base.
-  await expect.poll(() => enemy.view.ships.get(enemy.seat)!.x, DEADLINE).toBeLessThan(-575);
+  // The enemy comes to rest in the corner, near Ada's base.
+  const enemyShip = () => shipOf(ada, enemy.seat);
+  await expect.poll(async () => (await enemyShip()).x, DEADLINE).toBeLessThan(-575);
+  enemy.setInput({ x: 0, y: 0 });
+  await expect.poll(enemyShip, DEADLINE).toMatchObject({ vx: 0, vy: 0 });
   const field = (await ada.locator("#field").boundingBox())!;
-  const scale = Math.min(field.width / 2 / HALF_WIDTH, field.height / 2 / HALF_HEIGHT);
-  const { x, y } = await shipOf(ada, enemy.seat);
-  await ada.mouse.move(field.x + field.width / 2 + x * scale, field.y + field.height / 2 + y * scale);
-  await ada.mouse.down();
-  await expect
-    .poll(async () => Number(await ada.locator("#credits").innerText()), DEADLINE)
-    .toBeGreaterThan(0);
-  await saveScreenshot(ada, "laser");
-  await expect.poll(() => heard, DEADLINE).toContain("beamed");
-  expect([...heard].filter((name) => name !== "kill")).toEqual(["hit", "beamed"]);
+  // The field is drawn with a margin of 6.
+  const scale = Math.min(field.width / 2 / (HALF_WIDTH + 6), field.height / 2 / (HALF_HEIGHT + 6));
+  const { x, y } = await enemyShip();
+  await ada.mouse.click(field.x + field.width / 2 + x * scale, field.y + field.height / 2 + y * scale);
+  await expectText(ada, "#credits", "10");
+  await expect.poll(() => heard, DEADLINE).toEqual(["hit", "beamed"]);
   for (const page of [ada, bo]) expect(await page.locator("#match img").count()).toBe(0);
 });

@@ -19,6 +19,8 @@ export class Joystick {
   /** In CSS pixels from the canvas's corner; null until the mouse has moved, and once a finger lifts. */
   #pointer: Point | null = null;
   #isPointerDown = false;
+  /** Where a click or a tap began, until a frame has aimed there and fired. */
+  #tap: Point | null = null;
   /** Zero while the aiming stick is at rest. */
   #stickAim = 0;
 
@@ -31,13 +33,13 @@ export class Joystick {
     this.#watchPads();
   }
 
-  get isFiring(): boolean {
-    return this.#isPointerDown || this.#stickAim !== 0;
-  }
-
-  /** Zero leaves the ship's heading as it is. */
-  aimFrom(ship: Readonly<Point>): number {
-    return this.#stickAim || (this.#pointer ? bearing(ship, this.#scene.toField(this.#pointer)) : 0);
+  /** Call it once a frame. An aim of zero leaves the ship's heading as it is. */
+  readGun(ship: Readonly<Point> | undefined): { aim: number; isFiring: boolean } {
+    const pointer = this.#tap ?? this.#pointer;
+    const isFiring = this.#tap !== null || this.#isPointerDown || this.#stickAim !== 0;
+    this.#tap = null;
+    const pointerAim = ship && pointer ? bearing(ship, this.#scene.toField(pointer)) : 0;
+    return { aim: this.#stickAim || pointerAim, isFiring };
   }
 
   #watchKeys(): void {
@@ -69,7 +71,7 @@ export class Joystick {
       canvas.setPointerCapture(event.pointerId);
       point(event);
       this.#isPointerDown = true;
-      this.#send({ fire: true });
+      this.#tap = this.#pointer;
     };
     const release = ({ pointerType }: PointerEvent): void => {
       this.#isPointerDown = false;

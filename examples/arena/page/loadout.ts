@@ -5,15 +5,15 @@ const WEAPON_KEY = "arena.weapon";
 
 const choices = element("loadout", HTMLFormElement).elements.namedItem("weapon") as RadioNodeList;
 
-/** Starts the menu's choice at the one that was made last time. */
+/** Starts the menu's choice at the one that was made last time: in this tab, or else in any. */
 export function showLoadout(): void {
-  choices.value = toWeapon(localStorage.getItem(WEAPON_KEY));
+  chooseWeapon(toWeapon(sessionStorage.getItem(WEAPON_KEY) ?? localStorage.getItem(WEAPON_KEY)));
   element("loadout").onchange = () => chooseWeapon(choices.value);
 }
 
 export function chooseWeapon(weapon: string): void {
   choices.value = weapon;
-  localStorage.setItem(WEAPON_KEY, weapon);
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(WEAPON_KEY, weapon);
 }
 
 /** Goes with a ticket or a lobby's member, and reaches the game as `seat.data`. */

@@ -59,11 +59,10 @@ function animate(room: ArenaRoom, signal: AbortSignal): void {
     const seconds = Math.min(Math.max(0, nowMs - lastFrameMs) / 1000, MAX_FRAME_SECONDS);
     lastFrameMs = nowMs;
 
-    const ship = view.ships.get(room.seat);
-    const aim = ship ? joystick.aimFrom(ship) : 0;
+    const { aim, isFiring } = joystick.readGun(view.ships.get(room.seat));
     room.setInput({ aim });
     // A press lasts for one step, so holding the button means pressing again.
-    if (joystick.isFiring) room.setInput({ fire: true });
+    if (isFiring) room.setInput({ fire: true });
     view = room.smoothView();
     scene.draw(view, { seat: room.seat, aim, nameOf: (seat) => pilotName(room, seat) }, seconds);
   };
