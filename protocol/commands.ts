@@ -1,4 +1,5 @@
-import type { CommandContext, Game, RoomContext, Seat } from "./game.js";
+import type { CommandContext, RoomContext, Seat } from "./context.js";
+import type { Game } from "./game.js";
 import type { JsonObject } from "./json.js";
 
 const MAX_REASON_LENGTH = 200;

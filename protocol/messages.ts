@@ -1,5 +1,6 @@
 import type { SocketErrorCode } from "./errors.js";
-import type { CommandOutcome, Driver, Json, Phase } from "./game.js";
+import type { CommandOutcome, Driver, Phase } from "./context.js";
+import type { Json } from "./json.js";
 
 export const BINARY_SUBPROTOCOL = "matchfleet.v1";
 export const JSON_SUBPROTOCOL = "matchfleet.v1.json";

@@ -1,5 +1,5 @@
 import type { ApiErrorCode } from "./errors.js";
-import type { Phase } from "./game.js";
+import type { Phase } from "./context.js";
 import type { Json, JsonObject } from "./json.js";
 
 /** RFC 9457. */

@@ -8,32 +8,24 @@ import {
 } from "../../protocol/codec/index.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type {
-  CommandArgs,
-  FrameFollower,
-  Game as WholeGame,
-  GameContract,
-  ReplyOf,
-} from "../../protocol/game.js";
-import type { Ended, GameEvent, Roster, Welcome } from "../../protocol/messages.js";
+import type { CommandArgs } from "../../protocol/context.js";
+import type { FrameFollower, Game as WholeGame, GameContract, ReplyOf } from "../../protocol/game.js";
+import type { Ended, GameEvent, Reply, Roster, Welcome } from "../../protocol/messages.js";
 import type { Api } from "../api/api.js";
 import type { Feed } from "../api/feed.js";
-import type { Cursor, SavedSession } from "../api/saved-session.js";
+import type { SavedSession } from "../api/saved-session.js";
 import { Connection, type ConnectionStatus } from "../connection/connection.js";
 import type { PlayRecord } from "../connection/link.js";
 import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
 import { Emitter } from "../core/emitter.js";
 import type { Environment } from "../core/environment.js";
 import { Calls } from "./calls.js";
+import { EventCursor } from "./event-cursor.js";
 import { InputSender } from "./input-sender.js";
 import type { LossyLink } from "./lossy-link.js";
+import { MoveTimer } from "./move-timer.js";
 import type { CommandsOf, Room, RoomEvent, RoomEvents, RoomStats, StateOf } from "./room.js";
 import { SmoothView } from "./smooth-view.js";
-
-/** With the silence timer's period added, this is still within the second that `hello.acks` promises. */
-const ACK_AFTER_MS = 700;
-/** Inputs show that a player is alive, so an ack with no news is repeated only in case a paused room ignored it. */
-const ACK_REPEAT_MS = 10_000;
 
 export interface RoomSetup<Game extends GameContract> {
   readonly environment: Environment;
@@ -64,6 +56,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   private readonly inputs: InputSender;
   private readonly calls: Calls;
   private readonly smooth: SmoothView;
+  private readonly cursor: EventCursor;
+  private readonly moveTimer = new MoveTimer((move) => this.emitter.emit("moved", move));
   private lossy: LossyLink | undefined;
   private follower: FrameFollower<BinarySnapshot> | undefined;
   /** The present follower last. An earlier one's state is on show until that one has its own. */
@@ -71,21 +65,12 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   /** The control plane has asked whether this room can be heard. An answer keeps it from being restored. */
   private isProbed = false;
   private stopListening: (() => void) | undefined;
-  /** Lasts from the next host's welcome until that host has stepped. */
-  private move: { from: string; to: string; tick: number; pauseMs: number } | undefined;
-  private snapshotAt: number | undefined;
   private readonly viewDecoder: ViewDecoder<Game["view"]>;
   private frame: Frame;
   private nextFrame: Frame;
   private currentView: ViewOf<Game["view"]> | undefined;
   private hasBase = false;
-  private cursor: Cursor | undefined;
-  /** Trails `cursor` only while the first events wait for their listeners. */
-  private deliveredEvent = 0;
   private resume: { url: string; resume: string } | undefined;
-  private ackedAt = 0;
-  private ackedEvent = 0;
-  private inputsSentAt = 0;
   private moves = 0;
   private rewinds = 0;
   private resyncs = 0;
@@ -102,13 +87,16 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.viewDecoder = new ViewDecoder<Game["view"]>(game.view);
     this.frame = this.viewDecoder.createFrame();
     this.nextFrame = this.viewDecoder.createFrame();
-    this.cursor = !isSpectator && session.room?.roomId === id ? session.room.cursor : undefined;
+    const saved = !isSpectator && session.room?.roomId === id ? session.room.cursor : undefined;
+    this.cursor = new EventCursor(environment.clock, saved, (event) =>
+      this.connection.send(this.messages.ack(event)),
+    );
     this.emitter = new Emitter(environment.reportError);
     this.messages = new PlayerMessageWriter(inputCodec);
     this.inputs = new InputSender(environment.clock, inputCodec, {
       send: (firstSeq, inputs, moments) => {
         const message = inputs.length > 0 ? this.messages.inputs(firstSeq, inputs, moments) : undefined;
-        this.inputsSentAt = environment.clock.elapsed();
+        this.cursor.onInputsSent();
         if (this.lossy) this.lossy.send(message);
         else if (message) this.connection.send(message);
       },
@@ -122,13 +110,14 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.connection = new Connection(environment, api, id, {
       isSpectator,
       hello: ({ token, resume }) => {
-        const { cursor, inputs, messages } = this;
+        const { inputs, messages } = this;
+        const cursor = this.cursor.received;
         const lastSeq = inputs.pending > 0 ? inputs.lastSeq : undefined;
         return messages.hello({ type: "hello", token, resume, viewVersion, acks: true, cursor, lastSeq });
       },
       onWelcome: (welcome, url) => this.onWelcome(welcome, url),
       onRecord: (record) => this.onRecord(record),
-      onBeat: () => this.ackIfDue(),
+      onBeat: () => this.cursor.ackIfDue(),
       onStatus: (status) => this.onStatus(status),
       onClosed: (error) => this.onClosed(error),
     });
@@ -207,15 +196,12 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   private onWelcome(welcome: Welcome, url: string): void {
     const from = this.hostId;
     ({ hostId: this.hostId, seat: this.seat, team: this.team } = welcome);
-    const { rewound, timeline } = welcome;
+    const { rewound } = welcome;
     // A restore also undoes a result that was never stored.
     if (rewound) [this.result, this.connection.matchEnded] = [null, false];
-    const delivered = !rewound && this.cursor?.timeline === timeline ? this.cursor.event : 0;
-    this.cursor = { event: Math.max(delivered, welcome.event), timeline };
-    this.deliveredEvent = this.cursor.event;
+    this.cursor.onWelcome(welcome);
     this.resume = { url, resume: welcome.resume };
     this.hasBase = false;
-    this.ackedAt = this.setup.environment.clock.elapsed();
     this.allowSnapshotGap(2);
     this.save();
     this.lossy = this.setup.lossyLinkTo?.(url);
@@ -233,23 +219,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     if (rewound) this.rewinds++;
     else if (from !== welcome.hostId) {
       this.moves++;
-      this.finishMove();
-      this.move = { from, to: welcome.hostId, tick: welcome.tick, pauseMs: 0 };
+      this.moveTimer.begin(from, welcome.hostId, welcome.tick);
     }
-  }
-
-  private timeMove(now: number): void {
-    const { move, snapshotAt = now } = this;
-    this.snapshotAt = now;
-    if (!move) return;
-    move.pauseMs = Math.max(move.pauseMs, now - snapshotAt);
-    if (this.tick > move.tick) this.finishMove();
-  }
-
-  private finishMove(): void {
-    const { move } = this;
-    this.move = undefined;
-    if (move) this.emitter.emit("moved", { from: move.from, to: move.to, pauseMs: move.pauseMs });
   }
 
   private followFrames(): FrameFollower<BinarySnapshot> | undefined {
@@ -276,9 +247,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
       case "snapshot":
         return this.onSnapshot(record);
       case "event":
-        return this.onEvent(record);
       case "reply":
-        return this.advanceCursor(record.seq) ? this.calls.onReply(record) : undefined;
+        return this.onEvent(record);
       case "roster":
         this.roster = record;
         return this.emitter.emit("roster", record);
@@ -316,7 +286,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     // Only a snapshot that follows the probe answers it: the host may have died a moment before.
     if (this.isProbed) this.setup.feed.send({ type: "heard", roomId: this.id });
     this.isProbed = false;
-    this.ackIfDue();
+    this.cursor.ackIfDue();
 
     const { clock } = this.setup.environment;
     if (this.joining) {
@@ -325,7 +295,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
       // The caller can add listeners only once the promise has settled; until then, events wait.
       clock.after(0, () => this.emitter.release());
     }
-    this.timeMove(clock.elapsed());
+    this.moveTimer.onSnapshot(this.tick, clock.elapsed());
     this.emitter.emit("snapshot", undefined);
   }
 
@@ -339,19 +309,15 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     return this.viewDecoder.decode(view, whole ? undefined : this.frame, this.nextFrame);
   }
 
-  /** Events and replies share one numbering. Gives false for one that has come before. */
-  private advanceCursor(seq: number): boolean {
-    if (!this.cursor || seq <= this.cursor.event) return false;
-    this.cursor = { event: seq, timeline: this.cursor.timeline };
+  private onEvent(record: GameEvent | Reply): void {
+    const { seq, tick } = record;
+    if (!this.cursor.advance(seq)) return;
     this.emitter.inTurn(() => {
-      this.deliveredEvent = seq;
+      this.cursor.delivered = seq;
       this.save();
     });
-    return true;
-  }
-
-  private onEvent({ seq, tick, name, data }: GameEvent): void {
-    if (this.advanceCursor(seq)) this.emitter.emit("event", { name, data, seq, tick } as RoomEvent<Game>);
+    if (record.type === "reply") this.calls.onReply(record);
+    else this.emitter.emit("event", { name: record.name, data: record.data, seq, tick } as RoomEvent<Game>);
   }
 
   private onStatus(status: ConnectionStatus): void {
@@ -370,7 +336,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.joining?.reject(
       error ?? new MatchfleetError("room_closed", `The room closed before play began${outcome}`),
     );
-    this.finishMove();
+    this.moveTimer.finish();
     this.stopListening?.();
     this.emitter.emit("closed", error);
     // Without `dispose`, the last state stays there to be read.
@@ -381,26 +347,18 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.connection.silenceLimitMs = Math.max(SILENCE_MS, (1500 * steps) / this.setup.game.tickRate);
   }
 
-  private ackIfDue(): void {
-    const now = this.setup.environment.clock.elapsed();
-    const hasNothingToSay = this.ackedEvent === this.deliveredEvent && now - this.inputsSentAt < ACK_AFTER_MS;
-    if (!this.cursor || now - this.ackedAt < (hasNothingToSay ? ACK_REPEAT_MS : ACK_AFTER_MS)) return;
-    this.ackedAt = now;
-    this.ackedEvent = this.deliveredEvent;
-    this.connection.send(this.messages.ack(this.deliveredEvent));
-  }
-
   /** A spectator leaves the saved room alone: the player may also have a seat in the room they watch. */
   private forget(): void {
     if (!this.isSpectator) this.setup.session.forgetRoom(this.id);
   }
 
   private save(): void {
-    if (this.isSpectator || !this.resume || !this.cursor || this.result || this.status === "closed") return;
+    const { received, delivered } = this.cursor;
+    if (this.isSpectator || !this.resume || !received || this.result || this.status === "closed") return;
     this.setup.session.saveRoom({
       roomId: this.id,
       ...this.resume,
-      cursor: { ...this.cursor, event: this.deliveredEvent },
+      cursor: { ...received, event: delivered },
     });
   }
 }

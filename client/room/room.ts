@@ -1,6 +1,7 @@
 import type { MatchfleetError } from "../../protocol/errors.js";
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type { CommandArgs, EventData, GameContract, ReplyOf } from "../../protocol/game.js";
+import type { CommandArgs, EventData } from "../../protocol/context.js";
+import type { GameContract, ReplyOf } from "../../protocol/game.js";
 import type { Ended, Notice, Roster } from "../../protocol/messages.js";
 import type { ConnectionStatus } from "../connection/connection.js";
 

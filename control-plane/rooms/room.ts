@@ -1,4 +1,4 @@
-import type { Phase } from "../../protocol/game.js";
+import type { Phase } from "../../protocol/context.js";
 import { CHECKPOINT_MS, type Build } from "../../runtime/link/messages.js";
 import { MAX_PLAYERS_PER_ROOM, type PlayerStatus, type RoomSpec } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";

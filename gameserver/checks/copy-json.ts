@@ -1,6 +1,6 @@
 import { isRecord } from "../../protocol/codec/scalar.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { Json } from "../../protocol/game.js";
+import type { Json } from "../../protocol/json.js";
 import { instanceName, kindOf, LONE_SURROGATE, pathStep } from "../../protocol/plain-data.js";
 
 /** Well short of the depth at which an encoder runs out of stack. */

@@ -1,6 +1,7 @@
 import { describeValue, isRecord } from "../../protocol/codec/scalar.js";
 import type { FixedField, ViewSchema } from "../../protocol/fields.js";
-import type { FrameOptions, Game, RoomModule, Verdict } from "../../protocol/game.js";
+import type { Verdict } from "../../protocol/context.js";
+import type { FrameOptions, Game, RoomModule } from "../../protocol/game.js";
 import { suggest } from "../../runtime/suggest.js";
 
 export const MAX_WARNINGS = 20;

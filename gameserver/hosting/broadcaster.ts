@@ -1,5 +1,5 @@
 import type { Frame } from "../../protocol/codec/index.js";
-import type { Seat } from "../../protocol/game.js";
+import type { Seat } from "../../protocol/context.js";
 import type { ControlMessage, Roster, SnapshotHeader } from "../../protocol/messages.js";
 import { OVERFULL_WARNING } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";

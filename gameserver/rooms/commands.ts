@@ -2,7 +2,7 @@ import { describeValue, isRecord } from "../../protocol/codec/scalar.js";
 import { checkValues } from "../../protocol/codec/values.js";
 import { callCommandHook } from "../../protocol/commands.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { CommandOutcome, RoomContext, Seat } from "../../protocol/game.js";
+import type { CommandOutcome, RoomContext, Seat } from "../../protocol/context.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { appendEvent, eventsAfter } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";

@@ -1,4 +1,4 @@
-import type { Audience } from "../../protocol/game.js";
+import type { Audience } from "../../protocol/context.js";
 import type { GameEvent, Reply } from "../../protocol/messages.js";
 
 /** Roughly what an event costs on the wire beyond its name and data. */

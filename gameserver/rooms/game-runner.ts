@@ -8,14 +8,13 @@ import type {
   Audience,
   BotContext,
   CommandOutcome,
-  Game,
-  Json,
   LogLevel,
   RoomContext,
-  RoomModule,
   Seat,
   Verdict,
-} from "../../protocol/game.js";
+} from "../../protocol/context.js";
+import type { Game, RoomModule } from "../../protocol/game.js";
+import type { Json } from "../../protocol/json.js";
 import { copyJson, type CopyOptions, type JsonCopy } from "../checks/copy-json.js";
 import { isNewState, misspelt, mistakesInVerdict } from "../checks/mistakes.js";
 import { appendEvent } from "./event-log.js";

@@ -12,7 +12,8 @@ import {
   type SeatCommand,
   type World,
 } from "../../protocol/frames/records.js";
-import type { Game, RoomContext, RoomInfo, Seat } from "../../protocol/game.js";
+import type { RoomContext, RoomInfo, Seat } from "../../protocol/context.js";
+import type { Game } from "../../protocol/game.js";
 import { findOddProperty } from "../../protocol/plain-data.js";
 import { hasAddedProperties } from "../saving/pack.js";
 import type { GameBuild } from "./game-build.js";

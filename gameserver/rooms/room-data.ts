@@ -1,4 +1,5 @@
-import type { Json, Phase, Seat, Verdict } from "../../protocol/game.js";
+import type { Phase, Seat, Verdict } from "../../protocol/context.js";
+import type { Json } from "../../protocol/json.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
   withoutPlayerData,

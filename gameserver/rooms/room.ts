@@ -1,7 +1,8 @@
 import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
-import type { Game, Json, Phase } from "../../protocol/game.js";
+import type { Game } from "../../protocol/game.js";
+import type { Json } from "../../protocol/json.js";
 import { NO_MOMENT } from "../../protocol/moment.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
@@ -13,13 +14,14 @@ import {
 } from "../../runtime/link/room-status.js";
 import { writeCheckpoint } from "./checkpoint.js";
 import { Commands } from "./commands.js";
-import { endingByAbsence, isDeserted, resultOf, type Ending } from "./endings.js";
+import { endingByAbsence, isDeserted, resultOf } from "./endings.js";
 import { forgetEventsUpTo } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
 import { GameRunner, type LogSink } from "./game-runner.js";
 import { callHook, HookError } from "./hooks.js";
 import { consumeInput, pushInput } from "./input-queue.js";
 import { Journal } from "./journal.js";
+import { Phases } from "./phases.js";
 import {
   createPlayer,
   createRoomData,
@@ -55,6 +57,7 @@ export class Room {
   private readonly game: Game;
   private readonly runner: GameRunner;
   private readonly seating: Seating;
+  private readonly phases: Phases;
   private readonly commands: Commands;
   private readonly history: ViewHistory;
   private isReleased = false;
@@ -106,6 +109,7 @@ export class Room {
       : null;
     this.game = this.journal?.game ?? build.game;
     this.seating = new Seating(this.game, data, this.runner, this.effects);
+    this.phases = new Phases(data, this.runner, this.seating, this.effects);
     this.commands = new Commands(build, data, this.runner, this.journal);
     this.botSlots = new Int32Array(build.input.size);
     const repeats = build.game.missingInput !== "neutral" && !this.journal;
@@ -227,19 +231,20 @@ export class Room {
       data.tick++;
       this.forgetConfirmedEvents();
       // Ahead of the leaves, so that what a player called before leaving still counts.
-      this.commands.applyWaiting(this.settleVerdict);
+      this.commands.applyWaiting(this.phases.settleVerdict);
       this.seating.beginStep();
-      this.settleVerdict();
+      this.phases.settleVerdict();
       const ending = data.result ? null : endingByAbsence(data);
-      if (ending) this.finish(ending);
+      if (ending) this.phases.finish(ending);
       if (data.disposed) return;
-      this.advancePhase();
+      this.phases.advance();
       this.consumeInputs();
       if (data.phase === "playing" || (data.phase === "finished" && data.spec.rules.stepWhileLingering)) {
         this.stepGame();
       }
-      this.settleVerdict();
-      if (data.phase === "finished" && (data.tick >= data.phaseEndsAtTick! || isDeserted(data))) this.close();
+      this.phases.settleVerdict();
+      if (data.phase === "finished" && (data.tick >= data.phaseEndsAtTick! || isDeserted(data)))
+        this.phases.close();
       else this.history.record();
     });
   }
@@ -247,8 +252,8 @@ export class Room {
   /** Closes the room now. A result that it already has stands. */
   force(reason: string): void {
     this.guard(() => {
-      if (this.writable.result) this.close();
-      else this.finish({ outcome: "forced", reason });
+      if (this.writable.result) this.phases.close();
+      else this.phases.finish({ outcome: "forced", reason });
     });
   }
 
@@ -310,7 +315,7 @@ export class Room {
     if (this.writable.disposed || this.isReleased) return undefined;
     try {
       const result = run();
-      this.settleVerdict();
+      this.phases.settleVerdict();
       return result;
     } catch (error) {
       this.fail(error instanceof HookError ? error : new HookError("room", error));
@@ -322,48 +327,7 @@ export class Room {
   fail(error: Error): void {
     this.effects.failure ??= error;
     this.writable.result ??= resultOf(this.writable, { outcome: "failed", reason: error.message });
-    this.close();
-  }
-
-  private readonly settleVerdict = (): void => {
-    const { verdict, result } = this.writable;
-    if (verdict && !result) this.finish({ outcome: "finished", ...verdict });
-  };
-
-  private finish(ending: Ending): void {
-    this.writable.result = resultOf(this.writable, ending);
-    this.enter("finished", this.writable.spec.rules.lingerSeconds);
-    if (ending.outcome !== "finished" && ending.outcome !== "forfeit") this.close();
-  }
-
-  private close(): void {
-    const data = this.writable;
-    data.disposed = true;
-    data.phase = "finished";
-    data.phaseEndsAtTick = data.tick;
-    data.jobs.clear();
-    this.effects.changed = true;
-    for (const player of data.players.values()) this.seating.markGone(player);
-  }
-
-  private advancePhase(): void {
-    const data = this.writable;
-    if (data.phase === "waiting") {
-      const isComplete = ![...data.players.values()].some((player) => player.presence === "expected");
-      if (!isComplete && data.tick < data.phaseEndsAtTick!) return;
-      this.seating.startWithoutMissing();
-      this.enter("countdown", data.spec.rules.countdownSeconds);
-    }
-    if (data.phase === "countdown" && data.tick >= data.phaseEndsAtTick!) this.enter("playing", null);
-  }
-
-  private enter(phase: Phase, forSeconds: number | null): void {
-    const { writable: data, runner } = this;
-    data.phase = phase;
-    if (phase === "playing") data.playBeganAtTick = data.tick;
-    data.phaseEndsAtTick = forSeconds === null ? null : data.tick + ticksIn(forSeconds, data.tickRate);
-    this.effects.changed = true;
-    runner.callModules("onPhase", (module, own) => module.onPhase?.(own, data.state, phase, runner.context));
+    this.phases.close();
   }
 
   /** What a player sent before dropping is still played out, but does not repeat. */

@@ -1,7 +1,7 @@
 import { blend } from "../../protocol/blend.js";
 import type { EntityFilter, Frame } from "../../protocol/codec/view-codec.js";
 import type { ViewOf, ViewSchema } from "../../protocol/fields.js";
-import type { Seat } from "../../protocol/game.js";
+import type { Seat } from "../../protocol/context.js";
 import { clampMoment, NO_MOMENT, partsOf } from "../../protocol/moment.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook } from "./hooks.js";

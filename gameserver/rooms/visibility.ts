@@ -1,5 +1,6 @@
 import type { EntityFilter } from "../../protocol/codec/view-codec.js";
-import type { Audience, Game, Seat, Visibility } from "../../protocol/game.js";
+import type { Audience, Seat } from "../../protocol/context.js";
+import type { Game, Visibility } from "../../protocol/game.js";
 import { callHook } from "./hooks.js";
 import type { ReadonlyRoomData } from "./room-data.js";
 

@@ -2,16 +2,8 @@ import { readJsonInput } from "../../protocol/codec/index.js";
 import { CommandError } from "../../protocol/errors.js";
 import type { InputSchema, MessageSchemas, ValuesOf, ViewOf, ViewSchema } from "../../protocol/fields.js";
 import { writeFrames } from "../../protocol/frames/records.js";
-import type {
-  CommandArgs,
-  ReplyFrom,
-  EventMap,
-  FrameFollower,
-  FrameSnapshot,
-  Game,
-  Phase,
-  Seat,
-} from "../../protocol/game.js";
+import type { CommandArgs, EventMap, Phase, Seat } from "../../protocol/context.js";
+import type { ReplyFrom, FrameFollower, FrameSnapshot, Game } from "../../protocol/game.js";
 import type { JobMap } from "../../protocol/jobs.js";
 import type { Ended, Reply } from "../../protocol/messages.js";
 import { momentAt, NO_MOMENT } from "../../protocol/moment.js";

@@ -1,14 +1,6 @@
 import type { ValuesOf, ViewOf } from "../../protocol/fields.js";
-import type {
-  Audience,
-  CommandArgs,
-  EventData,
-  Game,
-  LogLevel,
-  Phase,
-  ReplyFrom,
-  Seat,
-} from "../../protocol/game.js";
+import type { Audience, CommandArgs, EventData, LogLevel, Phase, Seat } from "../../protocol/context.js";
+import type { Game, ReplyFrom } from "../../protocol/game.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Ended } from "../../protocol/messages.js";
 import type { RoomRules } from "../../runtime/room-rules.js";

@@ -2,15 +2,8 @@ import { BitReader } from "../codec/bits.js";
 import { InputCodec } from "../codec/player-messages.js";
 import { ViewCapturer, type Frame } from "../codec/view-codec.js";
 import { callCommandHook } from "../commands.js";
-import type {
-  FrameFollower,
-  FrameListener,
-  FrameMode,
-  FrameOptions,
-  FrameSnapshot,
-  Game,
-  RoomContext,
-} from "../game.js";
+import type { RoomContext } from "../context.js";
+import type { FrameFollower, FrameListener, FrameMode, FrameOptions, FrameSnapshot, Game } from "../game.js";
 import { hashOf } from "./exact-state.js";
 import {
   randomFrom,

@@ -1,6 +1,6 @@
 import { BitReader, BitWriter, malformed } from "../codec/bits.js";
 import { isCount, isRecord } from "../codec/scalar.js";
-import type { Phase, RoomInfo, Seat } from "../game.js";
+import type { Phase, RoomInfo, Seat } from "../context.js";
 import type { JsonObject } from "../json.js";
 import { readExact, writeExact } from "./exact-state.js";
 

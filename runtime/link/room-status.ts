@@ -1,5 +1,5 @@
 import { Type, type Static, type TNull, type TSchema, type TUnion } from "@sinclair/typebox";
-import type { Json } from "../../protocol/game.js";
+import type { Json } from "../../protocol/json.js";
 import { OUTCOMES } from "../../protocol/messages.js";
 import type { RoomRules } from "../room-rules.js";
 import { oneOf } from "../settings.js";

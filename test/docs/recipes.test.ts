@@ -25,7 +25,7 @@ test("the shop sells what a player can afford", async () => {
   const buy = () => room.call("ann", "buy", { item: "armor" });
   expect([buy(), buy()]).toEqual([{ gold: 120 }, { gold: 40 }]);
   expect(buy).toThrow("too_poor");
-  expect([...room.view("ann").purses]).toEqual([[seat, { gold: 40, bag: ["armor", "armor"] }]]);
+  expect(room.view("ann").purses).toEqual(new Map([[seat, { gold: 40, bag: ["armor", "armor"] }]]));
 });
 
 test("a wall of the map file stops a runner", async () => {
