@@ -98,6 +98,7 @@ export class HostSupervisor {
     try {
       const listings = await this.options.listHosts();
       this.listedIds = new Set(listings.map(({ id }) => id));
+      const outdated: HostListing[] = [];
       for (const listing of listings) {
         const host = this.hosts.get(listing.id);
         if (!host) continue;
@@ -107,8 +108,11 @@ export class HostSupervisor {
           this.announce(`${listing.id}: ${blockedBy}`);
         host.listing = listing;
         const isServing = !listing.drain && /^(?:ready|full)$/.test(listing.state);
-        if (isServing && listing.version !== this.options.version()) await this.options.drain(listing.id);
+        if (isServing && listing.version !== this.options.version()) outdated.push(listing);
       }
+      // The emptiest first, so that no room is sent to a host that is about to drain too.
+      outdated.sort((one, other) => one.rooms - other.rooms);
+      for (const { id } of outdated) await this.options.drain(id);
       return undefined;
     } catch (error) {
       // Without a listing, nobody knows whether a lost host is back.

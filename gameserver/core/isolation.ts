@@ -260,7 +260,7 @@ class HeapWatch {
 let gc: (() => void) | undefined;
 
 /** Gives the bytes that are left. */
-export function collectGarbage(): number {
+function collectGarbage(): number {
   setFlagsFromString("--expose-gc");
   (gc ??= runInNewContext("gc") as () => void)();
   return usedBytes();

@@ -152,6 +152,7 @@ describe("a command", () => {
         "invalid_command",
         4,
       ]);
+      expect(room.warnings).toEqual([expect.stringContaining("A bot's call failed")]);
     },
   );
 });

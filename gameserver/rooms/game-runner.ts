@@ -62,7 +62,10 @@ export class GameRunner {
     this.botContext = Object.assign(this.createContext(), {
       call: (name: string, args: unknown = {}) => {
         if (!this.botSeat) throw new Error("`call` works only while `bot` is running.");
-        return services.callForBot(this.botSeat, name, args);
+        const outcome = services.callForBot(this.botSeat, name, args);
+        const isMistake = !outcome.ok && ["unknown_command", "invalid_command"].includes(outcome.reason);
+        if (isMistake) this.effects.warn(`A bot's call failed. ${outcome.message}`);
+        return outcome;
       },
     });
   }
@@ -157,7 +160,11 @@ export class GameRunner {
       emit: (name, payload, to) => this.emit(name, payload, to),
       end: (verdict) => this.end(verdict ?? {}),
       startJob: (name, args) => this.startJob(name, args as Json),
-      seenBy: (seat) => services.history.seenBy(this.seatOf(seat)),
+      seenBy: (seat) => {
+        if (this.build.historySteps === 0)
+          this.effects.warn("Without lagCompensation, seenBy gives the present view.");
+        return services.history.seenBy(this.seatOf(seat));
+      },
       roundTripMs: (seat) => driverOf(data, this.seatOf(seat))?.roundTripMs ?? 0,
       log: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
     };

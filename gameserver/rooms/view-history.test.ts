@@ -86,6 +86,7 @@ test("a build that keeps more or less history takes the room", async () => {
   expect(see("ann", 0)).toBe(19);
   room.move({ ...range, lagCompensation: undefined });
   expect(see("ann", 0)).toBe(22);
+  expect(room.warnings).toEqual(["Without lagCompensation, seenBy gives the present view."]);
   room.move(range);
   expect([see("ann", 0), see("ann", 0)]).toEqual([23, 23]);
 });

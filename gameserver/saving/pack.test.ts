@@ -68,7 +68,10 @@ class Body {}
 
 test.each([
   [{ ships: new Map([[3, { aim: () => 1 }]]) }, "state.ships.get(3).aim is a function"],
-  [{ bodies: [null, new Body()] }, "state.bodies[1] is an instance of Body"],
+  [
+    { bodies: [null, new Body()] },
+    "state.bodies[1] is an instance of Body, which cannot be saved. Keep plain data, or give",
+  ],
   [{ "odd key": Symbol("x") }, 'state["odd key"] is a symbol'],
   [Object.defineProperty({}, "now", { get: () => 1, enumerable: true }), "state.now is a getter"],
   [Object.defineProperty({}, "id", { value: 1 }), "state.id is not enumerable"],

@@ -11,6 +11,7 @@ import {
 import { NODE, SPECIAL } from "./unpack.js";
 
 const FLAWS = { symbol: "keyed by a symbol", accessor: "a getter or setter", hidden: "not enumerable" };
+const CLASS_REMEDY = " Keep plain data, or give the game `save` and `load`.";
 const MAX_ITEMS = 4_000_000;
 /** Looking for a typed array's added properties costs more than saving it. */
 const MAX_VIEWS_INSPECTED = 100;
@@ -114,7 +115,7 @@ class Flattener {
 
   private node(object: object): void {
     const kind = kindOf(object);
-    if (!kind) throw this.refuse(instanceName(object));
+    if (!kind) throw this.refuse(instanceName(object), undefined, CLASS_REMEDY);
     if (kind === "object") return this.objectNode(NODE.object, object);
     if (kind === "bareObject") return this.objectNode(NODE.bareObject, object);
     if (kind === "array") return this.arrayNode(object as unknown[]);
@@ -194,8 +195,8 @@ class Flattener {
       : undefined;
   }
 
-  private refuse(what: string, child?: { key: unknown }): UnsavableError {
-    return new UnsavableError(`${this.path(child)} is ${what}, which cannot be saved.`);
+  private refuse(what: string, child?: { key: unknown }, remedy = ""): UnsavableError {
+    return new UnsavableError(`${this.path(child)} is ${what}, which cannot be saved.${remedy}`);
   }
 
   /** The path of the object being written, or of a child of it. */

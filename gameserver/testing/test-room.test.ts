@@ -31,3 +31,10 @@ test("mistakes in the game or the test are thrown", async () => {
   room.input("ann", { act: "throw" });
   expect(() => room.step()).toThrow("boom");
 });
+
+test("a test room holds a player's data to the limit of a ticket", async () => {
+  const open = (length) =>
+    createTestRoom(walkers, { players: [{ name: "ann", data: { k: "x".repeat(length) } }] });
+  expect((await open(1016)).join("ann")).toBe(1);
+  await expect(open(1017)).rejects.toThrow("1025 bytes as JSON; the limit is 1024");
+});

@@ -7,7 +7,7 @@ import type { ReplyFrom, FrameFollower, FrameSnapshot, Game } from "../../protoc
 import type { JobMap } from "../../protocol/jobs.js";
 import type { Ended, Reply } from "../../protocol/messages.js";
 import { momentAt, NO_MOMENT } from "../../protocol/moment.js";
-import type { Entrant, RoomSpec } from "../../runtime/link/room-status.js";
+import { MAX_PLAYER_DATA_BYTES, type Entrant, type RoomSpec } from "../../runtime/link/room-status.js";
 import { RoomRules } from "../../runtime/room-rules.js";
 import { withDefaults } from "../../runtime/settings.js";
 import { commandLimitsOf, HostSettings, roomLimitsOf } from "../core/settings.js";
@@ -68,12 +68,19 @@ function specOf(options: TestRoomOptions, players: readonly TestPlayer[]): RoomS
     name,
     team: index % teams,
     role: rolesTaken[index] ?? openRoles[index % teams]!.shift(),
-    data: data && JSON.stringify(data),
-    claims: claims && JSON.stringify(claims),
+    data: data && jsonOf(data, `The data of "${name}"`),
+    claims: claims && jsonOf(claims, `The claims of "${name}"`),
   }));
   const rules = withDefaults(RoomRules, { countdownSeconds: 0, ...options.rules });
   const fixed = { id: "test", playlist: "test", load: 1, rated: false };
   return { ...fixed, mode, teams, teamSize, seed, rules, players: entrants, roles: roles && [...roles] };
+}
+
+function jsonOf(value: object, what: string): string {
+  const json = JSON.stringify(value);
+  const bytes = Buffer.byteLength(json);
+  if (bytes <= MAX_PLAYER_DATA_BYTES) return json;
+  throw new TypeError(`${what}: ${bytes} bytes as JSON; the limit is ${MAX_PLAYER_DATA_BYTES}.`);
 }
 
 function logTo(logs: LogLine[]): LogSink {

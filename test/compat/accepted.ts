@@ -5,6 +5,8 @@
 const ACCEPTED: readonly RegExp[] = [
   // A build that does not say is taken not to downgrade.
   /^the record (host|room)\.(\S+\.)?build\.downgrades is new$/,
+  // Only where the game's type is not known: a field of any name may then be a `t.optional`.
+  /\.\$\{string\} may now be absent(`\})?$/,
 ];
 
 export function unaccepted(differences: readonly string[]): string[] {

@@ -54,5 +54,6 @@ export async function typeBreaks(
     ['import type { Breaks } from "./type-breaks.js";', ...assignments].join("\n"),
   );
   const errors = (await typeCheck(sandbox, release, ["checks"])).match(/^\S.*/gm) ?? [];
-  return errors.flatMap((line) => line.match(/(?<=[' ]">)[^"]+/g) ?? line);
+  // Each member of the union is in quotes, or in backticks if its path has an index signature.
+  return errors.flatMap((line) => line.match(/(?<=[' ]["`]>).+?(?=["`](?: \| ["`]>|' is not))/g) ?? line);
 }
