@@ -7,6 +7,14 @@ const source = (path: string): string => fileURLToPath(new URL(path, import.meta
 /** `startHost` turns on Node's async hooks, which would slow every later test in a shared worker. */
 const SYSTEM_TESTS = ["test/system/**/*.test.ts", "gameserver/start-host.test.ts"];
 
+/** These take over half of the system tests' time. `npm test` runs them only with long sweeps, as in `.ci/run`. */
+const SLOW_TESTS =
+  "chaos commands console dashboards game-loading inspect interruptions kubernetes new-game phone turf"
+    .split(" ")
+    .map((name) => `test/system/${name}.test.ts`);
+const isShort = process.env.npm_lifecycle_event === "test" && process.env.MATCHFLEET_TEST_SWEEPS !== "long";
+if (isShort) console.log(`NOT RUN without MATCHFLEET_TEST_SWEEPS=long: ${SLOW_TESTS.join(", ")}`);
+
 export default defineConfig({
   resolve: {
     alias: {
@@ -48,6 +56,7 @@ export default defineConfig({
         test: {
           name: "system",
           include: SYSTEM_TESTS,
+          exclude: isShort ? SLOW_TESTS : [],
           testTimeout: 240_000,
         },
       },
