@@ -10,6 +10,8 @@ import { BadNetwork, CONDITIONS_VARIABLE } from "../dev/bad-network.js";
 import { findGame } from "../game/find-game.js";
 import { openGame } from "../game/load-game.js";
 
+const DEV_REPLAY_PERCENT = 10;
+
 export interface HostFlags {
   readonly hostKey?: string;
   readonly hostTokenFile?: string;
@@ -43,7 +45,9 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     throw new Failure("--agones works only in an Agones GameServer, and AGONES_SDK_GRPC_PORT is not set");
   }
   const files = findGame(gamePath);
-  const config = readConfig(flags.config ?? files.config, { capacity: flags.capacity });
+  // Not under a debugger, where a replay would stop at every breakpoint a second time.
+  const replayPercent = process.send && !isInspectedByDev ? DEV_REPLAY_PERCENT : undefined;
+  const config = readConfig(flags.config ?? files.config, { capacity: flags.capacity, replayPercent });
   const logger = createLogger("host", flags.logLevel);
   process.on("unhandledRejection", (err) =>
     logger.error({ err, roomId: currentRoomId() }, "A promise was rejected and nothing handled it"),

@@ -21,6 +21,8 @@ export interface Adjustments {
   readonly capacity?: number;
   /** Used unless the file sets `api.guestsPerMinute`. */
   readonly guestsPerMinute?: number;
+  /** Used unless the file sets `host.rooms.replayPercent`. */
+  readonly replayPercent?: number;
 }
 
 const MAX_FILE_BYTES = 128 * 1024;
@@ -30,7 +32,7 @@ const MAX_LINE_CHARACTERS = 500;
 /** Reads matchfleet.yaml, or gives the defaults if there is no file. Reports every mistake at once. */
 export function readConfig(
   file: string | undefined,
-  { capacity, guestsPerMinute }: Adjustments = {},
+  { capacity, guestsPerMinute, replayPercent }: Adjustments = {},
 ): Config {
   const source = parseYaml(file === undefined ? "" : readTextFile(file, MAX_FILE_BYTES));
   if (source.tree === undefined) throw refusal(file, source.mistakes);
@@ -40,6 +42,7 @@ export function readConfig(
     playlists: Value.Clone(DEFAULT_PLAYLISTS),
     ...given,
     api: { guestsPerMinute, ...given?.api },
+    host: { ...given?.host, rooms: { replayPercent, ...given?.host?.rooms } },
   }) as ConfigFile;
   const mistakes = [...refused, ...findDisagreements(settings, capacity)].map(({ path, cause }) => ({
     line: source.lineOf(path),

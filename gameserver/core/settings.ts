@@ -59,6 +59,12 @@ export const HostSettings = setting.section(
           KIB,
           2 * MIB,
         ),
+        replayPercent: setting.count(
+          0,
+          "The share of a host's time for replaying rooms, to warn if the game is not deterministic. Under `dev`, 10.",
+          0,
+          50,
+        ),
         maxJobs: setting.count(64, "Jobs in flight per room. Starting more fails the room.", 1, 10_000),
         jobSeconds: setting.seconds(30, "A job that takes longer is aborted and counts as failed.", 0.1),
       },

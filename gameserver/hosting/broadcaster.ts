@@ -70,7 +70,8 @@ export class Broadcaster {
     private readonly room: Room,
   ) {
     this.endAnnounced = room.data.result !== null;
-    this.frames = room.journal && new FrameFeed(room, room.journal, context.build.game.frames!.repeat);
+    this.frames =
+      room.frameRecorder && new FrameFeed(room, room.frameRecorder, context.build.game.frames!.repeat);
   }
 
   get recipients(): Recipient[] {

@@ -4,7 +4,7 @@ import { copyJson } from "../checks/copy-json.js";
 import type { HostContext } from "../core/context.js";
 import type { GameBuild } from "../rooms/game-build.js";
 import type { JobRequest } from "../rooms/room-data.js";
-import type { JobResult } from "../rooms/room.js";
+import type { JobResult } from "../rooms/journal.js";
 
 /** Never rejects. */
 export async function runJob(

@@ -15,6 +15,7 @@ import {
 } from "./checkpointer.js";
 import { describeRoom } from "./describe-room.js";
 import type { FrozenTally } from "./move-pacer.js";
+import { REPLAY_ROUND_MS, ReplayChecker } from "./replay-checker.js";
 import { RoomTable, type Conditions, type TableOwner } from "./room-table.js";
 import { StepLoop } from "./step-loop.js";
 
@@ -96,6 +97,9 @@ export class Shard implements Shards {
       every(context.clock, CHECKPOINT_ROUND_MS, () => owner.conditions().isLinked && checkpointer.runRound()),
       every(context.clock, TIDY_PERIOD_MS, () => table.earlyEnds.forgetExpired()),
     ];
+    if (context.settings.rooms.replayPercent === 0) return;
+    const checker = new ReplayChecker(context, table.copies);
+    this.timers.push(every(context.clock, REPLAY_ROUND_MS, () => checker.runRound()));
   }
 
   get lastStepAtMs(): number {

@@ -2,7 +2,7 @@ import type { Clock } from "../../protocol/clock.js";
 import type { Frame } from "../../protocol/codec/index.js";
 import { SNAPSHOT_WINDOW, writeNumberedView } from "../../protocol/codec/numbered-view.js";
 import { writeFrames } from "../../protocol/frames/records.js";
-import type { Journal } from "../rooms/journal.js";
+import type { FrameRecorder } from "../rooms/frame-recorder.js";
 import type { Room } from "../rooms/room.js";
 import type { SharedView } from "./views.js";
 
@@ -45,20 +45,20 @@ export class LossyFeed {
 
 /** One room's frames, encoded once for all who follow them. */
 export class FrameFeed {
-  /** The journal entries that were new in each of the last rounds of snapshots, oldest first. */
-  private readonly rounds: ReturnType<Journal["take"]>[] = [];
+  /** The entries that were new in each of the last rounds of snapshots, oldest first. */
+  private readonly rounds: ReturnType<FrameRecorder["take"]>[] = [];
   private newestBytes: Uint8Array | undefined;
   private recentBytes: Uint8Array | undefined;
 
   constructor(
     private readonly room: Room,
-    private readonly journal: Journal,
+    private readonly frameRecorder: FrameRecorder,
     private readonly repeat: number,
   ) {}
 
   /** Begins a round. */
   advance(): void {
-    if (this.rounds.push(this.journal.take()) > this.repeat) this.rounds.shift();
+    if (this.rounds.push(this.frameRecorder.take()) > this.repeat) this.rounds.shift();
     this.newestBytes = this.recentBytes = undefined;
   }
 
@@ -73,7 +73,7 @@ export class FrameFeed {
 
   /** Null if the room has failed. */
   get state(): Uint8Array | null {
-    return this.room.exactState(this.journal);
+    return this.room.exactState(this.frameRecorder);
   }
 
   private encode(rounds: FrameFeed["rounds"]): Uint8Array {

@@ -60,7 +60,7 @@ export function readCheckpoint(
   checkpoint: Uint8Array,
   roomId?: string,
 ): { data: RoomData; parked: boolean } {
-  const { origin, ...data } = unpack(checkpoint);
+  const { origin, ...data } = unpackCheckpoint(checkpoint);
   if (roomId !== undefined && data.spec.id !== roomId)
     throw new IncompatibleError("The checkpoint is of another room.");
   if (origin.game !== game.name) {
@@ -98,7 +98,8 @@ function isHistory(history: unknown): boolean {
   return isRecord(history) && history.views instanceof Map && [...history.views.values()].every(isTrack);
 }
 
-function unpack(checkpoint: Uint8Array): Saved {
+/** As it was saved, with no hook called. Throws an IncompatibleError. */
+export function unpackCheckpoint(checkpoint: Uint8Array): Saved {
   if (checkpoint[0] !== FORMAT) {
     throw new IncompatibleError(`The checkpoint has format ${checkpoint[0]}; this host reads ${FORMAT}.`);
   }

@@ -8,7 +8,7 @@ import { appendEvent, eventsAfter } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
 import type { GameRunner } from "./game-runner.js";
 import { callHook } from "./hooks.js";
-import type { Journal } from "./journal.js";
+import type { FrameRecorder } from "./frame-recorder.js";
 import type { Player, ReadonlyPlayer, ReadonlyRoomData, RoomData, WaitingCommand } from "./room-data.js";
 
 /**
@@ -25,7 +25,7 @@ export class Commands {
     private readonly build: GameBuild,
     private readonly data: RoomData,
     private readonly runner: GameRunner,
-    private readonly journal: Journal | null,
+    private readonly frameRecorder: FrameRecorder | null,
   ) {}
 
   /** Takes one command from each seat in turn. `applied` is called after each. Throws a HookError. */
@@ -47,7 +47,7 @@ export class Commands {
 
   /** Throws a HookError. */
   apply(seat: Seat, name: unknown, given: unknown): CommandOutcome {
-    const { build, data, runner, journal } = this;
+    const { build, data, runner, frameRecorder } = this;
     const command = typeof name === "string" ? build.commands.get(name) : undefined;
     if (!command) return refusal("unknown_command", `The game has no command ${describeValue(name)}.`);
     let args: JsonObject;
@@ -61,8 +61,8 @@ export class Commands {
     const run = (context: RoomContext): ReturnType<typeof callCommandHook> =>
       callCommandHook(build.game, data.state, seat, call, context);
     return callHook(hook, () => {
-      const { value, reason } = journal
-        ? journal.noteCommand(call, runner.context, run)
+      const { value, reason } = frameRecorder
+        ? frameRecorder.noteCommand(call, runner.context, run)
         : run(runner.context);
       if (reason !== undefined) return refusal(reason, `The game refused "${command.name}": ${reason}`);
       const options = { what: `The reply to "${command.name}"`, root: "reply" };

@@ -20,11 +20,11 @@ function tryOut(build: GameBuild, room: Room): void {
     room.step();
   } while (room.data.phase === "countdown");
   const { game, view } = build;
-  const { data, effects, journal } = room;
+  const { data, effects, frameRecorder } = room;
   const seatsByView = new Map([null, ...data.seats.values()].map((seat) => [viewKeyOf(game, seat), seat]));
   for (const seat of seatsByView.values()) {
     if (!effects.failure) room.capture(view.createFrame(entityFilterFor(game, data, seat)));
   }
-  if (journal && !effects.failure) room.exactState(journal);
+  if (frameRecorder && !effects.failure) room.exactState(frameRecorder);
   if (effects.failure) throw effects.failure;
 }

@@ -1,8 +1,5 @@
 import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
-import type { InputSchema, ValuesOf } from "../../protocol/fields.js";
-import type { Game } from "../../protocol/game.js";
-import type { Json } from "../../protocol/json.js";
 import { NO_MOMENT } from "../../protocol/moment.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
@@ -18,14 +15,15 @@ import { endingByAbsence, isDeserted, resultOf } from "./endings.js";
 import { forgetEventsUpTo } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
 import { GameRunner, type LogSink } from "./game-runner.js";
-import { callHook, HookError } from "./hooks.js";
-import { consumeInput, pushInput } from "./input-queue.js";
-import { Journal } from "./journal.js";
+import { GameStep } from "./game-step.js";
+import { HookError } from "./hooks.js";
+import { pushInput } from "./input-queue.js";
+import { FrameRecorder } from "./frame-recorder.js";
+import type { JobResult, JournalEntry } from "./journal.js";
 import { Phases } from "./phases.js";
 import {
   createPlayer,
   createRoomData,
-  ticksIn,
   type OrphanKind,
   type Player,
   type ReadonlyPlayer,
@@ -38,32 +36,27 @@ import { RoomEffects } from "./room-effects.js";
 import { Seating, seatingStatusOf } from "./seating.js";
 import { ViewHistory } from "./view-history.js";
 
-export type JobResult =
-  | { readonly ok: true; readonly value: Json; readonly warnings?: readonly string[] }
-  | { readonly ok: false; readonly error: string };
-
 /**
  * One match, with no I/O and no clock. All that decides its future is in `data`, so a room built
  * from a copy of `data` continues exactly. Only the methods of this class change `data`, and each runs
- * between two steps.
+ * between two steps and adds an entry to the journal.
  */
 export class Room {
   readonly data: ReadonlyRoomData;
   readonly effects = new RoomEffects();
   /** Null unless the game is in frame mode. */
-  readonly journal: Journal | null;
+  readonly frameRecorder: FrameRecorder | null;
+  /** While this is set, each change to the room is added to it. */
+  journal: JournalEntry[] | null = null;
   /** The same object as `data`. */
   private readonly writable: RoomData;
-  private readonly game: Game;
   private readonly runner: GameRunner;
   private readonly seating: Seating;
   private readonly phases: Phases;
   private readonly commands: Commands;
+  private readonly gameStep: GameStep;
   private readonly history: ViewHistory;
   private isReleased = false;
-  private readonly stepInputs = new Map<number, ValuesOf<InputSchema>>();
-  private readonly botSlots: Int32Array;
-  private readonly maxRepeats: number;
 
   /** Rejects with a HookError. */
   static async create(build: GameBuild, spec: RoomSpec, limits: RoomLimits, log?: LogSink): Promise<Room> {
@@ -104,20 +97,19 @@ export class Room {
       log,
       callForBot: (seat, name, args) => this.commands.apply(seat, name, args),
     });
-    this.journal = build.game.frames
-      ? new Journal(build, data, this.runner.context.room, this.effects)
+    this.frameRecorder = build.game.frames
+      ? new FrameRecorder(build, data, this.runner.context.room, this.effects)
       : null;
-    this.game = this.journal?.game ?? build.game;
-    this.seating = new Seating(this.game, data, this.runner, this.effects);
+    const game = this.frameRecorder?.game ?? build.game;
+    this.seating = new Seating(game, data, this.runner, this.effects);
     this.phases = new Phases(data, this.runner, this.seating, this.effects);
-    this.commands = new Commands(build, data, this.runner, this.journal);
-    this.botSlots = new Int32Array(build.input.size);
-    const repeats = build.game.missingInput !== "neutral" && !this.journal;
-    this.maxRepeats = repeats ? ticksIn(data.limits.inputRepeatSeconds, data.tickRate) : 0;
+    this.commands = new Commands(build, data, this.runner, this.frameRecorder);
+    this.gameStep = new GameStep(build, game, data, this.runner, this.effects);
   }
 
   /** Seats a player, or returns why not. */
   join(player: ReadonlyPlayer): MatchfleetError<SocketErrorCode> | null {
+    this.journalOf(player)?.push(["join", player.id]);
     const refusal = this.guard(() => this.seating.join(unlock(player)));
     return this.data.disposed
       ? new MatchfleetError("room_closed", "The room has closed.")
@@ -126,6 +118,7 @@ export class Room {
 
   /** Expects more players, or a player who had gone once more. Safe to repeat. */
   invite(latecomers: readonly Latecomer[]): void {
+    this.journal?.push(["invite", latecomers]);
     const data = this.writable;
     for (const latecomer of data.result ? [] : latecomers) {
       const earlier = data.players.get(latecomer.playerId);
@@ -140,6 +133,7 @@ export class Room {
 
   /** Records the session that now holds the player's seat. A direct one has no `gateway`. */
   attach(seated: ReadonlyPlayer, generation: number, resumeSecret: string, gateway?: GatewayIdentity): void {
+    this.journalOf(seated)?.push(["attach", seated.id, generation, resumeSecret, gateway]);
     const player = Object.assign(unlock(seated), { generation, resumeSecret });
     if (!gateway) delete player.tenure;
     else player.tenure = { gatewayId: gateway.gatewayId, incarnation: gateway.incarnation, orphan: null };
@@ -147,27 +141,37 @@ export class Room {
 
   /** Records that the player's gateway has no socket for them. The first cause stands, except for `ended`. */
   orphan(player: ReadonlyPlayer, kind: OrphanKind): void {
-    const { tenure } = unlock(player);
-    if (tenure && (tenure.orphan === null || kind === "ended")) tenure.orphan = kind;
+    this.journalOf(player)?.push(["orphan", player.id, kind]);
+    markOrphan(unlock(player), kind);
   }
 
   drop(player: ReadonlyPlayer, kind: Exclude<OrphanKind, "ended"> = "released"): void {
-    this.orphan(player, kind);
+    this.journalOf(player)?.push(["drop", player.id, kind]);
+    markOrphan(unlock(player), kind);
     this.guard(() => this.seating.drop(unlock(player)));
   }
 
   leave(player: ReadonlyPlayer): void {
-    this.orphan(player, "ended");
+    this.journalOf(player)?.push(["leave", player.id]);
+    markOrphan(unlock(player), "ended");
     this.guard(() => this.seating.leave(unlock(player)));
   }
 
   input(player: ReadonlyPlayer, seq: number, slots: Int32Array, offset: number, moment = NO_MOMENT): void {
+    this.journalOf(player)?.push([
+      "input",
+      player.id,
+      seq,
+      slots.slice(offset, offset + this.build.input.size),
+      moment,
+    ]);
     const { presence, inputs } = unlock(player);
     if (presence === "connected") pushInput(inputs, this.build.input, seq, slots, offset, moment);
   }
 
   /** Queues the player's next command. Null stands for one that came too soon, and is refused in its turn. */
   command(player: ReadonlyPlayer, command: WaitingCommand | null): void {
+    this.journalOf(player)?.push(["command", player.id, command]);
     const queue = (unlock(player).commands ??= { received: 0, answered: 0, waiting: new Map() });
     queue.received++;
     if (command) queue.waiting.set(queue.received, command);
@@ -175,20 +179,25 @@ export class Room {
 
   /** The room has stood still for a move, while its players went on making inputs. */
   notePause(): void {
+    this.journal?.push(["notePause"]);
     this.history.allowForBacklog();
   }
 
   noteRoundTrip(player: ReadonlyPlayer, durationMs: number): void {
+    this.journalOf(player)?.push(["noteRoundTrip", player.id, durationMs]);
     unlock(player).roundTripMs = durationMs;
   }
 
   confirmEvents(player: ReadonlyPlayer, seq: number): void {
     const known = Math.min(seq, this.data.events.lastSeq);
-    unlock(player).confirmedEvent = Math.max(player.confirmedEvent, known);
+    if (known <= player.confirmedEvent) return;
+    this.journalOf(player)?.push(["confirmEvents", player.id, known]);
+    unlock(player).confirmedEvent = known;
   }
 
   /** The player has been told that the room went back in time. */
   confirmRewind(player: ReadonlyPlayer): void {
+    this.journalOf(player)?.push(["confirmRewind", player.id]);
     unlock(player).rewound = false;
   }
 
@@ -202,11 +211,13 @@ export class Room {
   }
 
   markResultRecorded(): void {
+    this.journal?.push(["markResultRecorded"]);
     this.writable.resultRecorded = true;
   }
 
   /** For a rehearsal: the next step ends the wait for players, or the countdown. */
   skipWait(): void {
+    this.journal?.push(["skipWait"]);
     const data = this.writable;
     if (data.phase === "waiting" || data.phase === "countdown") data.phaseEndsAtTick = data.tick;
   }
@@ -214,6 +225,8 @@ export class Room {
   finishJob(key: string, result: JobResult): void {
     const job = this.writable.jobs.get(key);
     if (!job) return;
+    // A copy, since the game may keep the value and change it.
+    this.journal?.push(["finishJob", key, structuredClone(result)]);
     this.writable.jobs.delete(key);
     const outcome = result.ok ? { ...job, ok: result.ok, value: result.value } : { ...job, ...result };
     for (const warning of (result.ok && result.warnings) || []) this.effects.warn(warning);
@@ -226,6 +239,7 @@ export class Room {
   }
 
   step(): void {
+    this.journal?.push(["step"]);
     this.guard(() => {
       const data = this.writable;
       data.tick++;
@@ -238,9 +252,9 @@ export class Room {
       if (ending) this.phases.finish(ending);
       if (data.disposed) return;
       this.phases.advance();
-      this.consumeInputs();
+      this.gameStep.consumeInputs();
       if (data.phase === "playing" || (data.phase === "finished" && data.spec.rules.stepWhileLingering)) {
-        this.stepGame();
+        this.gameStep.run();
       }
       this.phases.settleVerdict();
       if (data.phase === "finished" && (data.tick >= data.phaseEndsAtTick! || isDeserted(data)))
@@ -251,6 +265,7 @@ export class Room {
 
   /** Closes the room now. A result that it already has stands. */
   force(reason: string): void {
+    this.journal?.push(["force", reason]);
     this.guard(() => {
       if (this.writable.result) this.phases.close();
       else this.phases.finish({ outcome: "forced", reason });
@@ -259,6 +274,7 @@ export class Room {
 
   /** Marks a room that was loaded from a checkpoint older than what its players saw. */
   rewind(timeline: number): void {
+    this.journal?.push(["rewind", timeline]);
     this.writable.timeline = timeline;
     for (const player of this.writable.players.values()) {
       player.rewound = player.arrived;
@@ -279,9 +295,9 @@ export class Room {
   }
 
   /** For frame mode. A state that cannot be sent fails the room, and gives null. */
-  exactState(journal: Journal): Uint8Array | null {
+  exactState(frameRecorder: FrameRecorder): Uint8Array | null {
     try {
-      return journal.exactState();
+      return frameRecorder.exactState();
     } catch (error) {
       this.fail(new HookError("state", error));
       return null;
@@ -318,45 +334,26 @@ export class Room {
       this.phases.settleVerdict();
       return result;
     } catch (error) {
-      this.fail(error instanceof HookError ? error : new HookError("room", error));
+      this.closeFailed(error instanceof HookError ? error : new HookError("room", error));
       return undefined;
     }
   }
 
   /** Closes the room now, because of its own code. A result that it already has stands. */
   fail(error: Error): void {
+    this.journal?.push(["fail", error.message]);
+    this.closeFailed(error);
+  }
+
+  /** An invitation replaces a player who had gone, and nothing done to the old object is a change. */
+  private journalOf(player: ReadonlyPlayer): JournalEntry[] | null {
+    return this.journal && this.data.players.get(player.id) === player ? this.journal : null;
+  }
+
+  private closeFailed(error: Error): void {
     this.effects.failure ??= error;
     this.writable.result ??= resultOf(this.writable, { outcome: "failed", reason: error.message });
     this.phases.close();
-  }
-
-  /** What a player sent before dropping is still played out, but does not repeat. */
-  private consumeInputs(): void {
-    for (const { presence, inputs } of this.writable.players.values()) {
-      if (presence === "gone") continue;
-      const maxRepeats = presence === "connected" ? this.maxRepeats : 0;
-      this.effects.lostInputs += consumeInput(inputs, this.build.input, maxRepeats);
-    }
-  }
-
-  private stepGame(): void {
-    const { writable: data, game, runner, stepInputs, botSlots } = this;
-    const { input } = this.build;
-    for (const seat of data.seats.values()) {
-      let slots = input.neutral;
-      if (seat.driver === "bot") {
-        callHook("bot", () => input.quantise(runner.askBot(seat), botSlots));
-        slots = botSlots;
-      } else if (seat.playerId !== null) slots = data.players.get(seat.playerId)!.inputs.current;
-      let values = stepInputs.get(seat.id);
-      if (!values) stepInputs.set(seat.id, (values = input.createValues()));
-      input.unpack(slots, 0, values);
-    }
-    if (stepInputs.size > data.seats.size) {
-      for (const id of stepInputs.keys()) if (!data.seats.has(id)) stepInputs.delete(id);
-    }
-    runner.callInPlace("step", () => game.step(data.state, stepInputs, runner.context));
-    runner.callModules("afterStep", (module, own) => module.afterStep?.(own, data.state, runner.context));
   }
 
   private forgetConfirmedEvents(): void {
@@ -368,6 +365,10 @@ export class Room {
     }
     forgetEventsUpTo(events, confirmed);
   }
+}
+
+function markOrphan({ tenure }: Player, kind: OrphanKind): void {
+  if (tenure && (tenure.orphan === null || kind === "ended")) tenure.orphan = kind;
 }
 
 /** Callers hold the room's own player objects, typed as read-only. */

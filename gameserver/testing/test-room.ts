@@ -20,6 +20,7 @@ import type { LogSink } from "../rooms/game-runner.js";
 import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import { Room } from "../rooms/room.js";
 import { entityFilterFor } from "../rooms/visibility.js";
+import { SegmentRecorder } from "./segment-recorder.js";
 import type { EventOf, LogLine, TestPlayer, TestRoom, TestRoomOptions } from "./types.js";
 
 export async function createTestRoom<
@@ -97,7 +98,8 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
   Returns
 > {
   readonly events: EventOf<Events>[] = [];
-  readonly warnings: string[] = [];
+  private readonly shownWarnings: string[] = [];
+  private readonly recorder = new SegmentRecorder((warning) => this.warn(warning));
   private lastEvent = 0;
   private lastReply: Reply | undefined;
   private follower: FrameFollower<FrameSnapshot> | undefined;
@@ -112,6 +114,11 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
 
   get state(): State {
     return this.room.data.state as State;
+  }
+
+  get warnings(): readonly string[] {
+    this.recorder.check();
+    return this.shownWarnings;
   }
 
   get tick(): number {
@@ -133,7 +140,7 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
 
   join(name: string): number {
     const player = this.player(name);
-    const refusal = this.room.join(player);
+    const refusal = this.record(() => this.room.join(player));
     this.collect();
     if (refusal) throw refusal;
     return player.seat!.id;
@@ -176,10 +183,12 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
   }
 
   step(count = 1): void {
-    for (let step = 0; step < count; step++) {
-      this.room.step();
-      this.collect();
-    }
+    this.record(() => {
+      for (let step = 0; step < count; step++) {
+        this.room.step();
+        this.collect();
+      }
+    });
   }
 
   view(name?: string): ViewOf<View> {
@@ -196,7 +205,7 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
     const { effects, data } = this.room;
     for (const job of effects.jobs.splice(0)) {
       const result = await runJob(this.build, job, new AbortController().signal, data.limits.maxDataBytes);
-      this.room.finishJob(job.key, result);
+      this.record(() => this.room.finishJob(job.key, result));
       this.collect();
     }
   }
@@ -254,19 +263,26 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
   }
 
   private showWarnings(): void {
-    for (const warning of [...this.build.warnings, ...this.room.effects.warnings.splice(0)]) {
-      if (this.warnings.includes(warning)) continue;
-      this.warnings.push(warning);
-      console.warn(`${this.build.game.name}: ${warning}`);
-    }
+    for (const warning of [...this.build.warnings, ...this.room.effects.warnings.splice(0)])
+      this.warn(warning);
+  }
+
+  private warn(warning: string): void {
+    if (this.shownWarnings.includes(warning)) return;
+    this.shownWarnings.push(warning);
+    console.warn(`${this.build.game.name}: ${warning}`);
+  }
+
+  private record<Result>(call: () => Result): Result {
+    return this.recorder.record(this.build, this.room, call);
   }
 
   /** In frame mode, does what a client does, and throws if that gives another state. */
   private followFrames(): void {
-    const { journal, data } = this.room;
+    const { frameRecorder, data } = this.room;
     const { game } = this.build;
-    if (!journal) return;
-    const { first, entries } = journal.take();
+    if (!frameRecorder) return;
+    const { first, entries } = frameRecorder.take();
     const whole = !this.follower;
     this.follower ??= game.frames!.follow(game, {
       needsState() {},
@@ -274,7 +290,7 @@ class DrivenRoom<State, Input, View, Events, Commands, Replies, Returns> impleme
         throw error;
       },
     });
-    const view = whole ? journal.exactState() : writeFrames(first, entries);
+    const view = whole ? frameRecorder.exactState() : writeFrames(first, entries);
     this.follower.take({ tick: data.tick, whole, view });
   }
 }

@@ -49,7 +49,7 @@ export interface TestRoom<State, Input, View, Events, Commands = {}, Replies = {
   /** Every event so far, with `to` if it was not for everyone. */
   readonly events: readonly EventOf<Events>[];
   readonly result: Omit<Ended, "type"> | null;
-  /** What a host would log about the game's mistakes. Each also goes to `console.warn`. */
+  /** What a host would log about the game's mistakes. Each also goes to `console.warn`. Reading this replays the test so far. */
   readonly warnings: readonly string[];
   /** What the game has written to its `log`. */
   readonly logs: readonly LogLine[];

@@ -46,7 +46,7 @@ test("a follower's hooks get all that the host's got, and a missing input is neu
 test("the exact state is encoded once for all who ask, until the world changes", async () => {
   const save = vi.fn((state) => state);
   const { room, join, step, player } = await openRoom({}, { ...tally, save, load: (saved) => saved });
-  const world = () => readWorld(room.journal.exactState());
+  const world = () => readWorld(room.frameRecorder.exactState());
   join("ann", "bob");
   for (let asker = 0; asker < 3; asker++) world();
   expect(save).toHaveBeenCalledTimes(1);

@@ -1,0 +1,97 @@
+import { messageOf } from "../../protocol/errors.js";
+import { firstDifference } from "../checks/first-difference.js";
+import { readCheckpoint, unpackCheckpoint } from "./checkpoint.js";
+import type { GameBuild } from "./game-build.js";
+import type { JournalEntry } from "./journal.js";
+import type { ReadonlyPlayer } from "./room-data.js";
+import { Room } from "./room.js";
+
+const REMEDY =
+  "Use the context's random and tick, keep every variable in the state, and compare by value, not by identity.";
+
+/** What a room did from one checkpoint to another. */
+export interface Segment {
+  readonly from: Uint8Array;
+  readonly entries: readonly JournalEntry[];
+  readonly to: Uint8Array;
+}
+
+/** Does to `room` what was done to the room that wrote the entries. */
+export function replay(room: Room, entries: readonly JournalEntry[]): void {
+  const player = (id: string): ReadonlyPlayer => room.data.players.get(id)!;
+  for (const entry of entries) {
+    switch (entry[0]) {
+      case "step":
+      case "notePause":
+      case "skipWait":
+      case "markResultRecorded":
+        room[entry[0]]();
+        break;
+      case "join":
+      case "leave":
+      case "confirmRewind":
+        room[entry[0]](player(entry[1]));
+        break;
+      case "input":
+        room.input(player(entry[1]), entry[2], entry[3], 0, entry[4]);
+        break;
+      case "command":
+        room.command(player(entry[1]), entry[2]);
+        break;
+      case "confirmEvents":
+      case "noteRoundTrip":
+        room[entry[0]](player(entry[1]), entry[2]);
+        break;
+      case "attach":
+        room.attach(player(entry[1]), entry[2], entry[3], entry[4]);
+        break;
+      case "orphan":
+        room.orphan(player(entry[1]), entry[2]);
+        break;
+      case "drop":
+        room.drop(player(entry[1]), entry[2]);
+        break;
+      case "invite":
+        room.invite(entry[1]);
+        break;
+      case "finishJob":
+        room.finishJob(entry[1], structuredClone(entry[2]));
+        break;
+      case "rewind":
+        room.rewind(entry[1]);
+        break;
+      case "force":
+        room.force(entry[1]);
+        break;
+      case "fail":
+        room.fail(new Error(entry[1]));
+    }
+  }
+}
+
+/** Replays a segment on a copy, which starts no job and tells nobody anything. Gives a warning if it ends otherwise. */
+export function checkDeterminism(build: GameBuild, { from, entries, to }: Segment): string | undefined {
+  let room: Room | undefined;
+  try {
+    room = Room.resume(build, readCheckpoint(build, from).data);
+    const fromTick = room.data.tick;
+    replay(room, entries);
+    const replayed = room.save();
+    if (Buffer.compare(replayed, to) === 0) return undefined;
+    const [expected, found] = [unpackCheckpoint(to), unpackCheckpoint(replayed)];
+    const { failure } = room.effects;
+    // The game's own data first, since any other difference follows from what the game did.
+    const partsOf = ({ state, modules, ...rest }: typeof found): object => ({ state, modules, ...rest });
+    const difference =
+      failure && !expected.result ? failure.message : firstDifference(partsOf(expected), partsOf(found));
+    const ticks = `from tick ${fromTick} to ${expected.tick}`;
+    return (
+      difference &&
+      `The game is not deterministic. Saved, loaded and replayed ${ticks}: ${difference} ${REMEDY}`
+    );
+  } catch (error) {
+    return `A copy of the room could not be loaded and replayed. ${messageOf(error)}`;
+  } finally {
+    room?.release();
+  }
+}
