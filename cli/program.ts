@@ -89,6 +89,18 @@ function addHost(program: Command): void {
         "Where players reach this host, if not at its own address",
         url("ws", "wss"),
       ),
+      flag(
+        "--peer-port <port>",
+        "Port for other hosts' journals; keep it private. 0 picks a free one",
+        port,
+        0,
+      ),
+      flag(
+        "--peer-url <url>",
+        "Where other hosts reach that port, if not at its own address",
+        url("ws", "wss"),
+      ),
+      flag("--node <name>", "The machine that it runs on, so that its rooms' standbys are on others"),
       flag("--metrics-port <port>", "Port for metrics and health checks", port),
       capacityFlag(),
       flag("--build-version <version>", "The build's name; a hash of the game's files if absent"),

@@ -101,6 +101,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
       game,
       viewVersion: viewVersionOf(game),
       lossyLinkTo,
+      notePass: sockets && ((hostUrl, pass) => sockets.notePass(hostUrl, pass)),
     };
     this.seat = new PlayerSeat(this.setup);
   }

@@ -5,6 +5,7 @@ import { advanceDrains } from "./drains/drains.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
 import { Matcher } from "./matchmaking/matcher.js";
 import { expireTickets } from "./matchmaking/tickets.js";
+import { chooseStandbys } from "./recovery/choose-standbys.js";
 import { clearSuspects, restoreParkedRooms } from "./recovery/restore-rooms.js";
 import { settleSilences } from "./recovery/silence.js";
 import { sweepHosts } from "./recovery/sweep-hosts.js";
@@ -17,6 +18,7 @@ import { channels } from "./store/channels.js";
 const PASS_MS = 250;
 const SILENCE_MS = 100;
 const SWEEP_MS = 500;
+const STANDBYS_MS = 1000;
 const GAUGES_MS = 1000;
 const RETENTION_MS = 10_000;
 
@@ -59,6 +61,9 @@ export class Leader {
     );
     const silences = whenSettled("doubts", SILENCE_MS, () => settleSilences(context, leadership.settledMs));
     const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, leadership.unbrokenMs));
+    const standbys = this.repeat("standbys", STANDBYS_MS, () =>
+      chooseStandbys(context, leadership.isSettled),
+    );
     this.repeat("suspects", SWEEP_MS, () => clearSuspects(context));
     this.repeat("arrivals", SWEEP_MS, () => expireReservations(context));
     this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
@@ -81,7 +86,7 @@ export class Leader {
       context.store.subscribe(channels.silence, () => silences.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();
-        for (const loop of [drains, restores, hosts]) loop.wake();
+        for (const loop of [drains, restores, hosts, standbys]) loop.wake();
       }),
     ];
   }

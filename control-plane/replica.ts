@@ -32,11 +32,13 @@ export class Replica {
 
   acceptLink(channel: Channel<HostMessage, ControlOrder>, proof: HostProof): void {
     if (this.stopping) return channel.close();
-    const link = new HostLink(this.context, channel, proof);
-    this.context.metrics.links.set(this.links.add(link).size);
+    const count = (): void =>
+      this.context.metrics.links.set([...this.links].filter((link) => link.isGreeted).length);
+    const link = new HostLink(this.context, channel, proof, count);
+    this.links.add(link);
     void link.closed.then(() => {
       this.links.delete(link);
-      this.context.metrics.links.set(this.links.size);
+      count();
     });
   }
 

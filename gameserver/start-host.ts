@@ -7,8 +7,9 @@ import { systemClock } from "../protocol/clock.js";
 import type { Game } from "../protocol/game.js";
 import { createJoinTokenVerifier } from "../runtime/join-token.js";
 import { createLinkDial } from "../runtime/link/dial.js";
-import { Build, HostHello, LINK_PATH } from "../runtime/link/messages.js";
-import { Id } from "../runtime/link/room-status.js";
+import { HostHello, LINK_PATH } from "../runtime/link/messages.js";
+import { Id, Text } from "../runtime/link/room-status.js";
+import { listen } from "../runtime/listen.js";
 import { listenOnBoth } from "../runtime/listen-on-both.js";
 import { createLogger, type Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
@@ -25,6 +26,7 @@ import type { Dial } from "./hosting/fleet-link.js";
 import { Host } from "./hosting/host.js";
 import { buildGame } from "./rooms/game-build.js";
 import { randomSecret } from "./sessions/session.js";
+import { createPeerServer, dialPeer } from "./standby/peer-port.js";
 import { UdpTransport } from "./udp/udp-transport.js";
 import type { Workers } from "./workers/start-workers.js";
 
@@ -48,6 +50,12 @@ export interface StartHostOptions {
   readonly bind?: string;
   /** The `ws://` or `wss://` address that players are given. By default made of `bind` and the port. */
   readonly publicUrl?: string;
+  /** Where other hosts send their rooms' journals. Keep it from players. By default 0: a free one. */
+  readonly peerPort?: number;
+  /** The `ws://` or `wss://` address at which other hosts reach that port. By default made of `bind` and the port. */
+  readonly peerUrl?: string;
+  /** The machine that it runs on. A room's standby is on another, where there is one. */
+  readonly node?: string;
   /** For `/metrics` and `/healthz`; 0 for a free one. By default they are not served. */
   readonly metricsPort?: number;
   /** Names this build for people, such as an image tag. */
@@ -82,7 +90,7 @@ export async function startHost(options: StartHostOptions): Promise<RunningHost>
 async function startListening(options: StartHostOptions, agones: Agones | undefined): Promise<RunningHost> {
   const { game, bind = "127.0.0.1", version = "unversioned" } = options;
   const id = options.id ?? `host-${randomBytes(4).toString("hex")}`;
-  checkNames(id, version, options.publicUrl);
+  checkNames({ ...options, id, version });
   const build = buildGame(game);
   const settings = withDefaults(HostSettings, options.settings);
   const dial: Dial = createLinkDial(options.controlPlaneUrls, LINK_PATH, options.credential);
@@ -96,25 +104,33 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   }
 
   const transport = new WebSocketTransport(settings.sockets);
-  const udpSocket = await listenOnBoth(transport.server, options.port ?? 0, bind).catch((error: unknown) => {
+  const verifier = createJoinTokenVerifier(systemClock);
+  const peerServer = createPeerServer(id, verifier, (channel, owner) => host.standby.accept(channel, owner));
+  const giveUp = (error: unknown): never => {
     workers?.terminate();
+    peerServer.close();
     throw error;
-  });
+  };
+  const peerPort = await listen(peerServer, options.peerPort ?? 0, bind).catch(giveUp);
+  const udpSocket = await listenOnBoth(transport.server, options.port ?? 0, bind).catch(giveUp);
   const { port } = udpSocket.address();
+  peerServer.on("error", (error) => logger.error({ err: error }, "could not accept another host"));
   transport.server.on("error", (error) => logger.error({ err: error }, "could not accept a connection"));
   const url = options.publicUrl ?? `ws://${reachableName(bind)}:${port}`;
   const metrics = new HostMetrics();
-  const verifier = createJoinTokenVerifier(systemClock);
-  const host = new Host({
+  const peerUrl = options.peerUrl ?? `ws://${reachableName(bind)}:${peerPort}`;
+  const host: Host = new Host({
     hostId: id,
     incarnation: randomUUID(),
     url,
+    peer: { url: peerUrl, node: options.node, dial: dialPeer },
     version,
     game,
     settings,
     logger,
     metrics,
     dial,
+    dialTransfers: dial,
     clock: inspectorUrl() ? debuggerClock(systemClock) : systemClock,
     verifier,
     secret: randomSecret,
@@ -154,6 +170,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
       });
     }
   } catch (error) {
+    peerServer.close();
     await Promise.all([host.halt(), transport.close(), udp.close()]);
     throw error;
   }
@@ -170,6 +187,7 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   const stop = async (): Promise<void> => {
     agent?.leave();
     await host.shutdown();
+    peerServer.close().closeAllConnections();
     await Promise.all([transport.close(), udp.close(), metricsServer?.close(), agent?.stop()]);
     unguard();
   };
@@ -180,20 +198,18 @@ async function startListening(options: StartHostOptions, agones: Agones | undefi
   return { id, url, port, metricsPort: metricsServer?.port, failure, shutdown };
 }
 
-function checkNames(id: string, version: string, publicUrl: string | undefined): void {
+function checkNames({ id, version, node = "", publicUrl, peerUrl }: StartHostOptions): void {
   if (!Value.Check(Id, id)) {
     throw new TypeError(
       'id must be 1 to 128 letters, digits, "_", "." or "-", starting with a letter or digit.',
     );
   }
-  if (!Value.Check(Build.properties.version, version)) {
-    throw new TypeError("version must be a string of at most 512 characters.");
+  for (const [name, text] of Object.entries({ version, node })) {
+    if (!Value.Check(Text, text)) throw new TypeError(`${name} must be a string of at most 512 characters.`);
   }
-  if (
-    publicUrl !== undefined &&
-    !(Value.Check(HostHello.properties.url, publicUrl) && URL.canParse(publicUrl))
-  ) {
-    throw new TypeError("publicUrl must be a ws:// or wss:// address of at most 512 characters.");
+  for (const [name, url] of Object.entries({ publicUrl, peerUrl })) {
+    if (url !== undefined && !(Value.Check(HostHello.properties.url, url) && URL.canParse(url)))
+      throw new TypeError(`${name} must be a ws:// or wss:// address of at most 512 characters.`);
   }
 }
 

@@ -21,6 +21,11 @@ export interface Hello {
   readonly cursor?: { readonly event: number; readonly timeline: number };
   /** The last input made, if the client will resend those above the welcome's `ack`. A moved room waits for them. */
   readonly lastSeq?: number;
+  /**
+   * The last tick that the client has been shown, or 0. It asks to be told the room's standby, and lets a host
+   * that has taken the room over see that nothing was lost.
+   */
+  readonly tick?: number;
 }
 
 export interface Welcome {
@@ -36,7 +41,7 @@ export interface Welcome {
   readonly ack: number;
   /** The next event is this one plus 1. */
   readonly event: number;
-  /** Changes whenever the room is restored from an older checkpoint. */
+  /** Changes whenever the room goes on after a crash. */
   readonly timeline: number;
   /** The room went back in time: drop pending inputs and the event cursor. */
   readonly rewound: boolean;
@@ -129,6 +134,16 @@ export interface Moving {
   readonly url: string;
 }
 
+/** Where the room goes on if its host is lost. A hello with this `resume` waits there for the takeover. */
+export interface Standby {
+  readonly type: "standby";
+  /** Absent through a gateway, which finds the standby by the resume string. */
+  readonly url?: string;
+  readonly resume: string;
+  /** For a client on UDP: its pass for that host. */
+  readonly udp?: string;
+}
+
 export interface Redirect {
   readonly type: "redirect";
   readonly url: string;
@@ -162,4 +177,4 @@ export interface SocketError {
 
 /** Everything that a host sends, apart from snapshots. */
 export type ControlMessage =
-  Welcome | Roster | Notice | GameEvent | Reply | Moving | Redirect | Ended | SocketError;
+  Welcome | Roster | Notice | GameEvent | Reply | Moving | Standby | Redirect | Ended | SocketError;

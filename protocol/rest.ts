@@ -123,6 +123,18 @@ export interface Page<Item> {
 
 export const HOST_STATES = ["starting", "spare", "ready", "full", "draining", "drained", "lost"] as const;
 
+/** What a match has been through. */
+export interface MatchHistory {
+  /** The versions that ran it, in order; at most the last 16. */
+  readonly builds: string[];
+  /** Planned changes of host. */
+  readonly moves: number;
+  /** Crashes after which its journal was replayed. */
+  readonly takeovers: number;
+  /** Crashes after which it went on from an older checkpoint. */
+  readonly rewinds: number;
+}
+
 export interface HostListing {
   readonly id: string;
   readonly state: (typeof HOST_STATES)[number];

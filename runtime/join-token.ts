@@ -5,6 +5,7 @@ import { MatchfleetError } from "../protocol/errors.js";
 export const JOIN_TOKEN_ALGORITHM = "ES256";
 export const JOIN_TOKEN_AUDIENCE = "matchfleet:join";
 export const GATEWAY_PASS_AUDIENCE = "matchfleet:gateway";
+export const STANDBY_PASS_AUDIENCE = "matchfleet:standby";
 /** A join token of this generation, which no seat has, lets its bearer watch and nothing more. */
 export const WATCH_GENERATION = -1;
 
@@ -37,11 +38,24 @@ export interface PassClaims extends GatewayIdentity {
   readonly exp: number;
 }
 
+/** What a room's owner shows to its standby. It is signed with the keys of join tokens. */
+export interface StandbyClaims {
+  /** Names this choice of a standby. */
+  readonly jti: string;
+  /** Seconds since 1970. */
+  readonly exp: number;
+  readonly room: string;
+  readonly epoch: number;
+  readonly owner: string;
+  readonly standby: string;
+}
+
 export interface JoinTokenVerifier {
   setKeys(keys: JWK[]): void;
   /** Checks the signature and the expiry. Rejects with `token_expired` or `token_invalid`. */
   verify(token: string, lateSeconds?: number): Promise<JoinClaims>;
   verifyPass(pass: string): Promise<PassClaims>;
+  verifyStandbyPass(pass: string): Promise<StandbyClaims>;
 }
 
 export interface UdpSecrets {
@@ -52,6 +66,21 @@ export interface UdpSecrets {
 export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier & UdpSecrets {
   let keySet = createLocalJWKSet({ keys: [] });
   let udpSecrets: string[] = [];
+  async function claimsOf<Claims>(
+    token: string,
+    audience: string,
+    required: string[],
+    lateSeconds = 0,
+  ): Promise<Claims> {
+    const { payload } = await jwtVerify<Claims>(token, keySet, {
+      algorithms: [JOIN_TOKEN_ALGORITHM],
+      audience,
+      requiredClaims: ["exp", ...required],
+      currentDate: new Date(clock.now()),
+      clockTolerance: lateSeconds,
+    });
+    return payload;
+  }
   return {
     setKeys(keys) {
       keySet = createLocalJWKSet({ keys: keys.filter(({ k }) => k === undefined) });
@@ -60,28 +89,15 @@ export function createJoinTokenVerifier(clock: Clock): JoinTokenVerifier & UdpSe
     udpSecrets: () => udpSecrets,
     async verify(token, lateSeconds = 0) {
       try {
-        const { payload } = await jwtVerify<JoinClaims>(token, keySet, {
-          algorithms: [JOIN_TOKEN_ALGORITHM],
-          audience: JOIN_TOKEN_AUDIENCE,
-          requiredClaims: ["exp", "jti", "sub"],
-          currentDate: new Date(clock.now()),
-          clockTolerance: lateSeconds,
-        });
-        return payload;
+        return await claimsOf<JoinClaims>(token, JOIN_TOKEN_AUDIENCE, ["jti", "sub"], lateSeconds);
       } catch (error) {
         throw error instanceof errors.JWTExpired
           ? new MatchfleetError("token_expired", "The join token has expired; ask for a fresh assignment.")
           : new MatchfleetError("token_invalid", "This is not a join token signed by this fleet.");
       }
     },
-    async verifyPass(pass) {
-      const { payload } = await jwtVerify<PassClaims>(pass, keySet, {
-        algorithms: [JOIN_TOKEN_ALGORITHM],
-        audience: GATEWAY_PASS_AUDIENCE,
-        requiredClaims: ["exp", "gatewayId", "incarnation"],
-        currentDate: new Date(clock.now()),
-      });
-      return payload;
-    },
+    verifyPass: (pass) => claimsOf(pass, GATEWAY_PASS_AUDIENCE, ["gatewayId", "incarnation"]),
+    verifyStandbyPass: (pass) =>
+      claimsOf(pass, STANDBY_PASS_AUDIENCE, ["jti", "room", "epoch", "owner", "standby"]),
   };
 }

@@ -21,6 +21,9 @@ export interface HostFlags {
   readonly port: number;
   readonly bind: string;
   readonly publicUrl?: string;
+  readonly peerPort: number;
+  readonly peerUrl?: string;
+  readonly node?: string;
   readonly metricsPort?: number;
   readonly capacity?: number;
   readonly buildVersion?: string;
@@ -68,6 +71,9 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
     port: flags.port,
     bind: flags.bind,
     publicUrl: badNetwork?.url ?? flags.publicUrl,
+    peerPort: flags.peerPort,
+    peerUrl: flags.peerUrl,
+    node: flags.node,
     metricsPort: flags.metricsPort,
     version,
     // The main thread would end a worker that stayed at a breakpoint.

@@ -42,7 +42,6 @@ export function readConfig(
     playlists: Value.Clone(DEFAULT_PLAYLISTS),
     ...given,
     api: { guestsPerMinute, ...given?.api },
-    host: { ...given?.host, rooms: { replayPercent, ...given?.host?.rooms } },
   }) as ConfigFile;
   const mistakes = [...refused, ...findDisagreements(settings, capacity)].map(({ path, cause }) => ({
     line: source.lineOf(path),
@@ -50,6 +49,7 @@ export function readConfig(
   }));
   if (mistakes.length + source.mistakes.length > 0) throw refusal(file, [...source.mistakes, ...mistakes]);
   const { host, gateway, ...controlPlane } = settings;
+  if (replayPercent !== undefined) host.rooms.replayPercent ??= replayPercent;
   return {
     controlPlane,
     host: { ...host, capacity: capacity ?? host.capacity },

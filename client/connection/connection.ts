@@ -3,7 +3,7 @@ import type { Welcome } from "../../protocol/messages.js";
 import { hasCode, isSignedOut, type Api } from "../api/api.js";
 import type { Environment } from "../core/environment.js";
 import { backoffMs, pause } from "../core/waiting.js";
-import { SilenceTimer, SpareLink, type Link, type LinkEnd, type PlayRecord } from "./link.js";
+import { BEAT_MS, SilenceTimer, SpareLink, type Link, type LinkEnd, type PlayRecord } from "./link.js";
 import {
   gaveUp,
   GIVE_UP_MS,
@@ -17,6 +17,15 @@ import {
 } from "./seat-finder.js";
 
 const SILENT_POLL_MS = 500;
+/**
+ * After this much silence, a hello goes to the standby, to be there when it takes over. On UDP nothing else shows
+ * that a host has died. Each false alarm doubles it.
+ */
+const STANDBY_AFTER_MS = { lossy: 200, reliable: 500 };
+/** After a drop, the standby has this long before the control plane is asked too. */
+const STANDBY_HEAD_START_MS = 1000;
+/** For this long, a hello that was given up may displace the socket that took its place. */
+const OWN_HELLO_MS = 2000;
 /** How long to wait for a silent host once the match has a result. */
 const ENDED_SILENCE_MS = 5000;
 const LEAVE_TIMEOUT_MS = 3000;
@@ -30,6 +39,7 @@ export type ConnectionStatus = "connected" | "moving" | "reconnecting" | "closed
 export interface ConnectionListener {
   readonly isSpectator?: boolean;
   hello(route: Route): Uint8Array<ArrayBuffer>;
+  roundTripMs?(): number;
   onWelcome(welcome: Welcome, url: string): void;
   onRecord(record: PlayRecord): void;
   onBeat(): void;
@@ -42,13 +52,18 @@ export class Connection {
   status: ConnectionStatus = "reconnecting";
   disconnects = 0;
   bytesReceived = 0;
-  /** Longer for a room whose snapshots are rare. */
-  silenceLimitMs = SILENCE_MS;
+  /** Silence is allowed for longer in a room whose snapshots are rare. */
+  snapshotGapMs = 0;
+  isLossy = false;
   /** Once the match has a result, the end of the socket is no fault. */
   matchEnded = false;
 
   private link: Link | undefined;
   private resume: Route | null = null;
+  private standby: Route | null = null;
+  /** Set while a hello waits at the standby, or did. */
+  private standbySearch: { readonly controller: AbortController; readonly done: Promise<void> } | undefined;
+  private falseAlarms = 0;
   private attachedAt = 0;
   private shortLinks = 0;
   private unsteadySince = 0;
@@ -75,6 +90,7 @@ export class Connection {
       roomId,
       isSpectator: listener.isSpectator,
       hello: (route) => listener.hello(route),
+      roundTripMs: () => listener.roundTripMs?.() ?? 0,
       onBytes: (count) => (this.bytesReceived += count),
       onWelcome: (link, welcome) => this.attach(link, welcome),
     });
@@ -85,7 +101,10 @@ export class Connection {
     const signal = this.beginSearch();
     const find = async (): Promise<void> => {
       if (delayMs > 0) await pause(this.environment.clock, delayMs, signal);
-      const error = await this.finder.find(route, signal);
+      const waiting = this.standbySearch?.done;
+      const headStart =
+        waiting && Promise.race([waiting, pause(this.environment.clock, STANDBY_HEAD_START_MS, signal)]);
+      const error = await this.finder.find(route, signal, headStart);
       if (error && !signal.aborted) this.close(this.matchEnded ? null : error);
     };
     void find();
@@ -109,7 +128,7 @@ export class Connection {
    */
   private async giveUpSeat(message: Uint8Array<ArrayBuffer>): Promise<void> {
     const { link, status } = this;
-    this.endSearch();
+    this.endSearches();
     this.detach();
     if (link) link.listener = {};
     link?.send(message);
@@ -141,12 +160,17 @@ export class Connection {
   }
 
   private attach(link: Link, welcome: Welcome): void {
-    this.endSearch();
+    this.endSearches();
+    // A silent socket is given up only now that another has been welcomed.
+    if (this.link) this.disconnects++;
+    this.link?.close();
     this.link = link;
     this.attachedAt = this.environment.clock.elapsed();
     link.listener = {
       onBytes: (count) => this.onBytes(count),
       onRecord: (record) => {
+        if (record.type === "standby")
+          this.noteStandby({ url: record.url ?? link.url, resume: record.resume, isStandby: true });
         if (record.type === "moving") this.spare.open(record.url);
         // A gateway keeps the socket open while the room moves, and the next host says welcome on it.
         else if (record.type === "welcome") this.acceptWelcome(link, record);
@@ -161,7 +185,19 @@ export class Connection {
 
   private acceptWelcome({ url }: Link, welcome: Welcome): void {
     this.resume = this.listener.isSpectator ? null : { url, resume: welcome.resume };
+    this.noteStandby(null);
     this.listener.onWelcome(welcome, url);
+  }
+
+  private noteStandby(standby: Route | null): void {
+    this.standby = standby;
+    this.silenceTimer.periodMs = standby && this.isLossy ? STANDBY_AFTER_MS.lossy / 4 : BEAT_MS;
+  }
+
+  private seekStandby(): void {
+    if (!this.standby || this.standbySearch) return;
+    const controller = new AbortController();
+    this.standbySearch = { controller, done: this.finder.knock(this.standby, controller.signal) };
   }
 
   private detach(): void {
@@ -172,8 +208,10 @@ export class Connection {
   private onBytes(count: number): void {
     this.bytesReceived += count;
     this.silenceTimer.heard();
-    if (!this.search) return;
-    this.endSearch();
+    if (this.standbySearch) this.falseAlarms++;
+    const wasSearching = this.search !== undefined;
+    this.endSearches();
+    if (!wasSearching) return;
     this.spare.discard();
     this.setStatus("connected");
   }
@@ -192,8 +230,10 @@ export class Connection {
       return this.setStatus("moving");
     }
     this.disconnects++;
-    if (isFinal(end)) return this.close(end);
     const now = clock.elapsed();
+    const isOwnDoing = end.code === "replaced" && now - this.finder.abandonedAt < OWN_HELLO_MS;
+    if (isFinal(end) && !isOwnDoing) return this.close(end);
+    if (hasCode(end, "network", "host_unreachable", "room_restoring")) this.seekStandby();
     const isShort = now - this.attachedAt < (end.code === "too_slow" ? STEADY_READING_MS : STEADY_MS);
     this.shortLinks = isShort ? this.shortLinks + 1 : 0;
     if (this.shortLinks <= 1) this.unsteadySince = now;
@@ -206,12 +246,18 @@ export class Connection {
     // No acks either: the host would read them all at once on waking, and take them for a flood.
     if (this.isHostPaused) return this.silenceTimer.heard();
     this.listener.onBeat();
+    const standbyAfterMs = STANDBY_AFTER_MS[this.isLossy ? "lossy" : "reliable"] * 2 ** this.falseAlarms;
+    const limitMs = Math.max(SILENCE_MS, 1.5 * this.snapshotGapMs);
+    if (silentMs >= Math.min(limitMs, Math.max(standbyAfterMs, 3 * this.snapshotGapMs))) this.seekStandby();
     if (silentMs >= (this.matchEnded ? ENDED_SILENCE_MS : GIVE_UP_MS)) {
       const error = new MatchfleetError("network", `The host was silent for ${GIVE_UP_MS / 1000} s`);
       if (!this.matchEnded) this.disconnects++;
       this.close(this.matchEnded ? null : error);
-    } else if (silentMs >= this.silenceLimitMs && !this.search && !this.matchEnded) {
-      void this.reportSilence(this.beginSearch());
+    } else if (silentMs >= limitMs && !this.search && !this.matchEnded) {
+      const signal = this.beginSearch();
+      void this.reportSilence(signal);
+      // Only through a gateway has the standby the same address. It may be the gateway that has died.
+      if (this.resume && this.standby?.url === this.resume.url) void this.finder.knock(this.resume, signal);
       this.setStatus("reconnecting");
     }
   }
@@ -263,10 +309,16 @@ export class Connection {
     this.isHostPaused = false;
   }
 
+  private endSearches(): void {
+    this.endSearch();
+    this.standbySearch?.controller.abort();
+    this.standbySearch = undefined;
+  }
+
   private close(error: MatchfleetError | null): void {
     if (this.status === "closed") return;
     this.isSeatGone = hasCode(error, "replaced", "seat_gone", "rejoin_refused", "room_closed", "no_room");
-    this.endSearch();
+    this.endSearches();
     this.spare.discard();
     this.link?.close();
     this.detach();

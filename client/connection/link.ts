@@ -9,7 +9,7 @@ import { asMatchfleetError } from "../api/api.js";
 import type { Environment, GameSocket } from "../core/environment.js";
 
 const SPARE_UNUSED_MS = 4000;
-const BEAT_MS = 250;
+export const BEAT_MS = 250;
 
 export type PlayRecord = Exclude<HostRecord, Redirect | SocketError>;
 /** A close that the host did not explain is a `network` error. */
@@ -123,6 +123,7 @@ export class SpareLink {
 
 /** Beats a few times a second, and measures how long the host has been silent. */
 export class SilenceTimer {
+  periodMs = BEAT_MS;
   private heardAt = 0;
   private cancel: CancelTimer | undefined;
 
@@ -146,8 +147,8 @@ export class SilenceTimer {
   }
 
   private schedule(): void {
-    const dueAt = this.clock.elapsed() + BEAT_MS;
-    this.cancel = this.clock.after(BEAT_MS, () => {
+    const dueAt = this.clock.elapsed() + this.periodMs;
+    this.cancel = this.clock.after(this.periodMs, () => {
       const now = this.clock.elapsed();
       // While this process was paused it could not have heard anything, so lateness is not silence.
       this.heardAt = Math.min(now, this.heardAt + Math.max(0, now - dueAt));
@@ -160,6 +161,8 @@ export class SilenceTimer {
 type Check = (value: unknown) => boolean;
 
 const isText: Check = (value) => typeof value === "string";
+/** The SDK sends these numbers back, or the next ones, in at most 49 bits. */
+const isSerial: Check = (value) => isCount(value) && value < 2 ** 48;
 const COMMAND_TERMS = ["received", "nextReply", "maxBytes", "perSecond", "burst"];
 
 /** The fields of a host's messages that the SDK computes with. It only passes the others on. */
@@ -171,18 +174,19 @@ const CHECKS = new Map(
       team: Number.isSafeInteger,
       tick: isCount,
       tickRate: isTickRate,
-      ack: isCount,
-      event: isCount,
+      ack: isSerial,
+      event: isSerial,
       timeline: isCount,
       resume: isText,
       maxQueuedInputs: isCount,
       commands: (terms) =>
-        terms === undefined || (isRecord(terms) && COMMAND_TERMS.every((key) => isCount(terms[key]))),
+        terms === undefined || (isRecord(terms) && COMMAND_TERMS.every((key) => isSerial(terms[key]))),
     },
     roster: { seats: (seats: unknown) => Array.isArray(seats) && seats.every(isRecord) },
-    event: { seq: isCount },
-    reply: { seq: isCount, tick: isCount },
+    event: { seq: isSerial },
+    reply: { seq: isSerial, tick: isCount },
     moving: { url: isText },
+    standby: { resume: isText, url: (url) => url === undefined || isText(url) },
     redirect: { url: isText, token: isText },
     error: { code: isText, message: isText },
   }),

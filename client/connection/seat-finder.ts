@@ -4,7 +4,7 @@ import type { Assignment } from "../../protocol/rest.js";
 import { asMatchfleetError, hasCode, isSignedOut, retryDelayMs, type Api } from "../api/api.js";
 import type { Environment } from "../core/environment.js";
 import { backoffMs, pause } from "../core/waiting.js";
-import { BlockedError, type Link, type LinkEnd, type SpareLink } from "./link.js";
+import { BlockedError, Link, type LinkEnd, type SpareLink } from "./link.js";
 
 export const GIVE_UP_MS = 150_000;
 export const SILENCE_MS = 1500;
@@ -17,6 +17,9 @@ export const SIGNED_OUT_MS = 2000;
 /** Longer than the control plane takes to notice a dead host, and name another. */
 const UNREACHABLE_MS = 15_000;
 const MAX_REDIRECTS = 4;
+/** A load balancer can go on choosing a gateway that has died, so a socket that is slow to open is given up for another. */
+const QUICK_OPEN = { ms: 350, roundTrips: 5, tries: 16 };
+const KNOCK_GAP_MS = 250;
 
 const FINAL: readonly ErrorCode[] = [
   "replaced",
@@ -43,6 +46,7 @@ export interface Route {
   readonly url: string;
   readonly token?: string;
   readonly resume?: string;
+  readonly isStandby?: boolean;
 }
 
 /** The match ended while the player had no host to say so. */
@@ -81,6 +85,7 @@ export interface SeatSeeker {
   readonly roomId: string;
   readonly isSpectator?: boolean;
   hello(route: Route): Uint8Array<ArrayBuffer>;
+  roundTripMs?(): number;
   onBytes(count: number): void;
   /** Must take over the link's listener at once: the same message may hold further records. */
   onWelcome(link: Link, welcome: Welcome): void;
@@ -88,6 +93,8 @@ export interface SeatSeeker {
 
 /** Gets a welcome for one room, trying the last known host and the control plane in turn. */
 export class SeatFinder {
+  /** When a hello was last given up that a host may yet accept, in place of a newer socket's. */
+  abandonedAt = -Infinity;
   private wasWelcomed = false;
 
   constructor(
@@ -97,8 +104,15 @@ export class SeatFinder {
     private readonly seeker: SeatSeeker,
   ) {}
 
-  /** Resolves with the reason for giving up; with null after a welcome or an abort. */
-  async find(known: Route | null, signal: AbortSignal): Promise<MatchfleetError | null> {
+  /**
+   * Resolves with the reason for giving up; with null after a welcome or an abort. The control plane is not asked
+   * before `headStart` has settled.
+   */
+  async find(
+    known: Route | null,
+    signal: AbortSignal,
+    headStart?: Promise<unknown>,
+  ): Promise<MatchfleetError | null> {
     const { clock, random } = this.environment;
     let startedAt = clock.elapsed();
     let route = known;
@@ -115,6 +129,8 @@ export class SeatFinder {
         unanswered = isUnanswered(refusal);
       }
 
+      if (headStart) await headStart;
+      if (signal.aborted) break;
       let error = await this.ask(unanswered, signal);
       if (!(error instanceof MatchfleetError)) {
         const { url, token } = error;
@@ -156,6 +172,25 @@ export class SeatFinder {
       await pause(clock, Math.min(delayMs, leftMs), signal);
     }
     return null;
+  }
+
+  /** Says hello on one route, on a socket of its own, until there is a welcome or the route is of no use. */
+  async knock(route: Route, signal: AbortSignal): Promise<void> {
+    const { environment, seeker } = this;
+    for (let tries = 0; !signal.aborted; tries++) {
+      const link = new Link(environment, route.url);
+      const quickMs = Math.max(QUICK_OPEN.ms, QUICK_OPEN.roundTrips * (seeker.roundTripMs?.() ?? 0));
+      let isSlow = false;
+      const cancel = environment.clock.after(tries < QUICK_OPEN.tries ? quickMs : HELLO_TIMEOUT_MS, () => {
+        if ((isSlow = link.state === "opening"))
+          link.end(new MatchfleetError("network", "The socket did not open"));
+      });
+      const end = await this.sayHello(link, route, HELLO_TIMEOUT_MS, signal);
+      cancel();
+      if (!(end instanceof MatchfleetError) || isFinal(end) || SPENT.includes(end.code)) return;
+      if (!isSlow)
+        await pause(environment.clock, KNOCK_GAP_MS + backoffMs(tries, environment.random), signal);
+    }
   }
 
   /**
@@ -205,7 +240,7 @@ export class SeatFinder {
   ): Promise<MatchfleetError | null> {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       if (signal.aborted) return null;
-      const end = await this.sayHello(route, timeoutMs, signal);
+      const end = await this.sayHello(this.spare.take(route.url, route.token), route, timeoutMs, signal);
       if (signal.aborted) return null;
       if (end === null || end instanceof MatchfleetError) return end;
       route = { url: end.url, token: end.token };
@@ -214,15 +249,20 @@ export class SeatFinder {
     return new MatchfleetError("room_not_found", `Redirected more than ${MAX_REDIRECTS} times in a row`);
   }
 
-  private sayHello(route: Route, timeoutMs: number, signal: AbortSignal): Promise<LinkEnd | null> {
+  private sayHello(
+    link: Link,
+    route: Route,
+    timeoutMs: number,
+    signal: AbortSignal,
+  ): Promise<LinkEnd | null> {
     return new Promise((resolve) => {
-      const link = this.spare.take(route.url, route.token);
       const finish = (end: LinkEnd | null): void => {
         cancelTimeout();
         signal.removeEventListener("abort", abandon);
         resolve(end);
       };
       const abandon = (): void => {
+        if (link.state === "open" && !route.isStandby) this.abandonedAt = this.environment.clock.elapsed();
         const missing = link.state === "open" ? "welcome and whole view" : "answer";
         link.end(
           new MatchfleetError("network", `No ${missing} came from ${route.url} within ${timeoutMs} ms`),

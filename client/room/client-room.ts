@@ -16,7 +16,7 @@ import type { Feed } from "../api/feed.js";
 import type { SavedSession } from "../api/saved-session.js";
 import { Connection, type ConnectionStatus } from "../connection/connection.js";
 import type { PlayRecord } from "../connection/link.js";
-import { SILENCE_MS, type Route } from "../connection/seat-finder.js";
+import type { Route } from "../connection/seat-finder.js";
 import { Emitter } from "../core/emitter.js";
 import type { Environment } from "../core/environment.js";
 import { Calls } from "./calls.js";
@@ -36,6 +36,7 @@ export interface RoomSetup<Game extends GameContract> {
   readonly viewVersion: string;
   /** Asked at each welcome: a new link if the socket to `url` is lossy. */
   readonly lossyLinkTo?: (url: string) => LossyLink | undefined;
+  readonly notePass?: (url: string, pass: string) => void;
 }
 
 /** Turns what a connection hears into a room's state and events. */
@@ -113,8 +114,18 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
         const { inputs, messages } = this;
         const cursor = this.cursor.received;
         const lastSeq = inputs.pending > 0 ? inputs.lastSeq : undefined;
-        return messages.hello({ type: "hello", token, resume, viewVersion, acks: true, cursor, lastSeq });
+        return messages.hello({
+          type: "hello",
+          token,
+          resume,
+          viewVersion,
+          acks: true,
+          cursor,
+          lastSeq,
+          tick: this.tick,
+        });
       },
+      roundTripMs: () => this.inputs.roundTripMs,
       onWelcome: (welcome, url) => this.onWelcome(welcome, url),
       onRecord: (record) => this.onRecord(record),
       onBeat: () => this.cursor.ackIfDue(),
@@ -205,7 +216,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.allowSnapshotGap(2);
     this.save();
     this.lossy = this.setup.lossyLinkTo?.(url);
-    this.inputs.isRedundant = this.lossy !== undefined;
+    this.inputs.isRedundant = this.connection.isLossy = this.lossy !== undefined;
     this.inputs.onWelcome(welcome);
     this.calls.onWelcome(welcome);
     this.follower = this.followFrames();
@@ -252,6 +263,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
       case "roster":
         this.roster = record;
         return this.emitter.emit("roster", record);
+      case "standby":
+        return record.url && record.udp ? this.setup.notePass?.(record.url, record.udp) : undefined;
       case "notice":
         return this.emitter.emit("notice", record);
       case "ended":
@@ -344,7 +357,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   }
 
   private allowSnapshotGap(steps: number): void {
-    this.connection.silenceLimitMs = Math.max(SILENCE_MS, (1500 * steps) / this.setup.game.tickRate);
+    this.connection.snapshotGapMs = (1000 * steps) / this.setup.game.tickRate;
   }
 
   /** A spectator leaves the saved room alone: the player may also have a seat in the room they watch. */

@@ -1,6 +1,6 @@
 import { readBinaryHello } from "../../protocol/codec/player-messages.js";
 import { DATAGRAM_BYTES } from "../../protocol/udp/datagrams.js";
-import { readPass, type UdpPass } from "../../protocol/udp/pass.js";
+import { parsePass, readPass, type UdpPass } from "../../protocol/udp/pass.js";
 import type { Environment, GameSocket, SocketListener } from "../core/environment.js";
 import type { LossyLink } from "../room/lossy-link.js";
 import type { GameSockets, Transport } from "../room/transport.js";
@@ -67,9 +67,16 @@ class UdpSockets implements GameSockets {
     return this.speaker?.lossyLink();
   }
 
+  notePass(url: string, pass: string): void {
+    this.keep(url, parsePass(pass));
+  }
+
   private passFor(url: string, token: string | undefined): UdpPass | null {
+    return this.keep(url, token === undefined ? this.passes.get(url) : readPass(token));
+  }
+
+  private keep(url: string, pass: UdpPass | null | undefined): UdpPass | null {
     const { passes } = this;
-    const pass = token === undefined ? passes.get(url) : readPass(token);
     if (!pass) return null;
     passes.delete(url);
     passes.set(url, pass);

@@ -15,14 +15,15 @@ import {
 import { errors, jwtVerify, SignJWT, type JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
-import { PASS_ID_BYTES } from "../../protocol/udp/datagrams.js";
-import { passFor, writePass } from "../../protocol/udp/pass.js";
+import { newPass } from "../../protocol/udp/pass.js";
 import {
   GATEWAY_PASS_AUDIENCE,
   JOIN_TOKEN_ALGORITHM,
   JOIN_TOKEN_AUDIENCE,
+  STANDBY_PASS_AUDIENCE,
   type JoinClaims,
   type PassClaims,
+  type StandbyClaims,
 } from "../../runtime/join-token.js";
 import type { GrantClaims, Player, Signer } from "../core/context.js";
 
@@ -79,12 +80,19 @@ export class Keyring implements Signer {
 
   async signJoin(claims: JoinClaims): Promise<string> {
     // A player who is sent to a gateway cannot reach the host by UDP.
-    const udp = claims.address === undefined ? newPass(this.signing, claims.host) : undefined;
+    const udp =
+      claims.address === undefined
+        ? newPass({ createHmac, randomBytes }, udpSecretOf(this.signing, claims.host))
+        : undefined;
     return signWithJoinKey(this.signing, { ...claims, udp, aud: JOIN_TOKEN_AUDIENCE });
   }
 
   async signPass(claims: PassClaims): Promise<string> {
     return signWithJoinKey(this.signing, { ...claims, aud: GATEWAY_PASS_AUDIENCE });
+  }
+
+  async signStandbyPass(claims: StandbyClaims): Promise<string> {
+    return signWithJoinKey(this.signing, { ...claims, aud: STANDBY_PASS_AUDIENCE });
   }
 
   async signGuest(player: Player, expiresAt: number): Promise<string> {
@@ -144,10 +152,6 @@ function grantOf(keys: Keys, { roomId, hostId, epoch }: GrantClaims): string {
 
 function udpSecretOf(keys: Keys, hostId: string): string {
   return createHmac("sha256", keys.udp).update(hostId).digest("base64url");
-}
-
-function newPass(keys: Keys, hostId: string): string {
-  return writePass(passFor({ createHmac }, udpSecretOf(keys, hostId), randomBytes(PASS_ID_BYTES)));
 }
 
 function deriveKeys(secret: string): Keys {

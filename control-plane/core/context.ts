@@ -1,7 +1,7 @@
 import type { JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import type { JsonObject } from "../../protocol/json.js";
-import type { JoinClaims, PassClaims } from "../../runtime/join-token.js";
+import type { JoinClaims, PassClaims, StandbyClaims } from "../../runtime/join-token.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { Store } from "../store/store.js";
 import type { Metrics } from "./metrics.js";
@@ -32,6 +32,7 @@ export interface Signer {
   udpKeys(hostId: string): JWK[];
   signJoin(claims: JoinClaims): Promise<string>;
   signPass(claims: PassClaims): Promise<string>;
+  signStandbyPass(claims: StandbyClaims): Promise<string>;
   signGuest(player: Player, expiresAt: number): Promise<string>;
   /** Rejects with `unauthorized`. */
   verifyGuest(token: string): Promise<Player>;

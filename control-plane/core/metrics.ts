@@ -65,7 +65,12 @@ export class Metrics {
   );
 
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
-  readonly arrivals = this.counter("arrivals_total", "Room starts, moves and restores.", "kind", "outcome");
+  readonly arrivals = this.counter(
+    "arrivals_total",
+    "Room starts, moves, takeovers and restores.",
+    "kind",
+    "outcome",
+  );
   readonly silenceReports = this.counter(
     "silence_reports_total",
     "What came of rooms reported silent.",

@@ -80,6 +80,12 @@ const FleetSettings = setting.section(
       "After an outage, how long hosts get to report before anything is decided.",
     ),
     restoreSeconds: setting.seconds(120, "How long a saved room waits for a host before it is voided.", 1),
+    standbys: setting.count(
+      3,
+      "How many other hosts share the work of standing by for one host's rooms. With 0, a crash rewinds rooms.",
+      0,
+      8,
+    ),
     maxConcurrentDrains: setting.count(2, "How many planned drains move rooms at one time.", 1, 1000),
     drainDeadlineSeconds: setting.seconds(3600, "When a drain closes the rooms that cannot move.", 1),
   },

@@ -1,6 +1,6 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { HostListing, Rollout } from "../../protocol/rest.js";
-import type { Build, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
+import type { Build, Duty, HostHello, HostStatus, Peer } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
 import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
@@ -22,6 +22,8 @@ export interface Drain {
 export interface HostRecord {
   readonly id: string;
   readonly url: string;
+  /** Absent if it, or the replica that has its link, is of release 0.1. */
+  readonly peer?: Peer;
   readonly capacity: number;
   readonly build: Build;
   readonly ready: boolean;
@@ -45,6 +47,17 @@ export interface Heartbeat {
   readonly status: HostStatus;
   /** It is at a breakpoint, and the replica that has its link renews this for it. */
   readonly paused?: true;
+}
+
+/** A host that may be the standby of another's rooms. */
+export interface StandbyHost {
+  readonly hostId: string;
+  readonly url: string;
+  readonly peerUrl: string;
+  /** It is on another node. */
+  readonly isRemote: boolean;
+  /** False while its link is down: it keeps the rooms that it has, and gets no more. */
+  readonly isLinked: boolean;
 }
 
 export const ALL_HOSTS = "hosts";
@@ -71,6 +84,10 @@ export const hosts = new Table<HostRecord>({
 });
 export const links = new Table<LinkRecord>({ name: "link", format: 1 });
 export const heartbeats = new Table<Heartbeat>({ name: "pulse", format: 1 });
+/** Stands for all of a host's rooms that have a standby. It expires soon after the host's heartbeats stop. */
+export const hostSigns = new Table<true>({ name: "host-alive", format: 1 });
+/** By host, those that the leader has chosen as the standbys of its rooms. */
+export const standbyHosts = new Table<readonly StandbyHost[]>({ name: "standbys", format: 1 });
 /** The fleet controller's latest account of the Fleet. It expires if the controller stops. */
 export const rollouts = new Table<Rollout>({ name: "rollout", format: 1 });
 /** The hosts whose GameServers wait, Ready, in the Fleet's pool. The controller writes this too. */
@@ -79,6 +96,8 @@ export const spareHosts = new Table<readonly string[]>({ name: "spare-hosts", fo
 /** These two indexes of rooms are weighted by load, so their tallies add up to a host's load. */
 export const ownedBy = (hostId: string): string => `owned:${hostId}`;
 export const arrivingAt = (hostId: string): string => `arriving:${hostId}`;
+/** The rooms without a host whose standby this is. */
+export const orphanedAt = (hostId: string): string => `orphaned:${hostId}`;
 
 /** A host's record, with its heartbeat and its load. */
 export interface HostView extends HostRecord {
@@ -183,7 +202,7 @@ export function regionOf(regions: readonly string[], hostId: string): string | n
 
 export type HostIdentity = Pick<
   HostHello,
-  "hostId" | "incarnation" | "attempt" | "url" | "capacity" | "build"
+  "hostId" | "incarnation" | "attempt" | "url" | "peer" | "capacity" | "build"
 >;
 
 export function speaksFor(link: LinkRecord | undefined, identity: HostIdentity): boolean {
@@ -200,6 +219,8 @@ export async function forgetHostIfUnused(
   tx.delete(hosts, hostId);
   tx.delete(links, hostId);
   tx.delete(heartbeats, hostId);
+  tx.delete(hostSigns, hostId);
+  tx.delete(standbyHosts, hostId);
   tx.notify(channels.capacity, hostId);
   tx.afterCommit(() => logger.info({ hostId }, "host gone"));
   return true;

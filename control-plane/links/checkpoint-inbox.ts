@@ -1,6 +1,6 @@
 import { MAX_ROOMS_PER_HOST, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import { reportFailure } from "../core/loop.js";
-import { links, speaksFor, type HostIdentity } from "../fleet/host.js";
+import { links, type LinkRecord } from "../fleet/host.js";
 import { storeCheckpoints } from "../recovery/store-checkpoints.js";
 import { isOwnedBy, rooms, type RoomRecord } from "../rooms/room.js";
 import type { SweepContext } from "../rooms/sweep-rooms.js";
@@ -23,7 +23,9 @@ export class CheckpointInbox {
 
   constructor(
     private readonly context: SweepContext,
-    private readonly identity: HostIdentity,
+    private readonly hostId: string,
+    /** Whether the link that these come on is still to be believed. */
+    private readonly isCurrent: (link: LinkRecord | undefined) => boolean,
     /** Called for each checkpoint that is given up on. */
     private readonly unstored: (roomId: string) => void,
   ) {}
@@ -33,14 +35,14 @@ export class CheckpointInbox {
       const { roomId, epoch } = checkpoint;
       const earlier = this.waiting.get(roomId);
       // A message with no bytes only shows that the room is alive, and so does the checkpoint that waits.
-      if (checkpoint.bytes === undefined && earlier?.epoch === epoch) continue;
+      if (checkpoint.bytes === undefined && (earlier?.epoch === epoch || earlier?.sealed)) continue;
       if (!earlier && this.waiting.size >= MAX_ROOMS_PER_HOST) continue;
       const bytes = this.waitingBytes + sizeOf(checkpoint) - sizeOf(earlier);
       if (bytes <= MAX_WAITING_BYTES) {
         this.waiting.set(roomId, checkpoint);
         this.waitingBytes = bytes;
       } else {
-        if (!earlier) this.waiting.set(roomId, { roomId, epoch });
+        if (!earlier && !checkpoint.sealed) this.waiting.set(roomId, { roomId, epoch });
         this.unstored(roomId);
       }
     }
@@ -82,18 +84,17 @@ export class CheckpointInbox {
   }
 
   private async store(tx: Transaction, batch: readonly PeriodicCheckpoint[]): Promise<void> {
-    const { context, identity, readings } = this;
-    const { hostId } = identity;
-    for (const { roomId, epoch } of batch) {
+    const { context, hostId, readings } = this;
+    for (const { roomId, epoch, sealed } of batch) {
       const reading = readings.get(roomId);
       // An old reading is safe only if it leads to a write, because then the commit checks that it still holds.
-      if (reading?.value.epoch === epoch && isOwnedBy(reading.value, hostId))
+      if (!sealed && reading?.value.epoch === epoch && isOwnedBy(reading.value, hostId))
         tx.assume(rooms, roomId, reading);
       // If this commit loses, the next attempt must read the record afresh.
       readings.delete(roomId);
     }
     await tx.prefetch([links, hostId], ...batch.map(({ roomId }) => [rooms, roomId] as const));
-    if (!speaksFor(await tx.get(links, hostId), identity)) return;
+    if (!this.isCurrent(await tx.get(links, hostId))) return;
     await storeCheckpoints(context, tx, hostId, batch);
     tx.afterCommit(() => {
       if (readings.size + batch.length > MAX_ROOMS_PER_HOST) readings.clear();
@@ -106,5 +107,5 @@ export class CheckpointInbox {
 }
 
 function sizeOf(checkpoint: PeriodicCheckpoint | undefined): number {
-  return checkpoint?.bytes?.length ?? 0;
+  return (checkpoint?.bytes?.length ?? 0) + (checkpoint?.sealed?.journal.length ?? 0);
 }

@@ -13,25 +13,13 @@ import {
   type Standing,
 } from "../../runtime/link/messages.js";
 import { reportFailure } from "../core/loop.js";
-import {
-  forgetHostIfUnused,
-  heartbeats,
-  hosts,
-  isDraining,
-  links,
-  readHosts,
-  speaksFor,
-  stateOf,
-  type Heartbeat,
-  type HostIdentity,
-} from "../fleet/host.js";
-import type { RoomContext } from "../rooms/room.js";
-import type { SweepContext } from "../rooms/sweep-rooms.js";
+import { speaksFor, type HostIdentity } from "../fleet/host.js";
 import { channels } from "../store/channels.js";
-import { transact, type Transaction } from "../store/transaction.js";
 import { CheckpointInbox } from "./checkpoint-inbox.js";
 import { HostRooms, type HostRoomsContext } from "./host-rooms.js";
+import { register, unregister } from "./registration.js";
 import { RoomDescriptions } from "./room-descriptions.js";
+import { TransferLink } from "./transfer-link.js";
 
 const GOODBYE_WAIT_MS = 2500;
 const GOODBYE_POLL_MS = 50;
@@ -62,10 +50,13 @@ export class HostLink {
   /** Settles once the link has closed and the store knows it. */
   readonly closed: Promise<void>;
   private host: LinkedHost | undefined;
-  private standing: Standing = { type: "standing", draining: false, drained: false };
+  /** In place of `host`, if the first message has made this a transfer link. */
+  private transfers: TransferLink | undefined;
+  private standing: Standing = { type: "standing", draining: false, drained: false, standbys: true };
   private sentKeys: JWK[] | undefined;
   private renewing: Promise<void> | undefined;
   private needsRenewal = false;
+  private isHeard = false;
   private needsSweep = true;
   private isOpen = true;
   private lastHeardAt: number;
@@ -77,11 +68,16 @@ export class HostLink {
     private readonly context: HostRoomsContext,
     private readonly channel: Channel<HostMessage, ControlOrder>,
     private readonly proof: HostProof,
+    private readonly onGreeted: () => void = () => {},
   ) {
     this.closed = new Promise<void>((resolve) => (this.onClosed = resolve)).then(() => this.finish());
     this.lastHeardAt = context.clock.elapsed();
     this.watchForSilence();
     channel.listen({ message: (message) => this.receive(message), closed: (reason) => this.close(reason) });
+  }
+
+  get isGreeted(): boolean {
+    return this.host !== undefined;
   }
 
   /** Lets the moves in flight finish, so that no room is left frozen, and then closes. */
@@ -99,6 +95,11 @@ export class HostLink {
     if (!this.isOpen) return;
     this.lastHeardAt = this.context.clock.elapsed();
     const { host } = this;
+    if (message.type === "transfers" && !host && !this.transfers) {
+      if (!this.checkId(message.hostId)) return;
+      this.transfers = new TransferLink(this.context, this.channel, message);
+    }
+    if (this.transfers) return this.transfers.receive(message);
     if (message.type === "hello") return host ? undefined : this.greet(message);
     if (!host) return this.refuse("The first message on a link must be a hello.");
     switch (message.type) {
@@ -122,29 +123,48 @@ export class HostLink {
       case "gone":
         host.checkpoints.forget(message.roomId);
         return host.rooms.update(message.roomId, undefined);
+      case "orphans":
+        return host.rooms.replaceOrphans(message.orphans);
       case "description":
         return host.descriptions.take(message.requestId, message.description);
     }
   }
 
+  private checkId(hostId: string): boolean {
+    const isOwn = (this.proof.hostId ?? hostId) === hostId;
+    if (!isOwn) this.refuse(`This credential is not that of host ${hostId}.`);
+    return isOwn;
+  }
+
   private greet(hello: HostHello): void {
     const { hostId, incarnation, attempt, capacity, build, status, describes } = hello;
-    if ((this.proof.hostId ?? hostId) !== hostId)
-      return this.refuse(`This credential is not that of host ${hostId}.`);
-    const identity = { hostId, incarnation, attempt, capacity, build, url: this.proof.url ?? hello.url };
+    if (!this.checkId(hostId)) return;
+    const identity = {
+      hostId,
+      incarnation,
+      attempt,
+      capacity,
+      build,
+      peer: hello.peer,
+      url: this.proof.url ?? hello.url,
+    };
     const rooms = new HostRooms(this.context, identity, this.channel);
     rooms.replaceAll(hello.rooms);
     const unsubscribe = this.context.store.subscribe(channels.host(hostId), (roomId) =>
       roomId ? rooms.touch(roomId) : this.renew(host),
     );
-    const checkpoints = new CheckpointInbox(this.context, identity, (roomId) =>
-      this.channel.send({ type: "unstored", roomId }),
+    const checkpoints = new CheckpointInbox(
+      this.context,
+      hostId,
+      (link) => speaksFor(link, identity),
+      (roomId) => this.channel.send({ type: "unstored", roomId }),
     );
     const descriptions = new RoomDescriptions(this.context, { hostId, describes }, (order) =>
       this.channel.send(order),
     );
     const host: LinkedHost = { identity, rooms, checkpoints, descriptions, unsubscribe, status };
     this.host = host;
+    this.onGreeted();
     this.answer(host);
   }
 
@@ -156,6 +176,8 @@ export class HostLink {
       this.channel.send({ type: "keys", keys: [...keys, ...signer.udpKeys(host.identity.hostId)] });
     }
     this.sentKeys = keys;
+    this.isHeard = true;
+    host.rooms.fetches = host.status.fetches === true;
     this.channel.send({ ...this.standing, now: clock.now() });
     this.renew(host);
   }
@@ -173,13 +195,15 @@ export class HostLink {
   private async renewOnce(host: LinkedHost): Promise<void> {
     this.needsRenewal = false;
     const isPaused = this.context.clock.elapsed() - this.pausedAt < STILL_PAUSED_MS;
-    const outcome = await register(this.context, host.identity, host.status, isPaused);
+    const { isHeard } = this;
+    this.isHeard = false;
+    const outcome = await register(this.context, host.identity, host.status, { isPaused, isHeard });
     if ("refusal" in outcome) return this.refuse(outcome.refusal);
 
-    const { isNew, standing } = outcome;
+    const { isNew, standing, standbys } = outcome;
     if (!isDeepStrictEqual(standing, this.standing)) this.channel.send(standing);
     this.standing = standing;
-    this.needsSweep ||= isNew;
+    if (host.rooms.replaceStandbys(standbys) || isNew) this.needsSweep = true;
     host.rooms.retryPostponed();
     if (!this.needsSweep) return;
     // Cleared before the sweep, so that a report which comes during it causes another.
@@ -195,9 +219,9 @@ export class HostLink {
     const limitMs = hostsMayPause ? PAUSE_MS : LINK_SILENCE_MS;
     const leftMs = this.lastHeardAt + limitMs - clock.elapsed();
     if (leftMs <= 0) {
-      if (!hostsMayPause || !this.host) return this.close(`silent for ${limitMs} ms`);
+      if (!hostsMayPause || !(this.host ?? this.transfers)) return this.close(`silent for ${limitMs} ms`);
       this.pausedAt = clock.elapsed();
-      this.renew(this.host);
+      if (this.host) this.renew(this.host);
     }
     this.cancelWatchdog = clock.after(leftMs > 0 ? leftMs : HEARTBEAT_MS, () => this.watchForSilence());
   }
@@ -214,6 +238,7 @@ export class HostLink {
     this.cancelWatchdog();
     this.channel.close();
     this.host?.unsubscribe();
+    this.host?.rooms.stop();
     this.host?.descriptions.stop();
     const level = reason.startsWith("bad message") ? "warn" : "debug";
     this.context.logger[level]({ hostId: this.host?.identity.hostId, reason }, "host link closed");
@@ -221,7 +246,7 @@ export class HostLink {
   }
 
   private async finish(): Promise<void> {
-    if (!this.host) return;
+    if (!this.host) return this.transfers?.finish();
     const { identity, rooms, checkpoints, status } = this.host;
     await this.renewing;
     await Promise.all([rooms.idle(), checkpoints.flushed]);
@@ -229,64 +254,4 @@ export class HostLink {
       reportFailure(this.context, "heartbeat", error),
     );
   }
-}
-
-type Registration = { readonly refusal: string } | { readonly isNew: boolean; readonly standing: Standing };
-
-/** Renews a host's lease. It writes whatever is missing, so it also refills an emptied store. */
-export function register(
-  context: SweepContext,
-  identity: HostIdentity,
-  status: HostStatus,
-  isPaused = false,
-): Promise<Registration> {
-  const { hostId, incarnation, attempt, url, capacity, build } = identity;
-  return transact(context.store, async (tx) => {
-    // Only a registered host can report that its rooms have ended, which frees memory.
-    tx.allowWhenFull();
-    await tx.prefetch([links, hostId], [hosts, hostId], [heartbeats, hostId]);
-    const link = await tx.get(links, hostId);
-    const known = await tx.peek(hosts, hostId);
-    const heartbeat = await tx.peek(heartbeats, hostId);
-    const isSameProcess = link?.incarnation === incarnation;
-    if (isSameProcess && link.attempt > attempt)
-      return { refusal: "A newer link from this host has taken over." };
-    if (link && !isSameProcess && heartbeat?.linked)
-      return { refusal: `Another running host has the id ${hostId}.` };
-
-    const isNew = !speaksFor(link, identity);
-    if (isNew) tx.put(links, hostId, { incarnation, attempt });
-    const { ready, terminating } = status;
-    const { drain = null, duty = null } = (isSameProcess && known) || {};
-    const host = { id: hostId, url, capacity, build, ready, terminating, drain, duty, lostAt: null };
-    const isChanged = !isDeepStrictEqual(host, known);
-    if (isChanged) tx.put(hosts, hostId, host);
-    const isNews = isChanged || !heartbeat?.linked || isPaused !== (heartbeat.paused ?? false);
-    if (isNews) tx.notify(channels.fleet);
-    if (isNews || status.load < heartbeat.status.load) tx.notify(channels.capacity, hostId);
-    putHeartbeat(context, tx, hostId, { linked: true, status, ...(isPaused && { paused: true }) });
-    if (!isSameProcess)
-      tx.afterCommit(() => context.logger.info({ hostId, url, version: build.version }, "host joined"));
-
-    const draining = isDraining(host);
-    const [view] = draining ? await readHosts(tx, [hostId]) : [];
-    const drained = view !== undefined && stateOf(view) === "drained";
-    return { isNew, standing: { type: "standing", draining, drained, ...(duty && { duty }) } };
-  });
-}
-
-/** The link has closed: place nothing more there, and forget a host that has finished shutting down. */
-function unregister(context: SweepContext, identity: HostIdentity, status: HostStatus): Promise<void> {
-  const { hostId } = identity;
-  return transact(context.store, async (tx) => {
-    if (!speaksFor(await tx.get(links, hostId), identity)) return;
-    if (status.terminating && status.rooms === 0 && (await forgetHostIfUnused(context, tx, hostId))) return;
-    if (await tx.peek(heartbeats, hostId)) putHeartbeat(context, tx, hostId, { linked: false, status });
-    tx.notify(channels.fleet);
-    tx.notify(channels.capacity, hostId);
-  });
-}
-
-function putHeartbeat({ settings }: RoomContext, tx: Transaction, hostId: string, value: Heartbeat): void {
-  tx.put(heartbeats, hostId, value, settings.fleet.hostLeaseSeconds * 1000);
 }

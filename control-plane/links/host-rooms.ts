@@ -1,30 +1,58 @@
+import { isDeepStrictEqual } from "node:util";
+import type { CancelTimer } from "../../protocol/clock.js";
 import type { Channel } from "../../runtime/link/channel.js";
-import type { RoomOrder } from "../../runtime/link/messages.js";
+import { HEARTBEAT_MS, type Orphan, type RoomOrder, type StandbyOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import { reportFailure } from "../core/loop.js";
-import { arrivingAt, links, ownedBy, speaksFor, type HostIdentity } from "../fleet/host.js";
+import {
+  arrivingAt,
+  heartbeats,
+  links,
+  orphanedAt,
+  ownedBy,
+  speaksFor,
+  type HostIdentity,
+  type StandbyHost,
+} from "../fleet/host.js";
+import { planTakeover, type TakeoverChange, type TakeoverOrders } from "../recovery/plan-takeover.js";
+import { applyTakeover, mayHost } from "../recovery/takeovers.js";
 import { resultHorizon, results } from "../results/result.js";
 import { finishRoom, recordResult } from "../rooms/endings.js";
 import { confirmInvitations } from "../rooms/latecomers.js";
 import { abortReservation, commitReservation, storeExport } from "../rooms/moves.js";
 import { adoptRoom, loseRoom, parkRoom } from "../rooms/ownership.js";
-import { planRoom, type PlannedOrder, type RoomChange } from "../rooms/plan-room.js";
-import { parkingOf } from "../rooms/room-state.js";
-import { checkpoints, rooms, saveRoom, type RoomContext, type RoomRecord } from "../rooms/room.js";
-import { joinToken, type TokenContext } from "../rooms/seats.js";
+import { planRoom, type RoomChange } from "../rooms/plan-room.js";
+import { ownerOf } from "../rooms/room-state.js";
+import { rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
+import type { TokenContext } from "../rooms/seats.js";
 import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
+import { completeOrder } from "./complete-order.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
 /** With this much unsent, checkpoints wait: many hosts may be moving large rooms to this one. */
-const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
+export const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 
 export type HostRoomsContext = SweepContext & TokenContext;
 
-/** Keeps the rooms that one linked host reports in step with the store, by carrying out `planRoom` for each. */
+interface Outcome {
+  readonly orders: (RoomOrder | StandbyOrder)[];
+  /** Whether to try again at the next heartbeat, and when to do so sooner. */
+  readonly retry: boolean;
+  readonly againInMs?: number;
+}
+
+/** Keeps the rooms that one linked host reports in step with the store, by carrying out `planRoom` and `planTakeover`. */
 export class HostRooms {
+  /** Whether the host fetches checkpoints by itself. */
+  fetches = false;
+  private standbys: readonly StandbyHost[] = [];
   private copies = new Map<string, RoomStatus>();
+  /** Each with the time since which the store could be told of it. */
+  private orphans = new Map<string, Orphan & { sinceMs: number }>();
+  private readonly timers = new Map<string, CancelTimer>();
+  private isStopped = false;
   private readonly changed = new Set<string>();
   /** Rooms that are due a routine check. Changed rooms go first. */
   private readonly swept = new Set<string>();
@@ -35,7 +63,7 @@ export class HostRooms {
   constructor(
     private readonly context: HostRoomsContext,
     private readonly identity: HostIdentity,
-    private readonly channel: Pick<Channel<unknown, RoomOrder>, "send" | "unsentBytes">,
+    private readonly channel: Pick<Channel<unknown, RoomOrder | StandbyOrder>, "send" | "unsentBytes">,
   ) {}
 
   get count(): number {
@@ -57,6 +85,31 @@ export class HostRooms {
     this.touch(roomId);
   }
 
+  replaceOrphans(orphans: readonly Orphan[]): void {
+    const earlier = this.orphans;
+    this.orphans = new Map();
+    for (const orphan of orphans) {
+      const known = earlier.get(orphan.roomId);
+      const isSame = known?.standbyId === orphan.standbyId && known.cause === orphan.cause;
+      this.orphans.set(orphan.roomId, isSame ? known : { ...orphan, sinceMs: this.context.clock.elapsed() });
+      if (!isSame) this.changed.add(orphan.roomId);
+    }
+    this.pump();
+  }
+
+  /** Gives whether they are different, in which case all rooms need a sweep. */
+  replaceStandbys(standbys: readonly StandbyHost[]): boolean {
+    const isSame = isDeepStrictEqual(standbys, this.standbys);
+    this.standbys = standbys;
+    return !isSame;
+  }
+
+  /** What is under way is finished, but nothing is tried again. */
+  stop(): void {
+    this.isStopped = true;
+    for (const cancel of this.timers.values()) cancel();
+  }
+
   touch(roomId: string): void {
     this.changed.add(roomId);
     this.pump();
@@ -66,9 +119,12 @@ export class HostRooms {
   async sweep(): Promise<void> {
     const { hostId } = this.identity;
     const stored = await Promise.all(
-      [arrivingAt(hostId), ownedBy(hostId)].map((index) => membersOf(this.context.store, index)),
+      [arrivingAt(hostId), ownedBy(hostId), orphanedAt(hostId)].map((index) =>
+        membersOf(this.context.store, index),
+      ),
     );
-    for (const roomId of [...this.copies.keys(), ...stored.flat()]) this.swept.add(roomId);
+    for (const roomId of [...this.copies.keys(), ...this.orphans.keys(), ...stored.flat()])
+      this.swept.add(roomId);
     this.pump();
   }
 
@@ -108,14 +164,28 @@ export class HostRooms {
         else this.channel.send(order);
       }
       if (outcome.retry) this.postponed.add(roomId);
+      this.touchIn(roomId, outcome.againInMs);
     } catch (error) {
+      // An owner's and its players' answers could not reach the store either.
+      const orphan = this.orphans.get(roomId);
+      if (orphan) orphan.sinceMs = this.context.clock.elapsed() + HEARTBEAT_MS;
       this.postponed.add(roomId);
       reportFailure(this.context, "room", error);
     }
   }
 
+  private touchIn(roomId: string, delayMs: number | undefined): void {
+    this.timers.get(roomId)?.();
+    this.timers.delete(roomId);
+    if (delayMs !== undefined && !this.isStopped)
+      this.timers.set(
+        roomId,
+        this.context.clock.after(delayMs, () => this.touch(roomId)),
+      );
+  }
+
   /** Changes the record until the plan has only orders left. Those may be sent once the commit has won. */
-  private async settle(tx: Transaction, roomId: string): Promise<{ orders: RoomOrder[]; retry: boolean }> {
+  private async settle(tx: Transaction, roomId: string): Promise<Outcome> {
     const { context, identity } = this;
     const { hostId } = identity;
     await tx.prefetch([links, hostId], [rooms, roomId]);
@@ -129,14 +199,42 @@ export class HostRooms {
     for (let changes = 0; changes <= MAX_CHANGES; changes++) {
       const room = await tx.get(rooms, roomId);
       const hasResult = !room && copy !== undefined && (await hasEnded(tx, copy));
-      const plan = planRoom({ now, hostId, room, copy, hasResult, hasValidGrant });
-      if (Array.isArray(plan)) {
-        const orders = await Promise.all(plan.map((order) => complete(context, tx, order)));
-        return { orders: orders.filter((order) => order !== undefined), retry: now < (room?.holdUntil ?? 0) };
+      const plan = planRoom({ now, hostId, room, copy, hasResult, hasValidGrant, standbys: this.standbys });
+      if (!Array.isArray(plan)) {
+        await apply(context, tx, identity, room, plan);
+        continue;
       }
-      await apply(context, tx, identity, room, plan);
+      const takeover = await this.planTakeover(tx, roomId, room);
+      if ("change" in takeover) {
+        await applyTakeover(context, tx, identity, takeover);
+        continue;
+      }
+      const completed = await Promise.all(
+        plan.map((order) => completeOrder(context, tx, order, this.fetches)),
+      );
+      const orders = completed.filter((order) => order !== undefined);
+      const awaitsFetch = orders.some((order) => order.type === "prepare" && order.source === "store");
+      const retry = awaitsFetch || now < (room?.holdUntil ?? 0);
+      return { orders: [...takeover.orders, ...orders], retry, againInMs: takeover.againInMs };
     }
     throw new Error(`The plan for room ${roomId} does not settle.`);
+  }
+
+  private async planTakeover(
+    tx: Transaction,
+    roomId: string,
+    room: RoomRecord | undefined,
+  ): Promise<TakeoverChange | TakeoverOrders> {
+    const { clock } = this.context;
+    const { hostId } = this.identity;
+    const reported = this.orphans.get(roomId);
+    const orphan = reported && { ...reported, forMs: clock.elapsed() - reported.sinceMs };
+    const ownerId = orphan && room && ownerOf(room)?.hostId;
+    const ownerHeartbeat = ownerId ? await tx.peek(heartbeats, ownerId) : undefined;
+    const facts = { now: clock.now(), hostId, room, orphan, ownerHeartbeat };
+    const plan = planTakeover(facts);
+    const isTakeover = "change" in plan && plan.change === "takeOver";
+    return isTakeover && !(await mayHost(tx, plan.room, hostId)) ? planTakeover(facts, false) : plan;
   }
 }
 
@@ -150,7 +248,7 @@ async function hasEnded(tx: Transaction, { spec, epoch }: RoomStatus): Promise<b
 }
 
 async function apply(
-  context: RoomContext,
+  context: HostRoomsContext,
   tx: Transaction,
   { hostId, url, build }: HostIdentity,
   known: RoomRecord | undefined,
@@ -161,7 +259,11 @@ async function apply(
     case "adopt":
       return adoptRoom(context, tx, known, plan.copy, { hostId, url, build, arrivalId: plan.copy.arrivalId });
     case "commit":
-      return commitReservation(context, tx, plan.room);
+      return commitReservation(context, tx, plan.room, plan.isReplayed);
+    case "standby":
+      return void saveRoom(tx, plan.room, {
+        standby: plan.standby && { ...plan.standby, id: context.newId() },
+      });
     case "abort":
       return abortReservation(context, tx, plan.room, plan.cause, plan.detail);
     case "export":
@@ -180,37 +282,4 @@ async function apply(
     case "members":
       saveRoom(tx, plan.room, { members: plan.members, seating: plan.seating });
   }
-}
-
-/** Adds the checkpoint or the signatures that an order needs. */
-async function complete(
-  context: TokenContext,
-  tx: Transaction,
-  order: PlannedOrder,
-): Promise<RoomOrder | undefined> {
-  if (!("room" in order)) return order;
-  const { spec, epoch, build, members } = order.room;
-  const roomId = spec.id;
-  if (order.type === "prepare") {
-    const { kind, target } = order.room.state;
-    const prepare = { type: "prepare", arrivalId: target.arrivalId, spec } as const;
-    if (kind === "starting") return prepare;
-    const saved = await tx.peek(checkpoints, roomId);
-    const rewound = parkingOf(order.room)?.rewound ?? false;
-    const rehearse = kind === "moving" && target.build.version !== build.version;
-    return saved && { ...prepare, checkpoint: saved.bytes, rewound, rehearse };
-  }
-  const { owner } = order.room.state;
-  if (order.type === "own") {
-    const grant = context.signer.signGrant({ roomId, hostId: owner.hostId, epoch });
-    return { type: "own", roomId, arrivalId: owner.arrivalId, epoch, grant };
-  }
-  // Each socket keeps its own generation, so that a redirect cannot displace a newer connection.
-  const tokens = order.copy.players
-    .filter(({ playerId, attached }) => attached && members.some((member) => member.playerId === playerId))
-    .map(async ({ playerId, generation }): Promise<[string, string]> => [
-      playerId,
-      await joinToken(context, order.room, owner, playerId, generation),
-    ]);
-  return { type: "redirect", roomId, epoch, url: owner.url, tokens: await Promise.all(tokens) };
 }

@@ -3,7 +3,7 @@ import { Capacity } from "../fleet/capacity.js";
 import { takesRooms, type HostView } from "../fleet/host.js";
 import { hasRefused, readsCheckpointOf } from "../rooms/moves.js";
 import { ownerOf, targetOf } from "../rooms/room-state.js";
-import { isIn, type RoomIn, type RoomRecord } from "../rooms/room.js";
+import { isIn, standbyOf, type RoomIn, type RoomRecord } from "../rooms/room.js";
 import { isConvicted, mayShareHost } from "../rooms/suspicion.js";
 
 const MIB = 1024 * 1024;
@@ -12,6 +12,8 @@ const MAX_FAILED_LOADS = 3;
 const MAX_ATTEMPTS = 10;
 /** With no checkpoint, a room's one hope is that its host was only paused. */
 const HOST_RETURN_MS = 10_000;
+/** How long a room waits for its standby before the store's older checkpoint is used, and if that one's link is down. */
+const STANDBY_WAIT_MS = { linked: 10_000, unlinked: 1000 };
 /** Checkpoints on their way to one host, and to all. More would swamp its link, or a replica's memory. */
 const MAX_LOADING_BYTES = { host: 16 * MIB, fleet: 64 * MIB };
 
@@ -29,6 +31,7 @@ export interface RestoreFacts {
 export type RestoreAction =
   /** `others` are the suspects that are on trial there already. */
   | { type: "restore"; room: RoomIn<"parked">; to: HostView; others: readonly RoomRecord[] }
+  | { type: "forgetStandby"; room: RoomRecord }
   | { type: "end"; room: RoomRecord; outcome: "voided" | "forced"; reason: string };
 
 type Suits = (host: HostView) => boolean;
@@ -44,12 +47,19 @@ export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
   for (const room of facts.parked) {
     if (!isDue(room, now)) continue;
     const { parking } = room.state;
+    const waitedMs = Math.min(now - parking.since, watchedMs);
+    const standby = standbyOf(room);
+    if (standby) {
+      const isLinked = facts.fleet.some(({ id, heartbeat }) => id === standby.hostId && heartbeat?.linked);
+      const sinceMs = Math.min(waitedMs, now - room.holdUntil);
+      if (sinceMs >= STANDBY_WAIT_MS[isLinked ? "linked" : "unlinked"]) yield { type: "forgetStandby", room };
+      continue;
+    }
     // The lost host may already have told the players that the room was closed.
     if (room.closing && parking.rewound) {
       yield { type: "end", room, outcome: "forced", reason: "A drain's deadline passed." };
       continue;
     }
-    const waitedMs = Math.min(now - parking.since, watchedMs);
     let reason = lastingObstacle(facts, room, waitedMs);
     // A host that has only just gone silent still looks linked.
     const lastHostId = now - parking.since < LINK_SILENCE_MS ? parking.from.hostId : undefined;

@@ -3,7 +3,6 @@ import { readFleet } from "../fleet/host.js";
 import { endHostlessRoom } from "../rooms/endings.js";
 import { reserve } from "../rooms/moves.js";
 import {
-  lifeSigns,
   PARKED_ROOMS,
   rooms,
   saveRoom,
@@ -15,6 +14,7 @@ import {
 import { forEachRoom, type SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
+import { lifeSignOf } from "./life-signs.js";
 import { isDue, planRestores } from "./plan-restores.js";
 
 const ROOMS_PER_PASS = 2000;
@@ -41,7 +41,8 @@ export function restoreParkedRooms(
       restoreSeconds: context.settings.fleet.restoreSeconds,
     })) {
       if (++changed > ROOMS_PER_COMMIT) return true;
-      if (action.type === "end")
+      if (action.type === "forgetStandby") saveRoom(tx, action.room, { standby: null });
+      else if (action.type === "end")
         await endHostlessRoom(context, tx, action.room, action.outcome, action.reason);
       else await reserve(context, tx, await beginTrial(tx, action.room, action.others), action.to);
     }
@@ -66,7 +67,7 @@ async function beginTrial(
 export function clearSuspects(context: SweepContext): Promise<void> {
   const now = context.clock.now();
   const clear = async (tx: Transaction, room: RoomRecord): Promise<void> => {
-    if (trialEndOf(room) > now || (await tx.peek(lifeSigns, room.spec.id)) !== true) return;
+    if (trialEndOf(room) > now || (await lifeSignOf(tx, room)) !== true) return;
     saveRoom(tx, room, { suspicion: null });
     tx.notify(channels.fleet);
   };

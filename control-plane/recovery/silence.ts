@@ -17,6 +17,7 @@ import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { judgeSilence, witnessesOf, type Verdict } from "./judge-silence.js";
+import { lifeSignOf } from "./life-signs.js";
 
 /** Long enough to see a restore through, so that the reporter hears of it at once and need not poll. */
 const VERDICT_WAIT = { waitMs: 3000, rereadMs: 1000 };
@@ -53,7 +54,7 @@ async function recordReport(
   const { owner, silence } = room.state;
   await tx.prefetch([lifeSigns, room.spec.id], [heartbeats, owner.hostId]);
   const isLinked = (await tx.peek(heartbeats, owner.hostId))?.linked;
-  if (isLinked && (hostsMayPause || (await tx.peek(lifeSigns, room.spec.id)))) return false;
+  if (isLinked && (hostsMayPause || (await lifeSignOf(tx, room)))) return false;
 
   const { silent = [], askedAt = null } = silence ?? {};
   const report = { silent: [...new Set([...silent, playerId])], askedAt, reportedAt: now };
@@ -95,7 +96,7 @@ export async function settleSilences(context: SweepContext, settledMs: number): 
     if (!isIn(room, "running", "moving") || !room.state.silence) return "wait";
     const now = clock.now();
     const heartbeat = await tx.peek(heartbeats, room.state.owner.hostId);
-    const lifeSign = await tx.peek(lifeSigns, room.spec.id);
+    const lifeSign = await lifeSignOf(tx, room);
     return judgeSilence(room, room.state.silence, { now, lifeSign, heartbeat, settledMs });
   }
 
@@ -113,7 +114,7 @@ export async function settleSilences(context: SweepContext, settledMs: number): 
       saveRoom(tx, room, { state: withSilence(room.state, null) });
     } else {
       // Read with `get`, so that a checkpoint which lands from now on fails this commit.
-      await tx.get(lifeSigns, roomId);
+      await lifeSignOf(tx, room, "get");
       await loseRoom(context, tx, room);
     }
     tx.afterCommit(() => context.metrics.silenceReports.inc({ verdict }));

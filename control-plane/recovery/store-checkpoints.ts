@@ -1,6 +1,6 @@
 import type { PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
-import { ownerOf, parkingOf, returned, targetOf, withSilence } from "../rooms/room-state.js";
+import { journalStored, ownerOf, parkingOf, returned, targetOf, withSilence } from "../rooms/room-state.js";
 import {
   checkpoints,
   checkpointSizeOf,
@@ -9,8 +9,10 @@ import {
   lifeSigns,
   rooms,
   saveRoom,
+  standbyOf,
   type RoomRecord,
 } from "../rooms/room.js";
+import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 
 /** Stores the checkpoints that come from their room's owner at its current epoch, and ignores the rest. */
@@ -22,8 +24,10 @@ export async function storeCheckpoints(
 ): Promise<void> {
   const roomIds = batch.map(({ roomId }) => roomId);
   const records = await tx.getMany(rooms, roomIds);
-  batch.forEach(({ roomId, epoch, bytes }, position) => {
+  batch.forEach((checkpoint, position) => {
+    const { roomId, epoch, bytes } = checkpoint;
     const known = records[position];
+    if (known && checkpoint.sealed) return storeSealed(tx, known, hostId, checkpoint);
     if (!known || !isFromOwner(known, hostId, epoch)) return;
     let room = known;
     // A host that was taken for lost, but is back before the restore, has a better copy than any checkpoint.
@@ -46,8 +50,32 @@ export async function storeCheckpoints(
   });
 }
 
-/** While a room waits to be restored after a crash, its last owner still counts. */
+/** Keeps what a standby had, in case it cannot take the room over, or dies soon after. */
+function storeSealed(
+  tx: Transaction,
+  room: RoomRecord,
+  hostId: string,
+  { roomId, bytes, sealed }: PeriodicCheckpoint,
+): void {
+  const { standbyId, journal } = sealed!;
+  const standby = standbyOf(room);
+  const owner = isIn(room, "running") ? room.state.owner : undefined;
+  const isStandby = !ownerOf(room) && standby?.id === standbyId && standby.hostId === hostId;
+  if (!bytes || !(isStandby || (owner?.arrivalId === standbyId && owner.hostId === hostId))) return;
+  tx.put(checkpoints, roomId, { bytes, journal });
+  // The record of a takeover under way is left alone, so as not to hold up its commit.
+  if (!isIn(room, "parked")) return;
+  saveRoom(tx, room, {
+    state: journalStored(room.state),
+    standby: null,
+    checkpointSize: checkpointSizeOf(bytes),
+  });
+  tx.notify(channels.fleet);
+}
+
+/** While a room waits to be restored after a crash, its last owner still counts, unless its standby may be sealed. */
 function isFromOwner(room: RoomRecord, hostId: string, epoch: number): boolean {
   const parking = parkingOf(room);
-  return epoch === room.epoch && (parking?.rewound ? parking.from : ownerOf(room))?.hostId === hostId;
+  const mayReturn = parking?.rewound && !parking.hasJournal && !standbyOf(room);
+  return epoch === room.epoch && (mayReturn ? parking.from : ownerOf(room))?.hostId === hostId;
 }

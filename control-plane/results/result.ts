@@ -1,4 +1,4 @@
-import type { RatingChange } from "../../protocol/rest.js";
+import type { MatchHistory, RatingChange } from "../../protocol/rest.js";
 import type { RoomResult } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
 import { Table } from "../store/table.js";
@@ -13,6 +13,8 @@ export interface ResultRecord extends RoomResult {
   readonly recordedAt: number;
   /** Present if the match changed any rating. */
   readonly ratings?: RatingChange[];
+  /** Absent from a result that release 0.1 recorded. */
+  readonly history?: MatchHistory;
 }
 
 /** A result that the studio's webhook has yet to accept. */

@@ -3,7 +3,7 @@ import { updateRatings } from "../results/ratings.js";
 import { publishResult, results } from "../results/result.js";
 import type { Transaction } from "../store/transaction.js";
 import { withdrawInvitations } from "./latecomers.js";
-import { deleteRoom, isInvited, saveRoom, type RoomContext, type RoomRecord } from "./room.js";
+import { deleteRoom, historyOf, isInvited, saveRoom, type RoomContext, type RoomRecord } from "./room.js";
 
 /** Stores the result, updates ratings and frees the seats. The room's own record guards it, so it happens once. */
 export async function recordResult(
@@ -16,7 +16,14 @@ export async function recordResult(
   const retentionMs = context.settings.matchmaking.resultRetentionHours * 3_600_000;
   const recordedAt = context.clock.now();
   const ratings = await updateRatings(context, tx, room.spec, result);
-  const record = { ...result, roomId, playlist, recordedAt, ...(ratings.length > 0 && { ratings }) };
+  const record = {
+    ...result,
+    roomId,
+    playlist,
+    recordedAt,
+    history: historyOf(room),
+    ...(ratings.length > 0 && { ratings }),
+  };
   tx.put(results, roomId, record, retentionMs);
   publishResult(context, tx, roomId, recordedAt);
   await finishRoom(context, tx, room);

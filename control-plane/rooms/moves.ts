@@ -1,3 +1,5 @@
+import type { MatchHistory } from "../../protocol/rest.js";
+import type { Build } from "../../runtime/link/messages.js";
 import { withoutPlayerData } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
 import { retryDelayMs } from "../core/loop.js";
@@ -20,6 +22,7 @@ import {
   checkpoints,
   checkpointSizeOf,
   deleteRoom,
+  historyOf,
   lifeSigns,
   RECONNECT_MS,
   saveRoom,
@@ -47,6 +50,7 @@ const MOVE_WAIT_MS = 30_000;
 const LOAD_WAIT_MS = 3000;
 /** After this many in a row, a room stays away from the build that failed it. */
 const MAX_FAILED_MOVES = 3;
+const MAX_REMEMBERED_BUILDS = 16;
 /** The `kind` in metrics and logs. */
 const KINDS = { starting: "start", moving: "move", restoring: "restore" };
 
@@ -62,6 +66,15 @@ export function readsCheckpointOf({ build }: HostView, { build: saved }: RoomRec
     build.game === saved.game &&
     build.viewVersion === saved.viewVersion &&
     (build.stateVersion === saved.stateVersion || converts)
+  );
+}
+
+/** A journal holds inputs and commands as one version of the game reads them. */
+export function readsJournalOf(build: Build, writer: Build): boolean {
+  return (
+    build.game === writer.game &&
+    build.viewVersion === writer.viewVersion &&
+    build.stateVersion === writer.stateVersion
   );
 }
 
@@ -91,6 +104,17 @@ export async function reserve(
   });
 }
 
+/** What the target of a move or a restore is to load, if the store has it. */
+export async function readSaved(
+  tx: Transaction,
+  room: ReservedRoom,
+): Promise<{ checkpoint: Uint8Array; journal?: Uint8Array } | undefined> {
+  const saved = await tx.peek(checkpoints, room.spec.id);
+  // The journal may end in the very step that hangs or kills a host.
+  const mayReplay = readsJournalOf(room.state.target.build, room.build) && !parkingOf(room)?.failedLoads;
+  return saved && { checkpoint: saved.bytes, ...(saved.journal && mayReplay && { journal: saved.journal }) };
+}
+
 export function storeExport(tx: Transaction, room: RoomIn<"moving">, bytes: Uint8Array, now: number): void {
   tx.put(checkpoints, room.spec.id, { bytes });
   saveRoom(tx, room, {
@@ -99,11 +123,12 @@ export function storeExport(tx: Transaction, room: RoomIn<"moving">, bytes: Uint
   });
 }
 
-/** Makes the target, which has the room ready, its owner. */
+/** Makes the target, which has the room ready, its owner. `isReplayed` if it has replayed the room's journal. */
 export async function commitReservation(
   context: RoomContext,
   tx: Transaction,
   room: ReservedRoom,
+  isReplayed = false,
 ): Promise<void> {
   const { clock, metrics, logger } = context;
   const { state, spec } = room;
@@ -113,6 +138,7 @@ export async function commitReservation(
   const now = clock.now();
   // At least the time, so that a store which lost writes cannot issue an epoch twice.
   const epoch = Math.max(room.epoch + 1, now);
+  const how = isReplayed ? "takeovers" : parking?.rewound ? "rewinds" : "moves";
   saveRoom(tx, room, {
     spec: withoutPlayerData(spec),
     state: committed(state),
@@ -125,17 +151,26 @@ export async function commitReservation(
     closing: false,
     failures: 0,
     ...(room.failedMoves && { failedMoves: 0 }),
+    ...(room.standby && { standby: null }),
+    ...(state.kind !== "starting" && { history: historyAfter(room, how) }),
   });
   // The room is silent until the target gets `own`, which may be held up in a replica that has stopped.
   tx.put(lifeSigns, spec.id, { grantedAt: now }, RECONNECT_MS);
   tx.afterCommit(() => {
-    const kind = KINDS[state.kind];
+    const kind = isReplayed ? "takeover" : KINDS[state.kind];
     metrics.arrivals.inc({ kind, outcome: "committed" });
-    if (parking?.rewound) metrics.rewinds.inc();
+    if (how === "rewinds") metrics.rewinds.inc();
     const since = parking?.since ?? deadline - LOAD_WAIT_MS;
     if (kind !== "start") metrics.handover.observe({ kind }, Math.max(0, clock.now() - since) / 1000);
     logger.debug({ roomId: spec.id, kind, from: ownerOf(room)?.hostId, to: hostId, epoch }, "room arrived");
   });
+}
+
+function historyAfter(room: ReservedRoom, how: "moves" | "takeovers" | "rewinds"): MatchHistory {
+  const history = historyOf(room);
+  const { version } = room.state.target.build;
+  const builds = history.builds.at(-1) === version ? history.builds : [...history.builds, version];
+  return { ...history, builds: builds.slice(-MAX_REMEMBERED_BUILDS), [how]: history[how] + 1 };
 }
 
 /** A starting room is deleted, and its tickets return to the queue. Any other stays where it was. */

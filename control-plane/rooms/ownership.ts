@@ -28,10 +28,14 @@ export function parkRoom(
   bytes: Uint8Array,
 ): Promise<void> {
   tx.put(checkpoints, room.spec.id, { bytes });
-  return disown(context, tx, room, false, { suspicion: null, checkpointSize: checkpointSizeOf(bytes) });
+  return disown(context, tx, room, false, {
+    suspicion: null,
+    standby: null,
+    checkpointSize: checkpointSizeOf(bytes),
+  });
 }
 
-/** The owner is gone, or no longer has the room. It is restored from its checkpoint, from `notBefore` on. */
+/** The owner is gone, or no longer has the room. Its standby takes it over, or it is restored, from `notBefore` on. */
 export function loseRoom(
   context: RoomContext,
   tx: Transaction,

@@ -2,12 +2,15 @@ import { isDeepStrictEqual } from "node:util";
 import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { PlayerStatus, RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
 import type { AbortCause } from "../core/metrics.js";
-import { parkingOf, targetOf } from "./room-state.js";
+import type { StandbyHost } from "../fleet/host.js";
+import { planStandby, type StandbyChoice } from "./plan-standby.js";
+import { parkingOf, silenceOf, targetOf } from "./room-state.js";
 import {
   isIn,
   isInvited,
   isOwnedBy,
   isReservedAt,
+  standbyOf,
   type Member,
   type OwnedRoom,
   type ReservedRoom,
@@ -23,6 +26,8 @@ export interface RoomFacts {
   /** What this host says that it has. */
   readonly copy: RoomStatus | undefined;
   readonly hasResult: boolean;
+  /** The hosts that may be the standbys of this host's rooms. */
+  readonly standbys: readonly StandbyHost[];
   /** Asked only when it matters, since it costs a signature. */
   readonly hasValidGrant: (copy: RoomStatus) => boolean;
 }
@@ -30,7 +35,8 @@ export interface RoomFacts {
 /** A change to the store. After one, plan again. */
 export type RoomChange =
   | { change: "adopt"; copy: RoomStatus }
-  | { change: "commit"; room: ReservedRoom }
+  | { change: "commit"; room: ReservedRoom; isReplayed: boolean }
+  | { change: "standby"; room: OwnedRoom; standby: StandbyChoice | null }
   | { change: "abort"; room: ReservedRoom; cause: AbortCause; detail?: string }
   | { change: "export"; room: RoomIn<"moving">; checkpoint: Uint8Array }
   | { change: "park"; room: OwnedRoom; checkpoint: Uint8Array }
@@ -42,7 +48,8 @@ export type RoomChange =
 
 /** An order, or one that still needs a checkpoint or a signature. */
 export type PlannedOrder =
-  | Exclude<RoomOrder, { type: "prepare" | "own" | "redirect" }>
+  | Exclude<RoomOrder, { type: "prepare" | "own" | "redirect" | "standby" }>
+  | { type: "standby"; room: OwnedRoom; replaces: string | undefined }
   | { type: "prepare"; room: ReservedRoom }
   | { type: "own"; room: OwnedRoom }
   | { type: "redirect"; room: OwnedRoom; copy: RoomStatus };
@@ -59,14 +66,19 @@ export function planRoom(facts: RoomFacts): RoomPlan {
 
   if (isOwnedBy(room, hostId)) {
     if (copy?.arrivalId !== room.state.owner.arrivalId) return { change: "lose", room };
-    if (!owned) return [{ type: "own", room }];
+    const standby = facts.now >= room.holdUntil ? planStandby(room, copy, facts.standbys) : undefined;
+    if (standby !== undefined && (!owned || owned.epoch === room.epoch))
+      return { change: "standby", room, standby };
+    if (!owned) return [{ type: "own", room }, ...standbyOrders(room, copy)];
     if (owned.epoch === room.epoch) return planForOwner(facts.now, room, owned);
     // The epochs differ because the store forgot this reservation's first commit, and made a second.
     return owned.epoch < room.epoch ? { change: "adopt", copy: owned } : [drop(owned, "closed")];
   }
   if (owned) {
     // The host was taken for lost. This report may be old, so only a new checkpoint wins it the room back.
-    if (owned.epoch === room.epoch && parkingOf(room)?.rewound) return [];
+    const parking = parkingOf(room);
+    if (owned.epoch === room.epoch && parking?.rewound && !parking.hasJournal)
+      return standbyOf(room) ? [] : [{ type: "prove", roomId: room.spec.id }];
     return isIn(room, "running", "moving") && room.epoch > owned.epoch
       ? [{ type: "redirect", room, copy: owned }]
       : [drop(owned, "restoring")];
@@ -82,7 +94,7 @@ function shouldAdopt({ room, hasResult, hasValidGrant }: RoomFacts, copy: RoomSt
 
 function planForTarget(room: ReservedRoom, copy: RoomStatus | undefined): RoomPlan {
   if (copy?.arrivalId !== room.state.target.arrivalId) return [{ type: "prepare", room }];
-  if (copy.stage === "prepared") return { change: "commit", room };
+  if (copy.stage === "prepared") return { change: "commit", room, isReplayed: copy.replayed === true };
   if (copy.stage !== "refused") return [];
   const { code = "failed", hung, message } = copy.refusal ?? {};
   return { change: "abort", room, cause: hung ? "hung" : code, detail: message };
@@ -118,8 +130,15 @@ function planForOwner(now: number, room: OwnedRoom, copy: RoomStatus): RoomPlan 
   if (copy.stage === "running" && !departure && target)
     orders.push({ type: "move", roomId, epoch, moveId: target.arrivalId, url: target.url });
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
+  if (settled) orders.push(...standbyOrders(room, copy));
+  // A room with a standby gives no life sign of its own, and no checkpoint for a while, unless it is asked.
+  if (copy.standby && (silenceOf(room) || !settled)) orders.push({ type: "prove", roomId });
   orders.push(...memberOrders(room, copy));
   return orders;
+}
+
+function standbyOrders(room: OwnedRoom, { standby }: RoomStatus): PlannedOrder[] {
+  return standby?.id === standbyOf(room)?.id ? [] : [{ type: "standby", room, replaces: standby?.id }];
 }
 
 function drop(copy: RoomStatus, reason: "restoring" | "closed"): PlannedOrder {

@@ -32,6 +32,8 @@ export interface Parking {
   /** Its checkpoint is older than what its players saw. */
   readonly rewound: boolean;
   readonly hasCheckpoint: boolean;
+  /** The checkpoint is its standby's, with the journal after it. Its last owner can no longer have it back. */
+  readonly hasJournal?: true;
   readonly from: Place;
   /** Restores that failed for any reason but a full or incompatible host. */
   readonly attempts?: number;
@@ -39,7 +41,7 @@ export interface Parking {
   readonly failedLoads?: number;
 }
 
-/** The players in `silent` say that they hear nothing from the room, and its host gives no sign of life. */
+/** The players in `silent`, or the standby, hear nothing from the room, and its host gives no sign of life. */
 export interface SilenceReport {
   readonly silent: readonly string[];
   readonly reportedAt: number;
@@ -105,6 +107,11 @@ export function restoreAborted(
 /** The owner has handed the room to the store, or has been lost. */
 export function disowned({ owner }: State<"running" | "moving">, how: Omit<Parking, "from">): RoomState {
   return { kind: "parked", parking: { ...how, from: owner } };
+}
+
+/** The standby has handed the store what it had. */
+export function journalStored({ parking }: State<"parked">): RoomState {
+  return { kind: "parked", parking: { ...parking, hasCheckpoint: true, hasJournal: true } };
 }
 
 /** An owner that was taken for lost has been heard from, before another host took the room. */

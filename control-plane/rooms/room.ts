@@ -1,8 +1,9 @@
 import type { Phase } from "../../protocol/context.js";
+import type { MatchHistory } from "../../protocol/rest.js";
 import { CHECKPOINT_MS, type Build } from "../../runtime/link/messages.js";
 import { MAX_PLAYERS_PER_ROOM, type PlayerStatus, type RoomSpec } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
-import { arrivingAt, ownedBy } from "../fleet/host.js";
+import { arrivingAt, orphanedAt, ownedBy, type StandbyHost } from "../fleet/host.js";
 import { channels } from "../store/channels.js";
 import type { IndexEntry } from "../store/store.js";
 import { Table } from "../store/table.js";
@@ -62,6 +63,16 @@ export interface Suspicion {
   readonly isAlone: boolean;
 }
 
+/** The host that is to keep a room's journal. While it is in the record, it may take the room over. */
+export interface RoomStandby extends Omit<StandbyHost, "isLinked"> {
+  /** Names this choice, and the reservation of its takeover. */
+  readonly id: string;
+  /** It holds only for this epoch, since a replica of release 0.1 leaves it in the record. */
+  readonly epoch: number;
+  /** Hosts that the owner could not use. */
+  readonly tried: readonly string[];
+}
+
 export interface RoomRecord<Current extends RoomState = RoomState> {
   readonly spec: RoomSpec;
   readonly state: Current;
@@ -74,6 +85,10 @@ export interface RoomRecord<Current extends RoomState = RoomState> {
   /** The last restore after a crash. Only replicas of release 0.1 read `failures`. */
   readonly restored: { readonly at: number; readonly failures: number } | null;
   readonly suspicion?: Suspicion | null;
+  /** Read it with `standbyOf`. */
+  readonly standby?: RoomStandby | null;
+  /** Read it with `historyOf`. Absent until the room first changes hosts. */
+  readonly history?: MatchHistory;
   /** For a large checkpoint, the power of two that its size is under. Otherwise 0 or absent. */
   readonly checkpointSize?: number;
   readonly members: readonly Member[];
@@ -132,6 +147,8 @@ export const rooms = new Table<RoomRecord>({
       entries.push({ index: RESERVATION_DEADLINES, member, score: target.deadline });
     }
     if (parking) entries.push({ index: PARKED_ROOMS, member, score: parking.since, weight: spec.load });
+    const standby = parking && standbyOf(room);
+    if (standby) entries.push({ index: orphanedAt(standby.hostId), member, score: 0 });
     if (silenceOf(room)) entries.push({ index: SILENT_ROOMS, member, score: 0 });
     if (room.suspicion) entries.push({ index: SUSPECTED_ROOMS, member, score: trialEndOf(room) });
     if (wantsBackfill(room)) entries.push({ index: BACKFILL_ROOMS, member, score: 0 });
@@ -145,7 +162,10 @@ export const rooms = new Table<RoomRecord>({
     return entries;
   },
 });
-export const checkpoints = new Table<{ readonly bytes: Uint8Array }>({ name: "checkpoint", format: 1 });
+export const checkpoints = new Table<{ readonly bytes: Uint8Array; readonly journal?: Uint8Array }>({
+  name: "checkpoint",
+  format: 1,
+});
 /** Written with each checkpoint, and at a change of owner to cover the wait for the new owner's first. */
 export type LifeSign = true | { readonly grantedAt: number };
 /** Expires when a room's checkpoints stop, by the store's clock, which all replicas share. */
@@ -174,6 +194,14 @@ export function isOwnedBy(room: RoomRecord, hostId: string): room is OwnedRoom {
 
 export function isReservedAt(room: RoomRecord, hostId: string): room is ReservedRoom {
   return targetOf(room)?.hostId === hostId;
+}
+
+export function standbyOf({ standby, epoch }: RoomRecord): RoomStandby | null {
+  return standby?.epoch === epoch ? standby : null;
+}
+
+export function historyOf({ history, build }: RoomRecord): MatchHistory {
+  return history ?? { builds: [build.version], moves: 0, takeovers: 0, rewinds: 0 };
 }
 
 export function isStarting(room: RoomRecord): boolean {
@@ -306,6 +334,8 @@ function notifyHosts(tx: Transaction, room: RoomRecord): void {
   const [owner, target] = [ownerOf(room), targetOf(room)];
   if (owner) tx.notify(channels.host(owner.hostId), room.spec.id);
   if (target?.loadable) tx.notify(channels.host(target.hostId), room.spec.id);
+  const standby = !owner && standbyOf(room);
+  if (standby) tx.notify(channels.host(standby.hostId), room.spec.id);
 }
 
 export function notifyMembers(tx: Transaction, { members }: RoomRecord): void {

@@ -1,5 +1,6 @@
 import type { Clock } from "../../protocol/clock.js";
 import type { Logger } from "../../runtime/logger.js";
+import type { RelayChannel } from "../../runtime/relay/records.js";
 import type { GameBuild } from "../rooms/game-build.js";
 import type { Isolation } from "./isolation.js";
 import type { HostMetrics } from "./metrics.js";
@@ -18,4 +19,6 @@ export interface HostContext {
   readonly secret: () => string;
   readonly wire: Wire;
   readonly isolation: Isolation;
+  /** Opens a connection to a standby's peer port, and must settle in bounded time. */
+  readonly dialPeer: (url: string, pass: string) => Promise<RelayChannel>;
 }

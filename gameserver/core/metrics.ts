@@ -11,6 +11,7 @@ interface WatchedHost {
   status(): HostStatus;
   readonly isLinked: boolean;
   readonly checkpointAgeMs: number;
+  readonly standby: { readonly size: number; readonly bytes: number };
   readonly skew: { readonly seconds: number };
 }
 
@@ -40,6 +41,19 @@ export class HostMetrics extends ServerMetrics {
     "How long a moving room stood still: frozen on its source, or awaiting players on its target.",
     PAUSE_BUCKETS,
     ["side"],
+  );
+  readonly journalBytes = this.counter(
+    "journal_bytes_total",
+    "Bytes of journals and checkpoints sent to standbys.",
+  );
+  readonly standbyFailures = this.counter(
+    "standby_failures_total",
+    "Times that a protected room's standby was too slow, or was lost.",
+  );
+  readonly takeoverPause = this.histogram(
+    "takeover_pause_seconds",
+    "From the last that a standby heard of a room's owner, to the room's first step there.",
+    PAUSE_BUCKETS,
   );
   private readonly inputDepth = this.histogram(
     "input_depth",
@@ -72,6 +86,22 @@ export class HostMetrics extends ServerMetrics {
       "checkpoint_age_seconds",
       "The most play that a crash would now undo in any room.",
       () => host.checkpointAgeMs / 1000,
+    );
+    this.gauge(
+      "unprotected_rooms",
+      "Running rooms whose journal no standby has.",
+      () => host.status().unprotectedRooms ?? 0,
+    );
+    this.gauge(
+      "standby_rooms",
+      "Other hosts' rooms that this one is the standby of.",
+      () => host.standby.size,
+    );
+    this.gauge("standby_bytes", "Their checkpoints and journals.", () => host.standby.bytes);
+    this.gauge(
+      "nondeterministic",
+      "1 once a replay has shown that the game is not deterministic.",
+      () => host.status().nondeterministic ?? false,
     );
     this.gauge("clock_skew_seconds", "This host's clock, less the control plane's.", () => host.skew.seconds);
   }

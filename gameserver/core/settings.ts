@@ -1,4 +1,4 @@
-import type { Static } from "@sinclair/typebox";
+import { Type, type Static } from "@sinclair/typebox";
 import type { CommandLimits } from "../../protocol/messages.js";
 import { DATAGRAM_BYTES } from "../../protocol/udp/datagrams.js";
 import { setting } from "../../runtime/settings.js";
@@ -59,11 +59,13 @@ export const HostSettings = setting.section(
           KIB,
           2 * MIB,
         ),
-        replayPercent: setting.count(
-          0,
-          "The share of a host's time for replaying rooms, to warn if the game is not deterministic. Under `dev`, 10.",
-          0,
-          50,
+        replayPercent: Type.Optional(
+          Type.Integer({
+            minimum: 0,
+            maximum: 50,
+            description:
+              "The share of a host's time for replaying rooms, to check that the game is deterministic. If absent, it is 1 while rooms have a standby, and 10 under `dev`.",
+          }),
         ),
         maxJobs: setting.count(64, "Jobs in flight per room. Starting more fails the room.", 1, 10_000),
         jobSeconds: setting.seconds(30, "A job that takes longer is aborted and counts as failed.", 0.1),
@@ -103,6 +105,17 @@ export const HostSettings = setting.section(
         ),
       },
       "Moving rooms between hosts.",
+    ),
+    standby: setting.section(
+      {
+        maxBytes: setting.count(
+          256 * MIB,
+          "Other hosts' checkpoints and journals that a host keeps. Beyond it their rooms look for another standby.",
+          MIB,
+          64 * 1024 * MIB,
+        ),
+      },
+      "A host as the standby of other hosts' rooms.",
     ),
     shutdown: setting.section(
       {

@@ -65,7 +65,7 @@ export class Admission {
     const { players, timeline } = copy.live.room.data;
     const player = claims ? players.get(claims.sub) : findResumer(roomId, players, hello.resume!);
     // A latecomer whom the checkpoint lacks is invited again, but only once the room runs.
-    if (claims && copy.origin === "rewound" && lacksInvitation(player, claims)) return;
+    if (claims && copy.hasCrashed && lacksInvitation(player, claims)) return;
     if (!player && claims) return refuse("seat_gone", "This room has no seat for you.");
     if (!player) return refuse("resume_invalid", "The resume string is no longer valid.");
     if (copy.stage !== "running") return;

@@ -11,6 +11,7 @@ import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import { entityFilterFor, isInAudience, viewKeyOf } from "../rooms/visibility.js";
 import type { Session } from "../sessions/session.js";
+import type { OutputGate } from "./output-gate.js";
 
 /** A client that keeps asking for the exact state gets it no more often than this. */
 const RESYNC_PERIOD_MS = 1000;
@@ -34,6 +35,8 @@ interface Recipient {
 
 export interface Viewer extends Recipient {
   readonly player: ReadonlyPlayer;
+  /** Its hello has asked to be told the room's standby. */
+  readonly followsTakeovers: boolean;
 }
 
 export interface Spectator extends Recipient {
@@ -56,6 +59,8 @@ export class Broadcaster {
   private readonly views = new Map<number, SharedView>();
   private readonly frames: FrameFeed | null;
   private round = 0;
+  /** The tick of the last snapshot that all were sent. */
+  private shownTick = 0;
   private rosterChanged = false;
   private reportedOverfull = false;
   private reportedLargeWelcome = false;
@@ -68,6 +73,7 @@ export class Broadcaster {
       "clock" | "build" | "settings" | "logger" | "metrics" | "wire"
     >,
     private readonly room: Room,
+    private readonly gate: OutputGate,
   ) {
     this.endAnnounced = room.data.result !== null;
     this.frames =
@@ -76,11 +82,6 @@ export class Broadcaster {
 
   get recipients(): Recipient[] {
     return [...this.viewers.values(), ...this.spectators];
-  }
-
-  /** Whether the next flush needs a snapshot, since no reply may go ahead of the state that it reports. */
-  get owesReply(): boolean {
-    return eventsAfter(this.room.data.events, this.oldestSentEvent(this.recipients)).some(isReply);
   }
 
   noteChange(): void {
@@ -96,7 +97,7 @@ export class Broadcaster {
     const isCaptured = shared.capture(this.room);
     const update = {
       messages: [new Outgoing(welcome), new Outgoing(this.roster())],
-      events: this.eventsAfter(recipient.sentEvent),
+      events: this.eventsAfter(recipient.sentEvent, Infinity),
       ended: this.endAnnounced ? this.ended() : null,
     };
     const { metrics } = this.context;
@@ -110,13 +111,19 @@ export class Broadcaster {
     const { room, recipients } = this;
     const isCaptured = withSnapshot && this.captureFor(recipients);
     if (withSnapshot) this.frames?.advance();
+    if (withSnapshot || room.data.disposed) this.shownTick = room.data.tick;
     const messages = room.effects.notices.splice(0).map((notice) => new Outgoing(notice));
     if (this.rosterChanged) messages.push(new Outgoing(this.roster()));
     this.rosterChanged = false;
-    const ended = this.endAnnounced ? null : this.ended();
+    const mayEnd = !this.endAnnounced && this.gate.mayShowResult && (withSnapshot || room.data.disposed);
+    const ended = mayEnd ? this.ended() : null;
     if (ended) this.endAnnounced = true;
 
-    const update = { messages, events: this.eventsAfter(this.oldestSentEvent(recipients)), ended };
+    const update = {
+      messages,
+      events: this.eventsAfter(this.oldestSentEvent(recipients), this.shownTick),
+      ended,
+    };
     const forgotten = forgottenSeq(room.data.events);
     let tooSlow: Session[] | undefined;
     for (const recipient of recipients) {
@@ -208,13 +215,17 @@ export class Broadcaster {
 
   private addEvents(recipient: Recipient, events: Update["events"]): void {
     const { session, player } = recipient;
-    const { data } = this.room;
+    // Only a spectator can be behind the log.
+    recipient.sentEvent = Math.max(recipient.sentEvent, forgottenSeq(this.room.data.events));
     for (const { logged, message } of events) {
-      if (!this.isNewsTo(recipient, logged)) continue;
-      this.context.wire.control(session.format, message);
-      recipient.ownEvent = logged.event.seq;
+      if (this.isNewsTo(recipient, logged)) {
+        // Events are in order, so this player's later ones wait behind the reply.
+        if (isReply(logged) && logged.event.seq >= this.gate.firstHeldReply) break;
+        this.context.wire.control(session.format, message);
+        recipient.ownEvent = logged.event.seq;
+      }
+      recipient.sentEvent = Math.max(recipient.sentEvent, logged.event.seq);
     }
-    recipient.sentEvent = data.events.lastSeq;
     // No client can confirm an event that is hidden from it, and the log must not wait for that.
     if (player && (!session.acks || player.confirmedEvent >= (recipient.ownEvent ?? 0))) {
       this.room.confirmEvents(player, recipient.sentEvent);
@@ -269,11 +280,11 @@ export class Broadcaster {
     recipient.base = shared.frame;
   }
 
-  private eventsAfter(seq: number): Update["events"] {
-    return eventsAfter(this.room.data.events, seq).map((logged) => ({
-      logged,
-      message: new Outgoing(logged.event),
-    }));
+  /** No event or reply goes ahead of the snapshot that shows its tick. */
+  private eventsAfter(seq: number, shownTick: number): Update["events"] {
+    return eventsAfter(this.room.data.events, seq)
+      .filter(({ event }) => event.tick <= shownTick)
+      .map((logged) => ({ logged, message: new Outgoing(logged.event) }));
   }
 
   private roster(): Roster {

@@ -6,6 +6,12 @@ const ROUNDS = 10;
 export const CHECKPOINT_ROUND_MS = CHECKPOINT_MS / ROUNDS;
 /** A host saves no further room in a round once it has this much, or has held up its steps for this long. */
 const MAX_ROUND = { bytes: 8 * 1024 * 1024, ms: 25 };
+/** How often the store gets a checkpoint of a room whose standby is on another node. */
+const SLOW_STORE_MS = 30_000;
+/** A protected room is saved this often, or if it is large, so as to save no more than this. */
+const PROTECTED = { periodMs: 2000, bytesPerMs: 256 };
+/** It is saved sooner once a replay would take this long, or a few times as long as the save. */
+const MAX_REPLAY = { ms: 100, saves: 5 };
 /** After this long of failed saves the stored checkpoint is deleted, since a restore would undo too much. */
 const UNSAVABLE_MS = 10_000;
 /** The control plane reports only failures, so a checkpoint counts as stored again after this long with none. */
@@ -13,16 +19,26 @@ const UNSTORED_MS = 5000;
 
 export type RoomReport = Extract<HostMessage, { type: "room" | "gone" | "checkpoints" | "description" }>;
 
-/** The total size of the running rooms' last checkpoints, and the age of the oldest. */
+/** The total size of the running rooms' last checkpoints, and the age of the oldest of an unprotected room. */
 export interface CheckpointSummary {
   readonly bytes: number;
   readonly ageMs: number;
 }
 
 interface SaveState {
-  /** When the room is next reported as alive, and becomes due for a checkpoint. */
+  /** When it is next decided whether the room is due. */
   turnAtMs: number;
+  /** The store is to get a checkpoint, or a life sign, or the standby a checkpoint. */
   isDue: boolean;
+  owesSign: boolean;
+  isDueAtStandby: boolean;
+  wasProtected: boolean;
+  /** When the store was last to get a checkpoint. */
+  dueAtMs: number;
+  /** When the standby last got one, and the room's `steppedMs` then. */
+  copiedAtMs: number;
+  copiedAtSteppedMs: number;
+  saveMs: number;
   /** Whether the store should have a checkpoint of it. */
   isStored: boolean;
   bytes: number;
@@ -35,12 +51,13 @@ interface SaveState {
 }
 
 /**
- * Saves every room once a second, a tenth of them at a time, so that no step waits for them all. When
- * rooms are too large for that, the one that has waited longest goes first.
+ * Saves rooms for the store and for their standbys: an unprotected room once a second, a tenth of them at a time,
+ * so that no step waits for them all. When rooms are too large for that, the one that has waited longest goes first.
  */
 export class Checkpointer {
   private readonly states = new WeakMap<RoomCopy, SaveState>();
   private opened = 0;
+  private rounds = 0;
 
   constructor(
     private readonly context: Pick<HostContext, "clock" | "build" | "settings" | "metrics" | "isolation">,
@@ -55,14 +72,16 @@ export class Checkpointer {
       const state = copy.stage === "running" ? this.states.get(copy) : undefined;
       if (!state || this.context.build.game.movable === false) continue;
       bytes += state.bytes;
-      ageMs = Math.max(ageMs, nowMs - state.storedAtMs);
+      if (!copy.live!.protection.isProtected) ageMs = Math.max(ageMs, nowMs - state.storedAtMs);
     }
     return { bytes, ageMs };
   }
 
   /** Whether the room could be restored if this host went now. */
   isStored(copy: RoomCopy): boolean {
-    return this.states.get(copy)?.isStored ?? copy.origin !== "created";
+    return (
+      copy.live?.protection.isProtected || (this.states.get(copy)?.isStored ?? copy.origin !== "created")
+    );
   }
 
   noteUnstored(roomId: string): void {
@@ -71,24 +90,33 @@ export class Checkpointer {
     if (!state) return;
     state.storedAtMs = state.earlierStoredAtMs;
     state.unstoredAtMs = this.context.clock.elapsed();
+    state.dueAtMs = -Infinity;
   }
 
-  runRound(): void {
+  /** The control plane doubts that the room is alive, or has just learnt of it. */
+  prove(roomId: string): void {
+    const copy = this.copies.get(roomId);
+    const state = copy && this.states.get(copy);
+    if (state) Object.assign(state, { owesSign: true, dueAtMs: -Infinity });
+  }
+
+  /** With no link, rooms are saved only for their standbys. */
+  runRound(isLinked: boolean): void {
     const { clock, metrics, isolation, settings } = this.context;
     const startMs = clock.elapsed();
     const rooms = new Map<RoomCopy, PeriodicCheckpoint>();
     const due: RoomCopy[] = [];
+    this.rounds++;
     for (const copy of this.copies.values()) {
       if (!copy.isOwned) continue;
       const state = this.stateOf(copy, startMs);
-      // Timers fire a little early or late, and a turn belongs to the nearest round.
-      const lateMs = startMs + CHECKPOINT_ROUND_MS / 2 - state.turnAtMs;
-      if (lateMs >= 0) {
-        state.turnAtMs += CHECKPOINT_MS * (1 + Math.floor(lateMs / CHECKPOINT_MS));
-        state.isDue = true;
-        rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch });
-      }
-      if (state.isDue && copy.stage === "running") due.push(copy);
+      this.schedule(copy, state, startMs);
+      if (isLinked && state.owesSign) rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch });
+      if (isLinked) state.owesSign = false;
+      const { needsCheckpoint, takesCheckpoint } = copy.live!.protection;
+      state.isDueAtStandby ||= needsCheckpoint && state.unsavableSinceMs === null;
+      const isDue = (state.isDue && isLinked) || (state.isDueAtStandby && takesCheckpoint);
+      if (isDue && copy.stage === "running") due.push(copy);
     }
 
     let bytes = 0;
@@ -98,14 +126,42 @@ export class Checkpointer {
       const isSpent =
         bytes >= MAX_ROUND.bytes / settings.workers || clock.elapsed() - startMs >= MAX_ROUND.ms;
       if (isSpent && copy !== due[0]) return;
-      const saved = this.save(copy, startMs);
+      const state = this.states.get(copy)!;
+      const saved = this.save(copy, state, startMs);
       bytes += saved?.length ?? 0;
-      if (saved !== undefined) rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch, bytes: saved });
+      if (!state.isDue || !isLinked) return;
+      const stored = this.noteStored(state, saved, startMs);
+      if (stored !== undefined) rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch, bytes: stored });
     });
-    if (rooms.size === 0) return;
-    this.send({ type: "checkpoints", rooms: [...rooms.values()] });
+    if (rooms.size > 0) this.send({ type: "checkpoints", rooms: [...rooms.values()] });
+    if (due.length === 0) return;
     metrics.checkpointBytes.inc(bytes);
     metrics.checkpointSeconds.inc((clock.elapsed() - startMs) / 1000);
+  }
+
+  private schedule(copy: RoomCopy, state: SaveState, nowMs: number): void {
+    const { isProtected, standby, needsCheckpoint } = copy.live!.protection;
+    // Timers fire a little early or late, and a turn belongs to the nearest round.
+    const lateMs = nowMs + CHECKPOINT_ROUND_MS / 2 - state.turnAtMs;
+    const isTurn = lateMs >= 0;
+    if (isTurn) state.turnAtMs += CHECKPOINT_MS * (1 + Math.floor(lateMs / CHECKPOINT_MS));
+    const hasPassed = (periodMs: number, sinceMs: number): boolean =>
+      nowMs + CHECKPOINT_MS / 2 - sinceMs >= periodMs;
+    const bySizeMs = Math.min(SLOW_STORE_MS, state.bytes / PROTECTED.bytesPerMs);
+
+    let isDue: boolean;
+    if (!isProtected) isDue = isTurn || state.wasProtected;
+    // A host's slow copies share one round a second, and so one commit.
+    else if (standby!.isRemote) isDue = this.rounds % ROUNDS === 0 && hasPassed(SLOW_STORE_MS, state.dueAtMs);
+    else isDue = isTurn && hasPassed(bySizeMs, state.dueAtMs);
+    if (isDue) Object.assign(state, { isDue, owesSign: true, dueAtMs: nowMs });
+    state.wasProtected = isProtected;
+
+    if (!isTurn || !standby) return;
+    const isReplayLong =
+      copy.steppedMs - state.copiedAtSteppedMs > Math.max(MAX_REPLAY.ms, MAX_REPLAY.saves * state.saveMs);
+    state.isDueAtStandby ||=
+      needsCheckpoint || isReplayLong || hasPassed(Math.max(PROTECTED.periodMs, bySizeMs), state.copiedAtMs);
   }
 
   private stateOf(copy: RoomCopy, nowMs: number): SaveState {
@@ -116,6 +172,13 @@ export class Checkpointer {
     state = {
       turnAtMs: nowMs + (this.opened++ % ROUNDS) * CHECKPOINT_ROUND_MS,
       isDue: !isStored,
+      owesSign: true,
+      isDueAtStandby: false,
+      wasProtected: false,
+      dueAtMs: nowMs,
+      copiedAtMs: nowMs,
+      copiedAtSteppedMs: 0,
+      saveMs: 0,
       isStored,
       bytes: 0,
       triedAtMs: isStored ? nowMs : -Infinity,
@@ -128,18 +191,35 @@ export class Checkpointer {
     return state;
   }
 
-  /** Undefined leaves the stored checkpoint as it is, and null deletes it. */
-  private save(copy: RoomCopy, nowMs: number): Uint8Array | null | undefined {
-    const state = this.states.get(copy)!;
-    state.isDue = false;
-    state.triedAtMs = nowMs;
+  private save(copy: RoomCopy, state: SaveState, nowMs: number): Uint8Array | null {
+    const { clock } = this.context;
+    const { protection } = copy.live!;
+    const fromMs = clock.elapsed();
     const saved = copy.trySave(false);
+    state.saveMs = clock.elapsed() - fromMs;
+    state.triedAtMs = nowMs;
+    state.unsavableSinceMs = saved ? null : (state.unsavableSinceMs ?? nowMs);
+    if (saved) state.bytes = saved.length;
+    if (!state.isDueAtStandby || !protection.takesCheckpoint) return saved;
+    state.isDueAtStandby = false;
+    if (!saved) return null;
+    protection.addCheckpoint(saved);
+    [state.copiedAtMs, state.copiedAtSteppedMs] = [nowMs, copy.steppedMs];
+    return saved;
+  }
+
+  /** Gives what the store is to be sent. Undefined leaves its checkpoint as it is, and null deletes it. */
+  private noteStored(
+    state: SaveState,
+    saved: Uint8Array | null,
+    nowMs: number,
+  ): Uint8Array | null | undefined {
+    state.isDue = false;
     if (!saved) {
-      state.unsavableSinceMs ??= nowMs;
-      state.isStored &&= nowMs - state.unsavableSinceMs < UNSAVABLE_MS;
+      state.isStored &&= nowMs - state.unsavableSinceMs! < UNSAVABLE_MS;
       return state.isStored ? undefined : null;
     }
-    Object.assign(state, { isStored: true, bytes: saved.length, unsavableSinceMs: null });
+    state.isStored = true;
     if (nowMs - state.unstoredAtMs >= UNSTORED_MS) {
       state.earlierStoredAtMs = state.storedAtMs;
       state.storedAtMs = nowMs;

@@ -2,8 +2,15 @@ import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
 import type { GatewayIdentity, JoinTokenVerifier } from "../../runtime/join-token.js";
 import { ClockSkew } from "../../runtime/link/clock-skew.js";
-import type { ControlOrder, Duty, HostHello, HostStatus } from "../../runtime/link/messages.js";
-import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type {
+  ControlOrder,
+  Duty,
+  HostHello,
+  HostStatus,
+  Peer,
+  PeriodicCheckpoint,
+} from "../../runtime/link/messages.js";
+import { MAX_CHECKPOINT_BYTES, type RoomStatus } from "../../runtime/link/room-status.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
@@ -13,19 +20,27 @@ import { buildGame } from "../rooms/game-build.js";
 import { Authenticator } from "../sessions/authenticator.js";
 import { GatewayRelay, type SessionListener } from "../sessions/gateway-relay.js";
 import type { Relayed } from "../sessions/session.js";
+import { Standby } from "../standby/standby.js";
 import { FleetLink, type Dial } from "./fleet-link.js";
 import { Shard, TIDY_PERIOD_MS, WATCH_PERIOD_MS, type ShardOwner, type Shards } from "./shard.js";
 import { Shutdown } from "./shutdown.js";
+import { StandbyWaiters } from "./standby-waiters.js";
 
 const MAX_RELAYS = 1024;
+/** A step loop that has missed its steps for this long counts as stalled. */
+const STALL_MS = 1000;
 
-export interface HostOptions extends Omit<HostContext, "build" | "wire" | "isolation"> {
+export interface HostOptions extends Omit<HostContext, "build" | "wire" | "isolation" | "dialPeer"> {
   readonly game: Game;
   /** Where players connect. */
   readonly url: string;
+  /** Without it, the host has no standbys and is none. */
+  readonly peer?: Peer & { readonly dial: HostContext["dialPeer"] };
   readonly incarnation: string;
   readonly version: string;
   readonly dial: Dial;
+  /** For the transfer link. Without it, checkpoints go on the one link. */
+  readonly dialTransfers?: Dial;
   readonly verifier: JoinTokenVerifier;
   /** From 0 up to 1, for the jitter of reconnects. */
   readonly random: () => number;
@@ -48,10 +63,14 @@ export interface Standing {
 export class Host {
   standing: Standing = { draining: false, drained: false };
   readonly skew: ClockSkew;
+  readonly standby: Standby;
   private readonly context: HostContext;
   private readonly shards: Shards;
   private readonly authenticator: Authenticator;
+  private readonly waiters: StandbyWaiters;
   private readonly link: FleetLink;
+  /** What the standby has sealed in this turn of the event loop, for one message. */
+  private readonly sealed: PeriodicCheckpoint[] = [];
   private readonly timers: CancelTimer[];
   private readonly relays = new Set<GatewayRelay>();
   private readonly observers = new Set<() => void>();
@@ -64,13 +83,15 @@ export class Host {
   constructor(private readonly options: HostOptions) {
     const build = buildGame(options.game);
     const { isolation = noIsolation } = options;
-    const context = (this.context = { ...options, build, isolation, wire: new Wire(build.input) });
+    const dialPeer = options.peer?.dial ?? (() => Promise.reject(new Error("this host has no peer port")));
+    const context = (this.context = { ...options, build, isolation, dialPeer, wire: new Wire(build.input) });
     this.skew = new ClockSkew(context);
     this.isAllowed = options.ready ?? true;
     this.link = new FleetLink(options, {
       introduce: () => this.introduce(),
       status: () => this.status(),
       rooms: () => this.roomStatuses(),
+      orphans: () => this.standby.orphans,
       obey: (order) => this.obey(order),
       changed: () => this.shards.refresh(),
     });
@@ -79,15 +100,29 @@ export class Host {
         unavailability: this.unavailability(),
         isLinked: this.link.isUp,
         mayFreeze: this.link.mayFreeze,
+        mayProtect: this.link.knowsStandbys,
       }),
       report: (message) => this.link.send(message),
       settled: () => this.settled(),
     };
     this.shards = options.shards?.(context, owner) ?? new Shard(context, owner);
-    this.authenticator = new Authenticator(context, options.verifier, this.skew, this.shards);
+    this.standby = new Standby(context, {
+      verifier: options.verifier,
+      orphansChanged: () => this.link.sendOrphans(),
+      store: (checkpoint) => this.storeSealed(checkpoint),
+      forgot: (roomId) => this.waiters.release(roomId),
+    });
+    this.waiters = new StandbyWaiters(
+      this.shards,
+      (roomId) => this.standby.has(roomId) && !this.shards.has(roomId),
+    );
+    this.authenticator = new Authenticator(context, options.verifier, this.skew, this.waiters);
     this.timers = [
       every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
-      every(context.clock, TIDY_PERIOD_MS, () => this.authenticator.forgetExpiredTokens()),
+      every(context.clock, TIDY_PERIOD_MS, () => {
+        this.authenticator.forgetExpiredTokens();
+        this.waiters.forgetClosed();
+      }),
     ];
     context.metrics.watch(this, context.settings.capacity);
   }
@@ -111,12 +146,25 @@ export class Host {
 
   /** The size of every table that grows with use. */
   get sizes(): Record<string, number> {
-    return { ...this.authenticator.sizes, ...this.shards.sizes, relays: this.relays.size };
+    const { authenticator, shards, standby, waiters, relays } = this;
+    return {
+      ...authenticator.sizes,
+      ...shards.sizes,
+      ...standby.sizes,
+      waiters: waiters.size,
+      relays: relays.size,
+    };
   }
 
   status(): HostStatus {
     const ready = this.isAllowed && this.hasKeys;
-    return { ready, terminating: this.stopping !== null, ...this.shards.totals() };
+    const isStalled = this.msSinceLastStep > STALL_MS + 1000 / this.context.build.game.tickRate;
+    return {
+      ready,
+      terminating: this.stopping !== null,
+      ...this.shards.totals(),
+      ...(isStalled && { stalled: true }),
+    };
   }
 
   /** For the platform, which knows when this host is safe from being deleted. */
@@ -159,6 +207,7 @@ export class Host {
       .halt(dismiss)
       .then(() => this.relays.forEach((relay) => relay.close("the host is stopping")));
     this.authenticator.closeAll();
+    this.standby.stop();
     await Promise.all([this.link.close(), halted]);
   }
 
@@ -181,7 +230,19 @@ export class Host {
       if (draining === standing.draining && drained === standing.drained && duty === standing.duty) return;
       this.standing = { draining, drained, duty };
       this.shards.refresh();
-    } else if (order.type !== "goodbye" && order.type !== "refused") this.shards.obey(order);
+    } else if (order.type === "prepare") {
+      this.shards.obey(order.source === "standby" ? this.standby.complete(order) : order);
+      this.waiters.release(order.spec.id);
+    } else if ("standbyId" in order) this.standby.obey(order);
+    else if ("roomId" in order && order.type !== "fetched") this.shards.obey(order);
+  }
+
+  private storeSealed(checkpoint: PeriodicCheckpoint): void {
+    const { sealed } = this;
+    const send = (): void => this.link.send({ type: "checkpoints", rooms: sealed.splice(0) });
+    const bytes = sealed.reduce((sum, each) => sum + each.bytes!.length + each.sealed!.journal.length, 0);
+    if (bytes > MAX_CHECKPOINT_BYTES) send();
+    if (sealed.push(checkpoint) === 1) queueMicrotask(() => sealed.length > 0 && send());
   }
 
   private announce(): void {
@@ -199,6 +260,7 @@ export class Host {
 
   private watch(): void {
     for (const relay of this.relays) relay.watch(WATCH_PERIOD_MS);
+    this.standby.beat();
     this.stopping?.proceed();
   }
 
@@ -207,7 +269,7 @@ export class Host {
   }
 
   private introduce(): Omit<HostHello, "type" | "attempt" | "status" | "rooms"> {
-    const { hostId, incarnation, url, version, settings, game } = this.options;
+    const { hostId, incarnation, url, peer, version, settings, game } = this.options;
     const build = {
       version,
       game: game.name,
@@ -217,6 +279,14 @@ export class Host {
       upgrades: game.upgrade !== undefined || game.downgrade !== undefined,
       downgrades: game.downgrade !== undefined,
     };
-    return { hostId, incarnation, url, capacity: settings.capacity, build, describes: true };
+    return {
+      hostId,
+      incarnation,
+      url,
+      ...(peer && { peer: { url: peer.url, ...(peer.node && { node: peer.node }) } }),
+      capacity: settings.capacity,
+      build,
+      describes: true,
+    };
   }
 }

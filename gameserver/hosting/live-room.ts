@@ -5,18 +5,32 @@ import type { HostContext } from "../core/context.js";
 import type { RoomScope } from "../core/isolation.js";
 import { nextReplyAfter } from "../rooms/commands.js";
 import { forgottenSeq } from "../rooms/event-log.js";
-import type { ReadonlyPlayer } from "../rooms/room-data.js";
+import { isRewound, type ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import { hasVisibilityRules } from "../rooms/visibility.js";
 import { REPLACED, resumeOf, type Session } from "../sessions/session.js";
+import type { Peers } from "../standby/peers.js";
+import { Protection } from "../standby/protection.js";
 import { Broadcaster, type Viewer } from "./broadcaster.js";
 import { Intake } from "./intake.js";
 import { JobRunner } from "./job-runner.js";
+import { OutputGate } from "./output-gate.js";
 import { addSpectator, type RoomWelcome } from "./spectators.js";
+import { tellStandby } from "./standby-notices.js";
+
+export interface LiveRoomOwner {
+  /** Its status may be different. */
+  changed(): void;
+  /** Its standby is taking it over. */
+  sealed(): void;
+}
 
 /** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
 export class LiveRoom {
   readonly jobs: JobRunner;
+  readonly protection: Protection;
+  readonly gate: OutputGate;
+  private readonly changed: () => void;
   private readonly broadcaster: Broadcaster;
   private readonly intake: Intake;
   /** What happened during a pause, in order. Null while the room runs. */
@@ -31,15 +45,26 @@ export class LiveRoom {
   private readonly resending = new Set<ReadonlyPlayer>();
   private readonly stepRoom = (): void => this.room.step();
   private isAbandoned = false;
+  private hasFailed = false;
 
-  /** It begins paused. `changed` is called when its status may be different. */
+  /** It begins paused. */
   constructor(
     private readonly context: HostContext,
     readonly room: Room,
     private readonly scope: RoomScope,
-    private readonly changed: () => void,
+    peers: Peers,
+    owner: LiveRoomOwner,
   ) {
-    this.broadcaster = new Broadcaster(context, room);
+    this.changed = () => owner.changed();
+    const tell = (viewer: Viewer | undefined, udp?: string): void =>
+      viewer && tellStandby(scope.roomId, this.protection, viewer, udp);
+    this.protection = new Protection(context, room, peers, {
+      ...owner,
+      armed: () => this.broadcaster.viewers.forEach((viewer) => tell(viewer)),
+      gotPass: (playerId, pass) => tell(this.broadcaster.viewers.get(playerId), pass),
+    });
+    this.gate = new OutputGate(room.data, this.protection, (what) => this.onGateOpened(what));
+    this.broadcaster = new Broadcaster(context, room, this.gate);
     this.intake = new Intake(context, room, () => this.deferred);
     this.jobs = new JobRunner(
       context,
@@ -125,13 +150,20 @@ export class LiveRoom {
     this.room.attach(player, generation, keptSecret ?? this.context.secret(), session.relayed?.gateway);
     // The others hear of the arrival first, so that nobody gets a notice about themselves.
     this.applyEffects();
-    this.show(() => this.broadcaster.flush(this.broadcaster.owesReply));
+    this.show(() => this.broadcaster.flush(false));
 
     const welcome = this.welcome(session, player, hello, epoch);
     if (wasAwaited && !welcome.rewound && (hello.lastSeq ?? 0) > welcome.ack) this.resending.add(player);
-    const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };
+    const viewer: Viewer = {
+      session,
+      player,
+      base: null,
+      sentEvent: welcome.event,
+      followsTakeovers: hello.tick !== undefined,
+    };
     this.listenTo(viewer);
     this.show(() => this.broadcaster.add(viewer, welcome));
+    tellStandby(this.scope.roomId, this.protection, viewer);
     this.applyEffects();
     this.changed();
     if (session.left && session.isOpen) this.onLeave(viewer);
@@ -207,9 +239,10 @@ export class LiveRoom {
     return { type: "welcome", roomId: spec.id, hostId, epoch, tick, tickRate, timeline, maxQueuedInputs };
   }
 
-  private welcome(session: Session, player: ReadonlyPlayer, { cursor }: Hello, epoch: number): Welcome {
+  private welcome(session: Session, player: ReadonlyPlayer, hello: Hello, epoch: number): Welcome {
+    const { cursor } = hello;
     const { spec, tickRate, timeline, events } = this.room.data;
-    const rewound = player.rewound || (cursor !== undefined && cursor.timeline !== timeline);
+    const rewound = isRewound(this.room.data, hello, player.rewound);
     this.room.confirmRewind(player);
     if (cursor && !rewound) this.room.confirmEvents(player, cursor.event);
     const resume = session.seat({
@@ -302,6 +335,8 @@ export class LiveRoom {
 
   /** Sending views runs the game's visibility rules, if it has any, so it then needs a time limit. */
   private show(send: () => void): void {
+    this.gate.update();
+    this.protection.flush();
     if (hasVisibilityRules(this.context.build.game)) this.scope.limit(send);
     else send();
   }
@@ -313,11 +348,16 @@ export class LiveRoom {
     if (effects.lostInputs > 0) metrics.lostInputs.inc(effects.lostInputs);
     effects.lostInputs = 0;
     while (effects.warnings.length > 0) logger.warn({ roomId: data.spec.id }, effects.warnings.shift());
-    while (effects.jobs.length > 0) this.jobs.start(effects.jobs.shift()!);
+    while (effects.jobs.length > 0) {
+      const job = effects.jobs.shift()!;
+      this.protection.whenSafe(() => this.jobs.start(job));
+    }
+    this.gate.update();
     if (!effects.changed) return;
     effects.changed = false;
     this.broadcaster.noteChange();
-    if (data.disposed) this.closeSessions();
+    this.hasFailed ||= effects.failure !== null;
+    if (this.gate.mayClose) this.closeSessions();
     if (effects.failure) {
       metrics.roomFailures.inc();
       logger.error({ err: effects.failure, roomId: data.spec.id }, "the game failed a room");
@@ -326,10 +366,18 @@ export class LiveRoom {
     this.changed();
   }
 
+  private onGateOpened(what: "replies" | "ending"): void {
+    if (this.deferred) return void this.deferred.push(() => this.onGateOpened(what));
+    if (what === "ending") this.changed();
+    if (this.gate.mayClose) this.closeSessions();
+    else if (what === "replies" && !this.room.data.disposed) this.show(() => this.broadcaster.flush(false));
+    this.applyEffects();
+  }
+
   private closeSessions(): void {
     this.awaited.clear();
     // A state that has just thrown may be half changed, so nobody is shown it.
-    this.show(() => this.broadcaster.flush(this.room.effects.failure === null));
+    this.show(() => this.broadcaster.flush(!this.hasFailed));
     for (const { player } of this.broadcaster.viewers.values()) this.detach(player)?.close();
     for (const { session } of this.broadcaster.spectators) session.close();
   }

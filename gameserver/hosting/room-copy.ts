@@ -1,8 +1,10 @@
 import { messageOf } from "../../protocol/errors.js";
+import type { RoomOrder } from "../../runtime/link/messages.js";
 import { withoutPlayerData, type RoomSpec, type RoomStatus } from "../../runtime/link/room-status.js";
 import type { HostContext } from "../core/context.js";
 import { RoomScope, type Fault } from "../core/isolation.js";
 import type { Room } from "../rooms/room.js";
+import type { Peers } from "../standby/peers.js";
 import { LiveRoom } from "./live-room.js";
 
 const MAX_MESSAGE_LENGTH = 500;
@@ -15,8 +17,11 @@ export interface Departure {
   abort?: "timeout" | "unsavable";
 }
 
-/** How a room came here. `rewound` is a restore from a checkpoint older than what players saw. */
-export type RoomOrigin = "created" | "moved" | "unparked" | "rewound";
+/**
+ * How a room came here. `rewound` is a restore from a checkpoint older than what players saw. `replayed` has had
+ * its journal replayed after a crash, and so has `diverged`, in which a reply came out otherwise.
+ */
+export type RoomOrigin = "created" | "moved" | "unparked" | "rewound" | "replayed" | "diverged";
 
 /** This host's copy of a room, through the stages that the control plane sees. */
 export class RoomCopy {
@@ -26,6 +31,10 @@ export class RoomCopy {
   live: LiveRoom | null = null;
   departure: Departure | null = null;
   origin: RoomOrigin = "created";
+  /** In a takeover, when the room's last owner was last heard. */
+  orphanedAtMs: number | null = null;
+  /** The time that its steps have taken here, which a replay of them would take again. */
+  steppedMs = 0;
   private grant: string | null = null;
   private refusal: RoomStatus["refusal"];
   private frozen: { readonly checkpoint: Uint8Array; readonly sinceMs: number; parking: boolean } | null =
@@ -43,8 +52,8 @@ export class RoomCopy {
     /** Which steps this room sends snapshots after. */
     readonly snapshotPhase: number,
     private readonly changed: (copy: RoomCopy) => void,
-    /** Called if the room's code was stopped midway, so that it must be restored from its checkpoint. */
-    private readonly onCorrupted: () => void,
+    /** Called if the room must go on elsewhere: its code was stopped midway, or its standby is taking it over. */
+    private readonly giveUp: () => void,
   ) {
     this.spec = withoutPlayerData(spec);
     this.scope = new RoomScope(context, spec.id, (fault, error) => this.fail(fault, error));
@@ -62,6 +71,14 @@ export class RoomCopy {
     return this.grant !== null;
   }
 
+  get hasCrashed(): boolean {
+    return this.origin === "rewound" || this.wasReplayed;
+  }
+
+  private get wasReplayed(): boolean {
+    return this.origin === "replayed" || this.origin === "diverged";
+  }
+
   get load(): number {
     return this.stage === "refused" || this.stage === "closed" ? 0 : this.spec.load;
   }
@@ -72,28 +89,36 @@ export class RoomCopy {
 
   /** Closed, with its result recorded and no leaver waiting for `release`. */
   get isSpent(): boolean {
-    return this.stage === "closed" && this.live!.room.data.resultRecorded && !this.live!.hasLeavers;
+    const live = this.stage === "closed" ? this.live! : undefined;
+    return live !== undefined && live.gate.mayClose && live.room.data.resultRecorded && !live.hasLeavers;
   }
 
   status(): RoomStatus {
     const { spec, stage, arrivalId, epoch, grant, refusal, departure, frozen, live } = this;
     const players = live?.playerStatuses() ?? [];
     const status: RoomStatus = { spec, stage, arrivalId, epoch, grant, players };
-    if (live) status.seating = live.room.seatingStatus();
+    // With `seating` left out too, the control plane does not take a result that waits for a recorded one.
+    const isResultHeld = live?.room.data.result && !live.gate.mayShowResult;
+    if (live && !isResultHeld) status.seating = live.room.seatingStatus();
+    if (live?.protection.standby) status.standby = live.protection.status;
+    if (stage === "prepared" && this.origin === "replayed") status.replayed = true;
     if (refusal) status.refusal = refusal;
     if (departure && stage !== "closed") {
       status.departure = { moveId: departure.moveId, ...(departure.abort && { abort: departure.abort }) };
     }
     if (frozen) status.checkpoint = frozen.checkpoint;
     if (frozen?.parking) status.parking = true;
-    const result = this.isOwned && live?.room.unrecordedResult;
+    const result = this.isOwned && !isResultHeld && live?.room.unrecordedResult;
     if (result) status.result = result;
     return status;
   }
 
-  prepared(room: Room, origin: RoomOrigin): void {
+  prepared(room: Room, origin: RoomOrigin, peers: Peers): void {
     this.origin = origin;
-    this.live = new LiveRoom(this.context, room, this.scope, () => this.changed(this));
+    this.live = new LiveRoom(this.context, room, this.scope, peers, {
+      changed: () => this.changed(this),
+      sealed: this.giveUp,
+    });
     this.changed(this);
   }
 
@@ -116,6 +141,7 @@ export class RoomCopy {
     this.changed(this);
     if (!isFirst) return;
     if (this.origin === "rewound") this.live.room.rewind(epoch);
+    else if (this.wasReplayed) this.live.room.takeOver(epoch, this.origin === "replayed");
     if (this.origin !== "created") {
       this.heldSinceMs = this.context.clock.elapsed();
       this.context.metrics.moves.inc({ outcome: "arrived" });
@@ -137,6 +163,7 @@ export class RoomCopy {
   watch(passedMs: number): void {
     const { clock, settings } = this.context;
     if (this.stage === "running") this.live!.watch(passedMs);
+    this.live?.protection.watch();
     const { frozen, departure } = this;
     if (!frozen || !departure || departure.abort) return;
     if (clock.elapsed() - frozen.sinceMs < settings.moves.frozenSeconds * 1000) return;
@@ -188,6 +215,13 @@ export class RoomCopy {
     live?.apply(() => live.room.force(reason));
   }
 
+  assignStandby({ epoch, replaces, standby }: Extract<RoomOrder, { type: "standby" }>): void {
+    const protection = this.isOwned && epoch === this.epoch ? this.live!.protection : undefined;
+    if (!protection || protection.standby?.id !== replaces) return;
+    protection.assign(standby);
+    this.changed(this);
+  }
+
   markRecorded(): void {
     if (!this.isOwned || !this.live?.room.unrecordedResult) return;
     this.live.room.markResultRecorded();
@@ -226,7 +260,7 @@ export class RoomCopy {
     if (stage === "refused" || stage === "closed") return false;
     if (fault === "interrupted") {
       this.context.logger.warn({ roomId: this.spec.id }, `${error.message} The room will be restored.`);
-      this.onCorrupted();
+      this.giveUp();
     } else if (live) live.apply(() => live.room.fail(error));
     else this.failToPrepare(error, fault === "hang");
     return true;
@@ -235,9 +269,12 @@ export class RoomCopy {
   private isHeld(): boolean {
     if (this.heldSinceMs === null) return false;
     const { attachSeconds, restoreAttachSeconds } = this.context.settings.moves;
-    const limitMs = 1000 * (this.origin === "moved" ? attachSeconds : restoreAttachSeconds);
+    const arePlayersTold = this.origin === "moved" || this.orphanedAtMs !== null;
+    const limitMs = 1000 * (arePlayersTold ? attachSeconds : restoreAttachSeconds);
     if (this.live!.awaitsPlayers && this.context.clock.elapsed() - this.heldSinceMs < limitMs) return true;
-    this.observePause("target", this.heldSinceMs);
+    const { clock, metrics } = this.context;
+    if (this.orphanedAtMs === null) this.observePause("target", this.heldSinceMs);
+    else metrics.takeoverPause.observe((clock.elapsed() - this.orphanedAtMs) / 1000);
     this.heldSinceMs = null;
     return false;
   }

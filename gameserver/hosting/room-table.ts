@@ -2,12 +2,14 @@ import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.
 import { completeRules } from "../../runtime/room-rules.js";
 import type { HostContext } from "../core/context.js";
 import { roomLimitsOf } from "../core/settings.js";
-import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
-import { rehearse } from "../rooms/rehearse.js";
+import { IncompatibleError } from "../rooms/checkpoint.js";
 import { Room } from "../rooms/room.js";
 import { RESTORING, type Session } from "../sessions/session.js";
+import { Peers } from "../standby/peers.js";
+import { EarlyEnds } from "./early-ends.js";
 import { gameLogOf } from "./game-log.js";
 import type { JobRunner } from "./job-runner.js";
+import { loadRoom, replayRoom } from "./load-room.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";
 import { RoomCopy, type RoomOrigin } from "./room-copy.js";
 import { Stepper } from "./step-loop.js";
@@ -20,6 +22,8 @@ export interface Conditions {
   readonly unavailability: string | null;
   readonly isLinked: boolean;
   readonly mayFreeze: boolean;
+  /** False under a replica of release 0.1, which could never drop a standby. */
+  readonly mayProtect: boolean;
 }
 
 export interface TableOwner {
@@ -35,6 +39,7 @@ export class RoomTable {
   readonly pacer: MovePacer;
   readonly earlyEnds: EarlyEnds;
   readonly stepper: Stepper;
+  readonly peers: Peers;
   /** Redirected sockets that have yet to close. */
   private redirects = 0;
   /** The unfinished jobs of rooms that have closed and been removed. */
@@ -48,7 +53,14 @@ export class RoomTable {
   ) {
     this.pacer = new MovePacer(context, tally);
     this.earlyEnds = new EarlyEnds(context);
-    this.stepper = new Stepper(context, this.copies, this.pacer, () => owner.conditions().mayFreeze);
+    this.peers = new Peers(context);
+    this.stepper = new Stepper(
+      context,
+      this.copies,
+      this.pacer,
+      this.peers,
+      () => owner.conditions().mayFreeze,
+    );
   }
 
   /** Sockets and jobs of removed rooms, which the host must outlive. */
@@ -93,12 +105,15 @@ export class RoomTable {
       case "invite":
         if (order.epoch === copy.epoch) copy.live?.apply(() => copy.live?.room.invite(order.players));
         return;
+      case "standby":
+        return copy.assignStandby(order);
       case "recorded":
         return copy.markRecorded();
     }
   }
 
   drop(copy: RoomCopy, reason: Order<"drop">["reason"]): void {
+    if (reason === "restoring") copy.live?.protection.close("abandon");
     this.remove(copy, (session) =>
       reason === "restoring"
         ? session.refuse("room_restoring", RESTORING)
@@ -133,6 +148,7 @@ export class RoomTable {
     this.pacer.remove(copy);
     this.stepper.forget(copy);
     copy.scope.release();
+    copy.live?.protection.close("end");
     copy.live?.abandon(dismiss);
     const jobs = copy.live?.jobs;
     if (jobs?.isBusy) {
@@ -179,7 +195,8 @@ export class RoomTable {
     this.copies.set(spec.id, copy);
     this.owner.roomChanged(spec.id);
     if (!this.checkRoom(copy, isHostFull)) return;
-    if (checkpoint) this.restore(copy, checkpoint, order);
+    if (checkpoint) void this.restore(copy, order);
+    else if (order.source) copy.refuse("unavailable", "This host does not have the room's checkpoint.");
     else void this.create(copy, spec);
   }
 
@@ -191,16 +208,18 @@ export class RoomTable {
     return reason === null;
   }
 
-  private restore(copy: RoomCopy, checkpoint: Uint8Array, order: Order<"prepare">): void {
-    const { build } = this.context;
+  private isAwaited(copy: RoomCopy): boolean {
+    return this.isCurrent(copy) && copy.stage === "preparing";
+  }
+
+  private async restore(copy: RoomCopy, order: Order<"prepare">): Promise<void> {
+    const { context, prepareSeconds } = this;
+    if (order.orphanedMs !== undefined) copy.orphanedAtMs = context.clock.elapsed() - order.orphanedMs;
     try {
-      const loaded = copy.scope.run(() => {
-        if (order.rehearse) rehearse(build, checkpoint, copy.spec.id);
-        const { data, parked } = readCheckpoint(build, checkpoint, copy.spec.id);
-        return { room: Room.resume(build, data, gameLogOf(this.context, copy.spec.id)), parked };
-      }, this.prepareSeconds);
-      if (loaded)
-        this.install(copy, loaded.room, order.rewound ? "rewound" : loaded.parked ? "unparked" : "moved");
+      const loaded = order.journal
+        ? await replayRoom(context, copy, order, prepareSeconds, () => this.isAwaited(copy))
+        : loadRoom(context, copy, order, prepareSeconds);
+      if (loaded) this.install(copy, loaded.room, loaded.origin);
     } catch (error) {
       if (error instanceof IncompatibleError) copy.refuse("incompatible", error.message);
       else copy.failToPrepare(error);
@@ -210,62 +229,26 @@ export class RoomTable {
   private async create(copy: RoomCopy, spec: Order<"prepare">["spec"]): Promise<void> {
     const { build, settings, clock } = this.context;
     const { createSeconds } = settings.rooms;
-    const isAwaited = (): boolean => this.isCurrent(copy) && copy.stage === "preparing";
     const cancelTimer = clock.after(createSeconds * 1000, () => {
-      if (isAwaited()) copy.failToPrepare(new Error(`The game's create took over ${createSeconds} s.`));
+      if (this.isAwaited(copy))
+        copy.failToPrepare(new Error(`The game's create took over ${createSeconds} s.`));
     });
     try {
       const room = await copy.scope.run(
         () => Room.create(build, spec, roomLimitsOf(settings), gameLogOf(this.context, copy.spec.id)),
         this.prepareSeconds,
       );
-      if (room && isAwaited() && this.checkRoom(copy)) this.install(copy, room, "created");
+      if (room && this.isAwaited(copy) && this.checkRoom(copy)) this.install(copy, room, "created");
       else if (room) copy.scope.run(() => room.release());
     } catch (error) {
-      if (isAwaited()) copy.failToPrepare(error);
+      if (this.isAwaited(copy)) copy.failToPrepare(error);
     } finally {
       cancelTimer();
     }
   }
 
   private install(copy: RoomCopy, room: Room, origin: RoomOrigin): void {
-    copy.prepared(room, origin);
+    copy.prepared(room, origin, this.peers);
     for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
-  }
-}
-
-/** Kicks and leaves that reached this host before their room did. */
-export class EarlyEnds {
-  /** By room, in order of expiry. */
-  private readonly kept = new Map<string, { playerIds: Set<string>; untilMs: number }>();
-
-  constructor(private readonly context: Pick<HostContext, "clock" | "settings">) {}
-
-  get size(): number {
-    return this.kept.size;
-  }
-
-  keep(roomId: string, playerIds: readonly string[]): void {
-    const { clock, settings } = this.context;
-    const all = new Set([...this.take(roomId), ...playerIds]);
-    // Safe to drop: the control plane repeats a release once it sees the room here.
-    if (this.kept.size >= MAX_ROOMS_PER_HOST) return;
-    this.kept.set(roomId, {
-      playerIds: all,
-      untilMs: clock.elapsed() + settings.moves.earlyEndSeconds * 1000,
-    });
-  }
-
-  take(roomId: string): Iterable<string> {
-    const ends = this.kept.get(roomId);
-    this.kept.delete(roomId);
-    return ends?.playerIds ?? [];
-  }
-
-  forgetExpired(): void {
-    for (const [roomId, { untilMs }] of this.kept) {
-      if (untilMs >= this.context.clock.elapsed()) return;
-      this.kept.delete(roomId);
-    }
   }
 }

@@ -6,6 +6,7 @@ import type { HostContext } from "../core/context.js";
 import type { Seater, SeatRequest } from "../sessions/authenticator.js";
 import type { SessionListener } from "../sessions/gateway-relay.js";
 import type { Session } from "../sessions/session.js";
+import { PEER_BEAT_MS } from "../standby/peer-records.js";
 import { Admission } from "./admission.js";
 import {
   CHECKPOINT_ROUND_MS,
@@ -19,12 +20,12 @@ import { REPLAY_ROUND_MS, ReplayChecker } from "./replay-checker.js";
 import { RoomTable, type Conditions, type TableOwner } from "./room-table.js";
 import { StepLoop } from "./step-loop.js";
 
-export const WATCH_PERIOD_MS = 100;
+export const WATCH_PERIOD_MS = PEER_BEAT_MS;
 export const TIDY_PERIOD_MS = 1000;
 /** For this long after an order about a move, sockets are read at once, to keep the pause short. */
 const HURRY_MS = 1000;
 
-export type ShardTotals = Omit<HostStatus, "ready" | "terminating"> & { pace: Pace };
+export type ShardTotals = Omit<HostStatus, "ready" | "terminating" | "stalled" | "fetches"> & { pace: Pace };
 
 export interface ShardOwner {
   conditions(): Conditions;
@@ -45,6 +46,7 @@ export interface Shards extends Seater {
   readonly isVacant: boolean;
   readonly sizes: Record<string, number>;
   readonly checkpoints: CheckpointSummary;
+  has(roomId: string): boolean;
   totals(): ShardTotals;
   roomStatuses(): RoomStatus[];
   /** Call when the conditions may have changed. `settled` follows soon. */
@@ -66,6 +68,7 @@ export class Shard implements Shards {
   private readonly admission: Admission;
   private readonly loop: StepLoop;
   private readonly checkpointer: Checkpointer;
+  private readonly checker: ReplayChecker;
   private readonly timers: CancelTimer[];
   private readonly changedRooms = new Set<string>();
   private isSettling = false;
@@ -89,17 +92,15 @@ export class Shard implements Shards {
     this.loop = table.stepper.loop;
     const checkpointer = new Checkpointer(context, table.copies, (message) => owner.report(message));
     this.checkpointer = checkpointer;
+    this.checker = new ReplayChecker(context, table.copies);
     // Silence is counted in timer rounds, so that a stall of this thread is not blamed on the clients.
     this.timers = [
-      every(context.clock, WATCH_PERIOD_MS, () =>
-        table.copies.forEach((copy) => copy.watch(WATCH_PERIOD_MS)),
-      ),
-      every(context.clock, CHECKPOINT_ROUND_MS, () => owner.conditions().isLinked && checkpointer.runRound()),
+      every(context.clock, WATCH_PERIOD_MS, () => this.watch()),
+      every(context.clock, CHECKPOINT_ROUND_MS, () => checkpointer.runRound(owner.conditions().isLinked)),
       every(context.clock, TIDY_PERIOD_MS, () => table.earlyEnds.forgetExpired()),
     ];
-    if (context.settings.rooms.replayPercent === 0) return;
-    const checker = new ReplayChecker(context, table.copies);
-    this.timers.push(every(context.clock, REPLAY_ROUND_MS, () => checker.runRound()));
+    if (context.settings.rooms.replayPercent !== 0)
+      this.timers.push(every(context.clock, REPLAY_ROUND_MS, () => this.checker.runRound()));
   }
 
   get lastStepAtMs(): number {
@@ -133,17 +134,26 @@ export class Shard implements Shards {
     return this.checkpointer.summary;
   }
 
+  has(roomId: string): boolean {
+    return this.table.copies.has(roomId);
+  }
+
   totals(): ShardTotals {
     const { copies, load, handoffs, stepper } = this.table;
     const slowRooms = stepper.slowRoomIds;
-    let players = 0;
-    for (const copy of copies.values()) players += copy.live?.playerCount ?? 0;
+    let [players, unprotectedRooms] = [0, 0];
+    for (const { live, stage } of copies.values()) {
+      players += live?.playerCount ?? 0;
+      if (stage === "running" && !live!.protection.isProtected) unprotectedRooms++;
+    }
     return {
       rooms: copies.size,
       load,
       players,
       handoffs,
       pace: this.loop.pace,
+      unprotectedRooms,
+      ...(this.checker.hasDiffered && { nondeterministic: true }),
       ...(slowRooms.length > 0 && { slowRooms }),
     };
   }
@@ -160,6 +170,7 @@ export class Shard implements Shards {
 
   obey(order: RoomOrder, isHostFull?: boolean): void {
     if (order.type === "unstored") return this.checkpointer.noteUnstored(order.roomId);
+    if (order.type === "prove") return this.checkpointer.prove(order.roomId);
     if (order.type === "describe") {
       const description = describeRoom(this.context.build.game, this.table.copies.get(order.roomId), order);
       return this.owner.report({ type: "description", requestId: order.requestId, description });
@@ -210,6 +221,17 @@ export class Shard implements Shards {
       else copy.live?.releaseState();
     }
     this.table.abortLastJobs();
+    this.table.peers.close();
+  }
+
+  private watch(): void {
+    const { copies, peers } = this.table;
+    const { mayProtect } = this.owner.conditions();
+    for (const copy of copies.values()) {
+      if (!mayProtect && copy.live?.protection.standby) copy.live.protection.assign(null);
+      copy.watch(WATCH_PERIOD_MS);
+    }
+    peers.beat();
   }
 
   /** Reports all changes of one turn of the event loop together, when no room's method is running. */

@@ -1,7 +1,7 @@
 import { NO_SEAT, type Hello, type Welcome } from "../../protocol/messages.js";
 import { WATCH_GENERATION } from "../../runtime/join-token.js";
 import { forgottenSeq } from "../rooms/event-log.js";
-import type { ReadonlyRoomData } from "../rooms/room-data.js";
+import { isRewound, type ReadonlyRoomData } from "../rooms/room-data.js";
 import { resumeOf, type Session } from "../sessions/session.js";
 import type { Broadcaster, Spectator } from "./broadcaster.js";
 
@@ -10,13 +10,15 @@ export type RoomWelcome = Omit<Welcome, "seat" | "team" | "ack" | "event" | "rew
 
 /** The room's data knows nothing of spectators, so they never hold it up or keep it alive. */
 export function addSpectator(
-  { spec, events, timeline, tickRate }: ReadonlyRoomData,
+  data: ReadonlyRoomData,
   broadcaster: Broadcaster,
   session: Session,
   playerId: string,
-  { cursor }: Hello,
+  hello: Hello,
   welcome: RoomWelcome,
 ): void {
+  const { spec, events, timeline, tickRate } = data;
+  const { cursor } = hello;
   const { spectators } = broadcaster;
   const { maxSpectators } = spec.rules;
   // One place for each player, so that nobody can take them all.
@@ -25,7 +27,7 @@ export function addSpectator(
   if (spectators.size >= maxSpectators) {
     return session.refuse("room_full", `This room takes ${maxSpectators} spectators.`);
   }
-  const rewound = cursor !== undefined && cursor.timeline !== timeline;
+  const rewound = isRewound(data, hello);
   const known = cursor && !rewound ? Math.min(cursor.event, events.lastSeq) : events.lastSeq;
   const event = Math.max(known, forgottenSeq(events));
   const spectator: Spectator = { session, player: null, playerId, base: null, sentEvent: event };

@@ -2,6 +2,7 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import type { Pace } from "../../runtime/link/messages.js";
 import type { HostContext } from "../core/context.js";
 import { hasVisibilityRules } from "../rooms/visibility.js";
+import type { Peers } from "../standby/peers.js";
 import type { MovePacer } from "./move-pacer.js";
 import type { RoomCopy } from "./room-copy.js";
 
@@ -108,6 +109,7 @@ export class Stepper {
     private readonly context: Omit<HostContext, "hostId" | "secret" | "wire">,
     private readonly copies: ReadonlyMap<string, RoomCopy>,
     private readonly pacer: MovePacer,
+    private readonly peers: Peers,
     private readonly mayFreeze: () => boolean,
   ) {
     const { tickRate } = context.build.game;
@@ -138,6 +140,9 @@ export class Stepper {
         build.game.frames || (this.stepsRun + copy.snapshotPhase) % settings.steps.perSnapshot < steps;
       return isDue && this.copies.get(copy.spec.id) === copy;
     });
+    // The journal goes out ahead of the snapshots, in one write to each standby.
+    for (const copy of senders) copy.live!.protection.addEntries();
+    this.peers.flush();
     const send = (copy: RoomCopy): void => {
       if (copy.sendSnapshots() && copy.departure) this.justSent.add(copy);
     };
@@ -156,6 +161,7 @@ export class Stepper {
         const fromMs = clock.elapsed();
         copy.live!.step();
         const toMs = clock.elapsed();
+        copy.steppedMs += toMs - fromMs;
         if (toMs - fromMs > this.periodMs || this.overruns.size > 0) this.note(copy, fromMs, toMs);
       });
     }

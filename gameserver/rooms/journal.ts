@@ -23,4 +23,7 @@ export type JournalEntry =
   | readonly ["invite", latecomers: readonly Latecomer[]]
   | readonly ["finishJob", key: string, result: JobResult]
   | readonly ["rewind", timeline: number]
+  | readonly ["takeOver", timeline: number, isExact: boolean]
+  /** No change, but what a replay must have given: the checksum of the reply that is event `seq`. */
+  | readonly ["reply", seq: number, checksum: number]
   | readonly ["force" | "fail", reason: string];

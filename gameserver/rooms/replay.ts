@@ -1,6 +1,8 @@
+import { crc32 } from "node:zlib";
 import { messageOf } from "../../protocol/errors.js";
 import { firstDifference } from "../checks/first-difference.js";
 import { readCheckpoint, unpackCheckpoint } from "./checkpoint.js";
+import { eventsAfter, type LoggedEvent } from "./event-log.js";
 import type { GameBuild } from "./game-build.js";
 import type { JournalEntry } from "./journal.js";
 import type { ReadonlyPlayer } from "./room-data.js";
@@ -16,66 +18,83 @@ export interface Segment {
   readonly to: Uint8Array;
 }
 
-/** Does to `room` what was done to the room that wrote the entries. */
-export function replay(room: Room, entries: readonly JournalEntry[]): void {
-  const player = (id: string): ReadonlyPlayer => room.data.players.get(id)!;
-  for (const entry of entries) {
-    switch (entry[0]) {
-      case "step":
-      case "notePause":
-      case "skipWait":
-      case "markResultRecorded":
-        room[entry[0]]();
-        break;
-      case "join":
-      case "leave":
-      case "confirmRewind":
-        room[entry[0]](player(entry[1]));
-        break;
-      case "input":
-        room.input(player(entry[1]), entry[2], entry[3], 0, entry[4]);
-        break;
-      case "command":
-        room.command(player(entry[1]), entry[2]);
-        break;
-      case "confirmEvents":
-      case "noteRoundTrip":
-        room[entry[0]](player(entry[1]), entry[2]);
-        break;
-      case "attach":
-        room.attach(player(entry[1]), entry[2], entry[3], entry[4]);
-        break;
-      case "orphan":
-        room.orphan(player(entry[1]), entry[2]);
-        break;
-      case "drop":
-        room.drop(player(entry[1]), entry[2]);
-        break;
-      case "invite":
-        room.invite(entry[1]);
-        break;
-      case "finishJob":
-        room.finishJob(entry[1], structuredClone(entry[2]));
-        break;
-      case "rewind":
-        room.rewind(entry[1]);
-        break;
-      case "force":
-        room.force(entry[1]);
-        break;
-      case "fail":
-        room.fail(new Error(entry[1]));
-    }
-  }
+export interface Finding {
+  readonly warning: string;
+  /** Otherwise the replay could not be run. */
+  readonly differs: boolean;
 }
 
-/** Replays a segment on a copy, which starts no job and tells nobody anything. Gives a warning if it ends otherwise. */
-export function checkDeterminism(build: GameBuild, { from, entries, to }: Segment): string | undefined {
+/** Does to `room` what was done to the room that wrote the entry. Gives false if a reply has come out otherwise. */
+export function replayEntry(room: Room, entry: JournalEntry): boolean {
+  const player = (id: string): ReadonlyPlayer => room.data.players.get(id)!;
+  switch (entry[0]) {
+    case "step":
+    case "notePause":
+    case "skipWait":
+    case "markResultRecorded":
+      room[entry[0]]();
+      break;
+    case "join":
+    case "leave":
+    case "confirmRewind":
+      room[entry[0]](player(entry[1]));
+      break;
+    case "input":
+      room.input(player(entry[1]), entry[2], entry[3], 0, entry[4]);
+      break;
+    case "command":
+      room.command(player(entry[1]), entry[2]);
+      break;
+    case "confirmEvents":
+    case "noteRoundTrip":
+      room[entry[0]](player(entry[1]), entry[2]);
+      break;
+    case "attach":
+      room.attach(player(entry[1]), entry[2], entry[3], entry[4]);
+      break;
+    case "orphan":
+      room.orphan(player(entry[1]), entry[2]);
+      break;
+    case "drop":
+      room.drop(player(entry[1]), entry[2]);
+      break;
+    case "invite":
+      room.invite(entry[1]);
+      break;
+    case "finishJob":
+      room.finishJob(entry[1], structuredClone(entry[2]));
+      break;
+    case "rewind":
+      room.rewind(entry[1]);
+      break;
+    case "takeOver":
+      room.takeOver(entry[1], entry[2]);
+      break;
+    case "force":
+      room.force(entry[1]);
+      break;
+    case "fail":
+      room.fail(new Error(entry[1]));
+      break;
+    case "reply": {
+      const [logged] = eventsAfter(room.data.events, entry[1] - 1);
+      return logged !== undefined && checksumOf(logged.event) === entry[2];
+    }
+  }
+  return true;
+}
+
+export function checksumOf(event: LoggedEvent["event"]): number {
+  return crc32(JSON.stringify(event));
+}
+
+/** Replays a segment on a copy, which starts no job and tells nobody anything. Gives nothing if it ends the same. */
+export function checkDeterminism(build: GameBuild, { from, entries, to }: Segment): Finding | undefined {
   let room: Room | undefined;
   try {
     room = Room.resume(build, readCheckpoint(build, from).data);
     const fromTick = room.data.tick;
-    replay(room, entries);
+    for (const entry of entries) replayEntry(room, entry);
     const replayed = room.save();
     if (Buffer.compare(replayed, to) === 0) return undefined;
     const [expected, found] = [unpackCheckpoint(to), unpackCheckpoint(replayed)];
@@ -85,12 +104,14 @@ export function checkDeterminism(build: GameBuild, { from, entries, to }: Segmen
     const difference =
       failure && !expected.result ? failure.message : firstDifference(partsOf(expected), partsOf(found));
     const ticks = `from tick ${fromTick} to ${expected.tick}`;
-    return (
-      difference &&
-      `The game is not deterministic. Saved, loaded and replayed ${ticks}: ${difference} ${REMEDY}`
-    );
+    if (!difference) return undefined;
+    const warning = `The game is not deterministic. Saved, loaded and replayed ${ticks}: ${difference} ${REMEDY}`;
+    return { warning, differs: true };
   } catch (error) {
-    return `A copy of the room could not be loaded and replayed. ${messageOf(error)}`;
+    return {
+      warning: `A copy of the room could not be loaded and replayed. ${messageOf(error)}`,
+      differs: false,
+    };
   } finally {
     room?.release();
   }

@@ -1,5 +1,6 @@
 import type { Phase, Seat, Verdict } from "../../protocol/context.js";
 import type { Json } from "../../protocol/json.js";
+import type { Hello } from "../../protocol/messages.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
 import {
   withoutPlayerData,
@@ -69,7 +70,7 @@ export interface Player {
   /** Absent for a player who is connected directly. */
   tenure?: GatewaySession;
   resumeSecret: string | null;
-  /** The player has yet to be told that the room went back in time. */
+  /** The player has yet to be told that the room went back in time, or to show that it did not for them. */
   rewound: boolean;
   graceEndsAtTick: number | null;
   botAtTick: number | null;
@@ -98,6 +99,8 @@ export interface RoomData {
   phaseEndsAtTick: number | null;
   playBeganAtTick?: number;
   timeline: number;
+  /** How far the last timeline's journal went, if this one began with a takeover. */
+  takeover?: { readonly timeline: number; readonly tick: number; readonly event: number };
   state: unknown;
   /** Each module's own state, by its name. */
   readonly modules: Map<string, unknown>;
@@ -136,6 +139,17 @@ export type ReadonlyPlayer = DeepReadonly<Player>;
 
 export function ticksIn(seconds: number, tickRate: number): number {
   return Math.round(seconds * tickRate);
+}
+
+/** Whether a client may have seen what the room no longer has. `isPresumed` if its hello does not settle that. */
+export function isRewound(
+  { timeline, takeover }: ReadonlyRoomData,
+  { cursor, tick }: Hello,
+  isPresumed = false,
+): boolean {
+  if (takeover && cursor?.timeline === takeover.timeline && tick !== undefined)
+    return tick > takeover.tick || cursor.event > takeover.event;
+  return isPresumed || (cursor !== undefined && cursor.timeline !== timeline);
 }
 
 /** The player who drives this seat, if one does. */

@@ -36,6 +36,10 @@ import { RoomEffects } from "./room-effects.js";
 import { Seating, seatingStatusOf } from "./seating.js";
 import { ViewHistory } from "./view-history.js";
 
+interface Journal {
+  push(entry: JournalEntry): unknown;
+}
+
 /**
  * One match, with no I/O and no clock. All that decides its future is in `data`, so a room built
  * from a copy of `data` continues exactly. Only the methods of this class change `data`, and each runs
@@ -46,8 +50,9 @@ export class Room {
   readonly effects = new RoomEffects();
   /** Null unless the game is in frame mode. */
   readonly frameRecorder: FrameRecorder | null;
-  /** While this is set, each change to the room is added to it. */
-  journal: JournalEntry[] | null = null;
+  private readonly journals = new Set<JournalEntry[]>();
+  /** Adds to all of `journals`. Null while there are none, so that no entry is made. */
+  private journal: Journal | null = null;
   /** The same object as `data`. */
   private readonly writable: RoomData;
   private readonly runner: GameRunner;
@@ -105,6 +110,18 @@ export class Room {
     this.phases = new Phases(data, this.runner, this.seating, this.effects);
     this.commands = new Commands(build, data, this.runner, this.frameRecorder);
     this.gameStep = new GameStep(build, game, data, this.runner, this.effects);
+  }
+
+  /** Gives a list to which each further change is added, until `stopJournal`. */
+  startJournal(): JournalEntry[] {
+    const entries: JournalEntry[] = [];
+    this.journal = journalInto([...this.journals.add(entries)]);
+    return entries;
+  }
+
+  stopJournal(entries: JournalEntry[]): void {
+    this.journals.delete(entries);
+    this.journal = journalInto([...this.journals]);
   }
 
   /** Seats a player, or returns why not. */
@@ -276,11 +293,29 @@ export class Room {
   rewind(timeline: number): void {
     this.journal?.push(["rewind", timeline]);
     this.writable.timeline = timeline;
+    delete this.writable.takeover;
     for (const player of this.writable.players.values()) {
       player.rewound = player.arrived;
       // The secret may have been revoked after the checkpoint was made.
       player.resumeSecret = null;
     }
+  }
+
+  /** Marks a room whose journal was replayed after a crash. It `isExact` unless a reply came out otherwise. */
+  takeOver(timeline: number, isExact: boolean): void {
+    this.journal?.push(["takeOver", timeline, isExact]);
+    const data = this.writable;
+    if (isExact) data.takeover = { timeline: data.timeline, tick: data.tick, event: data.events.lastSeq };
+    else delete data.takeover;
+    data.timeline = timeline;
+    for (const player of data.players.values()) player.rewound = player.arrived;
+  }
+
+  /** After a replay: what the room's last host has already done is not to be done again, except its open jobs. */
+  forgetEffects(): void {
+    const { effects } = this;
+    effects.notices.length = effects.warnings.length = effects.lostInputs = 0;
+    effects.jobs.splice(0, Infinity, ...this.writable.jobs.values());
   }
 
   /** Fills `frame` with the view. A state that does not fit it fails the room, and gives false. */
@@ -346,7 +381,7 @@ export class Room {
   }
 
   /** An invitation replaces a player who had gone, and nothing done to the old object is a change. */
-  private journalOf(player: ReadonlyPlayer): JournalEntry[] | null {
+  private journalOf(player: ReadonlyPlayer): Journal | null {
     return this.journal && this.data.players.get(player.id) === player ? this.journal : null;
   }
 
@@ -365,6 +400,11 @@ export class Room {
     }
     forgetEventsUpTo(events, confirmed);
   }
+}
+
+function journalInto(lists: JournalEntry[][]): Journal | null {
+  if (lists.length <= 1) return lists[0] ?? null;
+  return { push: (entry) => lists.forEach((list) => list.push(entry)) };
 }
 
 function markOrphan({ tenure }: Player, kind: OrphanKind): void {

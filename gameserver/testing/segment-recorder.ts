@@ -24,14 +24,14 @@ export class SegmentRecorder {
     const isSampled = ++this.calls % 2 ** Math.floor(this.bytes / HALVING_BYTES) === 0;
     const from = isSampled && !this.isDone && build.game.movable !== false && this.save(room);
     if (!from) return call();
-    const entries = (room.journal = []);
+    const entries = room.startJournal();
     try {
       const result = call();
       const to = this.save(room);
       if (to) this.keep(build, { from, entries, to });
       return result;
     } finally {
-      room.journal = null;
+      room.stopJournal(entries);
     }
   }
 
@@ -41,7 +41,8 @@ export class SegmentRecorder {
     Date.now = () => now() + CLOCK_SHIFT_MS;
     let warning: string | undefined;
     try {
-      for (const { build, segment } of this.waiting.splice(0)) warning ??= checkDeterminism(build, segment);
+      for (const { build, segment } of this.waiting.splice(0))
+        warning ??= checkDeterminism(build, segment)?.warning;
     } finally {
       Date.now = now;
     }

@@ -35,7 +35,12 @@ export class ShardWorker {
   private readonly shard: Shard;
   private readonly timers: CancelTimer[];
   private readonly sessions = new Map<number, Session>();
-  private conditions: Conditions = { unavailability: null, isLinked: false, mayFreeze: false };
+  private conditions: Conditions = {
+    unavailability: null,
+    isLinked: false,
+    mayFreeze: false,
+    mayProtect: false,
+  };
   private prepares = 0;
 
   constructor(options: ShardWorkerOptions, channel: ThreadChannel) {

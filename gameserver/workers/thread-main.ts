@@ -5,6 +5,7 @@ import type { Game } from "../../protocol/game.js";
 import { currentRoomId, failCurrentRoom, ThreadIsolation } from "../core/isolation.js";
 import { buildGame } from "../rooms/game-build.js";
 import { randomSecret } from "../sessions/session.js";
+import { dialPeer } from "../standby/peer-port.js";
 import { identityOf, type ThreadData } from "./messages.js";
 import type { ThreadChannel } from "./pipe.js";
 import { ShardWorker } from "./shard-worker.js";
@@ -25,7 +26,7 @@ port.once("message", (first: Uint8Array) => {
   };
   const isolation = new ThreadIsolation();
   const worker = new ShardWorker(
-    { ...data, build, isolation, clock: systemClock, secret: randomSecret },
+    { ...data, build, isolation, clock: systemClock, secret: randomSecret, dialPeer },
     channel,
   );
   process.on("uncaughtException", (error) => failCurrentRoom(error) || worker.fault(error));

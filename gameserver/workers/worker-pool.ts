@@ -5,7 +5,7 @@ import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
 import type { CheckpointSummary } from "../hosting/checkpointer.js";
-import { EarlyEnds } from "../hosting/room-table.js";
+import { EarlyEnds } from "../hosting/early-ends.js";
 import { WATCH_PERIOD_MS, type ShardTotals, type ShardOwner, type Shards } from "../hosting/shard.js";
 import type { SeatRequest } from "../sessions/authenticator.js";
 import type { Session } from "../sessions/session.js";
@@ -86,6 +86,10 @@ export class WorkerPool implements Shards {
     };
   }
 
+  has(roomId: string): boolean {
+    return this.workerOf(roomId) !== undefined;
+  }
+
   totals(): ShardTotals {
     const slowRooms = this.workers.flatMap(({ state }) => state.totals.slowRooms ?? []);
     return {
@@ -94,6 +98,8 @@ export class WorkerPool implements Shards {
       load: this.sum(({ load }) => load),
       players: this.sum(({ state }) => state.totals.players),
       handoffs: this.sum(({ state }) => state.totals.handoffs),
+      unprotectedRooms: this.sum(({ state }) => state.totals.unprotectedRooms ?? 0),
+      ...(this.workers.some(({ state }) => state.totals.nondeterministic) && { nondeterministic: true }),
       pace: {
         stepPercent: this.worst(({ state }) => state.totals.pace.stepPercent),
         latePercent: this.worst(({ state }) => state.totals.pace.latePercent),

@@ -171,14 +171,15 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     if (this.state === "ended") return;
     const relay = this.owner.relayTo(route.address);
     if (!this.seat && relay.quietMs >= HOST_ANSWER_MS) return this.giveUpOnHost();
-    const { viewVersion, acks } = this.hello!;
-    // The hello's cursor is stale after the first welcome. The room has tracked the player's acks since.
+    const { viewVersion, acks, tick } = this.hello!;
+    // The hello's cursor and tick are stale after the first welcome. The room has tracked the player's acks since,
+    // and does not let a socket go on across a crash.
     const cursor = this.seat ? { event: 0, timeline: this.seat.timeline } : this.hello!.cursor;
     this.route = route;
     this.relay = relay;
     this.session = relay.claim(this, {
       format: this.connection.format,
-      hello: { type: "hello", ...route.credential, viewVersion, acks, cursor },
+      hello: { type: "hello", ...route.credential, viewVersion, acks, cursor, tick },
       route: route.token,
       continues: this.seat?.generation,
     });

@@ -28,10 +28,11 @@ export function checkHello(message: unknown): Hello {
   if ((hello.token === undefined) === (hello.resume === undefined)) {
     throw malformed("a hello carries exactly one of token and resume");
   }
-  const { acks, cursor, lastSeq } = message;
+  const { acks, cursor, lastSeq, tick } = message;
+  if (tick !== undefined && !isCount(tick)) throw malformed("hello.tick must be a whole number");
   if (lastSeq !== undefined && !isCount(lastSeq)) throw malformed("hello.lastSeq must be a whole number");
   if (acks !== undefined && typeof acks !== "boolean") throw malformed("hello.acks must be true or false");
-  if (cursor === undefined) return { type: "hello", ...hello, acks, lastSeq };
+  if (cursor === undefined) return { type: "hello", ...hello, acks, lastSeq, tick };
   if (!isRecord(cursor) || !isCount(cursor.event) || !isCount(cursor.timeline)) {
     throw malformed("hello.cursor must have whole numbers as event and timeline");
   }
@@ -40,6 +41,7 @@ export function checkHello(message: unknown): Hello {
     ...hello,
     acks,
     lastSeq,
+    tick,
     cursor: { event: cursor.event, timeline: cursor.timeline },
   };
 }

@@ -21,13 +21,24 @@ export function writePass({ id, key }: UdpPass): string {
   return Buffer.concat([id, key]).toString("base64url");
 }
 
+export function newPass(
+  crypto: Pick<typeof import("node:crypto"), "createHmac" | "randomBytes">,
+  hostSecret: string,
+): string {
+  return writePass(passFor(crypto, hostSecret, crypto.randomBytes(PASS_ID_BYTES)));
+}
+
+/** Null for anything that `writePass` did not write. */
+export function parsePass(text: unknown): UdpPass | null {
+  const bytes = Buffer.from(typeof text === "string" ? text : "", "base64url");
+  if (bytes.length !== PASS_ID_BYTES + KEY_BYTES) return null;
+  return { id: bytes.subarray(0, PASS_ID_BYTES), key: bytes.subarray(PASS_ID_BYTES) };
+}
+
 /** Null for a token that holds none. */
 export function readPass(joinToken: string): UdpPass | null {
   try {
-    const { udp } = JSON.parse(Buffer.from(joinToken.split(".")[1] ?? "", "base64url").toString());
-    const bytes = Buffer.from(typeof udp === "string" ? udp : "", "base64url");
-    if (bytes.length !== PASS_ID_BYTES + KEY_BYTES) return null;
-    return { id: bytes.subarray(0, PASS_ID_BYTES), key: bytes.subarray(PASS_ID_BYTES) };
+    return parsePass(JSON.parse(Buffer.from(joinToken.split(".")[1] ?? "", "base64url").toString()).udp);
   } catch {
     return null;
   }

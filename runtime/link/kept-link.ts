@@ -7,6 +7,8 @@ import { HEARTBEAT_MS, LINK_SILENCE_MS } from "./messages.js";
 const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
 const CLOSE_WAIT_MS = 1000;
+/** In a hurry, a replica has this long to answer a heartbeat, and a dial this long before another joins it. */
+const HURRY = { answerMs: 900, dialMs: 300, lastsMs: 10_000 };
 /** While the control plane stays out of reach, one failure in so many is logged. */
 const FAILURES_PER_LOG = 30;
 
@@ -34,6 +36,8 @@ interface OpenLink<In, Out> {
   /** The control plane has accepted the hello. */
   isAnswered: boolean;
   quietMs: number;
+  /** In a hurry: how long a heartbeat has gone unanswered. */
+  askedMs?: number;
   onClosed?: () => void;
 }
 
@@ -42,7 +46,9 @@ export class KeptLink<In extends { type: string; message?: string }, Out> {
   private open: OpenLink<In, Out> | null = null;
   private attempt = 0;
   private failures = 0;
+  private dialling = 0;
   private cancelRetry: CancelTimer;
+  private cancelHurry: CancelTimer | undefined;
   private isClosed = false;
 
   constructor(
@@ -64,10 +70,33 @@ export class KeptLink<In extends { type: string; message?: string }, Out> {
     this.open?.channel.send(message);
   }
 
+  /**
+   * For when players wait for the control plane. A node that has vanished closes no socket, and a load balancer
+   * goes on choosing its replica, so a quiet link is given up sooner, and dials do not wait for each other.
+   */
+  hurry(): void {
+    if (this.isClosed) return;
+    if (this.open && this.open.askedMs === undefined) {
+      this.open.askedMs = 0;
+      this.keeper.heartbeat();
+    }
+    let leftMs = HURRY.lastsMs;
+    this.cancelHurry ??= every(this.context.clock, HURRY.dialMs, () => {
+      const link = this.open;
+      if (!link && this.dialling > 0) void this.connect();
+      else if (link?.askedMs !== undefined && (link.askedMs += HURRY.dialMs) > HURRY.answerMs)
+        this.lose(link, "the control plane did not answer");
+      if ((leftMs -= HURRY.dialMs) > 0) return;
+      this.cancelHurry?.();
+      this.cancelHurry = undefined;
+    });
+  }
+
   /** Resolves when what was sent has gone out, or after a short wait. */
   close(): Promise<void> {
     this.isClosed = true;
     this.cancelRetry();
+    this.cancelHurry?.();
     const link = this.open;
     if (!link) return Promise.resolve();
     return new Promise((resolve) => {
@@ -82,10 +111,13 @@ export class KeptLink<In extends { type: string; message?: string }, Out> {
 
   private async connect(): Promise<void> {
     let channel: Channel<In, Out>;
+    this.dialling++;
     try {
       channel = await this.context.dial(++this.attempt);
     } catch (error) {
-      return this.retry(messageOf(error));
+      return this.dialling === 1 && !this.open ? this.retry(messageOf(error)) : undefined;
+    } finally {
+      this.dialling--;
     }
     const link: OpenLink<In, Out> = { channel, timers: [], isAnswered: false, quietMs: 0 };
     channel.listen({
@@ -95,7 +127,8 @@ export class KeptLink<In extends { type: string; message?: string }, Out> {
         link.onClosed?.();
       },
     });
-    if (this.isClosed) return channel.close();
+    if (this.isClosed || this.open) return channel.close();
+    this.cancelRetry();
     this.open = link;
     link.timers.push(
       every(this.context.clock, HEARTBEAT_MS, () => this.beat(link)),
@@ -113,6 +146,7 @@ export class KeptLink<In extends { type: string; message?: string }, Out> {
     if (this.open !== link) return;
     const { logger } = this.context;
     link.quietMs = 0;
+    link.askedMs = undefined;
     if (order.type === "refused") return this.lose(link, `refused: ${order.message}`);
     if (!link.isAnswered) logger.info("linked to the control plane");
     link.isAnswered = true;

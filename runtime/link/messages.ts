@@ -5,6 +5,7 @@ import {
   Checkpoint,
   Count,
   Id,
+  MAX_JOURNAL_BYTES,
   nullable,
   RoomStatus,
   Text,
@@ -59,10 +60,28 @@ export const HostStatus = Type.Object({
   pace: Type.Optional(Pace),
   /** Rooms whose steps hold up the others. */
   slowRooms: Type.Optional(Type.Array(Id, { maxItems: MAX_ROOMS_PER_HOST })),
+  /** Running rooms whose journal no standby has. Hosts of release 0.1 do not say. */
+  unprotectedRooms: Type.Optional(Count),
+  /** A replay of one of its rooms ended otherwise than the room did. */
+  nondeterministic: Type.Optional(Type.Boolean()),
+  /** A worker has stopped stepping, so this heartbeat is no sign that all its rooms are alive. */
+  stalled: Type.Optional(Type.Boolean()),
+  /** Its transfer link is up, so it can fetch checkpoints. */
+  fetches: Type.Optional(Type.Boolean()),
 });
 export type HostStatus = Static<typeof HostStatus>;
 
 const Rooms = Type.Array(RoomStatus, { maxItems: MAX_ROOMS_PER_HOST });
+
+const SocketUrl = Type.String({ pattern: "^wss?://", maxLength: 512 });
+
+/** Where other hosts reach a host, to make it the standby of their rooms. */
+export const Peer = Type.Object({
+  url: SocketUrl,
+  /** Hosts on two different nodes are taken not to die together. */
+  node: Type.Optional(Text),
+});
+export type Peer = Static<typeof Peer>;
 
 export const HostHello = Type.Object({
   type: Type.Literal("hello"),
@@ -72,7 +91,8 @@ export const HostHello = Type.Object({
   /** Rises with each link that this process opens. */
   attempt: Count,
   /** Where players connect. On Kubernetes, the address that Agones gives is used instead. */
-  url: Type.String({ pattern: "^wss?://", maxLength: 512 }),
+  url: SocketUrl,
+  peer: Type.Optional(Peer),
   capacity: Count,
   build: Build,
   status: HostStatus,
@@ -87,8 +107,31 @@ const PeriodicCheckpoint = Type.Object({
   roomId: Id,
   epoch: Count,
   bytes: Type.Optional(nullable(Checkpoint)),
+  /** Set if it comes from the room's standby, after `seal`. */
+  sealed: Type.Optional(
+    Type.Object({ standbyId: Id, journal: Type.Uint8Array({ maxByteLength: MAX_JOURNAL_BYTES }) }),
+  ),
 });
 export type PeriodicCheckpoint = Static<typeof PeriodicCheckpoint>;
+
+/** A room that this host is the standby of, and whose owner it no longer follows. */
+const Orphan = Type.Object({
+  roomId: Id,
+  standbyId: Id,
+  /** The owner's connection has `closed` or is `silent`. `sealed` and `missing` answer a `seal`. */
+  cause: oneOf(["closed", "silent", "sealed", "missing"]),
+});
+export type Orphan = Static<typeof Orphan>;
+
+/** A frozen room, for the move `moveId`, or without one to be parked. */
+const Export = Type.Object({
+  type: Type.Literal("export"),
+  roomId: Id,
+  epoch: Count,
+  moveId: Type.Optional(Id),
+  bytes: Checkpoint,
+});
+export type Export = Static<typeof Export>;
 
 /** A part of a room's state as JSON text, or why there is none. */
 const RoomDescription = Type.Union([
@@ -111,15 +154,40 @@ export const HostMessage = Type.Union([
   /** Whenever anything in a status changes, apart from `graceMsLeft` and `playedMs`. */
   Type.Object({ type: Type.Literal("room"), room: RoomStatus }),
   Type.Object({ type: Type.Literal("gone"), roomId: Id }),
-  /** Each owned room, every CHECKPOINT_MS. */
+  /** Each unprotected room every CHECKPOINT_MS, and others less often. On the transfer link, if that is up. */
   Type.Object({
     type: Type.Literal("checkpoints"),
     rooms: Type.Array(PeriodicCheckpoint, { maxItems: MAX_ROOMS_PER_HOST }),
   }),
   /** Only on a link that has carried a `describe`. */
   Type.Object({ type: Type.Literal("description"), requestId: Id, description: RoomDescription }),
+  /** All of them, whenever that changes. Only to a replica whose `standing` has `standbys`. */
+  Type.Object({
+    type: Type.Literal("orphans"),
+    orphans: Type.Array(Orphan, { maxItems: MAX_ROOMS_PER_HOST }),
+  }),
+  /**
+   * In place of a hello, it makes this a transfer link: a second link, to any replica, for checkpoints' bytes.
+   * It is repeated every HEARTBEAT_MS.
+   */
+  Type.Object({ type: Type.Literal("transfers"), hostId: Id, incarnation: Id }),
+  /** These two come only on a transfer link. */
+  Export,
+  Type.Object({ type: Type.Literal("fetch"), roomId: Id, arrivalId: Id }),
 ]);
 export type HostMessage = Static<typeof HostMessage>;
+
+/** The host that a room's owner is to send its journal to. */
+export interface StandbyGrant {
+  readonly id: string;
+  readonly peerUrl: string;
+  readonly pass: string;
+  /** It is on another node, so the store needs a checkpoint only now and then. */
+  readonly isRemote: boolean;
+  /** Where players reach it: directly, or by a join token that names it to a gateway. */
+  readonly url: string;
+  readonly route?: string;
+}
 
 /** Each names the copy that it is meant for, and is ignored by any other. */
 export type RoomOrder =
@@ -133,6 +201,12 @@ export type RoomOrder =
       arrivalId: string;
       spec: RoomSpec;
       checkpoint?: Uint8Array;
+      /** What the room did after the checkpoint. */
+      journal?: Uint8Array;
+      /** In place of both: the host has them as the room's `standby`, or is to fetch them from the `store`. */
+      source?: "standby" | "store";
+      /** Set by a standby for itself: how long ago it last heard the owner. */
+      orphanedMs?: number;
       rewound?: boolean;
       rehearse?: boolean;
     }
@@ -159,12 +233,20 @@ export type RoomOrder =
   /** Expect these players too. Ignore one who is still playing, or whom the room has at this generation. */
   | { type: "invite"; roomId: string; epoch: number; players: Latecomer[] }
   | { type: "recorded"; roomId: string }
-  /** A periodic checkpoint did not reach the store. */
+  /** Stop waiting for the standby `replaces`, whose drop has committed, and use this one. */
+  | { type: "standby"; roomId: string; epoch: number; replaces?: string; standby: StandbyGrant | null }
+  /** A checkpoint did not reach the store. */
   | { type: "unstored"; roomId: string }
+  /** Give a life sign of this room now, and a checkpoint soon. */
+  | { type: "prove"; roomId: string }
   /** An operator wants the room's state at `path`, from its member number `offset` on. Always answered. */
   | { type: "describe"; roomId: string; requestId: string; path: string; offset: number };
 
+export type PrepareOrder = Extract<RoomOrder, { type: "prepare" }>;
 export type DescribeOrder = Extract<RoomOrder, { type: "describe" }>;
+
+/** To a room's standby. `seal`: stop answering its owner, and send the store what you have. `dismiss`: forget it. */
+export type StandbyOrder = { type: "seal" | "dismiss"; roomId: string; standbyId: string };
 
 /** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */
 export type Duty = "pooled" | "allocated" | "shutdown";
@@ -172,15 +254,20 @@ export type Duty = "pooled" | "allocated" | "shutdown";
 export type ControlOrder =
   /**
    * Answers the hello and every heartbeat, and comes at once on a change. With no `duty`, stay as you are.
-   * `now` is the replica's clock.
+   * `now` is the replica's clock. Without `standbys`, it is of release 0.1, and knows neither standbys nor
+   * transfer links.
    */
-  | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty; now?: number }
+  | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty; now?: number; standbys?: true }
   /** The public keys of join tokens, and this host's secrets for UDP: after the hello, and when they rotate. */
   | { type: "keys"; keys: JWK[] }
   /** This replica is stopping. Freeze no more rooms on this link; it closes when none is frozen. */
   | { type: "goodbye" }
   /** The link closes next. Log it and try again. */
   | { type: "refused"; message: string }
+  /** On a transfer link: the answer to `transfers`, and to `fetch`. */
+  | { type: "transfers" }
+  | { type: "fetched"; roomId: string; arrivalId: string; checkpoint: Uint8Array; journal?: Uint8Array }
+  | StandbyOrder
   | RoomOrder;
 
 export type Standing = Extract<ControlOrder, { type: "standing" }>;

@@ -6,6 +6,8 @@ import { oneOf } from "../settings.js";
 
 export const MAX_PLAYERS_PER_ROOM = 256;
 export const MAX_CHECKPOINT_BYTES = 4 * 1024 * 1024;
+/** The most that a standby keeps of a room's journal after its checkpoint. */
+export const MAX_JOURNAL_BYTES = 4 * 1024 * 1024;
 
 /** Safe in a store key, a path, a log line and a Kubernetes name. */
 export const Id = Type.String({ pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$" });
@@ -153,7 +155,17 @@ export const RoomStatus = Type.Object({
   ),
   /** The host is about to exit, has frozen the room for good, and asks the store to keep it. */
   parking: Type.Optional(Type.Boolean()),
-  /** While `frozen`: the room exactly as it stands. */
+  /** Its journal was replayed as it was loaded. */
+  replayed: Type.Optional(Type.Boolean()),
+  /** The standby that it was last given. */
+  standby: Type.Optional(
+    Type.Object({
+      id: Id,
+      /** `unreachable`: it has yet to take the room's journal. `failed`: it must be dropped, and replies may be waiting. */
+      trouble: Type.Optional(oneOf(["unreachable", "failed"])),
+    }),
+  ),
+  /** While `frozen`: the room exactly as it stands. With a transfer link, that carries it instead. */
   checkpoint: Type.Optional(Checkpoint),
   /** From the moment that it is known until `recorded`. */
   result: Type.Optional(RoomResult),

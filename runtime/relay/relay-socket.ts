@@ -9,7 +9,15 @@ const MAX_UNSENT_BYTES = 64 * 1024 * 1024;
 const CLOSE_WAIT_MS = 1000;
 const HANDSHAKE_MS = 5000;
 
-/** Carries a relay's frames over an open WebSocket. */
+/** A kind of connection to a host that carries batches of records, and that only a pass opens. */
+export interface BatchProtocol {
+  readonly path: string;
+  readonly subprotocol: string;
+}
+
+const RELAY: BatchProtocol = { path: RELAY_PATH, subprotocol: RELAY_SUBPROTOCOL };
+
+/** Carries frames over an open WebSocket. */
 function relayOver(socket: WebSocket): RelayChannel {
   let failure: string | undefined;
   const fail = (reason: string): void => {
@@ -18,6 +26,9 @@ function relayOver(socket: WebSocket): RelayChannel {
   };
   socket.on("error", (error) => fail(error.message));
   return {
+    get unsentBytes() {
+      return socket.bufferedAmount;
+    },
     send(frame) {
       if (socket.readyState !== socket.OPEN) return;
       if (socket.bufferedAmount > MAX_UNSENT_BYTES) fail("the peer has stopped reading");
@@ -35,9 +46,13 @@ function relayOver(socket: WebSocket): RelayChannel {
   };
 }
 
-export function dialHost(address: string, pass: string): Promise<RelayChannel> {
+export function dialHost(
+  address: string,
+  pass: string,
+  { path, subprotocol }: BatchProtocol = RELAY,
+): Promise<RelayChannel> {
   return new Promise((resolve, reject) => {
-    const socket = new WebSocket(address.replace(/\/+$/, "") + RELAY_PATH, RELAY_SUBPROTOCOL, {
+    const socket = new WebSocket(address.replace(/\/+$/, "") + path, subprotocol, {
       headers: { authorization: `Bearer ${pass}` },
       handshakeTimeout: HANDSHAKE_MS,
       maxPayload: MAX_RELAY_FRAME_BYTES,
@@ -54,21 +69,31 @@ export function divertRelays(
   verifier: JoinTokenVerifier,
   accept: (channel: RelayChannel, gateway: GatewayIdentity) => void,
 ): Divert {
+  return divertByPass(
+    RELAY,
+    (pass) => verifier.verifyPass(pass),
+    (channel, { gatewayId, incarnation }) => accept(channel, { gatewayId, incarnation }),
+  );
+}
+
+/** Takes the upgrades to this protocol's path, and refuses those whose pass `verify` rejects. */
+export function divertByPass<Claims>(
+  { path, subprotocol }: BatchProtocol,
+  verify: (pass: string) => Promise<Claims>,
+  accept: (channel: RelayChannel, claims: Claims) => void,
+): Divert {
   const sockets = new WebSocketServer({
     noServer: true,
     clientTracking: false,
     maxPayload: MAX_RELAY_FRAME_BYTES,
-    handleProtocols: (offered) => offered.has(RELAY_SUBPROTOCOL) && RELAY_SUBPROTOCOL,
+    handleProtocols: (offered) => offered.has(subprotocol) && subprotocol,
   });
   return (request, stream, head) => {
     // A proxy in front of the host may leave its own prefix on the path.
-    if (!request.url?.endsWith(RELAY_PATH)) return false;
+    if (!request.url?.endsWith(path)) return false;
     stream.on("error", () => stream.destroy());
-    verifier.verifyPass(request.headers.authorization?.replace(/^Bearer /, "") ?? "").then(
-      ({ gatewayId, incarnation }) =>
-        sockets.handleUpgrade(request, stream, head, (socket) =>
-          accept(relayOver(socket), { gatewayId, incarnation }),
-        ),
+    verify(request.headers.authorization?.replace(/^Bearer /, "") ?? "").then(
+      (claims) => sockets.handleUpgrade(request, stream, head, (socket) => accept(relayOver(socket), claims)),
       () => refuseUpgrade(stream, "401 Unauthorized"),
     );
     return true;

@@ -13,7 +13,7 @@ const PARTS = {
   runtime: { uses: ["protocol"], layers: ". sockets link relay" },
   gameserver: {
     uses: SERVER,
-    layers: "saving checks rooms core replication sessions hosting workers udp agones testing .",
+    layers: "saving checks rooms core replication sessions standby hosting workers udp agones testing .",
   },
   "control-plane": {
     uses: SERVER,

@@ -12,6 +12,7 @@ export function plainSigner(): Signer {
     udpKeys: () => [],
     signJoin: async (claims) => JSON.stringify(claims),
     signPass: async (claims) => JSON.stringify(claims),
+    signStandbyPass: async (claims) => JSON.stringify(claims),
     signGuest: async (player) => JSON.stringify(player),
     verifyGuest: async (token) => JSON.parse(token),
     signGrant: ({ roomId, hostId, epoch }) => `${roomId} ${hostId} ${epoch}`,
@@ -23,6 +24,7 @@ export function plainVerifier(clock: Clock): JoinTokenVerifier {
   return {
     setKeys() {},
     verifyPass: async (pass) => JSON.parse(pass),
+    verifyStandbyPass: async (pass) => JSON.parse(pass),
     async verify(token, lateSeconds = 0) {
       const claims = JSON.parse(token);
       if ((claims.exp + lateSeconds) * 1000 <= clock.now())

@@ -6,6 +6,7 @@ import { Host } from "../../gameserver/hosting/host.js";
 import type { Game } from "../../protocol/game.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
+import type { RelayChannel } from "../../runtime/relay/records.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Machine } from "./machine.js";
 import { plainVerifier } from "./plain-tokens.js";
@@ -19,6 +20,10 @@ export interface SimHostOptions {
   readonly version?: string;
   readonly settings?: Overrides<HostSettings>;
   readonly isInspected?: boolean;
+  /** By default a node of its own. Null for one that it does not name. */
+  readonly node?: string | null;
+  /** As a host of release 0.1: with no standbys and no transfer link. */
+  readonly isReleased?: boolean;
 }
 
 /** The real host, on a machine of its own. */
@@ -27,6 +32,7 @@ export class SimHost {
   readonly host: Host;
   readonly settings: HostSettings;
   link: SimLink<HostMessage, ControlOrder> | undefined;
+  transferLink: SimLink<HostMessage, ControlOrder> | undefined;
 
   constructor(
     private readonly fleet: Surroundings,
@@ -50,7 +56,15 @@ export class SimHost {
       verifier: plainVerifier(clock),
       secret: () => fleet.newId().padEnd(24, "s"),
       random: fleet.random,
-      dial: () => this.dial(),
+      dial: async () => (this.link = await this.dial()).client,
+      ...(!options.isReleased && {
+        dialTransfers: async () => (this.transferLink = await this.dial()).client,
+        peer: {
+          url: `ws://${id}`,
+          node: options.node === null ? undefined : (options.node ?? id),
+          dial: (url) => this.dialPeer(url),
+        },
+      }),
     });
   }
 
@@ -76,13 +90,19 @@ export class SimHost {
     serveSocket(socket, this.host);
   }
 
-  private async dial(): Promise<Channel<ControlOrder, HostMessage>> {
-    this.link = await dialLink<HostMessage, ControlOrder>(
+  private dial(): Promise<SimLink<HostMessage, ControlOrder>> {
+    return dialLink<HostMessage, ControlOrder>(
       this.fleet,
       this.machine,
       checkHostMessage,
       ({ replica }, server) => replica.acceptLink(server, {}),
     );
-    return this.link.client;
+  }
+
+  private async dialPeer(url: string): Promise<RelayChannel> {
+    const { machine, host } = this.fleet.hostAt(url);
+    if (machine.hasExited) throw new Error("connection refused");
+    const accept = (server: RelayChannel) => host.standby.accept(server, this.id);
+    return (await this.fleet.network.dial<Uint8Array, Uint8Array>(this.machine, machine, accept)).client;
   }
 }

@@ -30,6 +30,7 @@ export class UdpTap {
         if (token) this.tokens.push(token);
         return sockets.open(`ws://${LOOPBACK}:${this.doors.get(url)}`, listener, token);
       },
+      notePass: (url, pass) => sockets.notePass(`ws://${LOOPBACK}:${this.doors.get(url)}`, pass),
       lossyLink: () => sockets.lossyLink(),
     };
   };

@@ -1,0 +1,38 @@
+import { crc32 } from "node:zlib";
+import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type { StandbyHost } from "../fleet/host.js";
+import { isIn, standbyOf, type OwnedRoom, type RoomStandby } from "./room.js";
+
+export type StandbyChoice = Omit<RoomStandby, "id">;
+
+/**
+ * Gives the room's next standby, null to drop the one that it has, or undefined to leave it. The commit of a change
+ * competes with that of a takeover, and only after it may the owner stop waiting for the old standby.
+ */
+export function planStandby(
+  room: OwnedRoom,
+  copy: RoomStatus,
+  hosts: readonly StandbyHost[],
+): StandbyChoice | null | undefined {
+  const current = standbyOf(room);
+  const trouble = copy.standby?.id === current?.id ? copy.standby?.trouble : undefined;
+  const isListed = hosts.some(
+    ({ hostId, peerUrl, isRemote }) =>
+      hostId === current?.hostId && peerUrl === current.peerUrl && isRemote === current.isRemote,
+  );
+  if (isListed && !trouble) return undefined;
+
+  const isWorthIt = copy.stage !== "closed" && !room.finished && isIn(room, "running");
+  const linked = hosts.filter(({ isLinked }) => isLinked && isWorthIt);
+  const earlier =
+    trouble === "unreachable" ? current!.tried.filter((id) => hosts.some(({ hostId }) => hostId === id)) : [];
+  const tried = trouble ? [...earlier, current!.hostId] : [];
+  const untried = linked.filter(({ hostId }) => !tried.includes(hostId));
+  // The owner goes on trying by itself, which costs no commit.
+  if (trouble === "unreachable" && isListed && untried.length === 0) return undefined;
+  const choices = untried.length > 0 ? untried : linked;
+  const chosen = choices[crc32(room.spec.id) % choices.length];
+  if (!chosen) return current ? null : undefined;
+  const { isLinked: _, ...host } = chosen;
+  return { ...host, epoch: room.epoch, tried };
+}
