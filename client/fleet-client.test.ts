@@ -124,7 +124,7 @@ describe("queueing", () => {
       body: { playlist: "duel", viewVersion },
       headers: { authorization: "Bearer guest" },
     });
-    expect(fleet.socket.hello).toEqual({ type: "hello", token: "for-a", viewVersion, acks: true });
+    expect(fleet.socket.hello).toEqual({ type: "hello", token: "for-a", viewVersion, acks: true, tick: 0 });
   });
 
   test("an expired ticket rejects", async () => {

@@ -7,7 +7,12 @@ import { WebSocket, WebSocketServer } from "ws";
 import { InputCodec, PlayerMessageWriter } from "../protocol/codec/index.js";
 import type { Game } from "../protocol/game.js";
 import { BINARY_SUBPROTOCOL, JSON_SUBPROTOCOL } from "../protocol/messages.js";
-import { JOIN_TOKEN_ALGORITHM, JOIN_TOKEN_AUDIENCE, type JoinClaims } from "../runtime/join-token.js";
+import {
+  JOIN_TOKEN_ALGORITHM,
+  JOIN_TOKEN_AUDIENCE,
+  STANDBY_PASS_AUDIENCE,
+  type JoinClaims,
+} from "../runtime/join-token.js";
 import { SocketChannel } from "../runtime/link/channel.js";
 import {
   LINK_PATH,
@@ -19,6 +24,7 @@ import { createLogger } from "../runtime/logger.js";
 import { Inbox } from "./hosting/host.fixture.js";
 import { startHost, type StartHostOptions } from "./index.js";
 import { specOf, walkers } from "./rooms/game.fixture.js";
+import { dialPeer } from "./standby/peer-port.js";
 
 const { publicKey, privateKey } = await generateKeyPair(JOIN_TOKEN_ALGORITHM);
 const keys = [await exportJWK(publicKey)];
@@ -261,4 +267,18 @@ test.each<[Partial<StartHostOptions>, string]>([
 ])("bad options are named: %j", async (change, message) => {
   const options = { game: walkers, controlPlaneUrls: ["ws://127.0.0.1:1"], credential: "key", logger: quiet };
   await expect(startHost({ ...options, ...change })).rejects.toThrow(message);
+});
+
+test("the peer port opens only to a pass that names this host as the standby", async () => {
+  const { sent } = await startFleet();
+  const { peer } = sent.find(({ type }) => type === "hello");
+  const passFor = (standby, audience = STANDBY_PASS_AUDIENCE) =>
+    new SignJWT({ jti: "s", room: "other", epoch: 1, owner: "b", standby })
+      .setProtectedHeader({ alg: JOIN_TOKEN_ALGORITHM })
+      .setAudience(audience)
+      .setExpirationTime("1 minute")
+      .sign(privateKey);
+  for (const pass of ["", await token("bob"), await passFor("c"), await passFor("a", JOIN_TOKEN_AUDIENCE)])
+    await expect(dialPeer(peer.url, pass)).rejects.toThrow("401");
+  (await dialPeer(peer.url, await passFor("a"))).close();
 });

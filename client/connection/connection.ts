@@ -170,7 +170,7 @@ export class Connection {
       onBytes: (count) => this.onBytes(count),
       onRecord: (record) => {
         if (record.type === "standby")
-          this.noteStandby({ url: record.url ?? link.url, resume: record.resume, isStandby: true });
+          this.noteStandby({ url: record.url ?? link.url, resume: record.resume });
         if (record.type === "moving") this.spare.open(record.url);
         // A gateway keeps the socket open while the room moves, and the next host says welcome on it.
         else if (record.type === "welcome") this.acceptWelcome(link, record);

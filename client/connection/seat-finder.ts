@@ -46,7 +46,6 @@ export interface Route {
   readonly url: string;
   readonly token?: string;
   readonly resume?: string;
-  readonly isStandby?: boolean;
 }
 
 /** The match ended while the player had no host to say so. */
@@ -262,7 +261,7 @@ export class SeatFinder {
         resolve(end);
       };
       const abandon = (): void => {
-        if (link.state === "open" && !route.isStandby) this.abandonedAt = this.environment.clock.elapsed();
+        if (link.state === "open") this.abandonedAt = this.environment.clock.elapsed();
         const missing = link.state === "open" ? "welcome and whole view" : "answer";
         link.end(
           new MatchfleetError("network", `No ${missing} came from ${route.url} within ${timeoutMs} ms`),

@@ -12,7 +12,12 @@ async function start() {
   const identity = { hostId: "a", incarnation: "one", attempt: 1 };
   const unstored = [];
   const quiet = { logger: { error() {} }, metrics: { failures: { inc() {} } } };
-  const inbox = new CheckpointInbox({ clock, store, ...quiet }, identity, (roomId) => unstored.push(roomId));
+  const inbox = new CheckpointInbox(
+    { clock, store, ...quiet },
+    "a",
+    () => true,
+    (roomId) => unstored.push(roomId),
+  );
   const own = (hostId, epoch) =>
     transact(store, async (tx) => {
       tx.put(links, "a", identity);

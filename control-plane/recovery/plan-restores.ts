@@ -3,7 +3,7 @@ import { Capacity } from "../fleet/capacity.js";
 import { takesRooms, type HostView } from "../fleet/host.js";
 import { hasRefused, readsCheckpointOf } from "../rooms/moves.js";
 import { ownerOf, targetOf } from "../rooms/room-state.js";
-import { isIn, standbyOf, type RoomIn, type RoomRecord } from "../rooms/room.js";
+import { isIn, RECONNECT_MS, standbyOf, type RoomIn, type RoomRecord } from "../rooms/room.js";
 import { isConvicted, mayShareHost } from "../rooms/suspicion.js";
 
 const MIB = 1024 * 1024;
@@ -12,8 +12,8 @@ const MAX_FAILED_LOADS = 3;
 const MAX_ATTEMPTS = 10;
 /** With no checkpoint, a room's one hope is that its host was only paused. */
 const HOST_RETURN_MS = 10_000;
-/** How long a room waits for its standby before the store's older checkpoint is used, and if that one's link is down. */
-const STANDBY_WAIT_MS = { linked: 10_000, unlinked: 1000 };
+/** How long a room waits for a standby whose link was seen to close, before the store's older checkpoint is used. */
+const CLOSED_STANDBY_MS = 1500;
 /** Checkpoints on their way to one host, and to all. More would swamp its link, or a replica's memory. */
 const MAX_LOADING_BYTES = { host: 16 * MIB, fleet: 64 * MIB };
 
@@ -50,9 +50,12 @@ export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
     const waitedMs = Math.min(now - parking.since, watchedMs);
     const standby = standbyOf(room);
     if (standby) {
-      const isLinked = facts.fleet.some(({ id, heartbeat }) => id === standby.hostId && heartbeat?.linked);
-      const sinceMs = Math.min(waitedMs, now - room.holdUntil);
-      if (sinceMs >= STANDBY_WAIT_MS[isLinked ? "linked" : "unlinked"]) yield { type: "forgetStandby", room };
+      // Unless its link was seen to close, it may be the standby's replica that has stopped.
+      const isClosed = facts.fleet.some(
+        ({ id, heartbeat }) => id === standby.hostId && heartbeat?.linked === false,
+      );
+      if (Math.min(waitedMs, now - room.holdUntil) >= (isClosed ? CLOSED_STANDBY_MS : RECONNECT_MS))
+        yield { type: "forgetStandby", room };
       continue;
     }
     // The lost host may already have told the players that the room was closed.

@@ -132,7 +132,8 @@ function planForOwner(now: number, room: OwnedRoom, copy: RoomStatus): RoomPlan 
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
   if (settled) orders.push(...standbyOrders(room, copy));
   // A room with a standby gives no life sign of its own, and no checkpoint for a while, unless it is asked.
-  if (copy.standby && (silenceOf(room) || !settled)) orders.push({ type: "prove", roomId });
+  if (copy.standby && (silenceOf(room) || !settled || !room.build.movable))
+    orders.push({ type: "prove", roomId });
   orders.push(...memberOrders(room, copy));
   return orders;
 }

@@ -139,8 +139,11 @@ test("follows a Sentinel failover", async () => {
   await eventually(() => command(sentinel, "SENTINEL", "FAILOVER", "fleet"));
   await eventually(async () => expect(await command(withPassword(replica), "ROLE")).toContain("master"));
   await primary.stop();
-  await eventually(() => store.check());
-  expect((await store.get(["a"]))[0].value.toString()).toBe("a");
+  // Sentinel also drops the new primary's clients once, a moment after promoting it.
+  await eventually(async () => {
+    await store.check();
+    expect((await store.get(["a"]))[0].value.toString()).toBe("a");
+  });
 });
 
 test("takes a password from the URL or apart from it, and never shows one", async () => {

@@ -37,7 +37,7 @@ function broadcast(game, room) {
     settings: withDefaults(HostSettings),
     secret: () => "a-secret-of-some-length",
   };
-  const broadcaster = new Broadcaster(context, room);
+  const broadcaster = new Broadcaster(context, room, { mayShowResult: true, firstHeldReply: Infinity });
   /** A name that is no player's is a spectator's. */
   const watch = (name, format = "binary", sendLossy?) => {
     const writes = [];

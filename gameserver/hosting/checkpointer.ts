@@ -8,8 +8,8 @@ export const CHECKPOINT_ROUND_MS = CHECKPOINT_MS / ROUNDS;
 const MAX_ROUND = { bytes: 8 * 1024 * 1024, ms: 25 };
 /** How often the store gets a checkpoint of a room whose standby is on another node. */
 const SLOW_STORE_MS = 30_000;
-/** A protected room is saved this often, or if it is large, so as to save no more than this. */
-const PROTECTED = { periodMs: 2000, bytesPerMs: 256 };
+/** A protected room is saved this often, or if it is large, within this rate and this share of the time. */
+const PROTECTED = { periodMs: 2000, bytesPerMs: 256, timeShare: 0.005 };
 /** It is saved sooner once a replay would take this long, or a few times as long as the save. */
 const MAX_REPLAY = { ms: 100, saves: 5 };
 /** After this long of failed saves the stored checkpoint is deleted, since a restore would undo too much. */
@@ -147,7 +147,10 @@ export class Checkpointer {
     if (isTurn) state.turnAtMs += CHECKPOINT_MS * (1 + Math.floor(lateMs / CHECKPOINT_MS));
     const hasPassed = (periodMs: number, sinceMs: number): boolean =>
       nowMs + CHECKPOINT_MS / 2 - sinceMs >= periodMs;
-    const bySizeMs = Math.min(SLOW_STORE_MS, state.bytes / PROTECTED.bytesPerMs);
+    const bySizeMs = Math.min(
+      SLOW_STORE_MS,
+      Math.max(state.bytes / PROTECTED.bytesPerMs, state.saveMs / PROTECTED.timeShare),
+    );
 
     let isDue: boolean;
     if (!isProtected) isDue = isTurn || state.wasProtected;
@@ -157,11 +160,16 @@ export class Checkpointer {
     if (isDue) Object.assign(state, { isDue, owesSign: true, dueAtMs: nowMs });
     state.wasProtected = isProtected;
 
+    const copyPeriodMs = Math.max(PROTECTED.periodMs, bySizeMs);
+    // One save serves both, where it can.
+    if (isDue && isProtected && copyPeriodMs > PROTECTED.periodMs) state.isDueAtStandby = true;
     if (!isTurn || !standby) return;
     const isReplayLong =
       copy.steppedMs - state.copiedAtSteppedMs > Math.max(MAX_REPLAY.ms, MAX_REPLAY.saves * state.saveMs);
     state.isDueAtStandby ||=
-      needsCheckpoint || isReplayLong || hasPassed(Math.max(PROTECTED.periodMs, bySizeMs), state.copiedAtMs);
+      needsCheckpoint ||
+      isReplayLong ||
+      (copyPeriodMs < SLOW_STORE_MS && hasPassed(copyPeriodMs, state.copiedAtMs));
   }
 
   private stateOf(copy: RoomCopy, nowMs: number): SaveState {

@@ -41,7 +41,9 @@ describe.each([
       const at = client.heard.indexOf(reply);
       // A binary message ends with its snapshot.
       const shown =
-        format === "json" ? client.heard.slice(0, at).findLast(({ state }) => state) : client.heard[at + 1];
+        format === "json"
+          ? client.heard.slice(0, at).findLast(({ state }) => state)
+          : client.heard.slice(at).find(({ type }) => type !== "reply");
       expect(shown.state.steps).toBeGreaterThanOrEqual(reply.value.owned);
     }
   });

@@ -2,6 +2,7 @@ import type { CancelTimer } from "../../protocol/clock.js";
 import type { Pace } from "../../runtime/link/messages.js";
 import type { HostContext } from "../core/context.js";
 import { hasVisibilityRules } from "../rooms/visibility.js";
+import { PEER_SILENCE_MS } from "../standby/peer-records.js";
 import type { Peers } from "../standby/peers.js";
 import type { MovePacer } from "./move-pacer.js";
 import type { RoomCopy } from "./room-copy.js";
@@ -23,6 +24,7 @@ export class StepLoop {
   private readonly periodMs: number;
   /** Steps that have been run or dropped. */
   private settled = 0;
+  private hasYielded = false;
   private meanStepMs = 0;
   private meanLateMs = 0;
   private cancelTimer: CancelTimer | null;
@@ -72,6 +74,9 @@ export class StepLoop {
     const nowMs = clock.elapsed();
     const lateMs = nowMs - this.deadlineMs + 2 * ROUNDING_MS;
     if (lateMs < 0) return;
+    // After a long stall the sockets are read first, since a standby may have taken rooms over meanwhile.
+    this.hasYielded = lateMs > PEER_SILENCE_MS && !this.hasYielded;
+    if (this.hasYielded) return;
     const due = Math.floor(lateMs / this.periodMs) + 1;
     const counted = Math.min(due, Math.max(1, Math.floor((maxStallSeconds * 1000) / this.periodMs)));
     const steps = Math.min(counted, maxPerFrame);

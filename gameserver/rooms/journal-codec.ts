@@ -1,5 +1,6 @@
 import { BitReader } from "../../protocol/codec/bits.js";
 import { isCount } from "../../protocol/codec/scalar.js";
+import { messageOf } from "../../protocol/errors.js";
 import { NO_MOMENT } from "../../protocol/moment.js";
 import { packPlainData } from "../saving/pack.js";
 import { unpackPlainData } from "../saving/unpack.js";
@@ -95,7 +96,14 @@ export class JournalEncoder {
 
 /** Throws if the bytes are damaged, or of another format. */
 export function decodeJournal(bytes: Uint8Array): JournalEntry[] {
-  const reader = new BitReader(bytes);
+  try {
+    return readEntries(new BitReader(bytes));
+  } catch (error) {
+    throw new Error(`The journal cannot be read: ${messageOf(error)}.`, { cause: error });
+  }
+}
+
+function readEntries(reader: BitReader): JournalEntry[] {
   const entries: JournalEntry[] = [];
   let players: string[] | undefined;
   const plain = (): unknown => unpackPlainData(reader.readBytes(reader.readVarint()));
@@ -104,7 +112,7 @@ export function decodeJournal(bytes: Uint8Array): JournalEntry[] {
     const operation = reader.readVarint();
     if (operation === Operation.begin) {
       const format = reader.readVarint();
-      if (format !== FORMAT) throw new Error(`The journal has format ${format}; this host reads ${FORMAT}.`);
+      if (format !== FORMAT) damaged(`it has format ${format}, and this host reads ${FORMAT}`);
       players = [];
     } else if (!players) damaged("it does not begin with its format");
     else if (operation === Operation.step) entries.push(["step"]);
@@ -140,5 +148,5 @@ function readSlots(reader: BitReader): Int32Array {
 }
 
 function damaged(cause: string): never {
-  throw new Error(`The journal is damaged: ${cause}.`);
+  throw new Error(cause);
 }

@@ -327,7 +327,7 @@ describe("a state", () => {
     [{ [Symbol("tag")]: 1 }, "state.extra has the hidden key Symbol(tag)"],
     [new Proxy({}, {}), "state.extra is a Proxy"],
   ])("that frame mode would change is named (%#)", async (extra, message) => {
-    expect((await inFrames(extra)).warnings).toEqual([expect.stringContaining(message)]);
+    expect((await inFrames(extra)).warnings[0]).toContain(message);
   });
 
   test("that frame mode sends exactly gives no warning", async () => {

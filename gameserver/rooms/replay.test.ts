@@ -4,7 +4,7 @@ import { firstDifference } from "../checks/first-difference.js";
 import { Rig } from "../hosting/host.fixture.js";
 import { decodeJournal, JournalEncoder } from "./journal-codec.js";
 import { createTestRoom } from "../testing/index.js";
-import { readCheckpoint } from "./checkpoint.js";
+import { readCheckpoint, unpackCheckpoint } from "./checkpoint.js";
 import { buildGame } from "./game-build.js";
 import { openRoom, walkers } from "./game.fixture.js";
 import { replayEntry } from "./replay.js";
@@ -47,6 +47,7 @@ const CHANGES = {
   skipWait: (room) => room.skipWait(),
   finishJob: (room) => room.finishJob(room.data.jobs.keys().next().value, { ok: true, value: {} }),
   rewind: (room, _, n) => room.rewind(n),
+  takeOver: (room, _, n) => room.takeOver(n, n % 2 === 0),
   markResultRecorded: (room) => room.markResultRecorded(),
   force: (room, _, n) => n === 0 && room.force("A drain."),
   fail: (room, _, n) => n === 0 && room.fail(new Error("A timer threw.")),
@@ -75,14 +76,15 @@ test("a checkpoint and the journal after it give the very same room, and the jou
     for (const [kind] of entries) journalled.add(kind);
     room.stopJournal(entries);
     for (const entry of decodeJournal(new JournalEncoder().encode(entries))) replayEntry(copy, entry);
-    expect(copy.save()).toEqual(room.save());
+    expect(unpackCheckpoint(copy.save())).toStrictEqual(unpackCheckpoint(room.save()));
   });
   await fc.assert(property, { seed: 15, numRuns: 100 });
   expect(journalled).toEqual(new Set(Object.keys(CHANGES)));
 });
 
 test("the property test above knows every method of a room", () => {
-  const changeNothing = "constructor seatingStatus unrecordedResult capture exactState save release";
+  const changeNothing =
+    "constructor seatingStatus unrecordedResult capture exactState save release startJournal stopJournal forgetEffects";
   const privates = "releaseOnError guard journalOf closeFailed forgetConfirmedEvents";
   const known = [...Object.keys(CHANGES), ...`${changeNothing} ${privates}`.split(" ")];
   expect(new Set(Object.getOwnPropertyNames(Room.prototype))).toEqual(new Set(known));
@@ -149,7 +151,7 @@ test("a deterministic game gets no warning from a host, which disposes of its co
   ann.input(1, { act: "job", fire: true });
   bob.close();
   await rig.pass(1800);
-  expect([rig.logs, counts]).toEqual([[], { load: 9, dispose: 9, job: 1 }]);
+  expect([rig.logs, counts]).toEqual([[], { load: 5, dispose: 5, job: 1 }]);
 });
 
 test("a test may set the state, and count its hooks' calls, and is warned when it has ended", async () => {

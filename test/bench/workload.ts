@@ -7,8 +7,13 @@ const SHIP_SPEED = 50;
 export const SHAPES = {
   standard: { seats: 8, objects: 24 },
   heavy: { seats: 16, objects: 240 },
+  /** Its state also has `LARGE_TILES`, which no player is sent. */
+  large: { seats: 2, objects: 24 },
 } as const;
 export type ShapeName = keyof typeof SHAPES;
+
+/** As objects, they make a checkpoint of 3.5 MB. */
+export const LARGE_TILES = 160_000;
 
 /** The rooms of the seat benchmarks have no game, and step just often enough to notice a leaver. */
 export const IDLE_ROOM = { seats: 8, stepsPerSecond: 5 } as const;

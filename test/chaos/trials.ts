@@ -1,94 +1,42 @@
+import { connect, createServer, type Socket } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
-import { Matchfleet } from "../../client/index.js";
-import type { Room } from "../../client/room/room.js";
-import arena from "../../examples/arena/game.js";
-import { ADMIN_KEY, type HostProcess } from "../support/processes.js";
+import { udp } from "../../client/udp/index.js";
+import { listen } from "../../runtime/listen.js";
+import { Crowd, figuresOf, readingOf, type Reading, type Watch } from "../support/crowd.js";
 import { eventually } from "../support/eventually.js";
+import { ADMIN_KEY, freePort, type HostProcess } from "../support/processes.js";
 import { RedisFleet } from "../support/redis-fleet.js";
 
-const SIGN_INS_AT_ONCE = 20;
 const WARM_UP_MS = 4000;
+/** Long enough for a standby to have a journal of full length. */
+const CALM_MS = 2000;
+const HOSTS = 4;
 
-/** Real SDK clients in this process, with what each has seen of its room. */
-class Crowd {
-  readonly watches: { room: Room; longestGapMs: number; lostTicks: number }[] = [];
-  private readonly steering: NodeJS.Timeout;
+export const PATHS = ["direct", "gateway", "udp"] as const;
+export type Path = (typeof PATHS)[number];
 
-  constructor(private readonly fleet: RedisFleet) {
-    const axis = () => Math.floor(Math.random() * 3) - 1;
-    this.steering = setInterval(
-      () => this.rooms.forEach((room) => room.setInput({ x: axis(), y: axis() })),
-      500,
-    );
-  }
-
-  get rooms(): Room[] {
-    return this.watches.map(({ room }) => room);
-  }
-
-  async join(count: number, playlist = "duel"): Promise<Room[]> {
-    const first = this.watches.length;
-    while (this.watches.length < first + count) {
-      const batch = Math.min(SIGN_INS_AT_ONCE, first + count - this.watches.length);
-      await Promise.all(Array.from({ length: batch }, (_, index) => this.addPlayer(index, playlist)));
-    }
-    return this.rooms.slice(first);
-  }
-
-  startMeasuring(): void {
-    for (const watch of this.watches) watch.longestGapMs = watch.lostTicks = 0;
-  }
-
-  /** A gap lasts until the room steps again, so a welcome's first snapshot does not end it. */
-  figures() {
-    const most = (of: (watch: Crowd["watches"][number]) => number) =>
-      Math.round(Math.max(...this.watches.map(of)));
-    return {
-      players: this.watches.length,
-      longestPauseMs: most(({ longestGapMs }) => longestGapMs),
-      mostPlayLostMs: most(({ lostTicks }) => (lostTicks * 1000) / arena.tickRate),
-      rewound: this.rooms.filter(({ stats }) => stats.rewinds > 0).length,
-      matchesLost: this.rooms.filter(({ status, result }) => status === "closed" && !result).length,
-    };
-  }
-
-  async leave(): Promise<void> {
-    clearInterval(this.steering);
-    await Promise.allSettled(this.rooms.map((room) => room.leave()));
-  }
-
-  private async addPlayer(index: number, playlist: string): Promise<void> {
-    const { replicas } = this.fleet;
-    const client = new Matchfleet({ url: replicas[index % replicas.length]!.url, game: arena });
-    await client.signInAsGuest("chaos");
-    const room = (await client.queue(playlist)) as Room;
-    const watch = { room, longestGapMs: 0, lostTicks: 0 };
-    let [tick, steppedAt, hostId] = [room.tick, performance.now(), room.hostId];
-    room.on("snapshot", () => {
-      watch.lostTicks = Math.max(watch.lostTicks, tick - room.tick);
-      if (room.tick > tick && room.hostId === hostId) {
-        watch.longestGapMs = Math.max(watch.longestGapMs, performance.now() - steppedAt);
-        steppedAt = performance.now();
-      }
-      ({ tick, hostId } = room);
-    });
-    this.watches.push(watch);
-  }
+interface Stage {
+  readonly players: number;
+  readonly hosts?: number;
+  readonly path?: Path;
 }
 
 async function withCrowd<Result>(
-  players: number,
+  { players, hosts, path }: Stage,
   trial: (fleet: RedisFleet, crowd: Crowd) => Promise<Result>,
-) {
-  const fleet = await RedisFleet.start();
-  const crowd = new Crowd(fleet);
+): Promise<Result> {
+  const fleet = await RedisFleet.start({ hosts, hasGateway: path === "gateway" });
+  const crowd = new Crowd(
+    fleet.replicas.map(({ url }) => url),
+    path === "udp" ? udp() : undefined,
+  );
   try {
     await crowd.join(players);
     await pause(WARM_UP_MS);
     crowd.startMeasuring();
     return await trial(fleet, crowd);
   } finally {
-    await crowd.leave();
+    await crowd.stop();
     await fleet.stop();
   }
 }
@@ -104,40 +52,78 @@ async function metric(url: string, name: string): Promise<number> {
     .reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
 }
 
+function hostMetric({ metricsPort }: HostProcess, name: string): Promise<number> {
+  return metric(`http://127.0.0.1:${metricsPort}`, `matchfleet_host_${name} `);
+}
+
 async function resultsRecorded(fleet: RedisFleet): Promise<number> {
   const counts = await Promise.all(fleet.replicas.map(({ url }) => metric(url, "matchfleet_results_total")));
   return counts.reduce((sum, count) => sum + count);
 }
 
-async function playGoesOnWithout(crowd: Crowd, { id }: HostProcess): Promise<void> {
-  await eventually("every match goes on", () =>
-    crowd.rooms.every((room) => room.status === "connected" && room.hostId !== id),
-  );
-  const ticks = crowd.rooms.map((room) => room.tick);
-  await eventually("every room steps", () => crowd.rooms.every((room, index) => room.tick > ticks[index]!));
+async function allProtected(hosts: readonly HostProcess[]): Promise<void> {
+  for (const host of hosts)
+    await eventually(
+      `${host.id} has standbys`,
+      async () => (await hostMetric(host, "unprotected_rooms")) === 0,
+    );
 }
 
-export function killHost(players: number) {
-  return withCrowd(players, async (fleet, crowd) => {
-    fleet.hosts[0]!.child.signal("SIGKILL");
-    await playGoesOnWithout(crowd, fleet.hosts[0]!);
-    return crowd.figures();
+async function playGoesOnWithout(watches: readonly Watch[], { id }: HostProcess): Promise<void> {
+  const rooms = watches.map(({ room }) => room);
+  await eventually("every match goes on", () =>
+    rooms.every((room) => room.status === "connected" && room.hostId !== id),
+  );
+  const ticks = rooms.map((room) => room.tick);
+  await eventually("every room steps", () => rooms.every((room, index) => room.tick > ticks[index]!));
+}
+
+/**
+ * Strikes the busiest of four hosts, again and again. Each time a new host takes its place, and its players start new
+ * matches, since a room that loses host after host is taken for the cause. The figures are of the players struck.
+ */
+export function crashHosts(signal: "SIGKILL" | "SIGSTOP", kills: number, stage: Stage) {
+  return withCrowd({ ...stage, hosts: HOSTS }, async (fleet, crowd) => {
+    const living = [...fleet.hosts];
+    const readings: Reading[] = [];
+    const on = ({ id }: HostProcess): Watch[] => crowd.watches.filter(({ room }) => room.hostId === id);
+    for (let kill = 1; kill <= kills; kill++) {
+      await allProtected(living);
+      // At any moment of the hosts' heartbeats and checkpoints.
+      await pause(CALM_MS + 1000 * Math.random());
+      const host = living.sort((one, other) => on(other).length - on(one).length).shift()!;
+      const struck = on(host);
+      crowd.startMeasuring();
+      host.child.signal(signal);
+      await playGoesOnWithout(struck, host);
+      // Lost inputs show in later snapshots.
+      await pause(500);
+      readings.push(...struck.map(readingOf));
+      await host.child.stop("SIGKILL");
+      if (kill === kills) break;
+      living.push(await fleet.addHost());
+      await crowd.leave(struck);
+      await crowd.join(struck.length);
+    }
+    return { kills, ...figuresOf(readings) };
   });
 }
 
 /** Wakes the host afterwards, ends every match, and counts the copies and results. */
 export function pauseHost(players: number) {
-  return withCrowd(players, async (fleet, crowd) => {
+  return withCrowd({ players }, async (fleet, crowd) => {
     const host = fleet.hosts[0]!;
+    await allProtected(fleet.hosts);
     host.child.signal("SIGSTOP");
-    await playGoesOnWithout(crowd, host);
-    const figures = crowd.figures();
+    await playGoesOnWithout(crowd.watches, host);
 
     host.child.signal("SIGCONT");
-    const copiesOn = ({ metricsPort }: HostProcess) =>
-      metric(`http://127.0.0.1:${metricsPort}`, "matchfleet_host_rooms ");
-    await eventually("the woken host has no room", async () => (await copiesOn(host)) === 0);
-    const [rooms, copies] = [new Set(crowd.rooms.map(({ id }) => id)).size, await copiesOn(fleet.hosts[1]!)];
+    await eventually("the woken host has no room", async () => (await hostMetric(host, "rooms")) === 0);
+    const figures = crowd.figures();
+    const [rooms, copies] = [
+      new Set(crowd.rooms.map(({ id }) => id)).size,
+      await hostMetric(fleet.hosts[1]!, "rooms"),
+    ];
     await crowd.leave();
     await eventually(
       "every room is gone",
@@ -147,13 +133,48 @@ export function pauseHost(players: number) {
   });
 }
 
+/** One host has all the rooms, and their standby is frozen or cut off. `calm` is the same length of play just before. */
+export function loseStandby(how: "frozen" | "cut off", players: number) {
+  return withCrowd({ players, hosts: 1 }, async (fleet, crowd) => {
+    const peerPort = await freePort();
+    const sockets: Socket[] = [];
+    let isCut = false;
+    const wire = createServer({ noDelay: true }, (near) => {
+      const far = connect({ port: peerPort, host: "127.0.0.1", noDelay: true });
+      for (const [from, to] of [
+        [near, far],
+        [far, near],
+      ] as const)
+        sockets.push(from.on("error", () => {}).on("data", (bytes) => isCut || to.write(bytes)));
+    });
+    const peerUrl = `ws://127.0.0.1:${await listen(wire, 0, "127.0.0.1")}`;
+    try {
+      const owner = fleet.hosts[0]!;
+      const standby = await fleet.addHost(1, ["--peer-port", String(peerPort), "--peer-url", peerUrl]);
+      await allProtected([owner]);
+      const measure = async (): Promise<ReturnType<Crowd["figures"]>> => {
+        crowd.startMeasuring();
+        await pause(2 * CALM_MS);
+        return crowd.figures();
+      };
+      const { longestPauseMs, longestCallMs } = await measure();
+      if (how === "frozen") standby.child.signal("SIGSTOP");
+      else isCut = true;
+      const figures = await measure();
+      const moved = crowd.rooms.filter(({ hostId }) => hostId !== owner.id).length;
+      return { ...figures, moved, calm: { longestPauseMs, longestCallMs } };
+    } finally {
+      wire.close();
+      for (const socket of sockets) socket.destroy();
+    }
+  });
+}
+
 /** One match ends during the outage. Redis comes back empty, which is the harder case. */
 export function stopRedis(players: number, seconds: number) {
-  return withCrowd(players, async (fleet, crowd) => {
+  return withCrowd({ players }, async (fleet, crowd) => {
     await fleet.redis.stop();
-    const ending = crowd.watches.filter(({ room }) => room.id === crowd.rooms[0]!.id);
-    for (const watch of ending) crowd.watches.splice(crowd.watches.indexOf(watch), 1);
-    await Promise.all(ending.map(({ room }) => room.leave()));
+    await crowd.leave(crowd.watches.filter(({ room }) => room.id === crowd.rooms[0]!.id));
     const { status, headers } = await asOperator(fleet, "/v1/admin/hosts");
     await pause(seconds * 1000);
 

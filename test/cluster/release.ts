@@ -142,6 +142,51 @@ export class Release {
     throw new Error(`${this.node} did not get both kinds of host. Is it full, cordoned or tainted?`);
   }
 
+  /** Sends every player through two gateways, behind a port of the node that stays. */
+  async addGateways(): Promise<void> {
+    const flags =
+      "--set=gateway.enabled=true,gateway.service.type=NodePort,gateway.resources.requests.cpu=50m";
+    await this.upgrade(flags, "--set=gateway.url=ws://gateway.invalid");
+    type Service = { spec: { ports: { nodePort: number }[] } };
+    const { spec } = await this.namespace.get<Service>("service", `${this.name}-gateway`);
+    await this.upgrade(
+      `--set=gateway.url=ws://${new URL(this.url).hostname}:${spec.ports[0]!.nodePort}`,
+      "--wait",
+    );
+    await this.settle();
+  }
+
+  /** Replaces pods until `node` has one of the two gateways, and the leading one of the two replicas. */
+  async placeOnNode(): Promise<void> {
+    for (const component of ["gateway", "control-plane"]) {
+      for (let shuffles = 0; ; shuffles++) {
+        const pods = await this.readyPods(component);
+        const [inside, outside] = [true, false].map((is) =>
+          pods.find(({ node }) => (node === this.node) === is),
+        );
+        if (inside && outside && (component === "gateway" || (await this.leads(inside.name)))) break;
+        if (shuffles === MAX_SHUFFLES) throw new Error(`${this.node} did not get its ${component}.`);
+        await this.namespace.kubectl("delete", "pod", (outside ?? inside)!.name);
+      }
+    }
+    await this.settle();
+  }
+
+  private async readyPods(component: string): Promise<{ name: string; node: string }[]> {
+    const selector = `--selector=app.kubernetes.io/component=${component}`;
+    await this.namespace.kubectl("rollout", "status", "deployment", selector);
+    type Pod = { metadata: { deletionTimestamp?: string }; spec: { nodeName: string } };
+    const { items } = await this.namespace.get<Listed<Pod>>("pods", selector);
+    return items
+      .filter(({ metadata }) => !metadata.deletionTimestamp)
+      .map(({ metadata, spec }) => ({ name: metadata.name, node: spec.nodeName }));
+  }
+
+  private async leads(pod: string): Promise<boolean> {
+    const path = `/api/v1/namespaces/${this.name}/pods/${pod}:7700/proxy/metrics`;
+    return /^matchfleet_leader 1$/m.test(await this.namespace.kubectl("get", "--raw", path));
+  }
+
   /** Writes what a failure needs explaining, and returns the folder. */
   async saveLogs(title: string): Promise<string> {
     const folder = join("test-output", "cluster", title.replaceAll(/\W+/g, "-"));

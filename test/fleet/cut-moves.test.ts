@@ -34,10 +34,10 @@ const CUTS = {
   "the target's link resets": ({ target }) => target.link.reset(),
   "the source is cut off": ({ fleet, source }) => isolate(fleet, source),
   "the target is cut off": ({ fleet, target }) => isolate(fleet, target),
-  // For longer, it is a crash, and the room is restored: see recovery.test.ts.
+  // For longer, it is a crash, and the standby takes over: see takeovers.test.ts.
   "the source pauses": ({ fleet, source }) => {
     source.machine.pause();
-    fleet.time.after(1000, () => source.machine.resume());
+    fleet.time.after(800, () => source.machine.resume());
   },
   "the target pauses": ({ fleet, target }) => pause(fleet, target.machine),
   "the source's replica dies": ({ fleet, source }) => replace(fleet, source.link.to),

@@ -25,7 +25,7 @@ test("an emptied store leaves a player in their room, though one that they left 
 });
 
 test("an emptied store keeps a room's players, though an old copy that they deserted is reported first", async () => {
-  const fleet = new SimFleet();
+  const fleet = new SimFleet({ settings: { fleet: { standbys: 0 } } });
   const old = fleet.addHost();
   const players = await fleet.play(2);
   const owner = fleet.addHost();

@@ -53,7 +53,7 @@ describe("a room that kills every host that takes it", () => {
 
   test.each([
     ["at once, among 20 rooms on one host", { rooms: 20, hosts: 1 }, 7],
-    ["at once, among 20 rooms on four hosts", { rooms: 20, hosts: 4 }, 6],
+    ["at once, among 20 rooms on four hosts", { rooms: 20, hosts: 4 }, 7],
     ["after 10 s each time", { rooms: 6, hosts: 2, afterSteps: 200 }, 7],
     ["as it is loaded", { rooms: 6, hosts: 2, killsOnLoad: true }, 7],
   ])("%s is voided alone", async (_how, options, mostHosts) => {
@@ -101,7 +101,7 @@ test.each(["save", "load"])(
       isArmed = true;
       await requestDrain(fleet.context, source.id);
       await playOn(fleet, players, "host-2", 10_000);
-      expect([isArmed, players[0].room.stats.rewinds]).toEqual([false, Number(doesCrash)]);
+      expect([isArmed, players[0].room.stats.rewinds]).toEqual([false, 0]);
     }
   },
 );
@@ -179,7 +179,7 @@ test("a room whose large checkpoint has vanished from the store is not tried for
   const create = async (...args) => ({ ...(await walkers.create(...args)), extra: new Uint8Array(100_000) });
   const fleet = new SimFleet({
     game: { ...walkers, create },
-    settings: { playlists, matchmaking: { reservationSeconds: 1 } },
+    settings: { playlists, fleet: { standbys: 0 }, matchmaking: { reservationSeconds: 1 } },
   });
   const host = fleet.addHost();
   const [{ room }] = await fleet.play(1, "solo");

@@ -5,7 +5,9 @@ import { sweepResults } from "../../control-plane/results/retention.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
-/** Players on host-1, with host-2 standing by. */
+const UNPROTECTED = { settings: { fleet: { standbys: 0 } } };
+
+/** Players on host-1, with host-2 free. */
 async function playing(count, options = {}) {
   const fleet = new SimFleet(options);
   const host = fleet.addHost();
@@ -62,9 +64,9 @@ describe("a host that stops", () => {
     ["vanishes", (host) => host.machine.kill("vanish"), 6000],
     ["is paused", (host) => host.machine.pause(), 6000],
   ])(
-    "and %s: every match goes on elsewhere, in the same seats, having lost at most 2 s",
+    "and %s: every unprotected match goes on elsewhere, in the same seats, having lost at most 2 s",
     async (_how, stop, withinMs) => {
-      const { fleet, host, players } = await playing(20);
+      const { fleet, host, players } = await playing(20, UNPROTECTED);
       const before = players.map(({ room }) => ({ seat: room.seat, steps: room.view.steps }));
       stop(host);
       await playOn(fleet, players, "host-2", withinMs);
@@ -85,7 +87,7 @@ describe("a host that stops", () => {
   });
 
   test("and wakes after the restore is fenced out: one room, one result", async () => {
-    const { fleet, host, players, room, recorded } = await playing(2);
+    const { fleet, host, players, room, recorded } = await playing(2, UNPROTECTED);
     // Its copy has a win waiting, which must never be recorded.
     players[1].room.setInput({ act: "win" });
     host.machine.pause();
@@ -157,13 +159,17 @@ describe("a host that stops", () => {
     );
   });
 
-  test("voids a room that brings down three more hosts in a row", async () => {
-    const { fleet, players, room } = await playing(2);
-    for (let crash = 1; crash <= 4; crash++) {
-      await playOn(fleet, players, `host-${crash}`);
+  test.each([
+    ["an unprotected", 4, UNPROTECTED],
+    ["a protected", 6, {}],
+  ])("voids %s room that brings down %i hosts in a row", async (_, crashes, options) => {
+    const { fleet, players, room } = await playing(2, options);
+    for (let crash = 1; crash <= crashes; crash++) {
+      await fleet.until("it runs", () => fleet.runners(room.id).length > 0);
+      await playOn(fleet, players, fleet.runners(room.id)[0]);
       fleet.addHost({ id: `host-${crash + 2}`, settings: { capacity: 1 } });
       await fleet.time.advance(2000);
-      fleet.hosts[crash - 1].machine.kill();
+      fleet.hostAt(`ws://${room.hostId}`).machine.kill();
     }
     await fleet.until("it is voided", () => fleet.result(room.id));
     expect(await fleet.result(room.id)).toMatchObject({
@@ -339,7 +345,7 @@ describe("the store", () => {
   });
 
   test("emptied while an old copy is about gives the room to the highest epoch", async () => {
-    const { fleet, host, players, room } = await playing(2);
+    const { fleet, host, players, room } = await playing(2, UNPROTECTED);
     host.machine.pause();
     await playOn(fleet, players, "host-2");
     const heal = cutFromControlPlane(fleet, fleet.hosts[1]);

@@ -62,3 +62,8 @@ test.each(["generation", "resume", "tickRate", "timeline"])(
     expect(await verdictOf("gateway-relay", Buffer.from(batch.take()))).toBe("refused");
   },
 );
+
+test("an event whose number no ack can carry ends the SDK's socket", async () => {
+  const event = { type: "event", seq: 2 ** 51, tick: 0, name: "hit", data: 2 };
+  expect(await verdictOf("sdk", Buffer.from(JSON.stringify(event)))).toBe("refused");
+});

@@ -9,8 +9,8 @@ import { BAD, BadNetwork } from "./bad-network.fixture.js";
 import { drain } from "./drain.fixture.js";
 
 /** Two players in a shop, on datagrams with 10% loss or on sockets, with the same delay. */
-async function openShop({ seed = 1, path = "direct", game = shop, hostSettings = {} } = {}) {
-  const fleet = new SimFleet({ seed, game, gateways: path === "gateway" ? 2 : 0 });
+async function openShop({ seed = 1, path = "direct", game = shop, hostSettings = {}, settings = {} } = {}) {
+  const fleet = new SimFleet({ seed, game, settings, gateways: path === "gateway" ? 2 : 0 });
   const sockets = [];
   const connect = fleet.network.connect.bind(fleet.network);
   fleet.network.connect = (client, server) => {
@@ -142,8 +142,8 @@ describe("a call always settles", () => {
     ]);
   });
 
-  test("when the host dies: it goes to the restored room, unless an earlier command was undone", async () => {
-    const { fleet, rooms } = await openShop();
+  test("when an unprotected room's host dies: it goes to the restored room, unless an earlier command was undone", async () => {
+    const { fleet, rooms } = await openShop({ settings: { fleet: { standbys: 0 } } });
     fleet.addHost();
     await fleet.time.advance(8000);
     // Cut off from the store, the host's checkpoints lack the first purchase.

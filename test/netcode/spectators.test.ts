@@ -83,7 +83,7 @@ describe.each([0, 1])("with %i gateways, a spectator", (gateways) => {
     await fleet.time.advance(3000);
     fleet.hosts[1].machine.kill();
     await fleet.until("it is back", () => room.hostId === "host-3" && room.status === "connected", 60_000);
-    expect(room.stats.rewinds).toBe(1);
+    expect(room.stats).toMatchObject({ moves: 2, rewinds: 0 });
   });
 });
 

@@ -1,7 +1,14 @@
 import type { LoadReport } from "../../cli/load/report.js";
 import type { HostListing } from "../../protocol/rest.js";
 import { eventually } from "./eventually.js";
-import { Processes, type Child, type ControlPlaneProcess, type HostProcess } from "./processes.js";
+import {
+  freePort,
+  GATEWAY_KEY,
+  Processes,
+  type Child,
+  type ControlPlaneProcess,
+  type HostProcess,
+} from "./processes.js";
 import { startRedis, type TestRedis } from "./redis.js";
 
 export interface RunningLoad {
@@ -18,10 +25,13 @@ export class RedisFleet {
 
   private constructor(readonly redis: TestRedis) {}
 
-  static async start({ replicas = 2, hosts = 2 } = {}): Promise<RedisFleet> {
+  static async start({ replicas = 2, hosts = 2, hasGateway = false } = {}): Promise<RedisFleet> {
     const fleet = new RedisFleet(await startRedis());
     try {
-      await Promise.all(Array.from({ length: replicas }, () => fleet.addReplica()));
+      const port = hasGateway ? await freePort() : undefined;
+      const args = port ? ["--gateway-url", `ws://127.0.0.1:${port}`, "--gateway-key", GATEWAY_KEY] : [];
+      await Promise.all(Array.from({ length: replicas }, () => fleet.addReplica(args)));
+      if (port) await fleet.addGateway(port);
       await Promise.all(Array.from({ length: hosts }, (_, index) => fleet.addHost(index)));
       return fleet;
     } catch (error) {
@@ -39,13 +49,27 @@ export class RedisFleet {
     return replica;
   }
 
-  /** Hosts take turns at which replica they try first, so that a move crosses replicas. */
-  async addHost(turn = this.hosts.length): Promise<HostProcess> {
+  /** Hosts take turns at which replica they try first, so that a move crosses replicas. Each names a node of its own. */
+  async addHost(turn = this.hosts.length, args: readonly string[] = []): Promise<HostProcess> {
     const first = turn % this.replicas.length;
-    const host = await this.processes.host([...this.replicas.slice(first), ...this.replicas.slice(0, first)]);
+    const host = await this.processes.host(
+      [...this.replicas.slice(first), ...this.replicas.slice(0, first)],
+      { args: ["--node", `node-${turn}`, ...args] },
+    );
     this.hosts.push(host);
     await this.hostBecomes(host, ({ state }) => state === "ready");
     return host;
+  }
+
+  private async addGateway(port: number): Promise<void> {
+    const { metricsPort } = await this.processes.gateway(this.replicas[0]!.internalUrl, [
+      "--port",
+      String(port),
+    ]);
+    await eventually(
+      "the gateway is ready",
+      async () => (await fetch(`http://127.0.0.1:${metricsPort}/readyz`)).ok,
+    );
   }
 
   async hostBecomes({ id }: HostProcess, holds: (host: HostListing) => boolean): Promise<void> {

@@ -29,6 +29,7 @@ const CONFIG = {
   playlists: {
     standard: playlist("standard", SHAPES.standard.seats),
     heavy: playlist("heavy", SHAPES.heavy.seats),
+    large: playlist("large", SHAPES.large.seats),
     idle: playlist("idle", IDLE_ROOM.seats),
     resident: { ...playlist("idle", IDLE_ROOM.seats), teams: 1, teamSize: 1 },
   },
@@ -47,18 +48,31 @@ export async function ask<Result>(child: Child, service: string, command: string
   return (await response.json()) as Result;
 }
 
+export interface RigOptions {
+  readonly settings?: object;
+  readonly installation?: string;
+}
+
 /** The processes of one run, all on loopback. */
 export class Rig {
-  readonly processes = new Processes();
+  readonly processes: Processes;
   private readonly programs: Child[] = [];
   private readonly folder = mkdtempSync(join(tmpdir(), "matchfleet-bench-"));
   readonly configFile = join(this.folder, "matchfleet.yaml");
   private redis: Promise<TestRedis> | undefined;
 
-  static async use<Result>(run: (rig: Rig) => Promise<Result>): Promise<Result> {
-    const rig = new Rig();
+  private constructor(installation?: string) {
+    this.processes = new Processes(installation);
+  }
+
+  /** `installation` is the build to run, if not this one. */
+  static async use<Result>(
+    run: (rig: Rig) => Promise<Result>,
+    { settings = {}, installation }: RigOptions = {},
+  ): Promise<Result> {
+    const rig = new Rig(installation);
     try {
-      writeFileSync(rig.configFile, stringify(CONFIG));
+      writeFileSync(rig.configFile, stringify({ ...CONFIG, ...settings }));
       return await run(rig);
     } finally {
       await rig.stop();

@@ -4,6 +4,7 @@ import { measurePlay, type Play, type Timing } from "./play.js";
 import { colyseusDesk, matchfleetDesk, type OpenDesk } from "./seat-desks.js";
 import { measureSeats } from "./seats.js";
 import { colyseus, floor, matchfleet, type Side } from "./sides.js";
+import { measureStandbys, type StandbyFleet } from "./standbys.js";
 import { roomsHeldByWorkers } from "./workers.js";
 
 export interface Scale extends Timing {
@@ -29,6 +30,12 @@ const heavy = (side: Side): Trial =>
 const seating = (desk: OpenDesk, runningRooms: number): Trial => ({
   run: (scale) => measureSeats(desk, runningRooms, scale),
 });
+const standing = (
+  standbys: StandbyFleet["standbys"],
+  { share = 1, hosts = 2, hasLargeRoom = false } = {},
+): Trial => ({
+  run: (scale) => measureStandbys({ standbys, hosts, hasLargeRoom, players: scale.players * share }, scale),
+});
 const roomsHeldBy = roomsHeldByWorkers();
 
 export const TRIALS = {
@@ -50,6 +57,13 @@ export const TRIALS = {
   matchfleetRooms2000: seating(matchfleetDesk(HOSTS_FOR_SEATS), 2000),
   hosts20: seating(matchfleetDesk(20), 0),
   hosts200: seating(matchfleetDesk(200), 0),
+  release: standing("release"),
+  noStandbys: standing("none"),
+  localStandbys: standing("local"),
+  standbys: standing("remote"),
+  standbysQuarter: standing("remote", { share: 0.25 }),
+  standbysFourHosts: standing("remote", { hosts: 4 }),
+  besideLargeRoom: standing("remote", { hasLargeRoom: true }),
   oneWorker: { run: () => roomsHeldBy(1) },
   twoWorkers: { run: () => roomsHeldBy(2) },
 } satisfies Record<string, Trial>;
@@ -90,6 +104,24 @@ const KEYS: Readonly<Record<string, Key>> = {
   checkpointPercent: { group: "checkpoints", figure: "checkpointPercent", of: "matchfleet", atMost: 5 },
   playerGrowth: { ...growth, figure: "cpuMicros", of: "players1000", per: "players100" },
   placementGrowth: { ...growth, figure: "cpuMsPerRoom", of: "hosts200", per: "hosts20" },
+  standbyCpu: { group: "standbys", figure: "cpuMicros", of: "standbys", per: "noStandbys", atMost: 1.1 },
+  localStandbyCpu: {
+    group: "standbys",
+    figure: "cpuMicros",
+    of: "localStandbys",
+    per: "noStandbys",
+    atMost: 1.1,
+  },
+  redisBytes: { group: "standbys", figure: "redisBytes", of: "release", per: "standbys", atLeast: 10 },
+  redisByRooms: {
+    ...growth,
+    group: "standbys",
+    figure: "redisCommands",
+    of: "standbys",
+    per: "standbysQuarter",
+  },
+  redisByHosts: { group: "standbys", figure: "redisCommands", of: "standbysFourHosts", per: "standbys" },
+  latenessBesideLarge: { group: "standbys", figure: "latenessP99Ms", of: "besideLargeRoom", atMost: 33 },
   workerRooms: { group: "workers", figure: "roomsHeld", of: "twoWorkers", per: "oneWorker", atLeast: 1.5 },
 };
 

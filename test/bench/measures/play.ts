@@ -104,7 +104,7 @@ export function measurePlay(play: Play, timing: Timing): Promise<Figures> {
   });
 }
 
-function perSecond<Name extends string>(
+export function perSecond<Name extends string>(
   before: Record<Name | "atSeconds", number>,
   after: Record<Name | "atSeconds", number>,
   name: Name,

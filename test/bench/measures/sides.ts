@@ -72,7 +72,7 @@ async function startGateway(rig: Rig, controlPlaneUrl: string, port: number): Pr
   return child;
 }
 
-async function readMetric(port: number, name: string): Promise<number> {
+export async function readMetric(port: number, name: string): Promise<number> {
   const text = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
   const value = new RegExp(`^${name} (\\S+)$`, "m").exec(text)?.[1];
   if (value === undefined) throw new Error(`The host has no metric ${name}.`);

@@ -1,5 +1,5 @@
 import { defineGame, t } from "matchfleet/game";
-import { drift, EDGE, fly, newObject, newShip, SHAPES, STEPS_PER_SECOND } from "../workload.js";
+import { drift, EDGE, fly, LARGE_TILES, newObject, newShip, SHAPES, STEPS_PER_SECOND } from "../workload.js";
 import type { ShapeName, Ship } from "../workload.js";
 import { noteStep } from "./step-log.js";
 
@@ -14,6 +14,7 @@ export default defineGame({
   create: ({ mode }, { random }) => ({
     key: random(),
     step: 0,
+    ...(mode === "large" && { tiles: Array.from({ length: LARGE_TILES }, (_, index) => newObject(index)) }),
     ships: new Map<number, Ship>(),
     objects: new Map(
       Array.from({ length: SHAPES[mode as ShapeName].objects }, (_, index) => [index, newObject(index)]),
@@ -22,7 +23,8 @@ export default defineGame({
   addSeat: ({ ships }, seat) => void ships.set(seat.id, newShip(ships.size)),
   removeSeat: ({ ships }, seat) => void ships.delete(seat.id),
   step(state, inputs) {
-    noteStep(state.key, ++state.step);
+    state.step++;
+    if (!state.tiles) noteStep(state.key, state.step);
     for (const [seatId, ship] of state.ships) fly(ship, inputs.get(seatId)!);
     for (const object of state.objects.values()) drift(object);
   },

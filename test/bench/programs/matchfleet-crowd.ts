@@ -8,6 +8,7 @@ import game from "./game.js";
 
 const webSocket: Transport = (environment) => ({
   open: (url, listener) => environment.openSocket(url, listener),
+  notePass() {},
   lossyLink: () => undefined,
 });
 
@@ -22,6 +23,7 @@ function withLateHello(transport: Transport, delayMs: number): Transport {
     const sockets = transport(environment);
     return {
       open: (url, listener, token) => sockets.open(url, delay(listener), token),
+      notePass: (url, pass) => sockets.notePass(url, pass),
       lossyLink: () => sockets.lossyLink(),
     };
   };

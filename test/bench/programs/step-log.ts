@@ -8,10 +8,13 @@ export class StepLog {
   // Filled now, so that their pages count toward the idle process and not toward its players.
   private readonly rooms = new Float64Array(MAX_STEPS).fill(-1);
   private readonly offsetsMs = new Float64Array(MAX_STEPS).fill(-1);
+  private readonly lastSteps = new Map<number, number>();
   private length = 0;
 
   record(room: number, step: number, nowMs: number): void {
-    if (this.length === MAX_STEPS) return;
+    // A host replays some steps on a copy, to check that the game is deterministic.
+    if (this.length === MAX_STEPS || step <= (this.lastSteps.get(room) ?? 0)) return;
+    this.lastSteps.set(room, step);
     this.rooms[this.length] = room;
     this.offsetsMs[this.length++] = nowMs - step * STEP_MS;
   }

@@ -5,6 +5,7 @@ import { socketTargets } from "./game-socket.js";
 import { nestedTargets } from "./nested.js";
 import { relayTargets } from "./relay.js";
 import { sdkTargets } from "./sdk.js";
+import { standbyTargets } from "./standby.js";
 import { textTargets } from "./text.js";
 import { handshakeTargets } from "./udp-handshake.js";
 import { udpTargets } from "./udp.js";
@@ -19,6 +20,7 @@ export const targets: readonly Target[] = [
   ...handshakeTargets,
   ...fleetTargets,
   ...relayTargets,
+  ...standbyTargets,
   ...sdkTargets,
   ...textTargets,
 ];
