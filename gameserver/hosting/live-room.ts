@@ -92,7 +92,11 @@ export class LiveRoom {
   }
 
   get awaitsPlayers(): boolean {
-    return this.awaited.size > 0 || this.resending.size > 0;
+    return this.awaited.size > 0;
+  }
+
+  get awaitsResends(): boolean {
+    return this.resending.size > 0;
   }
 
   pause(): void {

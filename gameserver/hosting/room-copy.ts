@@ -271,7 +271,10 @@ export class RoomCopy {
     const { attachSeconds, restoreAttachSeconds } = this.context.settings.moves;
     const arePlayersTold = this.origin === "moved" || this.orphanedAtMs !== null;
     const limitMs = 1000 * (arePlayersTold ? attachSeconds : restoreAttachSeconds);
-    if (this.live!.awaitsPlayers && this.context.clock.elapsed() - this.heldSinceMs < limitMs) return true;
+    const heldMs = this.context.clock.elapsed() - this.heldSinceMs;
+    if (this.live!.awaitsPlayers && heldMs < limitMs) return true;
+    // A player who has come in time needs one more round trip to resend their inputs.
+    if (this.live!.awaitsResends && heldMs < limitMs + attachSeconds * 500) return true;
     const { clock, metrics } = this.context;
     if (this.orphanedAtMs === null) this.observePause("target", this.heldSinceMs);
     else metrics.takeoverPause.observe((clock.elapsed() - this.orphanedAtMs) / 1000);
