@@ -1,16 +1,19 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
+import { dirname } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { udp } from "../../client/udp/index.js";
 import { listen } from "../../runtime/listen.js";
 import { Crowd, figuresOf, readingOf, type Reading, type Watch } from "../support/crowd.js";
 import { eventually } from "../support/eventually.js";
-import { ADMIN_KEY, freePort, type HostProcess } from "../support/processes.js";
+import { ADMIN_KEY, freePort, logEntries, type HostProcess } from "../support/processes.js";
 import { RedisFleet } from "../support/redis-fleet.js";
 
 const WARM_UP_MS = 4000;
 /** Long enough for a standby to have a journal of full length. */
 const CALM_MS = 2000;
 const HOSTS = 4;
+const LOG_FILE = "test-output/chaos.log";
 
 export const PATHS = ["direct", "gateway", "udp"] as const;
 export type Path = (typeof PATHS)[number];
@@ -36,9 +39,18 @@ async function withCrowd<Result>(
     crowd.startMeasuring();
     return await trial(fleet, crowd);
   } finally {
+    saveLogs(fleet);
     await crowd.stop();
     await fleet.stop();
   }
+}
+
+/** Of the last trial. */
+function saveLogs({ replicas, hosts }: RedisFleet): void {
+  mkdirSync(dirname(LOG_FILE), { recursive: true });
+  const entries = [...replicas, ...hosts].flatMap(({ child }) => logEntries(child));
+  entries.sort((one, other) => Number(one.time) - Number(other.time));
+  writeFileSync(LOG_FILE, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }
 
 function asOperator(fleet: RedisFleet, path: string): Promise<Response> {
