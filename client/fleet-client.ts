@@ -6,6 +6,7 @@ import type {
   Assignment,
   Guest,
   JoinRequest,
+  MatchHistory,
   Page,
   PlayerChoices,
   PublicRoom,
@@ -50,6 +51,8 @@ export interface MatchResult extends Omit<Ended, "type"> {
   }[];
   /** Present if it changed any. */
   readonly ratings?: readonly RatingChange[];
+  /** Absent if an older control plane recorded it. */
+  readonly history?: MatchHistory;
 }
 
 export interface MatchfleetOptions<Game extends GameContract = GameContract> {

@@ -1,9 +1,21 @@
 import { HOST_STATES } from "../protocol/rest.js";
 import type { Context } from "./core/context.js";
-import { readFleet, rollouts, stateOf, takesRooms, THE_FLEET } from "./fleet/host.js";
+import {
+  readFleet,
+  rollouts,
+  standbyHosts,
+  stateOf,
+  takesRooms,
+  THE_FLEET,
+  unprotectedRoomsOn,
+  type HostView,
+  type StandbyHost,
+} from "./fleet/host.js";
 import { PARKED_ROOMS } from "./rooms/room.js";
 import { transact } from "./store/transaction.js";
 import { listQueues, queueOf } from "./tickets/ticket.js";
+
+const UNPROTECTED_CAUSES = ["old_release", "nondeterministic", "no_standby", "unconfirmed"] as const;
 
 export async function publishFleetGauges(
   context: Pick<Context, "store" | "clock" | "settings" | "metrics">,
@@ -19,6 +31,12 @@ export async function publishFleetGauges(
     queues.map(({ playlist }) => store.range(queueOf(playlist), { limit: 1 })),
   );
   const alive = fleet.filter((host) => host.heartbeat);
+  const standbys = await transact(store, (tx) =>
+    tx.peekMany(
+      standbyHosts,
+      alive.map(({ id }) => id),
+    ),
+  );
   const leaving = alive.filter((host) => host.drain || host.terminating);
 
   for (const state of HOST_STATES)
@@ -28,6 +46,14 @@ export async function publishFleetGauges(
   metrics.players.set(fleet.reduce((sum, host) => sum + (host.heartbeat?.status.players ?? 0), 0));
   metrics.rooms.reset();
   for (const { build, ownedRooms } of fleet) metrics.rooms.inc({ version: build.version }, ownedRooms);
+  for (const cause of UNPROTECTED_CAUSES) metrics.unprotectedRooms.set({ cause }, 0);
+  const differing = new Set(
+    alive.flatMap(({ heartbeat, build }) => (heartbeat?.status.nondeterministic ? build.version : [])),
+  );
+  for (const [position, host] of alive.entries()) {
+    const cause = whyUnprotected(host, standbys[position], differing);
+    metrics.unprotectedRooms.inc({ cause }, unprotectedRoomsOn(host));
+  }
   metrics.roomsToMove.set(leaving.reduce((sum, host) => sum + host.ownedRooms, 0));
   metrics.blockedDrains.set(leaving.filter((host) => host.drain?.blockedBy).length);
   metrics.parkedRooms.set(parked?.count ?? 0);
@@ -45,4 +71,15 @@ export async function publishFleetGauges(
     metrics.rolloutHosts.set({ template: "current" }, rollout.currentHosts);
     metrics.rolloutHosts.set({ template: "outdated" }, rollout.outdatedHosts);
   }
+}
+
+/** Only `unconfirmed` is a fault of the fleet: the host has standbys, and they do not have the room. */
+function whyUnprotected(
+  { peer, build }: HostView,
+  standbys: readonly StandbyHost[] | undefined,
+  nondeterministicVersions: ReadonlySet<string>,
+): (typeof UNPROTECTED_CAUSES)[number] {
+  if (!peer) return "old_release";
+  if (nondeterministicVersions.has(build.version)) return "nondeterministic";
+  return standbys?.length ? "unconfirmed" : "no_standby";
 }

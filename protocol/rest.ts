@@ -150,6 +150,14 @@ export interface HostListing {
   readonly pace?: { readonly stepPercent: number; readonly latePercent: number };
   readonly version: string;
   readonly url: string;
+  /** The machine that it runs on, if that is known. */
+  readonly node?: string;
+  /** Its running rooms that a crash would rewind. Absent for a lost host, and from an older control plane. */
+  readonly unprotectedRooms?: number;
+  /** True once a replay there has shown that the game is not deterministic. */
+  readonly nondeterministic?: boolean;
+  /** The longest pause of the rooms that it has taken over, and still has. */
+  readonly takeoverPauseMs?: number;
   /** Set from the request on. Until its rooms have somewhere to go, the host keeps serving. */
   readonly drain: {
     readonly reason: string;

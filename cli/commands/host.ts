@@ -50,7 +50,11 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   const files = findGame(gamePath);
   // Not under a debugger, where a replay would stop at every breakpoint a second time.
   const replayPercent = process.send && !isInspectedByDev ? DEV_REPLAY_PERCENT : undefined;
-  const config = readConfig(flags.config ?? files.config, { capacity: flags.capacity, replayPercent });
+  const config = readConfig(flags.config ?? files.config, {
+    capacity: flags.capacity,
+    replayPercent,
+    memoryBytes: process.constrainedMemory(),
+  });
   const logger = createLogger("host", flags.logLevel);
   process.on("unhandledRejection", (err) =>
     logger.error({ err, roomId: currentRoomId() }, "A promise was rejected and nothing handled it"),

@@ -21,6 +21,16 @@ function mistakes(content) {
   }
 }
 
+test.each([
+  [0, "", 256],
+  [2 ** 64, "", 256],
+  [1024 * 2 ** 20, "", 256],
+  [512 * 2 ** 20, "", 128],
+  [512 * 2 ** 20, `host: { standby: { maxBytes: ${200 * 2 ** 20} } }`, 200],
+])("with a memory limit of %d and the file %j, a standby keeps %i MiB", (memoryBytes, file, mebibytes) => {
+  expect(read(file, { memoryBytes }).host.standby.maxBytes).toBe(mebibytes * 2 ** 20);
+});
+
 test("fills in defaults around what is set", () => {
   expect(read(SAMPLE)).toMatchObject({
     controlPlane: {

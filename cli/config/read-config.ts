@@ -23,6 +23,8 @@ export interface Adjustments {
   readonly guestsPerMinute?: number;
   /** Used unless the file sets `host.rooms.replayPercent`. */
   readonly replayPercent?: number;
+  /** The container's memory limit, or 0. It lowers `host.standby.maxBytes`, unless the file sets that. */
+  readonly memoryBytes?: number;
 }
 
 const MAX_FILE_BYTES = 128 * 1024;
@@ -32,7 +34,7 @@ const MAX_LINE_CHARACTERS = 500;
 /** Reads matchfleet.yaml, or gives the defaults if there is no file. Reports every mistake at once. */
 export function readConfig(
   file: string | undefined,
-  { capacity, guestsPerMinute, replayPercent }: Adjustments = {},
+  { capacity, guestsPerMinute, replayPercent, memoryBytes }: Adjustments = {},
 ): Config {
   const source = parseYaml(file === undefined ? "" : readTextFile(file, MAX_FILE_BYTES));
   if (source.tree === undefined) throw refusal(file, source.mistakes);
@@ -50,6 +52,8 @@ export function readConfig(
   if (mistakes.length + source.mistakes.length > 0) throw refusal(file, [...source.mistakes, ...mistakes]);
   const { host, gateway, ...controlPlane } = settings;
   if (replayPercent !== undefined) host.rooms.replayPercent ??= replayPercent;
+  if (memoryBytes && given?.host?.standby?.maxBytes === undefined)
+    host.standby.maxBytes = Math.min(host.standby.maxBytes, Math.floor(memoryBytes / 4));
   return {
     controlPlane,
     host: { ...host, capacity: capacity ?? host.capacity },

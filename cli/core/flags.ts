@@ -1,3 +1,4 @@
+import { isIPv6 } from "node:net";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { Failure } from "./failure.js";
 
@@ -56,7 +57,7 @@ export function port(text: string): number {
 /** Accepts a URL with one of the schemes, or HOST:PORT for the first of them. Gives no final slash. */
 export function url(...schemes: string[]): (text: string) => string {
   return (text) => {
-    const full = text.includes("://") ? text.trim() : `${schemes[0]}://${text.trim()}`;
+    const full = text.includes("://") ? text.trim() : `${schemes[0]}://${withBrackets(text.trim())}`;
     const parsed = URL.canParse(full) ? new URL(full) : undefined;
     if (!parsed || !schemes.includes(parsed.protocol.slice(0, -1)) || parsed.search || parsed.username) {
       const starts = schemes.map((scheme) => `${scheme}://`).join(" or ");
@@ -64,6 +65,12 @@ export function url(...schemes: string[]): (text: string) => string {
     }
     return parsed.origin + parsed.pathname.replace(/\/+$/, "");
   };
+}
+
+/** A template that joins a pod's IP to a port cannot know whether the IP needs brackets. */
+function withBrackets(address: string): string {
+  const [, host = "", port] = /^(.*):(\d+)$/.exec(address) ?? [];
+  return isIPv6(host) ? `[${host}]:${port}` : address;
 }
 
 export function listOf<Item>(parse: (text: string) => Item): (text: string) => Item[] {

@@ -19,20 +19,30 @@ export function formatStatus(
   queues: readonly QueueListing[],
   rollout: Rollout | null,
 ): string {
-  const hostRows = hosts
-    .toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }))
-    .map((host) => [
-      host.id,
-      host.state,
-      host.arrivingRooms ? `${host.rooms}+${host.arrivingRooms}` : String(host.rooms),
-      String(host.players),
-      `${host.load}/${host.capacity}`,
-      host.version,
-      describeDrain(host),
-    ]);
-  const hostTable = table([["HOST", "STATE", "ROOMS", "PLAYERS", "LOAD", "VERSION", "DRAIN"], ...hostRows]);
+  const sorted = hosts.toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+  const hostRows = sorted.map((host) => [
+    host.id,
+    host.state,
+    host.arrivingRooms ? `${host.rooms}+${host.arrivingRooms}` : String(host.rooms),
+    String(host.players),
+    `${host.load}/${host.capacity}`,
+    host.version,
+    host.node ?? "-",
+    String(host.unprotectedRooms ?? "-"),
+    describeDrain(host),
+  ]);
+  const hostTable = table([
+    ["HOST", "STATE", "ROOMS", "PLAYERS", "LOAD", "VERSION", "NODE", "UNPROTECTED", "DRAIN"],
+    ...hostRows,
+  ]);
   const queueRows = queues.map(({ playlist, waiting }) => [playlist, String(waiting)]);
   const parts = [hosts.length > 0 ? hostTable : "No hosts.", table([["PLAYLIST", "WAITING"], ...queueRows])];
+  const differing = sorted
+    .filter((host) => host.nondeterministic)
+    .map(({ id, version }) =>
+      printable(`Build ${version} is not deterministic, so a crash rewinds its rooms. See the log of ${id}.`),
+    );
+  if (differing.length > 0) parts.push(differing.join("\n"));
   if (rollout) parts.push(rolloutLines("Rollout", rollout).join("\n"));
   return parts.join("\n\n");
 }

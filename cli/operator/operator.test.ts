@@ -34,7 +34,12 @@ function operate(request) {
 test("status reads every page and shows what blocks a drain", async () => {
   const pages = {
     "/v1/admin/hosts": { items: [host({ id: "host-10", drain: null, version: "\u001bc" })], next: "a&b" },
-    "/v1/admin/hosts?after=a%26b": { items: [host({ id: "host-2", arrivingRooms: 2 })], next: null },
+    "/v1/admin/hosts?after=a%26b": {
+      items: [
+        host({ id: "host-2", arrivingRooms: 2, node: "n1", unprotectedRooms: 1, nondeterministic: true }),
+      ],
+      next: null,
+    },
     "/v1/admin/queues": { items: [{ playlist: "duel", waiting: 3 }], next: null },
   };
   const { operator, results } = operate(async (_, path) =>
@@ -42,12 +47,14 @@ test("status reads every page and shows what blocks a drain", async () => {
   );
   await operator.status();
   expect(results[0].split("\n")).toEqual([
-    "HOST      STATE   ROOMS   PLAYERS   LOAD   VERSION   DRAIN",
-    "host-2    ready   1+2     2         1/9    v1        waiting (operator), blocked: no room elsewhere",
-    "host-10   ready   1       2         1/9    ?c        -",
+    "HOST      STATE   ROOMS   PLAYERS   LOAD   VERSION   NODE   UNPROTECTED   DRAIN",
+    "host-2    ready   1+2     2         1/9    v1        n1     1             waiting (operator), blocked: no room elsewhere",
+    "host-10   ready   1       2         1/9    ?c        -      -             -",
     "",
     "PLAYLIST   WAITING",
     "duel       3",
+    "",
+    "Build v1 is not deterministic, so a crash rewinds its rooms. See the log of host-2.",
   ]);
 });
 

@@ -212,3 +212,10 @@ test("the internal port refuses any key but the hosts', and closes a link that t
     next: null,
   });
 });
+
+test("the routes that give an assignment to a running room list room_paused", async () => {
+  const { call } = await startApi();
+  const { paths } = (await call("GET", "/openapi.json")).body;
+  for (const path of ["/v1/me/rejoin", "/v1/rooms/{id}/watch", "/v1/backend/players/{id}/assignment"])
+    expect(paths[path].post.responses[503].description, path).toContain("room_paused");
+});

@@ -12,7 +12,8 @@ import { lobbyOf } from "../social/own-lobby.js";
 import { transact } from "../store/transaction.js";
 import { isOpen, players, tickets } from "../tickets/ticket.js";
 import { routesFor } from "./callers.js";
-import { Assignment, IdParams, NoContent, problems, Rating } from "./schemas.js";
+import { describeRecovery } from "./listings.js";
+import { Assignment, IdParams, NoContent, problems, Rating, RecoveryFields } from "./schemas.js";
 import type { Api } from "./services.js";
 
 const SeatReport = Type.Object({
@@ -31,6 +32,7 @@ const Room = Type.Object({
 export const RoomReport = Type.Object({
   ...Room.properties,
   finished: Type.Boolean(),
+  ...RecoveryFields,
   players: Type.Array(Type.Object({ playerId: Type.String(), ...SeatReport.properties })),
 });
 export type RoomReport = Static<typeof RoomReport>;
@@ -69,7 +71,7 @@ export function addBackendPlayerRoutes(api: Api, context: TicketContext): void {
       summary: "Get an assignment to pass on to a player",
       description: "Once used, it replaces the player's earlier connection.",
       params: IdParams,
-      response: { 200: Assignment, ...problems("no_room", "room_restoring") },
+      response: { 200: Assignment, ...problems("no_room", "room_restoring", "room_paused") },
     }),
     (request) => rejoin(context, checkedPlayerId(request.params.id, "params.id")),
   );
@@ -139,6 +141,7 @@ async function reportRoom(
   return {
     ...describeRoom(room),
     finished: room.finished,
+    ...describeRecovery(room),
     players: room.members.map((member) => ({
       playerId: member.playerId,
       ...describeSeat({ room, member }, clock.now()),
@@ -146,7 +149,7 @@ async function reportRoom(
   };
 }
 
-function describeRoom(room: RoomRecord): Omit<RoomReport, "finished" | "players"> {
+function describeRoom(room: RoomRecord): Static<typeof Room> {
   return { roomId: room.spec.id, playlist: room.spec.playlist, hostId: ownerOf(room)?.hostId ?? null };
 }
 

@@ -8,10 +8,12 @@ import { ALL_HOSTS, heartbeats, listingOf, readHosts, regionOf, rollouts, THE_FL
 import { ownerOf, targetOf } from "../rooms/room-state.js";
 import {
   ALL_ROOMS,
+  historyOf,
   isIn,
   isStarting,
   PUBLIC_ROOMS,
   rooms,
+  standbyOf,
   vacanciesOf,
   type RoomRecord,
 } from "../rooms/room.js";
@@ -72,8 +74,13 @@ export function listRooms(context: Pick<Context, "store">, query: Query): Promis
       state: roomState(room, alive),
       playlist: room.spec.playlist,
       players: room.members.filter((member) => member.presence !== "gone").length,
+      ...describeRecovery(room),
     }));
   });
+}
+
+export function describeRecovery(room: RoomRecord): Pick<RoomListing, "standbyId" | "history"> {
+  return { standbyId: standbyOf(room)?.hostId ?? null, history: historyOf(room) };
 }
 
 /** A room on a lost host is left out, so a page can have fewer rooms than its limit. */

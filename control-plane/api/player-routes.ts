@@ -186,7 +186,7 @@ export function addPlayerRoutes(api: Api, { context, notices }: Services): void 
         { silent: Type.Optional(Type.Boolean({ description: "You have stopped hearing from the room." })) },
         strict,
       ),
-      response: { 200: Assignment, ...problems("no_room", "room_restoring") },
+      response: { 200: Assignment, ...problems("no_room", "room_restoring", "room_paused") },
     }),
     async (request) => {
       const playerId = playerOf(request).id;

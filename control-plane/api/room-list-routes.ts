@@ -102,7 +102,7 @@ export function addRoomListRoutes(api: Api, context: TicketContext): void {
       summary: "Watch a public room, or your lobby's",
       description: "Gives an assignment with no seat. Ask again whenever the socket ends before the match.",
       params: IdParams,
-      response: { 200: Assignment, ...problems("room_not_found", "room_restoring") },
+      response: { 200: Assignment, ...problems("room_not_found", "room_restoring", "room_paused") },
     }),
     (request) => watchRoom(context, playerOf(request).id, request.params.id),
   );

@@ -162,6 +162,16 @@ export const HostListing = Type.Object({
   ),
   version: Type.String(),
   url: Type.String(),
+  node: Type.Optional(Type.String({ description: "The machine that it runs on, if that is known." })),
+  unprotectedRooms: Type.Optional(
+    Type.Integer({ description: "Its running rooms that a crash would rewind. Absent for a lost host." }),
+  ),
+  nondeterministic: Type.Optional(
+    Type.Boolean({ description: "True once a replay there has shown that the game is not deterministic." }),
+  ),
+  takeoverPauseMs: Type.Optional(
+    Type.Integer({ description: "The longest pause of the rooms that it has taken over, and still has." }),
+  ),
   drain: nullable(
     Type.Object({
       reason: Type.String(),
@@ -174,6 +184,21 @@ export const HostListing = Type.Object({
   ),
 });
 
+const MatchHistory = Type.Object({
+  builds: Type.Array(Type.String(), {
+    description: "The versions that ran it, in order; at most the last 16.",
+  }),
+  moves: Type.Integer({ description: "Planned changes of host." }),
+  takeovers: Type.Integer({ description: "Crashes after which its journal was replayed." }),
+  rewinds: Type.Integer({ description: "Crashes after which it went on from an older checkpoint." }),
+});
+
+/** What a live room has been through, and what would follow a crash. */
+export const RecoveryFields = {
+  standbyId: nullable(Type.String({ description: "The host that is chosen to take it over." })),
+  history: MatchHistory,
+};
+
 export const RoomListing = Type.Object({
   id: Type.String(),
   hostId: nullable(Type.String()),
@@ -181,6 +206,7 @@ export const RoomListing = Type.Object({
   state: oneOf(["starting", "running", "moving", "restoring", "finished", "unreachable"]),
   playlist: Type.String(),
   players: Type.Integer({ description: "Those who still have a seat." }),
+  ...RecoveryFields,
 });
 
 export const Result = Type.Object({
@@ -191,6 +217,7 @@ export const Result = Type.Object({
   ratings: Type.Optional(
     Type.Array(Type.Object({ playerId: Type.String(), before: Type.Integer(), after: Type.Integer() })),
   ),
+  history: Type.Optional(MatchHistory),
 });
 
 export const Rollout = Type.Object({

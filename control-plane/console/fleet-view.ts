@@ -37,6 +37,7 @@ function totals({ hosts, queues }: Fleet): HTMLElement[] {
   return [
     fact("Players", count(sum(hosts, (host) => host.players))),
     fact("Rooms", count(sum(hosts, (host) => host.rooms))),
+    fact("Unprotected", count(sum(hosts, (host) => host.unprotectedRooms ?? 0))),
     fact("In queues", count(sum(queues, (queue) => queue.waiting))),
     fact("Hosts serving", `${count(serving.length)} of ${count(hosts.length)}`),
     fact("Capacity in use", capacity === 0 ? "no capacity" : `${Math.round((100 * load) / capacity)}%`),
@@ -60,7 +61,12 @@ function hostRow(host: HostListing, squares: readonly HTMLElement[]): HTMLElemen
   return element(
     "tr",
     { "data-host": id, "data-state": state },
-    element("td", {}, element("b", {}, id), element("small", {}, host.version)),
+    element(
+      "td",
+      {},
+      element("b", {}, id),
+      element("small", {}, host.node ? `${host.version} on ${host.node}` : host.version),
+    ),
     element("td", {}, element("span", { class: "state" }, state), element("small", {}, drainNote(host))),
     element("td", {}, bar, element("small", {}, `${count(load)} of ${count(capacity)}`)),
     element("td", { class: "number" }, count(host.players)),
@@ -69,6 +75,12 @@ function hostRow(host: HostListing, squares: readonly HTMLElement[]): HTMLElemen
       {},
       element("div", { class: "rooms" }, ...squares),
       element("small", {}, roomsNote(host, squares.length)),
+      element("small", { class: "warning" }, protectionNote(host)),
+      element(
+        "small",
+        {},
+        host.takeoverPauseMs === undefined ? "" : `Takeovers paused up to ${count(host.takeoverPauseMs)} ms`,
+      ),
     ),
     element("td", {}, ...actionOn(host)),
   );
@@ -78,6 +90,14 @@ function roomsNote({ rooms, arrivingRooms = 0 }: HostListing, squares: number): 
   const notes = [
     rooms > squares && `${count(rooms)} in all`,
     arrivingRooms > 0 && `${count(arrivingRooms)} arriving`,
+  ];
+  return notes.filter(Boolean).join(", ");
+}
+
+function protectionNote({ unprotectedRooms = 0, nondeterministic }: HostListing): string {
+  const notes = [
+    unprotectedRooms > 0 && `${count(unprotectedRooms)} unprotected`,
+    nondeterministic && "build is not deterministic",
   ];
   return notes.filter(Boolean).join(", ");
 }
@@ -108,13 +128,14 @@ function roomSquare({ id, playlist, state }: Room, hasJustMoved: boolean): HTMLE
   });
 }
 
-function moveLine({ room, from, at }: Move): HTMLElement {
+function moveLine({ room, from, kind, at }: Move): HTMLElement {
   return element(
     "li",
     {},
     element("span", { class: "quiet" }, new Date(at).toLocaleTimeString("en-GB")),
     link(room.id),
     element("span", { class: "quiet" }, room.playlist),
+    element("span", { class: kind === "move" ? "quiet" : "warning" }, kind),
     element("span", {}, `${from} → ${room.hostId}`),
   );
 }

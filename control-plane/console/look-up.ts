@@ -66,10 +66,24 @@ function seatFacts(seat: NonNullable<PlayerReport["room"]>): HTMLElement[] {
   ];
 }
 
-function roomCard({ roomId, playlist, hostId, finished, players }: RoomReport): HTMLElement[] {
+/** A replica of release 0.1 reports neither. */
+function recoveryFacts({ standbyId, history }: Partial<RoomReport>): HTMLElement[] {
+  if (!history) return [];
+  return [
+    fact("Standby", standbyId ?? NONE),
+    fact("Builds", history.builds.join(" → ")),
+    fact("Moves", String(history.moves)),
+    fact("Takeovers", String(history.takeovers)),
+    fact("Rewinds", String(history.rewinds)),
+  ];
+}
+
+function roomCard(room: RoomReport): HTMLElement[] {
+  const { roomId, playlist, hostId, finished, players } = room;
   const facts = card(`Room ${roomId}`, [
     fact("Playlist", finished ? `${playlist}, finished` : playlist),
     fact("Host", hostId ?? NONE),
+    ...recoveryFacts(room),
     ...players.map(({ playerId, name, team, presence }) =>
       fact(link(playerId, name), `team ${team}, ${presence}`),
     ),

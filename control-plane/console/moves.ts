@@ -6,6 +6,7 @@ const RECENT_MS = 10_000;
 export interface Move {
   readonly room: Room;
   readonly from: string;
+  readonly kind: "move" | "takeover" | "rewind";
   readonly at: number;
 }
 
@@ -13,17 +14,17 @@ export interface Move {
 export class Moves {
   /** Newest first. */
   seen: readonly Move[] = [];
-  private hostOf = new Map<string, string | undefined>();
+  /** Each room as it was when it last had a host. */
+  private known = new Map<string, Room | undefined>();
 
   observe(rooms: readonly Room[], at: number): void {
     const moved = rooms.flatMap((room) => {
-      const from = this.hostOf.get(room.id);
-      return from && isSettled(room) && room.hostId !== from ? [{ room, from, at }] : [];
+      const before = this.known.get(room.id);
+      if (!before?.hostId || !isSettled(room) || room.hostId === before.hostId) return [];
+      return [{ room, from: before.hostId, kind: kindOf(before, room), at }];
     });
     this.seen = [...moved, ...this.seen].slice(0, MAX_MOVES);
-    this.hostOf = new Map(
-      rooms.map((room) => [room.id, isSettled(room) ? room.hostId : this.hostOf.get(room.id)]),
-    );
+    this.known = new Map(rooms.map((room) => [room.id, isSettled(room) ? room : this.known.get(room.id)]));
   }
 
   isRecent(roomId: string, now: number): boolean {
@@ -34,4 +35,11 @@ export class Moves {
 /** While a room starts or is restored, its listed host is only where it is headed. */
 function isSettled(room: Room): room is Room & { hostId: string } {
   return room.hostId !== null && room.state !== "starting" && room.state !== "restoring";
+}
+
+/** While the control plane is being upgraded, an answer may come from a replica that lists no history. */
+function kindOf({ history: before }: Partial<Room>, { history: after }: Partial<Room>): Move["kind"] {
+  if (!before || !after) return "move";
+  if (after.rewinds > before.rewinds) return "rewind";
+  return after.takeovers > before.takeovers ? "takeover" : "move";
 }

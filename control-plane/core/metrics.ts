@@ -32,6 +32,11 @@ export class Metrics {
   readonly capacity = this.fleetGauge("fleet_capacity", "Capacity of the hosts that take rooms.");
   readonly load = this.fleetGauge("fleet_load", "Load on the hosts that are not lost.");
   readonly parkedRooms = this.fleetGauge("fleet_parked_rooms", "Saved rooms that wait for a host.");
+  readonly unprotectedRooms = this.fleetGauge(
+    "fleet_unprotected_rooms",
+    "Running rooms that a crash of their host would rewind.",
+    "cause",
+  );
   readonly blockedDrains = this.fleetGauge("fleet_blocked_drains", "Drains that something holds up.");
   readonly waiting = this.fleetGauge("players_waiting", "Players in the queue.", "playlist");
   readonly oldestTicket = this.fleetGauge(
@@ -122,7 +127,8 @@ export class Metrics {
     }
     for (const kind of ["start", "move", "restore"])
       for (const outcome of ["committed", ...ABORT_CAUSES]) this.arrivals.inc({ kind, outcome }, 0);
-    for (const kind of ["move", "restore"]) this.handover.zero({ kind });
+    this.arrivals.inc({ kind: "takeover", outcome: "committed" }, 0);
+    for (const kind of ["move", "takeover", "restore"]) this.handover.zero({ kind });
     for (const cause of ["unrestored", "forced", "failed"]) this.lost.inc({ cause }, 0);
     for (const verdict of ["ask", "heard", "dismiss", "restore"]) this.silenceReports.inc({ verdict }, 0);
     this.webhookAttempts.inc({ outcome: "delivered" }, 0);

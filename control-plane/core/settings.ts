@@ -101,6 +101,10 @@ const KubernetesSettings = setting.section(
       1,
       100_000,
     ),
+    takeoverReserve: setting.flag(
+      true,
+      "Whether capacity for any one node's rooms is kept allocated on the other nodes.",
+    ),
     giveBackAfterSeconds: setting.seconds(
       60,
       "How long an empty host must be surplus before it is given back.",

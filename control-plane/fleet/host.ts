@@ -146,6 +146,11 @@ export function slowRoomsOn({ heartbeat }: Pick<HostView, "heartbeat">): readonl
   return heartbeat?.status.slowRooms ?? [];
 }
 
+/** A host of release 0.1 does not say, and protects none. */
+export function unprotectedRoomsOn({ heartbeat, ownedRooms }: HostView): number {
+  return heartbeat?.status.unprotectedRooms ?? ownedRooms;
+}
+
 export function takesRooms(host: HostView): boolean {
   return host.heartbeat?.linked === true && !host.heartbeat.paused && host.ready && !isDraining(host);
 }
@@ -164,6 +169,7 @@ export function stateOf(host: HostView): HostListing["state"] {
 
 export function listingOf(host: HostView, now: number): HostListing {
   const { id, capacity, url, heartbeat } = host;
+  const { nondeterministic, takeoverPauseMs } = heartbeat?.status ?? {};
   const drain =
     host.drain ?? (host.terminating ? { reason: "terminating", deadline: null, blockedBy: null } : null);
   return {
@@ -177,6 +183,10 @@ export function listingOf(host: HostView, now: number): HostListing {
     ...(heartbeat?.status.pace && { pace: heartbeat.status.pace }),
     version: host.build.version,
     url,
+    ...(host.peer?.node && { node: host.peer.node }),
+    ...(heartbeat && { unprotectedRooms: unprotectedRoomsOn(host) }),
+    ...(nondeterministic && { nondeterministic }),
+    ...(takeoverPauseMs !== undefined && { takeoverPauseMs }),
     drain: drain && {
       reason: drain.reason,
       started: isDraining(host),

@@ -1,5 +1,12 @@
 import { expect, test } from "vitest";
-import { describeCluster, DRAIN_ANNOTATION, outdatedSets, SET_LABEL, urlOf } from "./cluster.js";
+import {
+  describeCluster,
+  DRAIN_ANNOTATION,
+  outdatedSets,
+  podHostnameOf,
+  SET_LABEL,
+  urlOf,
+} from "./cluster.js";
 
 const templated = (name, template) => ({ metadata: { name, generation: 3 }, spec: { template } });
 const byName = (...objects) => new Map(objects.map((object) => [object.metadata.name, object]));
@@ -29,7 +36,11 @@ test.each([
   ["before Agones has made the new set", { fleet: templated("fleet", { image: "v3" }) }, { outdated: true }],
   ["whose set is not cached yet", inSet("newer"), {}],
   ["whose Fleet is gone", { ...inSet("old"), fleet: undefined }, {}],
-  ["with no state yet", { status: { state: undefined, nodeName: undefined } }, { state: "Creating" }],
+  [
+    "with no state yet",
+    { status: { state: undefined, nodeName: undefined } },
+    { state: "Creating", node: "" },
+  ],
   ["annotated", annotated(" True"), { trigger: "annotation" }],
   ["annotated false", annotated("false"), {}],
   ["on a cordoned node", { node: { unschedulable: true } }, { trigger: "cordon" }],
@@ -47,7 +58,7 @@ test.each([
   ["on a dead node", { node: { taints: [{ key: "node.kubernetes.io/unreachable" }] } }, { stranded: true }],
   ["unhealthy", { status: { state: "Unhealthy" } }, { state: "Unhealthy", trigger: "deleted" }],
 ])("describes a server %s", (_name, objects, expected) => {
-  const plain = { state: "Allocated", outdated: false, stranded: false, trigger: null };
+  const plain = { state: "Allocated", node: "node", outdated: false, stranded: false, trigger: null };
   expect(describeOne(objects).servers.get("one")).toEqual({ ...plain, ...expected });
 });
 
@@ -92,4 +103,33 @@ test.each([
 ])("the URL of %s with a port %s, as %s", (address, name, template, url) => {
   const status = { address, nodeName: "node", ports: [{ name, port: 7001 }] };
   expect(urlOf({ metadata: { name: "one" }, status }, template)).toBe(url);
+});
+
+test.each([
+  [["10.1.0.7"], "10.1.0.7"],
+  [["fd00::7"], "[fd00::7]"],
+  [["fd00::7", "10.1.0.7"], "10.1.0.7"],
+  [[], undefined],
+])("a pod with the IPs %j is reached at %s", (ips, hostname) => {
+  const addresses = [
+    { type: "InternalIP", address: "10.0.0.1" },
+    ...ips.map((address) => ({ type: "PodIP", address })),
+  ];
+  expect(podHostnameOf({ metadata: { name: "one" }, status: { addresses } })).toBe(hostname);
+});
+
+test.each([
+  [
+    { bufferSize: 2, maxReplicas: 9 },
+    { size: 2, maxReplicas: 9 },
+  ],
+  [
+    { bufferSize: "20%", maxReplicas: 9 },
+    { size: 1, maxReplicas: 9 },
+  ],
+  [undefined, { size: 1, maxReplicas: Infinity }],
+])("the buffer of an autoscaler with %j", (buffer, expected) => {
+  expect(describeOne({ scaler: { spec: { fleetName: "fleet", policy: { buffer } } } }).buffer).toEqual(
+    expected,
+  );
 });

@@ -1,3 +1,4 @@
+import { isIPv4 } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import type { DrainReason } from "../fleet/host.js";
 
@@ -17,6 +18,7 @@ export interface GameServer extends KubeObject {
   readonly status?: {
     readonly state?: string;
     readonly address?: string;
+    readonly addresses?: readonly { readonly type: string; readonly address: string }[] | null;
     readonly nodeName?: string;
     readonly ports?: readonly { readonly name?: string; readonly port: number }[] | null;
   };
@@ -30,7 +32,9 @@ export interface Templated extends KubeObject {
 export interface FleetAutoscaler extends KubeObject {
   readonly spec: {
     readonly fleetName: string;
-    readonly policy?: { readonly buffer?: { readonly maxReplicas?: number } };
+    readonly policy?: {
+      readonly buffer?: { readonly maxReplicas?: number; readonly bufferSize?: number | string };
+    };
   };
   readonly status?: { readonly scalingLimited?: boolean; readonly desiredReplicas?: number };
 }
@@ -56,6 +60,8 @@ export interface ClusterObjects {
 export interface Server {
   /** The GameServer's state in Agones, or `Shutdown` once it is being deleted. */
   readonly state: string;
+  /** Empty until its pod is scheduled. */
+  readonly node: string;
   readonly outdated: boolean;
   /** Its node is down. Agones does not notice that, and leaves its state as it was. */
   readonly stranded: boolean;
@@ -69,6 +75,8 @@ export interface Cluster {
   readonly servers: ReadonlyMap<string, Server>;
   /** The number of replicas that the autoscaler will not exceed, once the Fleet has reached it. */
   readonly ceiling: number | null;
+  /** How many spares the autoscaler keeps, and the most GameServers that it allows. */
+  readonly buffer: { readonly size: number; readonly maxReplicas: number };
 }
 
 export function describeCluster(objects: ClusterObjects, drainTaints: readonly string[]): Cluster {
@@ -88,12 +96,25 @@ export function describeCluster(objects: ClusterObjects, drainTaints: readonly s
     ];
     const trigger = triggers.find(([, applies]) => applies)?.[0] ?? null;
     const outdated = oldSets.has(metadata.labels?.[SET_LABEL] ?? "");
-    servers.set(name, { state, outdated, stranded: hasTaint(NODE_DOWN_TAINTS), trigger });
+    servers.set(name, {
+      state,
+      node: status?.nodeName ?? "",
+      outdated,
+      stranded: hasTaint(NODE_DOWN_TAINTS),
+      trigger,
+    });
   }
   const scaler = [...objects.autoscalers.values()].find(
     ({ spec }) => spec.fleetName === fleet?.metadata.name,
   );
-  return { generation: fleet?.metadata.generation ?? 0, servers, ceiling: scaler ? ceilingOf(scaler) : null };
+  const { bufferSize, maxReplicas = Infinity } = scaler?.spec.policy?.buffer ?? {};
+  return {
+    generation: fleet?.metadata.generation ?? 0,
+    servers,
+    ceiling: scaler ? ceilingOf(scaler) : null,
+    // A size given as a percentage comes to one spare or more.
+    buffer: { size: Number(bufferSize) || 1, maxReplicas },
+  };
 }
 
 /** `scalingLimited` alone does not tell: it is also true at the autoscaler's minimum. */
@@ -107,10 +128,23 @@ export function urlOf({ metadata, status }: GameServer, template: string): strin
   const port = status?.ports?.find(({ name }) => name === "game" || name === "game-tcp")?.port;
   if (!status?.address || port === undefined) return undefined;
   return template
-    .replaceAll("{address}", status.address.includes(":") ? `[${status.address}]` : status.address)
+    .replaceAll("{address}", asHostname(status.address))
     .replaceAll("{port}", String(port))
     .replaceAll("{node}", status.nodeName ?? "")
     .replaceAll("{name}", metadata.name);
+}
+
+/** The pod's IP as a URL has it, once Agones knows it. Of two it takes IPv4, on which the chart's hosts listen. */
+export function podHostnameOf({ status }: GameServer): string | undefined {
+  const addresses = (status?.addresses ?? []).flatMap(({ type, address }) =>
+    type === "PodIP" ? address : [],
+  );
+  const address = addresses.find((each) => isIPv4(each)) ?? addresses[0];
+  return address && asHostname(address);
+}
+
+function asHostname(address: string): string {
+  return address.includes(":") ? `[${address}]` : address;
 }
 
 const QUANTITY_FIELDS = ["requests", "limits", "overhead", "sizeLimit", "divisor"];

@@ -52,7 +52,7 @@ export class Demand {
   }
 
   /** Free capacity that is too small for the largest room does not count. */
-  private usable(free: number): number {
+  usable(free: number): number {
     return Math.max(0, free - (free % this.forOneRoom));
   }
 }

@@ -23,7 +23,13 @@ export class FleetModel {
   /** `lagSteps` is how far behind the controller's cache of GameServer states is. */
   constructor(
     readonly settings,
-    private readonly shape: { capacity: number; spares: number; maxHosts: number; lagSteps: number },
+    private readonly shape: {
+      capacity: number;
+      spares: number;
+      maxHosts: number;
+      lagSteps: number;
+      nodes: number;
+    },
   ) {}
 
   get rooms() {
@@ -57,16 +63,28 @@ export class FleetModel {
     );
     if (isBroken || kept.length === spares || this.hosts.length >= maxHosts) return;
     const fresh = { state: "Ready", states: ["Ready"], duty: null, drain: null, trigger: null, rooms: [] };
-    this.hosts.push({ ...fresh, id: `host-${++this.made}`, template: this.template });
+    this.hosts.push({
+      ...fresh,
+      id: `host-${++this.made}`,
+      template: this.template,
+      node: this.emptiestNode(),
+    });
+  }
+
+  private emptiestNode(): string {
+    const hostsOn = (name) => this.hosts.filter(({ node }) => node === name).length;
+    const names = Array.from({ length: this.shape.nodes }, (_, at) => `node-${at}`);
+    return names.sort((one, other) => hostsOn(one) - hostsOn(other))[0];
   }
 
   private supply(): void {
     const { now, settings, history } = this;
-    const servers = this.hosts.map(({ id, states, template, trigger }) => [
+    const servers = this.hosts.map(({ id, states, template, trigger, node }) => [
       id,
-      { state: states[0], outdated: template !== this.template, trigger },
+      { state: states[0], outdated: template !== this.template, trigger, node },
     ]);
-    const cluster = { generation: 1, servers: new Map(servers), ceiling: null };
+    const buffer = { size: this.shape.spares, maxReplicas: this.shape.maxHosts };
+    const cluster = { generation: 1, servers: new Map(servers), ceiling: null, buffer };
     const waitingLoad = this.waiting.reduce((sum, load) => sum + load, 0);
     const plan = planSupply({ now, fleet: this.views(), cluster, waitingLoad, history, settings });
     ({ history: this.history, rollout: this.rollout } = plan);

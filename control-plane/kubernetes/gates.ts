@@ -5,7 +5,7 @@ import type { Context } from "../core/context.js";
 import type { GatewayProof } from "../links/gateway-link.js";
 import type { HostProof } from "../links/host-link.js";
 import type { ClusterCache } from "./cluster-cache.js";
-import { FLEET_LABEL, urlOf } from "./cluster.js";
+import { FLEET_LABEL, podHostnameOf, urlOf } from "./cluster.js";
 import { KubeApi, loadKubeConfig } from "./kube-api.js";
 
 const HOST_AUDIENCE = "matchfleet-host";
@@ -54,7 +54,7 @@ export class PodGate {
     }
     const url = urlOf(server, hostUrl);
     if (!url) throw new Error(`Agones has yet to give ${hostId} an address and a port named "game".`);
-    return { hostId, url };
+    return { hostId, url, pod: { hostname: podHostnameOf(server), node: server.status?.nodeName } };
   }
 
   stop(): void {

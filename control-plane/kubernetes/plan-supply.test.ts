@@ -14,22 +14,27 @@ const unreadyFor = (seconds) => ({
 });
 const OLD = { outdated: true };
 
-/** By default one host is enough, and half a host is kept free. */
-function plan(fleet, { servers = {}, ceiling = null, kubernetes, playlists, ...facts } = {}) {
+/** By default one host is enough, half a host is kept free, and nothing is kept for takeovers. */
+function plan(fleet, { servers = {}, ceiling = null, buffer, kubernetes, playlists, ...facts } = {}) {
   const states = Object.fromEntries(fleet.map(({ id, ready }) => [id, ready ? "Allocated" : "Ready"]));
   const described = Object.keys({ ...states, ...servers }).map((id) => [
     id,
-    { state: states[id], outdated: false, trigger: null, ...servers[id] },
+    { state: states[id], node: id[0], outdated: false, trigger: null, ...servers[id] },
   ]);
   return planSupply({
     now: NOW,
     fleet,
-    cluster: { generation: 7, servers: new Map(described), ceiling },
+    cluster: {
+      generation: 7,
+      servers: new Map(described),
+      ceiling,
+      buffer: { size: 1, maxReplicas: 20, ...buffer },
+    },
     waitingLoad: 0,
     history: NO_HISTORY,
     settings: withDefaults(ControlPlaneSettings, {
       ...(playlists && { playlists }),
-      kubernetes: { minHosts: 1, headroomPercent: 50, ...kubernetes },
+      kubernetes: { minHosts: 1, headroomPercent: 50, takeoverReserve: false, ...kubernetes },
     }),
     ...facts,
   });
@@ -237,6 +242,79 @@ test.each([
     ["b pooled"],
   ],
 ])("a surplus host %s", expectOrders);
+
+// A host's node is the first letter of its id.
+test.each([
+  ["takes a spare on another node", [host("a1", 1), pooled("a2"), pooled("b1")], {}, ["b1 allocated"]],
+  ["takes none for an idle fleet", [host("a1"), pooled("b1")], {}, []],
+  [
+    "is met by room for all of a node's rooms",
+    [host("a1", 5), host("a2", 5), host("b1"), pooled("b2")],
+    {},
+    [],
+  ],
+  ["is short by one room", [host("a1", 6), host("a2", 5), host("b1"), pooled("b2")], {}, ["b2 allocated"]],
+  [
+    "grows one of two equal nodes first",
+    [host("a1", 6), host("a2", 6), host("b1", 6), host("b2", 6), pooled("a3")],
+    {},
+    ["a3 allocated"],
+  ],
+  ["counts a host on its way", [host("a1", 1), pooled("b1", { duty: "allocated" }), pooled("b2")], {}, []],
+  ["on one node, is room for a host's rooms", [host("a1", 1), pooled("a2")], {}, ["a2 allocated"]],
+  ["on one node, is no more than that", [host("a1", 5), host("a2", 5), pooled("a3")], {}, []],
+  [
+    "spreads the hosts that are needed anyway",
+    [pooled("a1"), pooled("a2"), pooled("b1")],
+    { kubernetes: { minHosts: 2 } },
+    ["a1 allocated", "b1 allocated"],
+  ],
+  ["waits until the pool is full", [host("a1", 1), pooled("b1")], { buffer: { size: 2 } }, []],
+  ["takes no outdated spare", [host("a1", 1), pooled("b1")], { servers: { b1: OLD } }, []],
+  [
+    "takes no spare that cannot be replaced",
+    [host("a1", 1), pooled("b1")],
+    { buffer: { maxReplicas: 2 } },
+    [],
+  ],
+  [
+    "takes the last that can",
+    [host("a1", 1), pooled("b1")],
+    { buffer: { maxReplicas: 3 } },
+    ["b1 allocated"],
+  ],
+  ["is not given back", [host("a1", 1), host("b1")], surplusFor(300), []],
+  ["is not packed away", [host("a1", 2), host("b1", 1)], surplusFor(300), []],
+  [
+    "lets a fuller host go instead",
+    [host("a1", 2), host("a2", 1), host("b1")],
+    surplusFor(300),
+    ["a2 allocated surplus"],
+  ],
+  [
+    "is given back at the ceiling",
+    [host("a1", 1), host("b1")],
+    { ...surplusFor(60), buffer: { maxReplicas: 2 } },
+    ["b1 allocated surplus"],
+  ],
+  ["can be turned off", [host("a1", 1), pooled("b1")], { kubernetes: { takeoverReserve: false } }, []],
+])("the takeover reserve %s", (name, fleet, facts, expected) => {
+  expectOrders(
+    name,
+    fleet,
+    { ...facts, kubernetes: { takeoverReserve: true, ...facts.kubernetes } },
+    expected,
+  );
+});
+
+test("a takeover reserve that cannot be had is no shortage", () => {
+  const fleet = [host("a1", 5), unlinked(pooled("b1"))];
+  expect(plan(fleet, { kubernetes: { takeoverReserve: true } })).toMatchObject({
+    orders: [],
+    silentSpare: undefined,
+    rollout: { shortage: null },
+  });
+});
 
 test("each surplus host has its own wait", () => {
   const fleet = [host("a"), host("b"), host("c"), host("d")];

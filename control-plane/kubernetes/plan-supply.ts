@@ -4,6 +4,7 @@ import type { ControlPlaneSettings } from "../core/settings.js";
 import { isDraining, isEmpty, stateOf, takesRooms, type DrainReason, type HostView } from "../fleet/host.js";
 import type { Cluster, Server } from "./cluster.js";
 import { Demand } from "./demand.js";
+import { TakeoverReserve, type Placed } from "./takeover-reserve.js";
 
 /** An allocation takes a second or so. After this long the host is not counted on, and another is asked. */
 const ALLOCATION_WAIT_MS = 10_000;
@@ -62,7 +63,8 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
   const typical = drafts.find(({ server }) => !server.outdated) ?? drafts[0];
   const demand = new Demand(settings, fleet, typical?.host.capacity ?? 1, facts.waitingLoad);
 
-  const isShort = allocate(dependable, demand);
+  const isShort = allocate(dependable, demand, settings.kubernetes.takeoverReserve);
+  if (!isShort && settings.kubernetes.takeoverReserve) addToReserve(cluster, dependable, demand);
   const surplusSince = isShort ? [] : shedSurplus(facts, dependable, demand);
   // Last, so that a drained host which is needed again is kept, not given back and then allocated anew.
   for (const draft of drafts) release(draft);
@@ -113,10 +115,41 @@ function release(draft: Draft): void {
   draft.duty = reason === "surplus" ? "pooled" : "shutdown";
 }
 
+function isStaying({ host, duty, reason }: Draft): boolean {
+  return duty === "allocated" && reason === null && !host.terminating;
+}
+
 function staying(drafts: readonly Draft[]): HostView[] {
-  return drafts
-    .filter(({ host, duty, reason }) => duty === "allocated" && reason === null && !host.terminating)
-    .map(({ host }) => host);
+  return drafts.filter(isStaying).map(({ host }) => host);
+}
+
+function isInPool({ host, server, duty, reason }: Draft): boolean {
+  const isFree = (duty === null || duty === "pooled") && reason === null && server.state === "Ready";
+  return isFree && host.heartbeat?.linked === true && !host.terminating;
+}
+
+function placed({ host, server }: Draft, demand: Demand): Placed {
+  return { node: server.node, capacity: demand.usable(host.capacity) };
+}
+
+function reserveOf(drafts: readonly Draft[], demand: Demand): TakeoverReserve {
+  const load = drafts.reduce((total, { host }) => total + host.load, 0);
+  return new TakeoverReserve(
+    drafts.map((draft) => placed(draft, demand)),
+    load,
+  );
+}
+
+/** The spares of the present template, each time one from the node that has the least capacity allocated. */
+function* spreadSpares(drafts: readonly Draft[], demand: Demand): Generator<Draft> {
+  const spares = drafts.filter((draft) => isInPool(draft) && !draft.server.outdated);
+  const reserve = reserveOf(drafts.filter(isStaying), demand);
+  while (spares.length > 0) {
+    spares.sort((one, other) => reserve.capacityOn(one.server.node) - reserve.capacityOn(other.server.node));
+    const spare = spares.shift()!;
+    yield spare;
+    if (isStaying(spare)) reserve.add(placed(spare, demand));
+  }
 }
 
 /** Leaves out surplus drains under way, since to count their rooms again in mid-move would cancel them. */
@@ -129,18 +162,18 @@ function leaving(drafts: readonly Draft[]): HostView[] {
 }
 
 /** Returns whether the fleet is still short. */
-function allocate(drafts: readonly Draft[], demand: Demand): boolean {
+function allocate(drafts: readonly Draft[], demand: Demand, spreads: boolean): boolean {
   const isShort = (): boolean => !demand.isMetBy(staying(drafts), demand.forNewRoomsAnd(leaving(drafts)));
   const linked = drafts.filter(({ host }) => host.heartbeat?.linked && !host.terminating);
   const givenUp = linked.filter(({ duty, reason }) => duty === "allocated" && reason === "surplus");
-  const pool = linked.filter(
-    ({ server, duty, reason }) =>
-      (duty === null || duty === "pooled") && reason === null && server.state === "Ready",
-  );
-  for (const draft of [...givenUp, ...pool.filter(({ server }) => !server.outdated)]) {
-    if (!isShort()) return false;
-    draft.duty = "allocated";
-    draft.reason = null;
+  const pool = drafts.filter(isInPool);
+  const spares = spreads ? spreadSpares(drafts, demand) : pool.filter(({ server }) => !server.outdated);
+  for (const candidates of [givenUp, spares]) {
+    for (const draft of candidates) {
+      if (!isShort()) return false;
+      draft.duty = "allocated";
+      draft.reason = null;
+    }
   }
   if (!isShort()) return false;
 
@@ -157,18 +190,53 @@ function allocate(drafts: readonly Draft[], demand: Demand): boolean {
   return true;
 }
 
-/** Drains the least-loaded host once the rest have long been enough. Returns the next `surplusSince`. */
-function shedSurplus(
-  { now, history, settings }: SupplyFacts,
-  drafts: readonly Draft[],
+/**
+ * Allocates one spare for takeovers. Matches and deploys need spares more, so it takes one only from a full pool
+ * that the autoscaler may refill.
+ */
+function addToReserve({ servers, buffer }: Cluster, drafts: readonly Draft[], demand: Demand): void {
+  const asked = new Set(drafts.filter(({ duty }) => duty === "allocated").map(({ host }) => host.id));
+  const pool = [...servers].filter(
+    ([id, { state, outdated }]) => state === "Ready" && !outdated && !asked.has(id),
+  );
+  if (pool.length < buffer.size || servers.size - pool.length + buffer.size >= buffer.maxReplicas) return;
+  const reserve = reserveOf(drafts.filter(isStaying), demand);
+  for (const spare of spreadSpares(drafts, demand)) {
+    if (!reserve.gainsFrom(placed(spare, demand))) continue;
+    spare.duty = "allocated";
+    return;
+  }
+}
+
+/** Those of `serving` that can all go without making takeovers harder, earlier ones by preference. */
+function outsideReserve(
+  { cluster, settings }: SupplyFacts,
+  serving: readonly Draft[],
   demand: Demand,
-): number[] {
-  const hosts = staying(drafts)
-    .filter(takesRooms)
-    .toSorted((one, other) => one.load - other.load);
-  const count = demand.countSurplus(hosts, demand.forNewRoomsAnd(leaving(drafts)));
+): readonly Draft[] {
+  // At the autoscaler's ceiling, a host that is kept for takeovers costs a spare that a deploy would need.
+  const isCrowded = serving.length + cluster.buffer.size > cluster.buffer.maxReplicas;
+  if (!settings.kubernetes.takeoverReserve || isCrowded) return serving;
+  const reserve = reserveOf(serving, demand);
+  return serving.filter((draft) => {
+    const host = placed(draft, demand);
+    if (reserve.needs(host)) return false;
+    reserve.remove(host);
+    return true;
+  });
+}
+
+/** Drains the least-loaded host once the rest have long been enough. Returns the next `surplusSince`. */
+function shedSurplus(facts: SupplyFacts, drafts: readonly Draft[], demand: Demand): number[] {
+  const { now, history, settings } = facts;
+  const serving = drafts
+    .filter((draft) => isStaying(draft) && takesRooms(draft.host))
+    .toSorted((one, other) => one.host.load - other.host.load);
+  const unneeded = outsideReserve(facts, serving, demand);
+  const hosts = Array.from(new Set([...unneeded, ...serving]), ({ host }) => host);
+  const count = Math.min(unneeded.length, demand.countSurplus(hosts, demand.forNewRoomsAnd(leaving(drafts))));
   const since = Array.from({ length: count }, (_, position) => history.surplusSince[position] ?? now);
-  const spare = drafts.find(({ host }) => host === hosts[0]);
+  const [spare] = unneeded;
   if (!spare || since[0] === undefined) return since;
 
   const { giveBackAfterSeconds, packRooms, packAfterSeconds } = settings.kubernetes;

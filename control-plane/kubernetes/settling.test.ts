@@ -17,6 +17,8 @@ const setups = fc.record({
   spares: between(1, 3),
   maxHosts: fc.constantFrom(3, 6, 1000),
   lagSteps: between(0, 3),
+  nodes: between(1, 4),
+  takeoverReserve: fc.boolean(),
 });
 
 const HAPPENINGS = {
@@ -49,7 +51,15 @@ function settles(model) {
 
 test("the plans settle, keep minHosts, finish every drain that can finish, and never let a busy host go", () => {
   const property = fc.property(setups, happenings, (setup, script) => {
-    const { minHosts, headroomPercent, packRooms, maxConcurrentDrains, largeLoad, ...shape } = setup;
+    const {
+      minHosts,
+      headroomPercent,
+      packRooms,
+      takeoverReserve,
+      maxConcurrentDrains,
+      largeLoad,
+      ...shape
+    } = setup;
     const settings = withDefaults(ControlPlaneSettings, {
       playlists: { small: {}, large: { load: largeLoad } },
       fleet: { maxConcurrentDrains },
@@ -57,6 +67,7 @@ test("the plans settle, keep minHosts, finish every drain that can finish, and n
         minHosts,
         headroomPercent,
         packRooms,
+        takeoverReserve,
         giveBackAfterSeconds: 2,
         packAfterSeconds: PACK_SECONDS,
       },
@@ -81,4 +92,36 @@ test("the plans settle, keep minHosts, finish every drain that can finish, and n
     expect(model.rollout).toMatchObject({ outdatedHosts: 0, shortage: null });
   });
   fc.assert(property, { seed: 3, numRuns: 1000 });
+});
+
+test("under load there comes to be room for any node's rooms, a deploy ends, and the room is given back after", () => {
+  const shapes = fc.record({
+    capacity: between(4, 12),
+    spares: between(1, 3),
+    lagSteps: between(0, 3),
+    nodes: between(1, 4),
+  });
+  const property = fc.property(shapes, between(1, 40), (shape, rooms) => {
+    const settings = withDefaults(ControlPlaneSettings, {
+      kubernetes: { giveBackAfterSeconds: 2, packAfterSeconds: PACK_SECONDS },
+    });
+    const model = new FleetModel(settings, { ...shape, maxHosts: 1000 });
+    const allocated = () => model.hosts.filter(({ duty }) => duty === "allocated");
+    const placeOf = ({ id, node }) => (shape.nodes > 1 ? node : id);
+    for (const happening of [HAPPENINGS.queueSmall, () => model.template++]) {
+      happening(model, rooms);
+      expect(settles(model)).toBe(true);
+      expect(model.rollout).toMatchObject({ outdatedHosts: 0, shortage: null });
+      for (const lost of allocated().map(placeOf)) {
+        const left = allocated().filter((host) => placeOf(host) !== lost);
+        // The controller cannot choose where Agones starts a spare.
+        const couldGrow = model.hosts.some((host) => host.state === "Ready" && placeOf(host) !== lost);
+        expect(left.length * shape.capacity >= rooms || !couldGrow).toBe(true);
+      }
+      expect(allocated().length).toBeLessThanOrEqual(2 * Math.ceil(rooms / shape.capacity));
+    }
+    HAPPENINGS.finish(model, rooms);
+    expect([settles(model), allocated().length]).toEqual([true, 2]);
+  });
+  fc.assert(property, { seed: 3, numRuns: 200 });
 });

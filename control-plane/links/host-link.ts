@@ -10,6 +10,7 @@ import {
   type ControlOrder,
   type HostHello,
   type HostStatus,
+  type Peer,
   type Standing,
 } from "../../runtime/link/messages.js";
 import { reportFailure } from "../core/loop.js";
@@ -34,6 +35,15 @@ export const checkHostMessage: Check<HostMessage> = checkerOf(HostMessage, "host
 export interface HostProof {
   readonly hostId?: string;
   readonly url?: string;
+  /** Where it runs. Agones may learn the pod's IP a moment after the host has started. */
+  readonly pod?: { readonly hostname?: string; readonly node?: string };
+}
+
+/** Takes only the port on the host's word, so that it can neither send journals elsewhere nor claim another node. */
+function provenPeer(claimed: Peer, { hostname, node }: NonNullable<HostProof["pod"]>): Peer | undefined {
+  if (!hostname || !URL.canParse(claimed.url)) return undefined;
+  const { protocol, port } = new URL(claimed.url);
+  return { url: `${protocol}//${hostname}${port && `:${port}`}`, ...(node && { node }) };
 }
 
 interface LinkedHost {
@@ -139,15 +149,11 @@ export class HostLink {
   private greet(hello: HostHello): void {
     const { hostId, incarnation, attempt, capacity, build, status, describes } = hello;
     if (!this.checkId(hostId)) return;
-    const identity = {
-      hostId,
-      incarnation,
-      attempt,
-      capacity,
-      build,
-      peer: hello.peer,
-      url: this.proof.url ?? hello.url,
-    };
+    const { pod, url = hello.url } = this.proof;
+    const peer = hello.peer && pod ? provenPeer(hello.peer, pod) : hello.peer;
+    // Closed and not refused, so that the host dials again.
+    if (hello.peer && !peer) return this.close(`the peer address of ${hostId} is not known yet`);
+    const identity = { hostId, incarnation, attempt, capacity, build, peer, url };
     const rooms = new HostRooms(this.context, identity, this.channel);
     rooms.replaceAll(hello.rooms);
     const unsubscribe = this.context.store.subscribe(channels.host(hostId), (roomId) =>

@@ -70,6 +70,7 @@ game:
   # More environment variables, as in a container's `env`.
   env: []
   # Per host, with memory in Mi or Gi. A CPU limit would stall the steps of every room.
+  # As a standby, a host keeps up to 256 MiB of other hosts' rooms, or a quarter of its limit if that is less.
   resources:
     requests: { cpu: 500m, memory: 256Mi }
     limits: { memory: 1Gi }

@@ -53,6 +53,14 @@ spec:
         - port: 9464
       from:
         - namespaceSelector: {}
+    - ports:
+        - port: 7702
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: matchfleet
+              app.kubernetes.io/instance: "matchfleet"
+              app.kubernetes.io/component: host
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

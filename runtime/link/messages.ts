@@ -62,6 +62,8 @@ export const HostStatus = Type.Object({
   slowRooms: Type.Optional(Type.Array(Id, { maxItems: MAX_ROOMS_PER_HOST })),
   /** Running rooms whose journal no standby has. Hosts of release 0.1 do not say. */
   unprotectedRooms: Type.Optional(Count),
+  /** The longest pause of the rooms that it has taken over, and still has. */
+  takeoverPauseMs: Type.Optional(Count),
   /** A replay of one of its rooms ended otherwise than the room did. */
   nondeterministic: Type.Optional(Type.Boolean()),
   /** A worker has stopped stepping, so this heartbeat is no sign that all its rooms are alive. */

@@ -92,10 +92,41 @@ export function alerts(...scope: string[]): Alert[] {
       summary: "{{ $value | humanizePercentage }} of new rooms fail to start.",
     },
     {
+      name: "MatchesTakenOver",
+      severity: "warning",
+      expr: `${recent(metric("arrivals_total", 'kind="takeover"', 'outcome="committed"'))} > 0`,
+      summary: "A host crashed or hung, and standbys took its matches over.",
+    },
+    {
       name: "MatchesRewound",
       severity: "warning",
       expr: `${recent(metric("rewinds_total"))} > 0`,
-      summary: "A host crashed or hung, and its matches were restored from checkpoints.",
+      summary:
+        "A host crashed or hung, and matches that no standby could take over went back to checkpoints.",
+    },
+    {
+      name: "RoomsUnprotected",
+      severity: "warning",
+      // A share, because every new room is unprotected for a moment.
+      expr: `${sum(metric("fleet_unprotected_rooms", 'cause="unconfirmed"'))} / ${sum(metric("fleet_rooms"))} > 0.02`,
+      for: "5m",
+      summary:
+        "{{ $value | humanizePercentage }} of rooms should be on a standby and are not, so a crash would rewind them.",
+    },
+    {
+      name: "StandbysFailing",
+      severity: "warning",
+      // One crash also fails every room that the host was the standby of.
+      expr: `${recent(metric("host_standby_failures_total"))} > 0`,
+      for: "15m",
+      summary: "Rooms keep losing their standbys, which delays commands' replies each time.",
+    },
+    {
+      name: "NotDeterministic",
+      severity: "warning",
+      expr: `${sum(metric("host_nondeterministic"))} > 0`,
+      summary:
+        "A replay of the game ended differently, so that build's rooms have no standbys, and a crash rewinds them.",
     },
     {
       name: "GameThrowing",
@@ -123,7 +154,7 @@ export function alerts(...scope: string[]): Alert[] {
       expr: `${max(metric("host_checkpoint_age_seconds"), "instance")} > 10`,
       for: "2m",
       summary:
-        "A crash of {{ $labels.instance }} would rewind matches by up to {{ $value | humanizeDuration }}.",
+        "A crash of {{ $labels.instance }} would rewind unprotected matches by up to {{ $value | humanizeDuration }}.",
     },
     {
       name: "ClockSkew",

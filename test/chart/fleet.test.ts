@@ -1,6 +1,7 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { createProgram } from "../../cli/program.js";
 import { CHART } from "../../scripts/chart/helm.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 import { envOf, EVERY_OPTION, render } from "./render.fixture.js";
@@ -25,6 +26,7 @@ test.each([
   [{ game: { image: "game:2" } }, ["hosts"]],
   [{ game: { scheduling: "Packed" } }, ["hosts"]],
   [{ host: { steps: { perSnapshot: 3 } } }, ["hosts"]],
+  [{ host: { standby: { maxBytes: 2 ** 29 } } }, ["hosts"]],
   [{ host: { capacity: 100 } }, ["hosts", "control plane"]],
   [{ controlPlane: { image: "matchfleet:0.2.0" } }, ["control plane"]],
   [{ playlists: { solo: { teams: 1 } } }, ["control plane"]],
@@ -39,6 +41,37 @@ test("hosts take TCP and UDP on one port, and their network policy lets both in"
   expect(port).toMatchObject({ containerPort: 7777, protocol: "TCPUDP" });
   const open = standard.all("NetworkPolicy").map(({ spec }) => spec.ingress[0]);
   expect(open).toContainEqual({ ports: [{ port: 7777 }, { port: 7777, protocol: "UDP" }] });
+});
+
+test("the peer port is open to hosts alone, and not on the node", () => {
+  const { host } = standard.pods;
+  const [{ args, ports }] = host.spec.containers;
+  expect(ports).toContainEqual({ name: "peer", containerPort: 7702, protocol: "TCP" });
+  expect(standard.one("Fleet").spec.template.spec.ports).toHaveLength(1);
+  expect(standard.one("NetworkPolicy", "host").spec.ingress.slice(1)).toEqual([
+    { ports: [{ port: 9464 }], from: [{ namespaceSelector: {} }] },
+    { ports: [{ port: 7702 }], from: [{ podSelector: { matchLabels: host.metadata.labels } }] },
+  ]);
+  // An image of release 0.1 would refuse a new flag or setting, but ignores a new variable.
+  expect(args).toEqual(["host"]);
+  expect(host.metadata.annotations["matchfleet/settings"]).not.toContain("standby");
+  expect(envOf(host)).toMatchObject({
+    MATCHFLEET_PEER_PORT: "7702",
+    MATCHFLEET_POD_IP: { fieldRef: { fieldPath: "status.podIP" } },
+    MATCHFLEET_NODE: { fieldRef: { fieldPath: "spec.nodeName" } },
+  });
+});
+
+test.each([
+  ["10.1.0.7", "ws://10.1.0.7:7702"],
+  ["fd00::7", "ws://[fd00::7]:7702"],
+  ["fd00:1:2:3:4:5:6:7", "ws://[fd00:1:2:3:4:5:6:7]:7702"],
+])("a host with the IP %s has the peer URL %s", (ip, url) => {
+  const { options } = createProgram().commands.find((command) => command.name() === "host");
+  const flag = options.find(({ envVar }) => envVar === "MATCHFLEET_PEER_URL");
+  expect(
+    flag.parseArg(envOf(standard.pods.host).MATCHFLEET_PEER_URL.replace("$(MATCHFLEET_POD_IP)", ip)),
+  ).toBe(url);
 });
 
 test("a new version of the chart replaces nothing", async () => {

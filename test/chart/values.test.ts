@@ -95,6 +95,7 @@ test.each([
   [{ playlists: { raid: { teamSize: 3, roles: ["tank", "healer"] } } }, /playlists.raid.roles must have one/],
   [{ api: { allowedOrigins: ["https://example.com/"] } }, /api.allowedOrigins/],
   [{ autoscaler: { maxHosts: 3 } }, /autoscaler.maxHosts must be at least 4/],
+  [{ host: { standby: { maxBytes: 2 ** 29 + 1 } } }, /host.standby.maxBytes must be at most 536870912/],
   [{ redis: { url: "cache:6379" } }, /redis.url/],
   [{ redis: { url: "redis://:hunter2@cache" } }, /redis.url must not hold a password/],
   [{ redis: { url: "redis://me@cache" } }, /redis.url names a user/],

@@ -49,6 +49,10 @@ const outcomes = (name, good, bad, badPerMinute) => ({
 });
 const redis = (used, limit = 100) => ({ store_memory_bytes: used, store_memory_limit_bytes: steady(limit) });
 const checkpointAge = (values) => ({ 'host_checkpoint_age_seconds{instance="h"}': values });
+const unprotected = (cause, values) => ({
+  'fleet_rooms{version="v1"}': steady(100),
+  [`fleet_unprotected_rooms{cause="${cause}"}`]: values,
+});
 const skew = (values) => ({ 'host_clock_skew_seconds{instance="h"}': values });
 
 /** For each alert, what fires it and no other, and near misses that fire none. */
@@ -92,9 +96,31 @@ export const CASES: Record<string, { fires: Input[]; quiet: Input[] }> = {
       arrivals("start", 10, "unready", 9),
     ],
   },
+  MatchesTakenOver: {
+    fires: [{ 'arrivals_total{kind="takeover",outcome="committed"}': changed(1, 0, 20) }],
+    quiet: [{ 'arrivals_total{kind="takeover",outcome="committed"}': changed(10, 0, 20) }],
+  },
   MatchesRewound: {
     fires: [{ rewinds_total: changed(1, 0, 20) }],
     quiet: [arrivals("restore", 20, "host_gone", 0), { rewinds_total: changed(10, 0, 20) }],
+  },
+  RoomsUnprotected: {
+    fires: [unprotected("unconfirmed", changed(6, 0, 3))],
+    quiet: [
+      unprotected("unconfirmed", steady(2)),
+      unprotected("unconfirmed", changed(2, 0, 50)),
+      // One host, or `fleet.standbys: 0`.
+      unprotected("no_standby", steady(100)),
+      unprotected("old_release", steady(100)),
+    ],
+  },
+  StandbysFailing: {
+    fires: [{ host_standby_failures_total: rising(1) }],
+    quiet: [{ host_standby_failures_total: changed(1, 0, 200) }],
+  },
+  NotDeterministic: {
+    fires: [{ host_nondeterministic: changed(1, 0, 1) }],
+    quiet: [{ host_nondeterministic: steady(0) }],
   },
   GameThrowing: { fires: [lost("failed", changed(1, 0, 1))], quiet: [lost("failed", steady(3))] },
   StepsLate: { fires: [lateSteps(10)], quiet: [lateSteps(2)] },

@@ -1,13 +1,14 @@
 import type { Duty } from "../../runtime/link/messages.js";
 import type { Logger } from "../../runtime/logger.js";
 import { collectionOf, pathOf, type KubeApiServer, type Manifest } from "./kube-apiserver.js";
-import { KubeHost } from "./kube-host.js";
+import { KubeHost, type KubeHostOptions } from "./kube-host.js";
 
 export const FLEET = "matchfleet";
 export const HOST_ACCOUNT = "matchfleet-host";
 export const HOST_AUDIENCE = "matchfleet-host";
 
 export interface ServerOptions {
+  readonly peer?: KubeHostOptions["peer"];
   readonly node?: string;
   readonly capacity?: number;
   readonly movable?: boolean;
@@ -76,6 +77,7 @@ export class AgonesStandIn {
       token: await this.addPod(id),
       capacity,
       movable,
+      peer: options.peer,
       controlPlaneUrls: this.controlPlaneUrls,
       logger: this.logger,
       onDuty: (duty) => {

@@ -81,7 +81,7 @@ export class KubeFleet {
       settings: withDefaults(ControlPlaneSettings, {
         playlists: { duel: { rules: { countdownSeconds: 0 } } },
         fleet: { settleSeconds: 0 },
-        kubernetes: { minHosts: 1, headroomPercent: 1, ...options.kubernetes },
+        kubernetes: { minHosts: 1, headroomPercent: 1, takeoverReserve: false, ...options.kubernetes },
       }),
       port: 0,
       internalPort: 0,

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { HostMetrics } from "../../gameserver/core/metrics.js";
 import { HostSettings } from "../../gameserver/core/settings.js";
 import type { Dial, LinkChannel } from "../../gameserver/hosting/fleet-link.js";
-import { Host } from "../../gameserver/hosting/host.js";
+import { Host, type HostOptions } from "../../gameserver/hosting/host.js";
 import { systemClock } from "../../protocol/clock.js";
 import { defineGame, t } from "../../protocol/index.js";
 import { createJoinTokenVerifier } from "../../runtime/join-token.js";
@@ -34,6 +34,7 @@ export interface KubeHostOptions {
   readonly token: string;
   readonly capacity: number;
   readonly movable: boolean;
+  readonly peer?: HostOptions["peer"];
   readonly controlPlaneUrls: () => readonly string[];
   readonly logger: Logger;
   readonly onDuty: (duty: Duty) => void;
@@ -58,6 +59,7 @@ export class KubeHost {
       hostId: options.id,
       incarnation: randomUUID(),
       url: "ws://127.0.0.1:1/its-own-word",
+      peer: options.peer,
       version: "test",
       game: { ...endless, movable: options.movable },
       settings,

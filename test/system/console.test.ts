@@ -99,6 +99,7 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
   expect(rooms).toBeGreaterThan(0);
   await row.locator(".rooms button").first().click();
   expect(await factOf(page.locator("#found"), "Host")).toBe("host-2");
+  await expect.poll(() => factOf(page.locator("#found"), "Standby"), DEADLINE).toMatch(/^host-[13]$/);
 
   await press(page, "Drain host-1");
   await press(page, "Not now");
@@ -110,6 +111,7 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
     .toBe(rooms);
   expect(await row.locator(".rooms button").count()).toBe(0);
   await expect.poll(() => factOf(page.locator("#found"), "Host"), DEADLINE).toMatch(/^host-[13]$/);
+  expect(await factOf(page.locator("#found"), "Moves")).toBe("1");
   expect((await controlPlane.admin.host("host-1")).drain).toBeNull();
 
   await queue("Ada", "ranked");
@@ -131,6 +133,37 @@ test("a drain moves a host's rooms in plain sight, and can be cancelled", async 
   await phone.page.close();
   await load.stop("SIGINT");
   expect(tab.problems).toEqual([]);
+});
+
+test("unprotected rooms, takeovers and their pauses are shown", async () => {
+  const page = await signIn();
+  const host = await controlPlane.admin.host("host-1");
+  const hosts = [
+    { ...host, id: "crashed", node: "node-a", state: "lost", unprotectedRooms: undefined },
+    { ...host, id: "standby", node: "node-b", rooms: 2, unprotectedRooms: 2, takeoverPauseMs: 180 },
+    { ...host, id: "odd", node: "node-b", rooms: 3, unprotectedRooms: 3, nondeterministic: true },
+  ];
+  const room = (id, hostId, history) => ({
+    id,
+    hostId,
+    state: "running",
+    playlist: "duel",
+    history: { moves: 0, takeovers: 0, rewinds: 0, ...history },
+  });
+  let rooms = [room("first", "crashed"), room("second", "crashed")];
+  await page.route("**/v1/admin/hosts", (route) => route.fulfill({ json: { items: hosts, next: null } }));
+  await page.route("**/v1/admin/rooms", (route) => route.fulfill({ json: { items: rooms, next: null } }));
+  await page.locator('[data-host="crashed"] [data-look-up="second"]').waitFor();
+  rooms = [room("first", "standby", { takeovers: 1 }), room("second", "standby", { rewinds: 1 })];
+
+  await page.locator("#moves li", { hasText: "first" }).getByText("takeover").waitFor();
+  await page.locator("#moves li", { hasText: "second" }).getByText("rewind").waitFor();
+  expect(await factOf(page.locator("#totals"), "Unprotected")).toBe("5");
+  expect(await page.locator('[data-host="standby"]').innerText()).toMatch(
+    /on node-b.*2 unprotected.*180 ms/s,
+  );
+  expect(await page.locator('[data-host="odd"]').innerText()).toContain("build is not deterministic");
+  await saveScreenshot(page, "console-takeover");
 });
 
 test("in mid-move, the totals count a room once, and a spare is named", async () => {

@@ -3,7 +3,7 @@ import { alerts } from "../../scripts/monitoring/alerts.js";
 import { findPrometheus } from "../monitoring/install-prometheus.js";
 import { blankPanels, QUERIES, read } from "../monitoring/panels.js";
 import { Prometheus } from "../monitoring/prometheus.js";
-import { freePort, GATEWAY_KEY } from "../support/processes.js";
+import { ADMIN_KEY, freePort, GATEWAY_KEY } from "../support/processes.js";
 import { caller } from "../support/rest.js";
 import { RedisFleet } from "../support/redis-fleet.js";
 
@@ -37,7 +37,7 @@ async function watchedFleet() {
   return { fleet, prometheus };
 }
 
-test("after a drain and a crash under load, every panel has data and the figures are right", async () => {
+test("after a drain, a takeover and a rewind under load, every panel has data and the figures are right", async () => {
   const { fleet, prometheus } = await watchedFleet();
   const figure = async (title) => {
     const [series] = await read(
@@ -49,7 +49,7 @@ test("after a drain and a crash under load, every panel has data and the figures
   const firing = async () =>
     (await prometheus.query('ALERTS{alertstate="firing"}')).map(({ labels }) => labels.alertname);
   const { admin } = fleet.replicas[0];
-  const [drained, killed] = fleet.hosts;
+  const [drained, killed, survivor] = fleet.hosts;
 
   await fleet.load(2 * ROOMS);
   await expect.poll(() => figure("fleet: Players in rooms"), WAIT).toBe(2 * ROOMS);
@@ -61,11 +61,23 @@ test("after a drain and a crash under load, every panel has data and the figures
   await expect.poll(() => figure("deploys: Rooms moved"), WAIT).toBe(moved);
   expect(await firing()).toEqual([]);
 
-  const rewound = (await admin.host(killed.id)).rooms;
+  await fleet.hostBecomes(killed, ({ unprotectedRooms }) => unprotectedRooms === 0);
+  const takenOver = (await admin.host(killed.id)).rooms;
   await killed.child.stop("SIGKILL");
-  await expect.poll(() => figure("deploys: Matches rewound"), WAIT).toBe(rewound);
-  await expect.poll(firing, WAIT).toEqual(["MatchfleetMatchesRewound"]);
-  expect(Math.min(moved, rewound)).toBeGreaterThan(0);
+  await expect.poll(() => figure("deploys: Matches taken over"), WAIT).toBe(takenOver);
+  await expect.poll(() => figure("deploys: Unprotected rooms"), WAIT).toBe(ROOMS);
+  await expect.poll(firing, WAIT).toEqual(["MatchfleetMatchesTakenOver"]);
+  const listed = await caller(fleet.replicas[0].url)("GET", "/v1/admin/rooms", { token: ADMIN_KEY });
+  expect(listed.body.items.filter(({ history }) => history.takeovers === 1)).toHaveLength(takenOver);
+  const pause = QUERIES.filter(({ panel }) => panel === "deploys: Takeover pause");
+  await expect.poll(() => blankPanels(prometheus, pause), WAIT).toEqual([]);
+  expect(Math.min(moved, takenOver)).toBeGreaterThan(0);
+
+  // A drained host is no standby, so the last one's rooms go back to their checkpoints.
+  await survivor.child.stop("SIGKILL");
+  await admin.undrain(drained.id);
+  await expect.poll(() => figure("deploys: Matches rewound"), WAIT).toBe(ROOMS);
+  await expect.poll(firing, WAIT).toContain("MatchfleetMatchesRewound");
   expect(await figure("deploys: Matches lost")).toBe(0);
   expect(await figure("matchmaking: Gave up")).toBe(0);
   expect(await figure("deploys: Move pause, p99")).toBeGreaterThan(0);
@@ -79,11 +91,9 @@ test("after a drain and a crash under load, every panel has data and the figures
   const used = alerts().flatMap(({ expr }) => expr.match(/matchfleet_\w+/g) ?? []);
   expect(used.filter((name) => !declared.includes(name.replace(/_(bucket|count)$/, "")))).toEqual([]);
 
-  for (const host of [drained, fleet.hosts[2]]) {
-    const response = await fetch(`${host.url.replace("ws:", "http:")}/metrics`);
-    expect([response.ok, await response.text()]).toEqual([
-      false,
-      expect.not.stringContaining("matchfleet_host"),
-    ]);
-  }
+  const response = await fetch(`${drained.url.replace("ws:", "http:")}/metrics`);
+  expect([response.ok, await response.text()]).toEqual([
+    false,
+    expect.not.stringContaining("matchfleet_host"),
+  ]);
 }, 300_000);

@@ -95,6 +95,28 @@ describe("admission", () => {
     expect([host.core.isLinked, await fleet.listing("two")]).toEqual([false, null]);
   });
 
+  test("waits for the pod's IP, sends journals only there, and keeps a standby on another node", async () => {
+    await install({ takeoverReserve: true });
+    const dialled = new Set();
+    const dial = async (url) => {
+      dialled.add(url);
+      throw new Error("This test has no peer port.");
+    };
+    const peer = { url: "ws://its-own-word.invalid:7702/path", node: "its-own-word", dial };
+    const places = { owner: ["a", "127.0.0.2"], near: ["a", "127.0.0.3"], far: ["b", "::1"] };
+    for (const [id, [node, address]] of Object.entries(places)) {
+      const host = await agones.addServer(id, { node, peer });
+      await soon(() => host.links).toBeGreaterThan(1);
+      expect(await fleet.listing(id)).toBeNull();
+      await agones.patch("GameServer", id, { status: { addresses: [{ type: "PodIP", address }] } });
+      await becomes(id, { node });
+    }
+    await fleet.match();
+    await soon(() => [...dialled]).toEqual(["ws://[::1]:7702"]);
+    expect(await agones.states()).toEqual({ owner: "Allocated", near: "Ready", far: "Allocated" });
+    await becomes("owner", { unprotectedRooms: 1 });
+  });
+
   test("the control plane's account can do no more than the controller needs", async () => {
     await install();
     const token = await api.tokenFor(fleet.namespace, CONTROL_PLANE_ACCOUNT);

@@ -77,6 +77,7 @@ test("a studio's players play a room that its backend starts, and its webhook ge
   });
   const { headers, body } = await eventually("the result is delivered", () => deliveries[0]);
   const result = await backend("GET", `/rooms/${roomId}/result`);
+  expect(result.history).toEqual({ builds: [expect.any(String)], moves: 0, takeovers: 0, rewinds: 0 });
   expect(result).toMatchObject({ roomId, winner: 1 });
   expect(headers["webhook-id"]).toBe(`result_${roomId}`);
   for (const secret of secrets)

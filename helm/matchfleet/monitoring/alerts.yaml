@@ -65,13 +65,43 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of new rooms fail to start."
           runbook_url: docs/runbook.md#matchfleetroomsnotstarting
+      - alert: MatchfleetMatchesTakenOver
+        expr: sum by (namespace) (increase(matchfleet_arrivals_total{namespace="RELEASE_NAMESPACE", kind="takeover", outcome="committed"}[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A host crashed or hung, and standbys took its matches over.
+          runbook_url: docs/runbook.md#matchfleetmatchestakenover
       - alert: MatchfleetMatchesRewound
         expr: sum by (namespace) (increase(matchfleet_rewinds_total{namespace="RELEASE_NAMESPACE"}[5m])) > 0
         labels:
           severity: warning
         annotations:
-          summary: A host crashed or hung, and its matches were restored from checkpoints.
+          summary: A host crashed or hung, and matches that no standby could take over went back to checkpoints.
           runbook_url: docs/runbook.md#matchfleetmatchesrewound
+      - alert: MatchfleetRoomsUnprotected
+        expr: sum by (namespace) (matchfleet_fleet_unprotected_rooms{namespace="RELEASE_NAMESPACE", cause="unconfirmed"}) / sum by (namespace) (matchfleet_fleet_rooms{namespace="RELEASE_NAMESPACE"}) > 0.02
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of rooms should be on a standby and are not, so a crash would rewind them."
+          runbook_url: docs/runbook.md#matchfleetroomsunprotected
+      - alert: MatchfleetStandbysFailing
+        expr: sum by (namespace) (increase(matchfleet_host_standby_failures_total{namespace="RELEASE_NAMESPACE"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Rooms keep losing their standbys, which delays commands' replies each time.
+          runbook_url: docs/runbook.md#matchfleetstandbysfailing
+      - alert: MatchfleetNotDeterministic
+        expr: sum by (namespace) (matchfleet_host_nondeterministic{namespace="RELEASE_NAMESPACE"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A replay of the game ended differently, so that build's rooms have no standbys, and a crash rewinds them.
+          runbook_url: docs/runbook.md#matchfleetnotdeterministic
       - alert: MatchfleetGameThrowing
         expr: sum by (namespace) (increase(matchfleet_matches_lost_total{namespace="RELEASE_NAMESPACE", cause="failed"}[5m])) > 0
         labels:
@@ -100,7 +130,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A crash of {{ $labels.instance }} would rewind matches by up to {{ $value | humanizeDuration }}.
+          summary: A crash of {{ $labels.instance }} would rewind unprotected matches by up to {{ $value | humanizeDuration }}.
           runbook_url: docs/runbook.md#matchfleetcheckpointsold
       - alert: MatchfleetClockSkew
         expr: max by (namespace, instance) (abs(matchfleet_host_clock_skew_seconds{namespace="RELEASE_NAMESPACE"})) > 5

@@ -40,6 +40,13 @@
 {{- fail (printf "autoscaler.maxHosts must be at least %d: kubernetes.minHosts plus autoscaler.spareHosts." $idleHosts) -}}
 {{- end -}}
 
+{{- with (.Values.game.resources.limits).memory -}}
+{{- $half := mul (include "matchfleet.mebibytes" .) 512 1024 -}}
+{{- if gt (int64 ($.Values.host.standby).maxBytes) $half -}}
+{{- fail (printf "host.standby.maxBytes must be at most %d, half of game.resources.limits.memory. A host needs the rest for its own rooms." $half) -}}
+{{- end -}}
+{{- end -}}
+
 {{- if regexMatch "://.*:.*@" .Values.redis.url -}}
 {{- fail "redis.url must not hold a password. Put it in existingSecret, as redis-password." -}}
 {{- end -}}

@@ -72,6 +72,10 @@ spec:
                 - name: metrics
                   containerPort: 9464
                   protocol: TCP
+                # Not among Agones' ports, which are opened on the node.
+                - name: peer
+                  containerPort: 7702
+                  protocol: TCP
               env:
                 {{- with .Values.game.env }}
                 {{- include "matchfleet.withoutEmptyStrings" . | nindent 16 }}
@@ -82,6 +86,18 @@ spec:
                   value: 0.0.0.0
                 - name: MATCHFLEET_PORT
                   value: "7777"
+                - name: MATCHFLEET_PEER_PORT
+                  value: "7702"
+                - name: MATCHFLEET_POD_IP
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: status.podIP
+                - name: MATCHFLEET_PEER_URL
+                  value: $(MATCHFLEET_POD_IP):7702
+                - name: MATCHFLEET_NODE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: spec.nodeName
                 - name: MATCHFLEET_METRICS_PORT
                   value: "9464"
                 - name: MATCHFLEET_CONTROL_PLANE

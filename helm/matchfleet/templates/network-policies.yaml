@@ -41,6 +41,12 @@ spec:
         - port: 9464
       from:
         - namespaceSelector: {}
+    - ports:
+        - port: 7702
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "matchfleet.selector" (list . "host") | nindent 14 }}
 {{- if not .Values.redis.url }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -1,15 +1,18 @@
 import { ON_KUBERNETES, type Dashboard, type Figure } from "../grafana.js";
 import { GIVEN_UP } from "../promql.js";
 import {
+  max,
   medianAndTail,
   metric,
   overRange,
   perMinute,
+  perSecond,
   quantile,
   rate,
   sinceBirth,
   sum,
   total,
+  worstHosts,
 } from "../queries.js";
 
 const arrivals = (kind: string, ...matchers: string[]): string =>
@@ -35,10 +38,22 @@ export const DEPLOYS: Dashboard = {
     {
       title: "Matches rewound",
       description:
-        "Restored from a checkpoint after a crash, in this time range. A deploy should cause none.",
+        "Restored from a checkpoint after a crash, with no standby to take over, in this time range. A deploy should cause none.",
       unit: "count",
       expr: total(metric("rewinds_total")),
       warnAt: 1,
+    },
+    {
+      title: "Matches taken over",
+      description: "Continued by a standby after a crash, in this time range.",
+      unit: "count",
+      expr: total(arrivals("takeover", 'outcome="committed"')),
+    },
+    {
+      title: "Unprotected rooms",
+      description: "A crash of their host would now rewind them. New rooms count for a moment.",
+      unit: "count",
+      expr: sum(metric("fleet_unprotected_rooms")),
     },
     {
       title: "Rooms without a host",
@@ -128,6 +143,72 @@ export const DEPLOYS: Dashboard = {
               legend: "awaiting players",
             },
           ],
+        },
+      ],
+    },
+    {
+      title: "Takeovers",
+      graphs: [
+        {
+          title: "Takeovers and rewinds",
+          description:
+            "After a crash, a takeover replays the room's journal, and a rewind goes back to its checkpoint.",
+          unit: "perMinute",
+          queries: [
+            { expr: perMinute(arrivals("takeover", 'outcome="committed"')), legend: "takeovers" },
+            { expr: perMinute(metric("rewinds_total")), legend: "rewinds" },
+          ],
+        },
+        {
+          title: "Takeover pause",
+          description:
+            "From the last that a standby heard of the room to its first step there. The handover is the part from the decision to the commit.",
+          unit: "seconds",
+          queries: [
+            ...medianAndTail(sinceBirth(metric("host_takeover_pause_seconds_bucket"), "$__rate_interval")),
+            { expr: quantile(0.99, rate(handovers("takeover"))), legend: "handover, p99" },
+          ],
+        },
+        {
+          title: "Unprotected rooms by cause",
+          description:
+            "No_standby: no other host suits, or fleet.standbys is 0. Unconfirmed: the standby does not have the room. Nondeterministic: the build failed a replay. Old_release: the host has no journal.",
+          unit: "count",
+          stacked: true,
+          queries: [{ expr: sum(metric("fleet_unprotected_rooms"), "cause"), legend: "{{cause}}" }],
+        },
+      ],
+    },
+    {
+      title: "Standbys",
+      graphs: [
+        {
+          title: "Standby failures",
+          description:
+            "Rooms whose standby was too slow or was lost. Their commands' replies wait until it is dropped.",
+          unit: "perMinute",
+          queries: [{ expr: perMinute(metric("host_standby_failures_total")), legend: "failures" }],
+        },
+        {
+          title: "Bytes kept as a standby",
+          description:
+            "Other hosts' checkpoints and journals. At host.standby.maxBytes, a host refuses more.",
+          unit: "bytes",
+          queries: worstHosts(max(metric("host_standby_bytes"), "instance")),
+        },
+        {
+          title: "Bytes sent to standbys",
+          description:
+            "Journals and checkpoints, from host to host. A cloud may charge for those between zones.",
+          unit: "bytesPerSecond",
+          queries: [{ expr: perSecond(metric("host_journal_bytes_total")), legend: "sent" }],
+        },
+        {
+          title: "Hosts that failed a replay",
+          description:
+            "Their build is not deterministic, and gets no standbys. Their logs name the path that differed.",
+          unit: "count",
+          queries: [{ expr: sum(metric("host_nondeterministic")), legend: "hosts" }],
         },
       ],
     },

@@ -151,7 +151,7 @@ export const ROOMS: Dashboard = {
         {
           title: "Oldest checkpoint",
           description:
-            "How far a crash of the host would rewind a match. It grows when rooms are too large to save each second.",
+            "How far a crash of the host would rewind an unprotected match. It grows when rooms are too large to save each second.",
           unit: "seconds",
           queries: worstHosts(max(metric("host_checkpoint_age_seconds"), "instance")),
         },
