@@ -33,6 +33,8 @@ export class RoomCopy {
   origin: RoomOrigin = "created";
   /** In a takeover, when the room's last owner was last heard. */
   orphanedAtMs: number | null = null;
+  /** How long it stood still, if this host took it over. */
+  takeoverPauseMs = 0;
   /** The time that its steps have taken here, which a replay of them would take again. */
   steppedMs = 0;
   private grant: string | null = null;
@@ -277,7 +279,10 @@ export class RoomCopy {
     if (this.live!.awaitsResends && heldMs < limitMs + attachSeconds * 500) return true;
     const { clock, metrics } = this.context;
     if (this.orphanedAtMs === null) this.observePause("target", this.heldSinceMs);
-    else metrics.takeoverPause.observe((clock.elapsed() - this.orphanedAtMs) / 1000);
+    else {
+      this.takeoverPauseMs = Math.ceil(clock.elapsed() - this.orphanedAtMs);
+      metrics.takeoverPause.observe(this.takeoverPauseMs / 1000);
+    }
     this.heldSinceMs = null;
     return false;
   }

@@ -141,8 +141,9 @@ export class Shard implements Shards {
   totals(): ShardTotals {
     const { copies, load, handoffs, stepper } = this.table;
     const slowRooms = stepper.slowRoomIds;
-    let [players, unprotectedRooms] = [0, 0];
-    for (const { live, stage } of copies.values()) {
+    let [players, unprotectedRooms, longestPauseMs] = [0, 0, 0];
+    for (const { live, stage, takeoverPauseMs } of copies.values()) {
+      longestPauseMs = Math.max(longestPauseMs, takeoverPauseMs);
       players += live?.playerCount ?? 0;
       if (stage === "running" && !live!.protection.isProtected) unprotectedRooms++;
     }
@@ -153,6 +154,7 @@ export class Shard implements Shards {
       handoffs,
       pace: this.loop.pace,
       unprotectedRooms,
+      ...(longestPauseMs > 0 && { takeoverPauseMs: longestPauseMs }),
       ...(this.checker.hasDiffered && { nondeterministic: true }),
       ...(slowRooms.length > 0 && { slowRooms }),
     };

@@ -92,8 +92,10 @@ export class WorkerPool implements Shards {
 
   totals(): ShardTotals {
     const slowRooms = this.workers.flatMap(({ state }) => state.totals.slowRooms ?? []);
+    const takeoverPauseMs = this.worst(({ state }) => state.totals.takeoverPauseMs ?? 0);
     return {
       ...(slowRooms.length > 0 && { slowRooms }),
+      ...(takeoverPauseMs > 0 && { takeoverPauseMs }),
       rooms: this.sum(({ state, arriving }) => state.totals.rooms + arriving.length),
       load: this.sum(({ load }) => load),
       players: this.sum(({ state }) => state.totals.players),

@@ -11,7 +11,9 @@ async function playing(layout) {
   const fleet = new SimFleet({
     // Steps cost time, and nothing here depends on them.
     game: { ...walkers, tickRate: 4 },
-    settings: { kubernetes: { minHosts: 3, headroomPercent: 50, giveBackAfterSeconds: 2 } },
+    settings: {
+      kubernetes: { minHosts: 3, headroomPercent: 50, giveBackAfterSeconds: 2, takeoverReserve: false },
+    },
   });
   const cluster = new ClusterModel(fleet, layout, { capacity: 2, spares: 2 });
   await fleet.settled();

@@ -76,6 +76,7 @@ describe.each([0, 2])("with %i gateways", (gateways) => {
     expect(rooms.map(({ hostId }) => hostId)).toEqual([others[0].id, others[0].id]);
     await expectNothingLost();
     expect(most("longestGapMs")).toBeLessThan(250);
+    expect(others[0].host.status().takeoverPauseMs).toBeLessThan(250);
     expect(await history()).toEqual({ builds: ["v1"], moves: 0, takeovers: 1, rewinds: 0 });
   });
 
