@@ -110,7 +110,7 @@ export const HostSettings = setting.section(
       {
         maxBytes: setting.count(
           256 * MIB,
-          "Other hosts' checkpoints and journals that a host keeps. Beyond it their rooms look for another standby.",
+          "Other hosts' checkpoints and journals that a host keeps. Beyond it their rooms look for another standby. If unset, also at most a quarter of the container's memory.",
           MIB,
           64 * 1024 * MIB,
         ),

@@ -94,7 +94,7 @@ const WEAPONS = { sword: { damage: 3 } };
 let outside = 0;
 const doing = (change) => ({
   ...walkers,
-  create: () => ({ ...walkers.create(), weapon: WEAPONS.sword }),
+  create: async () => ({ ...(await walkers.create()), weapon: WEAPONS.sword }),
   step: (state) => void change(state, state.walkers.get(0)),
 });
 
@@ -143,7 +143,9 @@ test("a deterministic game gets no warning from a host, which disposes of its co
     jobs: { double: async () => ++counts.job },
     save: (state) => state,
     load: (state) => (counts.load++, state),
-    dispose: () => void counts.dispose++,
+    dispose() {
+      counts.dispose++;
+    },
   };
   const rig = await Rig.start({ game: counting, settings: { rooms: { replayPercent: 10 } } });
   const { ann, bob } = await rig.duel({ teamSize: 2 });

@@ -165,7 +165,7 @@ export class Peer {
     }
     if (isSlow) this.streams.forEach((listener) => listener.changed());
     if (this.synced === synced) return;
-    for (const listener of [...this.waiting]) listener.changed();
+    for (const listener of this.waiting) listener.changed();
   }
 }
 

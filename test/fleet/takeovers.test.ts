@@ -204,7 +204,7 @@ test.each([
 test("a game that is not deterministic loses its standbys, and says so", async () => {
   let outside = 0;
   let isFlawed = false;
-  const game = { ...shop, step: (state) => void (isFlawed && (state.notes[0] = outside++)) };
+  const game = { ...shop, step: (state) => void state.notes.splice(0, 1, isFlawed && outside++) };
   const { fleet, owner, others, rooms } = await duel({ game });
   isFlawed = true;
   await fleet.until("the room has no standby", () => others[0].host.standby.size === 0, 5000);
@@ -256,7 +256,7 @@ test("a job starts, and a result is shown, only once the standby has them", asyn
 
 test("a standby over its byte limit refuses the room, which plays on unprotected", async () => {
   const terrain = new Uint8Array(1024 * 1024);
-  const game = { ...shop, create: () => ({ ...shop.create(), terrain }) };
+  const game = { ...shop, create: async () => ({ ...(await shop.create()), terrain }) };
   const fleet = new SimFleet({ game });
   const hosts = [1, 2].map(() => fleet.addHost({ settings: { standby: { maxBytes: terrain.length } } }));
   await fleet.settled();
