@@ -19,9 +19,10 @@ import {
 const SILENT_POLL_MS = 500;
 /**
  * After this much silence, a hello goes to the standby, to be there when it takes over. On UDP nothing else shows
- * that a host has died. Each false alarm doubles it.
+ * that a host has died. Each false alarm doubles it, until there has been none for a while.
  */
 const STANDBY_AFTER_MS = { lossy: 200, reliable: 500 };
+const FALSE_ALARM_MEMORY_MS = 20_000;
 /** After a drop, the standby has this long before the control plane is asked too. */
 const STANDBY_HEAD_START_MS = 1000;
 /** For this long, a hello that was given up may displace the socket that took its place. */
@@ -64,6 +65,7 @@ export class Connection {
   /** Set while a hello waits at the standby, or did. */
   private standbySearch: { readonly controller: AbortController; readonly done: Promise<void> } | undefined;
   private falseAlarms = 0;
+  private falseAlarmAt = 0;
   private attachedAt = 0;
   private shortLinks = 0;
   private unsteadySince = 0;
@@ -208,7 +210,8 @@ export class Connection {
   private onBytes(count: number): void {
     this.bytesReceived += count;
     this.silenceTimer.heard();
-    if (this.standbySearch) this.falseAlarms++;
+    if (this.standbySearch)
+      [this.falseAlarms, this.falseAlarmAt] = [this.falseAlarms + 1, this.environment.clock.elapsed()];
     const wasSearching = this.search !== undefined;
     this.endSearches();
     if (!wasSearching) return;
@@ -246,6 +249,7 @@ export class Connection {
     // No acks either: the host would read them all at once on waking, and take them for a flood.
     if (this.isHostPaused) return this.silenceTimer.heard();
     this.listener.onBeat();
+    if (this.environment.clock.elapsed() - this.falseAlarmAt > FALSE_ALARM_MEMORY_MS) this.falseAlarms = 0;
     const standbyAfterMs = STANDBY_AFTER_MS[this.isLossy ? "lossy" : "reliable"] * 2 ** this.falseAlarms;
     const limitMs = Math.max(SILENCE_MS, 1.5 * this.snapshotGapMs);
     if (silentMs >= Math.min(limitMs, Math.max(standbyAfterMs, 3 * this.snapshotGapMs))) this.seekStandby();

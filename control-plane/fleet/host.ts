@@ -44,6 +44,8 @@ export interface LinkRecord {
 /** A host's latest status. It expires unless the next one replaces it, so it is also the host's lease. */
 export interface Heartbeat {
   readonly linked: boolean;
+  /** When its link was seen to close. */
+  readonly closedAt?: number;
   readonly status: HostStatus;
   /** It is at a breakpoint, and the replica that has its link renews this for it. */
   readonly paused?: true;

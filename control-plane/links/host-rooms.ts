@@ -54,6 +54,8 @@ export class HostRooms {
   private readonly timers = new Map<string, CancelTimer>();
   private isStopped = false;
   private readonly changed = new Set<string>();
+  /** Those of them that the host itself has reported. */
+  private readonly heard = new Set<string>();
   /** Rooms that are due a routine check. Changed rooms go first. */
   private readonly swept = new Set<string>();
   /** Rooms whose last pass failed or had to wait. They are tried again at the next heartbeat. */
@@ -82,6 +84,7 @@ export class HostRooms {
   update(roomId: string, copy: RoomStatus | undefined): void {
     if (copy) this.copies.set(roomId, copy);
     else this.copies.delete(roomId);
+    this.heard.add(roomId);
     this.touch(roomId);
   }
 
@@ -157,7 +160,8 @@ export class HostRooms {
 
   private async reconcile(roomId: string): Promise<void> {
     try {
-      const outcome = await transact(this.context.store, (tx) => this.settle(tx, roomId));
+      const isHeard = this.heard.delete(roomId);
+      const outcome = await transact(this.context.store, (tx) => this.settle(tx, roomId, isHeard));
       for (const order of outcome.orders) {
         const isBackedUp = (this.channel.unsentBytes ?? 0) > MAX_UNSENT_BYTES;
         if (order.type === "prepare" && order.checkpoint && isBackedUp) this.postponed.add(roomId);
@@ -185,7 +189,7 @@ export class HostRooms {
   }
 
   /** Changes the record until the plan has only orders left. Those may be sent once the commit has won. */
-  private async settle(tx: Transaction, roomId: string): Promise<Outcome> {
+  private async settle(tx: Transaction, roomId: string, isHeard: boolean): Promise<Outcome> {
     const { context, identity } = this;
     const { hostId } = identity;
     await tx.prefetch([links, hostId], [rooms, roomId]);
@@ -199,7 +203,16 @@ export class HostRooms {
     for (let changes = 0; changes <= MAX_CHANGES; changes++) {
       const room = await tx.get(rooms, roomId);
       const hasResult = !room && copy !== undefined && (await hasEnded(tx, copy));
-      const plan = planRoom({ now, hostId, room, copy, hasResult, hasValidGrant, standbys: this.standbys });
+      const plan = planRoom({
+        now,
+        hostId,
+        room,
+        copy,
+        isHeard,
+        hasResult,
+        hasValidGrant,
+        standbys: this.standbys,
+      });
       if (!Array.isArray(plan)) {
         await apply(context, tx, identity, room, plan);
         continue;
@@ -277,6 +290,8 @@ async function apply(
       return recordResult(context, tx, plan.room, plan.result);
     case "finish":
       return finishRoom(context, tx, plan.room);
+    case "acquit":
+      return void saveRoom(tx, plan.room, { restored: null, suspicion: null });
     case "confirm":
       return confirmInvitations(context, tx, plan.room, plan.seated);
     case "members":

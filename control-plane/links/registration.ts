@@ -88,7 +88,8 @@ export function unregister(context: SweepContext, identity: HostIdentity, status
   return transact(context.store, async (tx) => {
     if (!speaksFor(await tx.get(links, hostId), identity)) return;
     if (status.terminating && status.rooms === 0 && (await forgetHostIfUnused(context, tx, hostId))) return;
-    if (await tx.peek(heartbeats, hostId)) putHeartbeat(context, tx, hostId, { linked: false, status });
+    if (await tx.peek(heartbeats, hostId))
+      putHeartbeat(context, tx, hostId, { linked: false, status, closedAt: context.clock.now() });
     tx.notify(channels.fleet);
     tx.notify(channels.capacity, hostId);
   });

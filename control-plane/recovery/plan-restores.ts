@@ -12,7 +12,7 @@ const MAX_FAILED_LOADS = 3;
 const MAX_ATTEMPTS = 10;
 /** With no checkpoint, a room's one hope is that its host was only paused. */
 const HOST_RETURN_MS = 10_000;
-/** How long a room waits for a standby whose link was seen to close, before the store's older checkpoint is used. */
+/** Once a standby's link has been closed for this long, the store's older checkpoint is used. */
 const CLOSED_STANDBY_MS = 1500;
 /** Checkpoints on their way to one host, and to all. More would swamp its link, or a replica's memory. */
 const MAX_LOADING_BYTES = { host: 16 * MIB, fleet: 64 * MIB };
@@ -51,10 +51,8 @@ export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
     const standby = standbyOf(room);
     if (standby) {
       // Unless its link was seen to close, it may be the standby's replica that has stopped.
-      const isClosed = facts.fleet.some(
-        ({ id, heartbeat }) => id === standby.hostId && heartbeat?.linked === false,
-      );
-      if (Math.min(waitedMs, now - room.holdUntil) >= (isClosed ? CLOSED_STANDBY_MS : RECONNECT_MS))
+      const { closedAt = now } = facts.fleet.find(({ id }) => id === standby.hostId)?.heartbeat ?? {};
+      if (now - closedAt >= CLOSED_STANDBY_MS || Math.min(waitedMs, now - room.holdUntil) >= RECONNECT_MS)
         yield { type: "forgetStandby", room };
       continue;
     }

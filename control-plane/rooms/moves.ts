@@ -145,7 +145,7 @@ export async function commitReservation(
     epoch,
     build,
     trustedUntil: 0,
-    restored: parking?.rewound ? { at: now, failures: 0 } : null,
+    restored: parking?.rewound ? { at: now, failures: 0, from: parking.from.hostId } : null,
     suspicion: parking?.rewound ? room.suspicion : null,
     refusedBy: room.refusedBy.filter((version) => version !== build.version),
     closing: false,

@@ -25,6 +25,8 @@ export interface RoomFacts {
   readonly room: RoomRecord | undefined;
   /** What this host says that it has. */
   readonly copy: RoomStatus | undefined;
+  /** The host has just spoken of this room, and so is alive. */
+  readonly isHeard: boolean;
   readonly hasResult: boolean;
   /** The hosts that may be the standbys of this host's rooms. */
   readonly standbys: readonly StandbyHost[];
@@ -42,7 +44,7 @@ export type RoomChange =
   | { change: "park"; room: OwnedRoom; checkpoint: Uint8Array }
   | { change: "lose"; room: OwnedRoom }
   | { change: "result"; room: RoomRecord; result: RoomResult }
-  | { change: "finish"; room: RoomRecord }
+  | { change: "finish" | "acquit"; room: RoomRecord }
   | { change: "confirm"; room: RoomRecord; seated: readonly Member[] }
   | { change: "members"; room: RoomRecord; members: readonly Member[]; seating: Seating | null };
 
@@ -63,6 +65,10 @@ export function planRoom(facts: RoomFacts): RoomPlan {
 
   if (owned && shouldAdopt(facts, owned)) return { change: "adopt", copy: owned };
   if (!room) return copy ? [drop(copy, "closed")] : [];
+
+  // Its last host had only stalled, so the room did not bring that down.
+  if (facts.isHeard && room.restored?.from === hostId && isIn(room, "running") && !isOwnedBy(room, hostId))
+    return { change: "acquit", room };
 
   if (isOwnedBy(room, hostId)) {
     if (copy?.arrivalId !== room.state.owner.arrivalId) return { change: "lose", room };

@@ -82,8 +82,8 @@ export interface RoomRecord<Current extends RoomState = RoomState> {
   readonly build: Build;
   /** A player has heard the room lately, so reports of silence are ignored until this time. */
   readonly trustedUntil: number;
-  /** The last restore after a crash. Only replicas of release 0.1 read `failures`. */
-  readonly restored: { readonly at: number; readonly failures: number } | null;
+  /** The last restore after a crash, of the host `from`. Only replicas of release 0.1 read `failures`. */
+  readonly restored: { readonly at: number; readonly failures: number; readonly from?: string } | null;
   readonly suspicion?: Suspicion | null;
   /** Read it with `standbyOf`. */
   readonly standby?: RoomStandby | null;

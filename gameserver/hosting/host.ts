@@ -193,7 +193,13 @@ export class Host {
   /** Resolves when every room has left or ended, or at the deadline. Safe to repeat. */
   shutdown(): Promise<void> {
     if (!this.stopping) {
-      this.stopping = new Shutdown(this.context, this.shards, this.link, (dismiss) => this.halt(dismiss));
+      this.stopping = new Shutdown(
+        this.context,
+        this.shards,
+        this.link,
+        () => this.standby.orphans.length > 0,
+        (dismiss) => this.halt(dismiss),
+      );
       this.announce();
     }
     return this.stopping.done;

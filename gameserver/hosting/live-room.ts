@@ -63,7 +63,7 @@ export class LiveRoom {
       armed: () => this.broadcaster.viewers.forEach((viewer) => tell(viewer)),
       gotPass: (playerId, pass) => tell(this.broadcaster.viewers.get(playerId), pass),
     });
-    this.gate = new OutputGate(room.data, this.protection, (what) => this.onGateOpened(what));
+    this.gate = new OutputGate(room, this.protection, (what) => this.onGateOpened(what));
     this.broadcaster = new Broadcaster(context, room, this.gate);
     this.intake = new Intake(context, room, () => this.deferred);
     this.jobs = new JobRunner(
@@ -354,6 +354,7 @@ export class LiveRoom {
     while (effects.warnings.length > 0) logger.warn({ roomId: data.spec.id }, effects.warnings.shift());
     while (effects.jobs.length > 0) {
       const job = effects.jobs.shift()!;
+      this.room.pinJob(job);
       this.protection.whenSafe(() => this.jobs.start(job));
     }
     this.gate.update();

@@ -1,5 +1,5 @@
 import { eventsAfter } from "../rooms/event-log.js";
-import type { ReadonlyRoomData } from "../rooms/room-data.js";
+import type { Room } from "../rooms/room.js";
 import type { Protection } from "../standby/protection.js";
 
 /** Holds back what a crash must not take back, until the standby has it: replies, the result and the close. */
@@ -14,12 +14,12 @@ export class OutputGate {
 
   /** `opened` is called when something that had to wait may go out. */
   constructor(
-    private readonly data: ReadonlyRoomData,
+    private readonly room: Room,
     private readonly protection: Protection,
     private readonly opened: (what: "replies" | "ending") => void,
   ) {
-    this.checkedEvent = data.events.lastSeq;
-    this.mayShowResult = this.hasSeenResult = data.result !== null;
+    this.checkedEvent = room.data.events.lastSeq;
+    this.mayShowResult = this.hasSeenResult = room.data.result !== null;
   }
 
   /** No reply from this event on may be sent. */
@@ -29,7 +29,7 @@ export class OutputGate {
 
   /** Call it after the room has changed, and before anything is sent. */
   update(): void {
-    const { events, result, disposed } = this.data;
+    const { events, result, disposed } = this.room.data;
     if (events.lastSeq !== this.checkedEvent) {
       const reply = eventsAfter(events, this.checkedEvent).find(({ event }) => event.type === "reply");
       this.checkedEvent = events.lastSeq;
@@ -38,6 +38,7 @@ export class OutputGate {
     }
     if (result && !this.hasSeenResult) {
       this.hasSeenResult = true;
+      this.room.pinResult(this.room.unrecordedResult!);
       this.hold("ending", () => (this.mayShowResult = true));
     }
     if (disposed && !this.hasSeenClose) {

@@ -19,7 +19,7 @@ export interface Departure {
 
 /**
  * How a room came here. `rewound` is a restore from a checkpoint older than what players saw. `replayed` has had
- * its journal replayed after a crash, and so has `diverged`, in which a reply came out otherwise.
+ * its journal replayed after a crash, and so has `diverged`, in which a reply, job or result came out otherwise.
  */
 export type RoomOrigin = "created" | "moved" | "unparked" | "rewound" | "replayed" | "diverged";
 

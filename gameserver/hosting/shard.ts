@@ -230,6 +230,7 @@ export class Shard implements Shards {
     const { copies, peers } = this.table;
     const { mayProtect } = this.owner.conditions();
     for (const copy of copies.values()) {
+      // No drop can commit under such a replica, and the room is back to the release's guarantees.
       if (!mayProtect && copy.live?.protection.standby) copy.live.protection.assign(null);
       copy.watch(WATCH_PERIOD_MS);
     }

@@ -1,7 +1,7 @@
 import type { Json } from "../../protocol/json.js";
 import type { GatewayIdentity } from "../../runtime/join-token.js";
-import type { Latecomer } from "../../runtime/link/room-status.js";
-import type { OrphanKind, WaitingCommand } from "./room-data.js";
+import type { Latecomer, RoomResult } from "../../runtime/link/room-status.js";
+import type { JobRequest, OrphanKind, WaitingCommand } from "./room-data.js";
 
 export type JobResult =
   | { readonly ok: true; readonly value: Json; readonly warnings?: readonly string[] }
@@ -24,6 +24,8 @@ export type JournalEntry =
   | readonly ["finishJob", key: string, result: JobResult]
   | readonly ["rewind", timeline: number]
   | readonly ["takeOver", timeline: number, isExact: boolean]
+  | readonly ["pinJob", job: JobRequest, jobsStarted: number]
+  | readonly ["pinResult", result: RoomResult]
   /** No change, but what a replay must have given: the checksum of the reply that is event `seq`. */
   | readonly ["reply", seq: number, checksum: number]
   | readonly ["force" | "fail", reason: string];

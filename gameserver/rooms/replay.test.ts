@@ -48,6 +48,8 @@ const CHANGES = {
   finishJob: (room) => room.finishJob(room.data.jobs.keys().next().value, { ok: true, value: {} }),
   rewind: (room, _, n) => room.rewind(n),
   takeOver: (room, _, n) => room.takeOver(n, n % 2 === 0),
+  pinJob: (room, _, n) => room.pinJob({ key: `room:${n}`, name: "double", args: n }, n),
+  pinResult: (room, _, n) => n === 0 && room.pinResult({ outcome: "finished" }),
   markResultRecorded: (room) => room.markResultRecorded(),
   force: (room, _, n) => n === 0 && room.force("A drain."),
   fail: (room, _, n) => n === 0 && room.fail(new Error("A timer threw.")),
@@ -69,7 +71,7 @@ test("a checkpoint and the journal after it give the very same room, and the jou
   const property = fc.asyncProperty(changes, changes, async (before, after) => {
     const { room, player } = await openRoom({ teamSize: 2 }, game);
     const make = ([kind, name, n]) => CHANGES[kind](room, player(name), n);
-    before.filter(([kind]) => kind !== "force" && kind !== "fail").forEach(make);
+    before.filter(([kind]) => !["force", "fail", "pinResult"].includes(kind)).forEach(make);
     const copy = Room.resume(build, readCheckpoint(build, room.save()).data);
     const entries = room.startJournal();
     after.forEach(make);

@@ -24,7 +24,7 @@ export interface Finding {
   readonly differs: boolean;
 }
 
-/** Does to `room` what was done to the room that wrote the entry. Gives false if a reply has come out otherwise. */
+/** Does to `room` what was done to the room that wrote the entry. Gives false if a reply, job or result differs. */
 export function replayEntry(room: Room, entry: JournalEntry): boolean {
   const player = (id: string): ReadonlyPlayer => room.data.players.get(id)!;
   switch (entry[0]) {
@@ -76,6 +76,10 @@ export function replayEntry(room: Room, entry: JournalEntry): boolean {
     case "fail":
       room.fail(new Error(entry[1]));
       break;
+    case "pinJob":
+      return room.pinJob(entry[1], entry[2]);
+    case "pinResult":
+      return room.pinResult(entry[1]);
     case "reply": {
       const [logged] = eventsAfter(room.data.events, entry[1] - 1);
       return logged !== undefined && checksumOf(logged.event) === entry[2];
@@ -94,7 +98,8 @@ export function checkDeterminism(build: GameBuild, { from, entries, to }: Segmen
   try {
     room = Room.resume(build, readCheckpoint(build, from).data);
     const fromTick = room.data.tick;
-    for (const entry of entries) replayEntry(room, entry);
+    // A pin would hide the very difference that is sought.
+    for (const entry of entries) if (!entry[0].startsWith("pin")) replayEntry(room, entry);
     const replayed = room.save();
     if (Buffer.compare(replayed, to) === 0) return undefined;
     const [expected, found] = [unpackCheckpoint(to), unpackCheckpoint(replayed)];

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Frame } from "../../protocol/codec/index.js";
 import { MatchfleetError, type SocketErrorCode } from "../../protocol/errors.js";
 import { NO_MOMENT } from "../../protocol/moment.js";
@@ -24,6 +25,7 @@ import { Phases } from "./phases.js";
 import {
   createPlayer,
   createRoomData,
+  type JobRequest,
   type OrphanKind,
   type Player,
   type ReadonlyPlayer,
@@ -255,6 +257,27 @@ export class Room {
     );
   }
 
+  /** For a job that is about to start. A replay that made it otherwise gives false, and gets this one. */
+  pinJob(job: JobRequest, jobsStarted = this.data.jobsStarted): boolean {
+    this.journal?.push(["pinJob", job, jobsStarted]);
+    const data = this.writable;
+    // A closed room keeps no jobs.
+    if (data.disposed) return true;
+    const isSame = isDeepStrictEqual(data.jobs.get(job.key), job);
+    data.jobs.set(job.key, job);
+    data.jobsStarted = Math.max(data.jobsStarted, jobsStarted);
+    return isSame;
+  }
+
+  /** For a result that is about to be shown. A replay that ended otherwise gives false, and closes with this one. */
+  pinResult(result: RoomResult): boolean {
+    this.journal?.push(["pinResult", result]);
+    if (isDeepStrictEqual(this.writable.result, result)) return true;
+    this.writable.result = result;
+    this.phases.close();
+    return false;
+  }
+
   step(): void {
     this.journal?.push(["step"]);
     this.guard(() => {
@@ -301,7 +324,7 @@ export class Room {
     }
   }
 
-  /** Marks a room whose journal was replayed after a crash. It `isExact` unless a reply came out otherwise. */
+  /** Marks a room whose journal was replayed after a crash. It `isExact` unless a reply, job or result came out otherwise. */
   takeOver(timeline: number, isExact: boolean): void {
     this.journal?.push(["takeOver", timeline, isExact]);
     const data = this.writable;
@@ -315,6 +338,7 @@ export class Room {
   forgetEffects(): void {
     const { effects } = this;
     effects.notices.length = effects.warnings.length = effects.lostInputs = 0;
+    this.frameRecorder?.take();
     effects.jobs.splice(0, Infinity, ...this.writable.jobs.values());
   }
 

@@ -62,7 +62,7 @@ export class JournalStream implements StreamListener {
   }
 
   get takesCheckpoint(): boolean {
-    const isReady = this.stage === "accepted" || this.stage === "armed";
+    const isReady = this.stage === "armed" || (this.stage === "accepted" && !this.peer.isRecovering);
     return isReady && !this.isSendingCheckpoint && this.peer.takesCheckpoints;
   }
 

@@ -11,6 +11,9 @@ const MAX_CHUNKED_BYTES_PER_BEAT = 1024 * KIB;
 /** With this much still to go out, no further checkpoint is made for this standby. */
 const MAX_QUEUED_BYTES = 8 * 1024 * KIB;
 
+/** A standby that has been slow is given no new room for this long, so that an overloaded one is not dropped over and over. */
+const RECOVERY_MS = 3000;
+
 type PeerContext = Pick<HostContext, "dialPeer" | "metrics" | "logger">;
 
 /** One room's use of a connection. */
@@ -39,6 +42,7 @@ export class Peer {
   private owesSync = false;
   private quietMs = 0;
   private idleMs = 0;
+  private recoveryMs = 0;
   private isOver = false;
 
   constructor(
@@ -55,6 +59,10 @@ export class Peer {
 
   get isSlow(): boolean {
     return this.quietMs > PEER_SILENCE_MS;
+  }
+
+  get isRecovering(): boolean {
+    return this.recoveryMs > 0;
   }
 
   get takesCheckpoints(): boolean {
@@ -114,6 +122,7 @@ export class Peer {
     this.quietMs += PEER_BEAT_MS;
     this.idleMs = this.streams.size === 0 ? this.idleMs + PEER_BEAT_MS : 0;
     if (Math.max(this.quietMs, this.idleMs) >= PEER_GIVE_UP_MS) return this.close("it fell silent");
+    this.recoveryMs = this.isSlow && this.synced > 0 ? RECOVERY_MS : this.recoveryMs - PEER_BEAT_MS;
     if (this.isSlow !== isSlow) this.streams.forEach((listener) => listener.changed());
     const maxBytes = MAX_CHUNKED_BYTES_PER_BEAT - (this.channel?.unsentBytes ?? 0);
     for (const stream of this.unsent.keys()) {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ORE, shop } from "../../gameserver/rooms/shop.fixture.js";
+import { frameMode } from "../../protocol/index.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 /** A duel on the first host, whose players buy all the time, with a standby among the others. */
@@ -267,4 +268,73 @@ test("a standby over its byte limit refuses the room, which plays on unprotected
   expect(await reply).toEqual({ owned: 1 });
   expect(hosts.map(({ host }) => host.standby.bytes)).toEqual([0, 0]);
   expect(fleet.hostAt(`ws://${room.hostId}`).host.status().unprotectedRooms).toBe(1);
+});
+
+test("a started job and a shown result stand, though the standby's build would have made them otherwise", async () => {
+  const started = [];
+  const buildOf = (name) => ({
+    ...shop,
+    jobs: { pay: (args, { key }) => new Promise(() => started.push([key, args])) },
+    onCommand: {
+      ...shop.onCommand,
+      win(_state, _seat, _args, { startJob, end }) {
+        startJob("pay", name);
+        end({ data: name });
+      },
+    },
+  });
+  const fleet = new SimFleet({ game: buildOf("old") });
+  const owner = fleet.addHost();
+  const [{ room }] = await fleet.play(2);
+  fleet.addHost({ game: buildOf("new"), version: "v2" });
+  await fleet.time.advance(3500);
+  fleet.network.tamper = ({ message }) => Number(!message.room?.result);
+  void room.call("win");
+  await fleet.until("the result is shown", () => room.result);
+  owner.machine.kill();
+  fleet.network.tamper = () => 1;
+  await fleet.until("it is recorded", () => fleet.result(room.id));
+  expect((await fleet.result(room.id)).data).toBe("old");
+  expect(started).toEqual([0, 1].map(() => [started[0][0], "old"]));
+});
+
+test("a room whose hosts only stall, again and again, is no suspect", async () => {
+  const { fleet, rooms, expectNothingLost, history } = await duel();
+  for (let stalls = 0; stalls < 8; stalls++) {
+    const { machine, host } = fleet.hostAt(`ws://${rooms[0].hostId}`);
+    await fleet.until("it is protected", () => host.status().unprotectedRooms === 0);
+    machine.pause();
+    await fleet.time.advance(1500);
+    machine.resume();
+    await fleet.time.advance(500);
+  }
+  await expectNothingLost();
+  expect(await history()).toMatchObject({ takeovers: 8, rewinds: 0 });
+});
+
+test("a standby that gets SIGTERM after its owner has died first hands the room on", async () => {
+  const { fleet, owner, standby, expectNothingLost } = await duel({ hosts: 3 });
+  const stopping = standby();
+  fleet.store.isDown = true;
+  owner.machine.kill();
+  await fleet.time.advance(100);
+  stopping.terminate();
+  await fleet.time.advance(1000);
+  fleet.store.isDown = false;
+  await fleet.time.advance(12_000);
+  await expectNothingLost({ rewinds: 0 });
+  expect(stopping.machine.state).toBe("dead");
+});
+
+test.each([
+  ["frame mode", { game: { ...shop, frames: frameMode({ rulesVersion: 1 }) } }],
+  ["workers", { host: { settings: { workers: 2 } } }],
+])("a takeover loses nothing with %s", async (_, options) => {
+  const { fleet, owner, rooms, expectNothingLost } = await duel(options);
+  owner.machine.kill();
+  await fleet.time.advance(500);
+  await expectNothingLost();
+  expect(rooms.map(({ stats }) => stats)).toMatchObject(
+    [0, 1].map(() => ({ moves: 1, desyncs: 0, resyncs: 0 })),
+  );
 });
