@@ -2,12 +2,15 @@ import type { Room } from "../../client/room/room.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import type { Run } from "./run.js";
 import type { SimPlayer } from "./sim-player.js";
+import { Witness } from "./witness.js";
 
 /** What a scenario's players do, all through the SDK, and what each of them must see. */
 export class Crowd {
   /** Restless players also win and walk out. */
   isRestless = true;
-  private readonly watched = new WeakSet<Room>();
+  /** At the end, players win their matches and do not queue again. */
+  isGoingHome = false;
+  private readonly witnesses = new Map<Room, Witness>();
   /** Those whose search follows a `leave()` that resolved. */
   private readonly requeued = new Set<SimPlayer>();
 
@@ -19,12 +22,14 @@ export class Crowd {
       const { room } = player;
       if (player.isSearching) continue;
       if (!room || room.status === "closed") {
-        this.search(player);
+        if (!this.isGoingHome) this.search(player);
         continue;
       }
       this.requeued.delete(player);
-      this.watch(player, room);
-      room.setInput({ shout: scenario.happens(0.3), win: isRestless && scenario.happens(0.01) });
+      const witness = this.witnessOf(player, room);
+      if (scenario.happens(0.4)) witness.call(scenario.happens(0.2));
+      const win = this.isGoingHome || (isRestless && scenario.happens(0.01));
+      room.setInput({ shout: scenario.happens(0.3), win });
       if (isRestless && scenario.happens(0.005)) this.leaveWithin(turnMs, player, room);
     }
   }
@@ -65,21 +70,9 @@ export class Crowd {
     });
   }
 
-  private watch({ name }: SimPlayer, room: Room): void {
-    if (this.watched.has(room)) return;
-    this.watched.add(room);
-    const { invariants, counts } = this.scenario;
-    counts.matches++;
-    let last: { seq: number; rewinds: number } | undefined;
-    room.on("event", ({ seq }) => {
-      const { rewinds } = room.stats;
-      const isNext = last?.rewinds !== rewinds || seq === last.seq + 1;
-      invariants.require(isNext, `${name} got event ${seq} after ${last?.seq}`);
-      last = { seq, rewinds };
-    });
-    room.on("moved", () => counts.moves++);
-    room.on("closed", () => (counts.rewinds += room.stats.rewinds));
-    if (room.result) invariants.fates.onToldEnded(room.id, room.result.outcome);
-    room.on("ended", ({ outcome }) => invariants.fates.onToldEnded(room.id, outcome));
+  private witnessOf({ name }: SimPlayer, room: Room): Witness {
+    const { witnesses, scenario } = this;
+    if (!witnesses.has(room)) witnesses.set(room, new Witness(scenario, name, room, witnesses.size));
+    return witnesses.get(room)!;
   }
 }

@@ -5,7 +5,7 @@ import type { Fault, Run } from "./run.js";
 import type { SimHost } from "./sim-host.js";
 import { MAX_LAG_MS } from "./write-history.js";
 
-const alive = <Part extends { machine: Machine }>(parts: readonly Part[]): Part[] =>
+export const alive = <Part extends { machine: Machine }>(parts: readonly Part[]): Part[] =>
   parts.filter(({ machine }) => machine.state !== "dead");
 const serversOf = ({ fleet }: Run): Machine[] =>
   alive([...fleet.hosts, ...fleet.replicas, ...fleet.gateways]).map(({ machine }) => machine);
@@ -14,14 +14,15 @@ const everyoneOf = (scenario: Run): Machine[] => [
   ...scenario.fleet.players.map(({ machine }) => machine),
   scenario.fleet.store.machine,
 ];
-const exitOrVanish = ({ fleet }: Run) => (fleet.random() < 0.5 ? "exit" : "vanish");
+export const exitOrVanish = ({ fleet }: Run): "exit" | "vanish" => (fleet.random() < 0.5 ? "exit" : "vanish");
 
-function crash(scenario: Run, host: SimHost | undefined): void {
+export function crash(scenario: Run, host: SimHost | undefined): void {
+  if (host) scenario.invariants.onKill(host);
   host?.machine.kill(exitOrVanish(scenario));
   scenario.later(() => scenario.addHost());
 }
 
-function drain(scenario: Run, host: SimHost | undefined): void {
+export function drain(scenario: Run, host: SimHost | undefined): void {
   const { context } = scenario.fleet;
   const id = host?.id ?? "";
   // The host may be unknown just now, which is an answer like any other.
@@ -50,15 +51,6 @@ export const FAULTS: Record<string, Fault> = {
     if (replica) scenario.fleet.stopReplica(replica);
     scenario.later(() => scenario.fleet.addReplica());
   },
-  "every host and replica gets SIGTERM"(scenario) {
-    const { fleet } = scenario;
-    for (const replica of alive(fleet.replicas)) fleet.stopReplica(replica);
-    for (const host of alive(fleet.hosts)) host.terminate();
-    scenario.later(() => {
-      for (let count = 0; count < 2; count++) fleet.addReplica();
-      for (let count = 0; count < scenario.profile.hosts; count++) scenario.addHost();
-    });
-  },
   "a server pauses"(scenario) {
     const machine = scenario.fleet.pick(serversOf(scenario));
     machine?.pause();
@@ -72,16 +64,6 @@ export const FAULTS: Record<string, Fault> = {
   "a host loses the control plane"(scenario) {
     const { fleet } = scenario;
     scenario.later(fleet.network.cutOff(fleet.pick(alive(fleet.hosts))?.machine, "replica"));
-  },
-  "the network splits"(scenario) {
-    const { fleet } = scenario;
-    const inside = new Set(everyoneOf(scenario).filter(() => fleet.random() < 0.3));
-    scenario.later(
-      fleet.network.partition(
-        (one) => inside.has(one),
-        (one) => !inside.has(one),
-      ),
-    );
   },
   "a link resets"({ fleet }) {
     fleet.pick(alive(fleet.hosts))?.link?.reset();
@@ -106,6 +88,29 @@ export const FAULTS: Record<string, Fault> = {
   },
   "the store loses writes"(scenario) {
     scenario.loseWrites(scenario.fleet.random() < 0.5 ? Infinity : MAX_LAG_MS * scenario.fleet.random());
+  },
+};
+
+/** Each can take a room's owner and its standby at once, so an answered command may be lost to it. */
+export const WIDE_FAULTS: Record<string, Fault> = {
+  "every host and replica gets SIGTERM"(scenario) {
+    const { fleet } = scenario;
+    for (const replica of alive(fleet.replicas)) fleet.stopReplica(replica);
+    for (const host of alive(fleet.hosts)) host.terminate();
+    scenario.later(() => {
+      for (let count = 0; count < 2; count++) fleet.addReplica();
+      for (let count = 0; count < scenario.profile.hosts; count++) scenario.addHost();
+    });
+  },
+  "the network splits"(scenario) {
+    const { fleet } = scenario;
+    const inside = new Set(everyoneOf(scenario).filter(() => fleet.random() < 0.3));
+    scenario.later(
+      fleet.network.partition(
+        (one) => inside.has(one),
+        (one) => !inside.has(one),
+      ),
+    );
   },
 };
 

@@ -1,14 +1,18 @@
 import { crc32 } from "node:zlib";
 import { results } from "../../control-plane/results/result.js";
 import { ownerOf, parkingOf } from "../../control-plane/rooms/room-state.js";
-import { checkpoints, isOwnedBy, rooms, type RoomRecord } from "../../control-plane/rooms/room.js";
+import { checkpoints, isOwnedBy, rooms, standbyOf, type RoomRecord } from "../../control-plane/rooms/room.js";
 import type { Commit, Write } from "../../control-plane/store/store.js";
 import { tickets, type TicketRecord } from "../../control-plane/tickets/ticket.js";
+import type { RoomCopy } from "../../gameserver/hosting/room-copy.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
+import type { Mark } from "./lineage.js";
 import type { Transit } from "./network.js";
+import { Outputs } from "./outputs.js";
 import { RoomFates } from "./room-fates.js";
 import type { SimFleet } from "./sim-fleet.js";
+import type { SimHost } from "./sim-host.js";
 
 const idOf = (key: string): string => key.slice(key.indexOf(":") + 1);
 const digestOf = (bytes: Uint8Array): string => `${bytes.length} ${crc32(bytes)}`;
@@ -19,22 +23,29 @@ export class Invariants {
   /** Whether the store has never lost a write. */
   isIntact = true;
   readonly fates: RoomFates;
+  readonly outputs: Outputs;
+  /** The protected rooms whose host was killed in the present fault, if that is the only one. */
+  readonly unharmed = new Set<string>();
+  readonly counts = { takeovers: 0, coveredKills: 0 };
+  /** Each sees every change to a room's record. */
+  readonly watchers = new Set<(was: RoomRecord, is: RoomRecord) => void>();
   private readonly rooms = new Map<string, RoomRecord>();
   private readonly tickets = new Map<string, TicketRecord>();
   private readonly recorded = new Set<string>();
-  /** Who sent each checkpoint and result, as "host epoch". */
+  /** Who sent each checkpoint and result, as "host epoch", or for a standby as "host id". */
   private readonly authors = new Map<string, Set<string>>();
   private readonly grants = new Map<string, string>();
   /** The ticket of each player's stay that ended with `leave()`. A later ticket may lead to the same room. */
   private readonly leftStays = new Set<string>();
 
-  constructor(private readonly fleet: SimFleet) {
+  constructor(private readonly fleet: SimFleet, isDeterministic: boolean) {
     this.fates = new RoomFates(fleet, this);
+    this.outputs = new Outputs(this, isDeterministic);
   }
 
   onMessage({ from, to, message }: Transit): void {
     const said = message as HostMessage | ControlOrder;
-    const note = (work: string, epoch: number) =>
+    const note = (work: string, epoch: number | string) =>
       this.authors.set(work, (this.authors.get(work) ?? new Set<string>()).add(`${from.name} ${epoch}`));
     const noteStatus = ({ spec, epoch, checkpoint, result }: RoomStatus) => {
       if (checkpoint) note(digestOf(checkpoint), epoch);
@@ -42,8 +53,9 @@ export class Invariants {
     };
     if (said.type === "room") noteStatus(said.room);
     else if (said.type === "report" || said.type === "hello") said.rooms?.forEach(noteStatus);
+    else if (said.type === "export") note(digestOf(said.bytes), said.epoch);
     else if (said.type === "checkpoints")
-      for (const { bytes, epoch } of said.rooms) if (bytes) note(digestOf(bytes), epoch);
+      for (const { bytes, epoch, sealed } of said.rooms) if (bytes) note(digestOf(bytes), sealed?.standbyId ?? epoch);
     if (said.type !== "own") return;
     const grant = `${said.roomId} at epoch ${said.epoch}`;
     this.require((this.grants.get(grant) ?? to.name) === to.name, `two hosts were granted ${grant}`);
@@ -63,6 +75,8 @@ export class Invariants {
           `${roomId} was opened again after its result`,
         );
         this.fates.onRecord(was, is);
+        if (was) this.counts.takeovers += (is.history?.takeovers ?? 0) - (was.history?.takeovers ?? 0);
+        if (was) for (const watch of this.watchers) watch(was, is);
       } else if (key === checkpoints.key(roomId) && value) {
         this.requireOwnersWork(
           digestOf(checkpoints.decode(value).bytes),
@@ -97,9 +111,22 @@ export class Invariants {
   }
 
   /** A copy has played a step. One that is not the owner's is fenced off, and counts for nothing. */
-  onStep(roomId: string, hostId: string): void {
+  onStep(hostId: string, copy: RoomCopy, mark: Mark): void {
+    const roomId = copy.spec.id;
     const room = this.rooms.get(roomId);
-    if (room && isOwnedBy(room, hostId)) this.fates.onPlayed(roomId, hostId, this.recorded.has(roomId));
+    if (!room || !isOwnedBy(room, hostId)) return;
+    this.fates.onPlayed(roomId, hostId, this.recorded.has(roomId));
+    this.outputs.onOwnerAt(hostId, copy, mark);
+  }
+
+  /** The host is about to be killed, and all that it has sent will arrive. */
+  onKill(host: SimHost): void {
+    if (!this.outputs.isSingle) return;
+    for (const { spec } of host.copies) {
+      if (!this.fleet.standbyOf(host, spec.id)) continue;
+      this.unharmed.add(spec.id);
+      this.counts.coveredKills++;
+    }
   }
 
   /** `leave()` has resolved. A store that has lost writes may get the seat back from a host's report. */
@@ -151,7 +178,12 @@ export class Invariants {
     const owners = records.map(
       (room) => `${room && (ownerOf(room) ?? parkingOf(room)?.from)?.hostId} ${room?.epoch}`,
     );
-    const isOwners = owners.some((owner) => authors.has(owner));
+    // A standby hands in its copy while the room has no owner, or when it has just become the owner.
+    const standbys = records.flatMap((room) => {
+      const [owner, standby] = room ? [ownerOf(room), standbyOf(room)] : [];
+      return owner ? `${owner.hostId} ${owner.arrivalId}` : standby ? `${standby.hostId} ${standby.id}` : [];
+    });
+    const isOwners = [...owners, ...standbys].some((owner) => authors.has(owner));
     this.require(
       isOwners,
       `${what} was accepted from ${[...authors].join(", ")}, and the owner is ${owners.at(-1)}`,

@@ -23,6 +23,8 @@ export class Network {
   latencyMs: (from: Machine, to: Machine) => number = () => 1;
   /** Sees each message of a connection as it arrives, and says how many times to deliver it. */
   tamper: (transit: Transit) => number = () => 1;
+  /** Sees each write to a connection. */
+  onSend: (from: Machine) => void = () => {};
   private readonly partitions = new Set<(one: Machine, other: Machine) => boolean>();
 
   constructor(readonly time: VirtualClock) {}
@@ -141,7 +143,9 @@ class Stream<Message> {
   }
 
   write(message: Message): void {
-    if (this.from.state !== "dead") this.enqueue(message);
+    if (this.from.state === "dead") return;
+    this.network.onSend(this.from);
+    this.enqueue(message);
   }
 
   end(): void {

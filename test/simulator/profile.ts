@@ -16,6 +16,13 @@ export interface Profile {
   readonly hasLeavers: boolean;
   readonly hasThrowingRooms: boolean;
   readonly hasPoisonRoom: boolean;
+  /** Faults come one at a time, and the fleet is whole in between. */
+  readonly isOrderly: boolean;
+  /** How many nodes the hosts are spread over. */
+  readonly nodes: number;
+  /** Every third host is of release 0.1, with no standbys and no transfer link. */
+  readonly hasReleasedHosts: boolean;
+  readonly isNondeterministic: boolean;
 }
 
 /** By divisors that share no factor, so that every mix comes up. The costlier a trait is, the rarer. */
@@ -31,6 +38,11 @@ export function profileOf(seed: number): Profile {
     hasLeavers: every(3),
     hasThrowingRooms: every(5),
     hasPoisonRoom: every(11),
+    // A flawed room is a fault that lasts.
+    isOrderly: seed % 7 < 4 && !every(5) && !every(11),
+    nodes: seed % 19 < 3 ? 1 : seed % 19 < 8 ? 2 : Infinity,
+    hasReleasedHosts: seed % 17 >= 14,
+    isNondeterministic: seed % 23 >= 21,
   };
   // Together, one host's rooms are more than a link's frame may hold.
   if (every(1249))

@@ -9,11 +9,12 @@ export interface Run {
   readonly fleet: SimFleet;
   readonly profile: Profile;
   readonly invariants: Invariants;
-  readonly counts: Record<"matches" | "moves" | "rewinds" | "leaves", number>;
+  readonly counts: Record<"matches" | "moves" | "rewinds" | "leaves" | "untoldDivergences", number>;
   jitterMs: number;
   unreliability: number;
   addHost(): void;
-  later(heal: () => unknown): void;
+  later(heal: () => unknown, afterMs?: number): void;
+  tell(line: string): void;
   loseWrites(behindMs: number): void;
   inflict(kind: string, fault: Fault): void;
   happens(chance: number): boolean;

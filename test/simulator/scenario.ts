@@ -1,15 +1,18 @@
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import { Crowd } from "./crowd.js";
-import { FAULTS, GATEWAY_FAULTS, plantFlaw } from "./faults.js";
+import { FAULTS, GATEWAY_FAULTS, plantFlaw, WIDE_FAULTS } from "./faults.js";
 import { FLAW_MESSAGE, POISON_FLAWS, THROWING_FLAWS } from "./flaws.js";
 import { Invariants } from "./invariants.js";
+import type { Mark } from "./lineage.js";
 import type { Outcome } from "./outcome.js";
+import { probeOf } from "./probe.js";
 import { profileOf, type Profile } from "./profile.js";
 import type { Fault, Run } from "./run.js";
 import { SimFleet } from "./sim-fleet.js";
 import type { SimHost } from "./sim-host.js";
-import type { SimPlayer } from "./sim-player.js";
+import { DOUBLE_STANDBY_FAULTS, STANDBY_FAULTS } from "./standby-faults.js";
 import { tallyGame } from "./tally-game.js";
+import { leftoversOf, unrestOf, weaknessOf } from "./unrest.js";
 import { WriteHistory } from "./write-history.js";
 
 const CALM_MS = 3200;
@@ -17,19 +20,22 @@ const STORM_MS = 12_000;
 const LONGEST_FAULT_MS = 9000;
 const SETTLE_WITHIN_MS = 120_000;
 const TURN_MS = 250;
+const ORDERLY_FAULTS = 4;
 
-/** One seeded run: a calm start, a storm of faults, and then everything has to settle. */
+/** One seeded run: a calm start, faults in a storm or one at a time, and then everything has to settle. */
 export class Scenario implements Run {
   readonly fleet: SimFleet;
   readonly profile: Profile;
   readonly invariants: Invariants;
-  readonly counts = { matches: 0, moves: 0, rewinds: 0, leaves: 0 };
+  readonly counts = { matches: 0, moves: 0, rewinds: 0, leaves: 0, untoldDivergences: 0 };
   jitterMs = 0;
   /** The chance that a message on a link, or a commit's reply, is lost or repeated. */
   unreliability = 0;
   private readonly crowd = new Crowd(this);
   private readonly story: string[] = [];
   private readonly history = new WriteHistory();
+  private readonly thrown = new Map<Mark, unknown>();
+  private faults = 0;
   private healings = 0;
 
   constructor(private readonly seed: number) {
@@ -38,17 +44,18 @@ export class Scenario implements Run {
     const fleet = new SimFleet({
       seed,
       gateways: this.profile.gateways,
-      game: tallyGame("client"),
+      game: tallyGame(),
       settings: {
         playlists: { duel: { botFillSeconds: 2, rules }, solo: { teams: 1, rules } },
         fleet: { lostHostSeconds: 20, restoreSeconds: 30 },
       },
     });
     this.fleet = fleet;
-    this.invariants = new Invariants(fleet);
+    this.invariants = new Invariants(fleet, !this.profile.isNondeterministic);
+    fleet.network.onSend = ({ name }) => this.invariants.outputs.onSend(name);
     fleet.network.latencyMs = () => 1 + Math.floor(fleet.random() * (4 + this.jitterMs));
     fleet.network.tamper = (transit) => {
-      const isLink = [transit.from, transit.to].every(({ name }) => /^(host|replica)/.test(name));
+      const isLink = /^(host.* replica|replica.* host)/.test(`${transit.from.name} ${transit.to.name}`);
       if (!isLink) return 1;
       this.invariants.onMessage(transit);
       this.crowd.onLinkMessage(transit.message as HostMessage | ControlOrder);
@@ -67,27 +74,19 @@ export class Scenario implements Run {
     for (let count = 0; count < profile.players; count++) fleet.addPlayer();
     await this.pass(CALM_MS);
 
-    if (profile.hasPoisonRoom) this.scheduleFlaw(POISON_FLAWS);
-    for (let count = 0; profile.hasThrowingRooms && count < 2; count++) this.scheduleFlaw(THROWING_FLAWS);
-    // A few kinds of fault at a time find more than all of them at once.
-    const faults = Object.entries({ ...FAULTS, ...(profile.gateways > 0 && GATEWAY_FAULTS) }).filter(
-      ([kind]) => this.happens(kind.includes("drain") ? 0.8 : kind.includes("every") ? 0.2 : 0.4),
-    );
-    const rate = 0.05 + 0.25 * fleet.random();
-    await this.pass(STORM_MS, () => {
-      const fault = this.happens(rate) ? fleet.pick(faults) : undefined;
-      if (fault) this.schedule(TURN_MS, ...fault);
-    });
-    const healedBy = fleet.time.elapsed() + LONGEST_FAULT_MS;
-    do await this.pass(TURN_MS);
-    while (this.healings > 0 && fleet.time.elapsed() < healedBy);
+    if (profile.isOrderly) await this.strikeInTurn();
+    else await this.storm();
 
-    this.crowd.isRestless = false;
     await this.settle();
+    this.crowd.isGoingHome = true;
+    if (invariants.violations.length === 0) await this.outlast("never emptied", () => leftoversOf(this));
     const errors = fleet.errors.filter((error) => !error.includes(FLAW_MESSAGE));
     const { poisoned, undone, unlucky } = invariants.fates;
     const counts = {
+      faults: this.faults,
       ...this.counts,
+      ...invariants.counts,
+      ...invariants.outputs.counts,
       poisonedHosts: poisoned.size,
       undoneEndings: undone.size,
       unluckyRooms: unlucky.size,
@@ -97,27 +96,26 @@ export class Scenario implements Run {
 
   addHost(): void {
     const { fleet, invariants, profile } = this;
-    const { flaws } = invariants.fates;
-    const id = `host-${fleet.hosts.length + 1}`;
-    const killHost = (): void => this.poison(host);
-    const game = tallyGame(id, profile.stateBytes, {
-      step(roomId, steps) {
-        invariants.onStep(roomId, id);
-        flaws.get(roomId)?.step?.(killHost, steps);
-      },
-      save: (roomId) => flaws.get(roomId)?.save?.(),
-      load: (roomId) => flaws.get(roomId)?.load?.(killHost),
+    const number = fleet.hosts.length + 1;
+    const id = `host-${number}`;
+    const game = tallyGame({
+      hostId: id,
+      stateBytes: profile.stateBytes,
+      isNondeterministic: profile.isNondeterministic,
+      lineage: invariants.outputs.lineage,
+      probe: probeOf(this, () => host, () => this.poison(host), this.thrown),
     });
     // The short deadline passes within a fault's time, so that rooms are also parked and forced.
     const shutdown = { deadlineSeconds: this.happens(0.5) ? 25 : 4 };
     const settings = { capacity: profile.capacity, steps: { perSnapshot: 1 }, shutdown };
-    const host: SimHost = fleet.addHost({ id, game, settings });
+    const isReleased = profile.hasReleasedHosts && number % 3 === 0;
+    const host: SimHost = fleet.addHost({ id, game, settings, isReleased, node: `node-${number % profile.nodes}` });
   }
 
-  /** Runs `heal` within a fault's longest time. */
-  later(heal: () => unknown): void {
+  /** Runs `heal`, by default within a fault's longest time. */
+  later(heal: () => unknown, afterMs = LONGEST_FAULT_MS * this.fleet.random() ** 1.5): void {
     this.healings++;
-    this.fleet.time.after(LONGEST_FAULT_MS * this.fleet.random() ** 1.5, () => {
+    this.fleet.time.after(afterMs, () => {
       this.healings--;
       heal();
     });
@@ -133,12 +131,56 @@ export class Scenario implements Run {
   }
 
   inflict(kind: string, fault: Fault): void {
-    this.story.push(`${Math.round(this.fleet.time.elapsed())} ms: ${kind}`);
+    this.faults++;
+    this.tell(kind);
     fault(this);
+  }
+
+  tell(line: string): void {
+    this.story.push(`${Math.round(this.fleet.time.elapsed())} ms: ${line}`);
   }
 
   happens(chance: number): boolean {
     return chance > 0 && this.fleet.random() < chance;
+  }
+
+  private get singleFaults(): Record<string, Fault> {
+    return { ...FAULTS, ...STANDBY_FAULTS, ...(this.profile.gateways > 0 && GATEWAY_FAULTS) };
+  }
+
+  private async storm(): Promise<void> {
+    const { fleet, profile } = this;
+    if (profile.hasPoisonRoom) this.scheduleFlaw(POISON_FLAWS);
+    for (let count = 0; profile.hasThrowingRooms && count < 2; count++) this.scheduleFlaw(THROWING_FLAWS);
+    // A few kinds of fault at a time find more than all of them at once.
+    const faults = Object.entries({ ...this.singleFaults, ...WIDE_FAULTS, ...DOUBLE_STANDBY_FAULTS }).filter(
+      ([kind]) => this.happens(kind.includes("drain") ? 0.6 : kind.includes("every") ? 0.15 : 0.3),
+    );
+    const rate = 0.05 + 0.25 * fleet.random();
+    await this.pass(STORM_MS, () => {
+      const fault = this.happens(rate) ? fleet.pick(faults) : undefined;
+      if (fault) this.schedule(TURN_MS, ...fault);
+    });
+    const healedBy = fleet.time.elapsed() + LONGEST_FAULT_MS;
+    do await this.pass(TURN_MS);
+    while (this.healings > 0 && fleet.time.elapsed() < healedBy);
+  }
+
+  /** Each fault meets a fleet that is whole. Half are aimed at a protected room, and a few are double. */
+  private async strikeInTurn(): Promise<void> {
+    const { fleet, invariants, crowd } = this;
+    for (let count = 0; count < ORDERLY_FAULTS && (await this.settle()); count++) {
+      invariants.unharmed.clear();
+      invariants.outputs.cover();
+      crowd.isRestless = true;
+      await this.pass(2 * TURN_MS);
+      const isDouble = this.happens(0.15);
+      if (isDouble) invariants.outputs.uncover();
+      const faults = isDouble ? DOUBLE_STANDBY_FAULTS : this.happens(0.3) ? STANDBY_FAULTS : this.singleFaults;
+      this.schedule(TURN_MS, ...fleet.pick(Object.entries(faults))!);
+      do await this.pass(TURN_MS);
+      while (this.healings > 0);
+    }
   }
 
   private schedule(withinMs: number, kind: string, fault: Fault): void {
@@ -166,42 +208,28 @@ export class Scenario implements Run {
     }
   }
 
-  private async settle(): Promise<void> {
-    const start = this.fleet.time.elapsed();
-    for (let unrest = await this.unrest(); unrest; unrest = await this.unrest()) {
-      if (this.fleet.time.elapsed() - start > SETTLE_WITHIN_MS)
-        return this.invariants.require(false, `never settled: ${unrest}`);
-      await this.pass(2 * TURN_MS);
-    }
-    for (const { room } of this.fleet.players) this.counts.rewinds += room?.stats.rewinds ?? 0;
+  /** Gives whether the fleet became whole. */
+  private settle(): Promise<boolean> {
+    this.crowd.isRestless = false;
+    return this.outlast("never settled", async () =>
+      this.healings > 0 ? "hosts are still being killed" : (weaknessOf(this) ?? (await unrestOf(this))),
+    );
   }
 
-  /** What is still out of place, if anything. */
-  private async unrest(): Promise<string | undefined> {
-    const { fleet } = this;
-    if (this.healings > 0) return "hosts are still being killed";
-    const listed = await fleet.roomListings();
-    const doomed = listed.find(({ id }) => this.invariants.fates.flaws.get(id)?.step);
-    if (doomed) return `${doomed.id} lives on, though its step throws or kills its host`;
-    const restless = listed.find(({ state }) => state !== "running");
-    if (restless) return `${restless.id} is ${restless.state}`;
-
-    const stored = listed.map(({ id, hostId, epoch }) => `${id} on ${hostId} at ${epoch} running`);
-    const held = fleet.hosts.flatMap((host) =>
-      host.copies.map(({ spec, epoch, stage }) => `${spec.id} on ${host.id} at ${epoch} ${stage}`),
-    );
-    const stray = [
-      ...held.filter((copy) => !stored.includes(copy)),
-      ...stored.filter((room) => !held.includes(room)),
-    ];
-    if (stray.length > 0) return `the store and the hosts disagree about ${stray.join(", ")}`;
-
-    const isAtHome = ({ room }: SimPlayer) =>
-      listed.some(({ id, hostId }) => id === room?.id && hostId === room.hostId);
-    const idle = fleet.players.find((player) => !player.isPlaying || !isAtHome(player));
-    return (
-      idle &&
-      `${idle.name} does not play (${idle.room?.id} on ${idle.room?.hostId}: ${idle.room?.status}, ${idle.error?.code})`
-    );
+  /** Plays on until `trouble` names none. Gives false if that takes too long. */
+  private async outlast(
+    violation: string,
+    trouble: () => string | undefined | Promise<string | undefined>,
+  ): Promise<boolean> {
+    const { time } = this.fleet;
+    const start = time.elapsed();
+    for (let found = await trouble(); found; found = await trouble()) {
+      if (time.elapsed() - start > SETTLE_WITHIN_MS) {
+        this.invariants.require(false, `${violation}: ${found}`);
+        return false;
+      }
+      await this.pass(2 * TURN_MS);
+    }
+    return true;
   }
 }

@@ -174,6 +174,12 @@ export class SimFleet implements Surroundings {
     return this.hosts.filter(runs).map((host) => host.id);
   }
 
+  /** The host that `owner` takes this room to be protected by. */
+  standbyOf(owner: SimHost, roomId: string): SimHost | undefined {
+    const protection = owner.copyOf(roomId)?.live?.protection;
+    return protection?.isProtected ? this.hostAt(protection.standby!.peerUrl) : undefined;
+  }
+
   /** As a load balancer would: any replica that has not exited. */
   pickReplica(): SimReplica | undefined {
     return this.pick(

@@ -3,12 +3,15 @@ import { debuggerClock } from "../../gameserver/core/debugger-clock.js";
 import { HostMetrics } from "../../gameserver/core/metrics.js";
 import { HostSettings } from "../../gameserver/core/settings.js";
 import { Host } from "../../gameserver/hosting/host.js";
+import type { RoomCopy } from "../../gameserver/hosting/room-copy.js";
+import { Shard } from "../../gameserver/hosting/shard.js";
 import type { Game } from "../../protocol/game.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
 import { withDefaults, type Overrides } from "../../runtime/settings.js";
 import { Machine } from "./machine.js";
+import type { Connection } from "./network.js";
 import { plainVerifier } from "./plain-tokens.js";
 import { dialLink, type SimLink } from "./sim-link.js";
 import { serveSocket, type Frame } from "./sim-socket.js";
@@ -31,8 +34,13 @@ export class SimHost {
   readonly machine: Machine;
   readonly host: Host;
   readonly settings: HostSettings;
+  readonly node: string | undefined;
+  readonly isReleased: boolean;
+  /** The newest connection to each of its standbys, by that host's id. */
+  readonly peers = new Map<string, Connection<Uint8Array, Uint8Array>>();
   link: SimLink<HostMessage, ControlOrder> | undefined;
   transferLink: SimLink<HostMessage, ControlOrder> | undefined;
+  private shard!: Shard;
 
   constructor(
     private readonly fleet: Surroundings,
@@ -42,6 +50,8 @@ export class SimHost {
   ) {
     this.machine = new Machine(id, fleet.time);
     this.settings = withDefaults(HostSettings, options.settings);
+    this.node = options.node === null ? undefined : (options.node ?? id);
+    this.isReleased = options.isReleased ?? false;
     const { clock } = this.machine;
     this.host = new Host({
       hostId: id,
@@ -56,12 +66,13 @@ export class SimHost {
       verifier: plainVerifier(clock),
       secret: () => fleet.newId().padEnd(24, "s"),
       random: fleet.random,
+      shards: (context, owner) => (this.shard = new Shard(context, owner)),
       dial: async () => (this.link = await this.dial()).client,
       ...(!options.isReleased && {
         dialTransfers: async () => (this.transferLink = await this.dial()).client,
         peer: {
           url: `ws://${id}`,
-          node: options.node === null ? undefined : (options.node ?? id),
+          node: this.node,
           dial: (url) => this.dialPeer(url),
         },
       }),
@@ -71,6 +82,17 @@ export class SimHost {
   /** Its copies of rooms, as it would report them. */
   get copies() {
     return this.machine.state === "dead" ? [] : this.host.roomStatuses();
+  }
+
+  /** The copy itself, which a report shows too little of. */
+  copyOf(roomId: string): RoomCopy | undefined {
+    return this.machine.state === "dead" ? undefined : this.shard["table"].copies.get(roomId);
+  }
+
+  /** Each of its links is up, and to a replica that lives. */
+  get isLinked(): boolean {
+    const links = this.isReleased ? [this.link] : [this.link, this.transferLink];
+    return this.host.isLinked && links.every((link) => link?.to.machine.state === "up");
   }
 
   /** It could take one more room. */
@@ -103,6 +125,8 @@ export class SimHost {
     const { machine, host } = this.fleet.hostAt(url);
     if (machine.hasExited) throw new Error("connection refused");
     const accept = (server: RelayChannel) => host.standby.accept(server, this.id);
-    return (await this.fleet.network.dial<Uint8Array, Uint8Array>(this.machine, machine, accept)).client;
+    const connection = await this.fleet.network.dial<Uint8Array, Uint8Array>(this.machine, machine, accept);
+    this.peers.set(machine.name, connection);
+    return connection.client;
   }
 }

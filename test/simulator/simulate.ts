@@ -4,6 +4,8 @@ import { parseArgs } from "node:util";
 import { describeFailure, type Outcome } from "./outcome.js";
 
 const PROGRESS_SEEDS = 500;
+/** A sweep of this many seeds must have tested what a protected room promises. */
+const COVERING_SEEDS = 50;
 
 const one = { type: "string", default: "1" } as const;
 const { values } = parseArgs({ options: { seed: one, count: one, jobs: one } });
@@ -16,13 +18,16 @@ let nextSeed = first;
 
 function tally(outcome: Outcome): void {
   const failed = outcome.violations.length > 0 ? 1 : 0;
-  const counts = { seeds: 1, failed, faults: outcome.story.length, ...outcome.counts };
+  const counts = { seeds: 1, failed, ...outcome.counts };
   for (const [name, value] of Object.entries(counts)) total[name] = (total[name] ?? 0) + value;
   if (failed) {
     process.exitCode = 1;
     console.log(describeFailure(outcome));
   }
   if (total.seeds! % PROGRESS_SEEDS === 0 || total.seeds === count) console.log(JSON.stringify(total));
+  if (total.seeds !== count || count < COVERING_SEEDS || (total.coveredAnswers && total.coveredKills)) return;
+  process.exitCode = 1;
+  console.log("No answer, or no kill, was in a protected room with faults one at a time, so that went untested.");
 }
 
 /** A job gets one seed at a time, since some seeds take many times longer than others. */

@@ -18,13 +18,13 @@ const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 test.each(Array.from({ length: SEEDS / BATCH }, (_, batch) => [batch * BATCH + 1, (batch + 1) * BATCH]))(
   "seeds %i to %i break no promise",
   async (first, last) => {
-    let upheavals = 0;
+    const total = { moves: 0, rewinds: 0, takeovers: 0, coveredAnswers: 0, coveredJobs: 0, coveredKills: 0 };
     for (let seed = first; seed <= last; seed++) {
       const outcome = await new Scenario(seed).run();
       if (outcome.violations.length > 0) expect.fail(describeFailure(outcome));
-      upheavals += outcome.counts.moves + outcome.counts.rewinds;
+      for (const name in total) total[name] += outcome.counts[name];
     }
-    expect(upheavals).toBeGreaterThan(0);
+    for (const name in total) expect(total[name], name).toBeGreaterThan(0);
   },
 );
 
@@ -103,6 +103,33 @@ test.each([
     symptom: /has a seat in \w+ after leave\(\) has resolved/,
     seed: 18,
     stride: 3,
+  },
+  {
+    fault: "a reply that is sent before the standby has confirmed the journal",
+    file: "hosting/broadcaster.ts",
+    right: "logged.event.seq >= this.gate.firstHeldReply",
+    wrong: "false",
+    symptom: /an answered command of the protected room \w+ was undone by one fault/,
+    seed: 1,
+    stride: 1,
+  },
+  {
+    fault: "a standby that goes on answering after it is sealed",
+    file: "standby/standby.ts",
+    right: 'from!.stop(copy, "sealed");',
+    wrong: "",
+    symptom: /had two owners/,
+    seed: 1,
+    stride: 1,
+  },
+  {
+    fault: "an owner that stops waiting before the drop has committed",
+    file: "standby/protection.ts",
+    right: "|| this.stream.hasConfirmed(held[0].sync)",
+    wrong: '|| this.trouble === "failed" || this.stream.hasConfirmed(held[0].sync)',
+    symptom: /had two owners/,
+    seed: 1,
+    stride: 1,
   },
 ])(
   "it catches $fault",
