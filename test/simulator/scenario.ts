@@ -10,7 +10,7 @@ import { profileOf, type Profile } from "./profile.js";
 import type { Fault, Run } from "./run.js";
 import { SimFleet } from "./sim-fleet.js";
 import type { SimHost } from "./sim-host.js";
-import { DOUBLE_STANDBY_FAULTS, STANDBY_FAULTS } from "./standby-faults.js";
+import { DOUBLE_STANDBY_FAULTS, OWNER_FAULTS, STANDBY_FAULTS } from "./standby-faults.js";
 import { tallyGame } from "./tally-game.js";
 import { leftoversOf, unrestOf, weaknessOf } from "./unrest.js";
 import { WriteHistory } from "./write-history.js";
@@ -145,7 +145,7 @@ export class Scenario implements Run {
   }
 
   private get singleFaults(): Record<string, Fault> {
-    return { ...FAULTS, ...STANDBY_FAULTS, ...(this.profile.gateways > 0 && GATEWAY_FAULTS) };
+    return { ...FAULTS, ...OWNER_FAULTS, ...STANDBY_FAULTS, ...(this.profile.gateways > 0 && GATEWAY_FAULTS) };
   }
 
   private async storm(): Promise<void> {
@@ -166,7 +166,7 @@ export class Scenario implements Run {
     while (this.healings > 0 && fleet.time.elapsed() < healedBy);
   }
 
-  /** Each fault meets a fleet that is whole. Half are aimed at a protected room, and a few are double. */
+  /** Each fault meets a fleet that is whole. Many call for a takeover, and a few are double. */
   private async strikeInTurn(): Promise<void> {
     const { fleet, invariants, crowd } = this;
     for (let count = 0; count < ORDERLY_FAULTS && (await this.settle()); count++) {
@@ -176,7 +176,7 @@ export class Scenario implements Run {
       await this.pass(2 * TURN_MS);
       const isDouble = this.happens(0.15);
       if (isDouble) invariants.outputs.uncover();
-      const faults = isDouble ? DOUBLE_STANDBY_FAULTS : this.happens(0.3) ? STANDBY_FAULTS : this.singleFaults;
+      const faults = isDouble ? DOUBLE_STANDBY_FAULTS : this.happens(0.4) ? OWNER_FAULTS : this.singleFaults;
       this.schedule(TURN_MS, ...fleet.pick(Object.entries(faults))!);
       do await this.pass(TURN_MS);
       while (this.healings > 0);

@@ -59,8 +59,8 @@ function loseNext(scenario: Run, isMeant: (was: RoomRecord, is: RoomRecord) => b
   scenario.later(() => watchers.delete(watch), 2500);
 }
 
-/** Each harms one host or one connection. */
-export const STANDBY_FAULTS: Record<string, Fault> = {
+/** Each is one fault, and calls for a takeover. */
+export const OWNER_FAULTS: Record<string, Fault> = {
   "an owner is killed": ofPair((scenario, { owner }) => crash(scenario, owner)),
   "an owner fails, and only its players get its last packets": ofPair((scenario, { owner }) => {
     const { fleet } = scenario;
@@ -75,6 +75,10 @@ export const STANDBY_FAULTS: Record<string, Fault> = {
     const isOwner = (machine: unknown): boolean => machine === owner.machine;
     scenario.later(scenario.fleet.network.partition(isOwner, (other) => !isOwner(other)));
   }),
+};
+
+/** Each harms one host, one node or one connection. */
+export const STANDBY_FAULTS: Record<string, Fault> = {
   "a standby freezes and wakes": ofPair((scenario, { standby }) => freeze(scenario, standby)),
   "a standby is drained": ofPair((scenario, { standby }) => drain(scenario, standby)),
   "a standby gets SIGTERM": ofPair((scenario, { standby }) => {
