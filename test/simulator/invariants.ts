@@ -26,7 +26,7 @@ export class Invariants {
   readonly outputs: Outputs;
   /** The protected rooms whose host was killed in the present fault, if that is the only one. */
   readonly unharmed = new Set<string>();
-  readonly counts = { takeovers: 0, coveredKills: 0 };
+  readonly counts = { takeovers: 0, coveredKills: 0, repeatedCommits: 0 };
   /** Each sees every change to a room's record. */
   readonly watchers = new Set<(was: RoomRecord, is: RoomRecord) => void>();
   private readonly rooms = new Map<string, RoomRecord>();
@@ -38,7 +38,10 @@ export class Invariants {
   /** The ticket of each player's stay that ended with `leave()`. A later ticket may lead to the same room. */
   private readonly leftStays = new Set<string>();
 
-  constructor(private readonly fleet: SimFleet, isDeterministic: boolean) {
+  constructor(
+    private readonly fleet: SimFleet,
+    isDeterministic: boolean,
+  ) {
     this.fates = new RoomFates(fleet, this);
     this.outputs = new Outputs(this, isDeterministic);
   }
@@ -55,7 +58,8 @@ export class Invariants {
     else if (said.type === "report" || said.type === "hello") said.rooms?.forEach(noteStatus);
     else if (said.type === "export") note(digestOf(said.bytes), said.epoch);
     else if (said.type === "checkpoints")
-      for (const { bytes, epoch, sealed } of said.rooms) if (bytes) note(digestOf(bytes), sealed?.standbyId ?? epoch);
+      for (const { bytes, epoch, sealed } of said.rooms)
+        if (bytes) note(digestOf(bytes), sealed?.standbyId ?? epoch);
     if (said.type !== "own") return;
     const grant = `${said.roomId} at epoch ${said.epoch}`;
     this.require((this.grants.get(grant) ?? to.name) === to.name, `two hosts were granted ${grant}`);
@@ -69,7 +73,7 @@ export class Invariants {
       const roomId = idOf(key);
       const [was, is] = [before.get(roomId), this.rooms.get(roomId)];
       if (key === rooms.key(roomId) && is) {
-        this.require(is.epoch >= (was?.epoch ?? 0), `the epoch of ${roomId} went down`);
+        if (was && is.epoch < was.epoch) this.onEpochLowered(was, is);
         this.require(
           is.finished || !this.recorded.has(roomId),
           `${roomId} was opened again after its result`,
@@ -156,6 +160,18 @@ export class Invariants {
 
   require(holds: boolean, violation: string): void {
     if (!holds) this.violations.push(`${Math.round(this.fleet.time.elapsed())} ms: ${violation}`);
+  }
+
+  /**
+   * A store that has lost a reservation's commit makes a second. The first one's epoch is then put back on purpose,
+   * since the second's could outrank a later owner that the store has also forgotten.
+   */
+  private onEpochLowered(was: RoomRecord, is: RoomRecord): void {
+    const owner = ownerOf(is);
+    const isSameCopy = owner !== null && owner.arrivalId === ownerOf(was)?.arrivalId;
+    const wasGranted = this.grants.get(`${is.spec.id} at epoch ${is.epoch}`) === owner?.hostId;
+    if (!this.isIntact && isSameCopy && wasGranted) this.counts.repeatedCommits++;
+    else this.require(false, `the epoch of ${is.spec.id} went down`);
   }
 
   private absorb(writes: readonly Write[]): void {

@@ -57,7 +57,12 @@ export class Outputs {
   onReply(hostId: string, copy: RoomCopy, mark: Mark): void {
     const { room, gate } = copy.live!;
     const seq = room.data.events.lastSeq + 1;
-    this.held.set(mark, { what: "an answered command", hostId, copy, isLetOut: () => seq < gate.firstHeldReply });
+    this.held.set(mark, {
+      what: "an answered command",
+      hostId,
+      copy,
+      isLetOut: () => seq < gate.firstHeldReply,
+    });
   }
 
   onResult(hostId: string, copy: RoomCopy, mark: Mark): void {
@@ -66,7 +71,8 @@ export class Outputs {
 
   /** Call it whenever a machine sends anything. */
   onSend(name: string): void {
-    for (const [mark, held] of this.held) if (held.hostId === name && held.isLetOut()) this.letOut(mark, held);
+    for (const [mark, held] of this.held)
+      if (held.hostId === name && held.isLetOut()) this.letOut(mark, held);
   }
 
   /** A player has a reply from this host, whatever that host's gate says. */
@@ -98,7 +104,10 @@ export class Outputs {
     const outputs = this.sent.get(id) ?? [];
     for (const output of outputs.slice(this.checked.get(copy) ?? 0)) {
       if (this.lineage.includes(mark, output.mark)) continue;
-      this.judge.require(!output.isCovered, `${output.what} of the protected room ${id} was undone by one fault`);
+      this.judge.require(
+        !output.isCovered,
+        `${output.what} of the protected room ${id} was undone by one fault`,
+      );
       this.judge.require(
         !this.isInherited(output, copy),
         `${id} had two owners: ${hostId} took it over without ${output.what} of ${output.hostId}`,
@@ -109,7 +118,9 @@ export class Outputs {
 
   /** However many faults there are, a takeover has all that the last owner let out, before it or after. */
   private isInherited({ timeline }: Output, copy: RoomCopy): boolean {
-    return this.isDeterministic && this.judge.isIntact && copy.live!.room.data.takeover?.timeline === timeline;
+    return (
+      this.isDeterministic && this.judge.isIntact && copy.live!.room.data.takeover?.timeline === timeline
+    );
   }
 
   private letOut(mark: Mark, held: Held): void {

@@ -103,13 +103,24 @@ export class Scenario implements Run {
       stateBytes: profile.stateBytes,
       isNondeterministic: profile.isNondeterministic,
       lineage: invariants.outputs.lineage,
-      probe: probeOf(this, () => host, () => this.poison(host), this.thrown),
+      probe: probeOf(
+        this,
+        () => host,
+        () => this.poison(host),
+        this.thrown,
+      ),
     });
     // The short deadline passes within a fault's time, so that rooms are also parked and forced.
     const shutdown = { deadlineSeconds: this.happens(0.5) ? 25 : 4 };
     const settings = { capacity: profile.capacity, steps: { perSnapshot: 1 }, shutdown };
     const isReleased = profile.hasReleasedHosts && number % 3 === 0;
-    const host: SimHost = fleet.addHost({ id, game, settings, isReleased, node: `node-${number % profile.nodes}` });
+    const host: SimHost = fleet.addHost({
+      id,
+      game,
+      settings,
+      isReleased,
+      node: `node-${number % profile.nodes}`,
+    });
   }
 
   /** Runs `heal`, by default within a fault's longest time. */
@@ -145,7 +156,12 @@ export class Scenario implements Run {
   }
 
   private get singleFaults(): Record<string, Fault> {
-    return { ...FAULTS, ...OWNER_FAULTS, ...STANDBY_FAULTS, ...(this.profile.gateways > 0 && GATEWAY_FAULTS) };
+    return {
+      ...FAULTS,
+      ...OWNER_FAULTS,
+      ...STANDBY_FAULTS,
+      ...(this.profile.gateways > 0 && GATEWAY_FAULTS),
+    };
   }
 
   private async storm(): Promise<void> {

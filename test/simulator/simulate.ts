@@ -27,7 +27,9 @@ function tally(outcome: Outcome): void {
   if (total.seeds! % PROGRESS_SEEDS === 0 || total.seeds === count) console.log(JSON.stringify(total));
   if (total.seeds !== count || count < COVERING_SEEDS || (total.coveredAnswers && total.coveredKills)) return;
   process.exitCode = 1;
-  console.log("No answer, or no kill, was in a protected room with faults one at a time, so that went untested.");
+  console.log(
+    "No answer, or no kill, was in a protected room with faults one at a time, so that went untested.",
+  );
 }
 
 /** A job gets one seed at a time, since some seeds take many times longer than others. */

@@ -128,7 +128,7 @@ test.each([
     right: "|| this.stream.hasConfirmed(held[0].sync)",
     wrong: '|| this.trouble === "failed" || this.stream.hasConfirmed(held[0].sync)',
     symptom: /had two owners/,
-    seed: 1,
+    seed: 3,
     stride: 1,
   },
 ])(

@@ -141,7 +141,9 @@ export const DOUBLE_STANDBY_FAULTS: Record<string, Fault> = {
     (scenario.happens(0.5) ? crash : freeze)(scenario, owner);
     const isCommit = scenario.happens(0.5);
     loseNext(scenario, (was, is) =>
-      isCommit ? ownerOf(is)?.arrivalId === standbyOf(was)?.id && is.epoch > was.epoch : !ownerOf(is) && !!standbyOf(is),
+      isCommit
+        ? ownerOf(is)?.arrivalId === standbyOf(was)?.id && is.epoch > was.epoch
+        : !ownerOf(is) && !!standbyOf(is),
     );
   }),
 };

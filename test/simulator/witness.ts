@@ -28,7 +28,10 @@ export class Witness {
     let last: { shout: number; rewinds: number } | undefined;
     room.on("event", ({ data }) => {
       const [shout, { rewinds }] = [data as number, room.stats];
-      this.require(last?.rewinds !== rewinds || shout === last.shout + 1, `got event ${shout} after ${last?.shout}`);
+      this.require(
+        last?.rewinds !== rewinds || shout === last.shout + 1,
+        `got event ${shout} after ${last?.shout}`,
+      );
       last = { shout, rewinds };
     });
     room.on("snapshot", () => this.onSnapshot());
@@ -77,9 +80,15 @@ export class Witness {
     if (!seen) return;
     if (rewinds > seen.rewinds) {
       counts.rewinds += rewinds - seen.rewinds;
-      return this.require(!invariants.unharmed.has(room.id), "was rewound by the kill of a protected room's host");
+      return this.require(
+        !invariants.unharmed.has(room.id),
+        "was rewound by the kill of a protected room's host",
+      );
     }
-    this.require(room.tick >= seen.tick, `went back from tick ${seen.tick} to ${room.tick}, and was not told`);
+    this.require(
+      room.tick >= seen.tick,
+      `went back from tick ${seen.tick} to ${room.tick}, and was not told`,
+    );
     if (lineage.includes(mark, seen.mark)) return;
     // Until its hosts find such a build out, a replay is known to differ only if a reply does.
     const keepsAnswers = answered.rewinds < rewinds || lineage.includes(mark, answered.mark);
