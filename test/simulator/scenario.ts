@@ -77,7 +77,7 @@ export class Scenario implements Run {
     if (profile.isOrderly) await this.strikeInTurn();
     else await this.storm();
 
-    await this.settle();
+    if (invariants.violations.length === 0) await this.settle();
     this.crowd.isGoingHome = true;
     if (invariants.violations.length === 0) await this.outlast("never emptied", () => leftoversOf(this));
     const errors = fleet.errors.filter((error) => !error.includes(FLAW_MESSAGE));

@@ -74,7 +74,7 @@ test.each([
     right: "|| !isFromOwner(known, hostId, epoch)",
     wrong: "",
     symptom: /a checkpoint of \w+ was accepted from/,
-    seed: 7,
+    seed: 2,
     stride: 1,
   },
   {
@@ -83,7 +83,7 @@ test.each([
     right: "copy.epoch > room.epoch && ",
     wrong: "",
     symptom: /epoch of \w+ went down|does not settle/,
-    seed: 2,
+    seed: 1,
     stride: 1,
   },
   {
@@ -92,7 +92,7 @@ test.each([
     right: "before.loneCrashes + Number(before.isAlone)",
     wrong: "before.loneCrashes + 1",
     symptom: /the healthy room \w+ was voided/,
-    seed: 44,
+    seed: 22,
     stride: 11,
   },
   {
