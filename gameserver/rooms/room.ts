@@ -269,12 +269,12 @@ export class Room {
     return isSame;
   }
 
-  /** For a result that is about to be shown. A replay that ended otherwise gives false, and closes with this one. */
+  /** For a result that is about to be shown. A replay that ended otherwise gives false, and gets this one. */
   pinResult(result: RoomResult): boolean {
     this.journal?.push(["pinResult", result]);
     if (isDeepStrictEqual(this.writable.result, result)) return true;
+    if (!this.writable.result) this.phases.close();
     this.writable.result = result;
-    this.phases.close();
     return false;
   }
 

@@ -5,6 +5,7 @@ import { HostSettings } from "../../gameserver/core/settings.js";
 import { Host } from "../../gameserver/hosting/host.js";
 import type { RoomCopy } from "../../gameserver/hosting/room-copy.js";
 import { Shard } from "../../gameserver/hosting/shard.js";
+import { InlineWorkers } from "../../gameserver/workers/workers.fixture.js";
 import type { Game } from "../../protocol/game.js";
 import type { Channel } from "../../runtime/link/channel.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
@@ -66,6 +67,7 @@ export class SimHost {
       verifier: plainVerifier(clock),
       secret: () => fleet.newId().padEnd(24, "s"),
       random: fleet.random,
+      shards: this.settings.workers > 1 ? new InlineWorkers(() => this.terminate()).shards : undefined,
       shards: (context, owner) => (this.shard = new Shard(context, owner)),
       dial: async () => (this.link = await this.dial()).client,
       ...(!options.isReleased && {
