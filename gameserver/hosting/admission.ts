@@ -21,7 +21,7 @@ export class Admission {
   private readonly resumedAtMs = new WeakMap<ReadonlyPlayer, number[]>();
 
   constructor(
-    private readonly context: Pick<HostContext, "clock">,
+    private readonly context: Pick<HostContext, "clock" | "settings" | "isolation">,
     private readonly copies: ReadonlyMap<string, RoomCopy>,
   ) {}
 
@@ -33,14 +33,27 @@ export class Admission {
   present(session: Session, request: SeatRequest, answered: () => void): void {
     this.waiting.set(session, { request, answered });
     session.handTo({ ended: () => this.endWait(session) });
-    this.answer(session, request);
+    this.answerAll([[session, request]]);
   }
 
-  /** Answers those who wait for this room, if they can be answered now. */
-  roomChanged(roomId: string): void {
-    for (const [session, { request }] of this.waiting) {
-      if (request.roomId === roomId) this.answer(session, request);
+  /** Answers those who wait for these rooms, if they can be answered now. */
+  roomsChanged(roomIds: ReadonlySet<string>): void {
+    const waiting = Array.from(this.waiting, ([session, { request }]) => [session, request] as const);
+    this.answerAll(waiting.filter(([, { roomId }]) => roomIds.has(roomId)));
+  }
+
+  /** Seating runs the game's code several times, and a move brings many players at once, so they share one time limit. */
+  private answerAll(waiting: (readonly [Session, SeatRequest])[]): void {
+    const seatable = [];
+    for (const [session, request] of waiting) {
+      const copy = this.copies.get(request.roomId);
+      if (copy?.stage === "running") seatable.push({ session, request, scope: copy.scope });
+      else this.answer(session, request);
     }
+    const { isolation, settings } = this.context;
+    isolation.limit(seatable, settings.rooms.hangSeconds, ({ session, request }) =>
+      this.answer(session, request),
+    );
   }
 
   private endWait(session: Session): void {
@@ -58,8 +71,8 @@ export class Admission {
     if (!copy.live) return;
     if (claims?.generation === WATCH_GENERATION) {
       if (copy.stage !== "running") return;
-      this.endWait(session);
-      return copy.live.admitSpectator(session, claims.sub, hello, copy.epoch);
+      copy.live.admitSpectator(session, claims.sub, hello, copy.epoch);
+      return this.endWait(session);
     }
 
     const { players, timeline } = copy.live.room.data;
@@ -85,8 +98,9 @@ export class Admission {
     if (!claims && !this.allowResume(player)) {
       return refuse("rate_limited", `A seat may be resumed ${MAX_RESUMES_PER_SECOND} times a second.`);
     }
-    this.endWait(session);
     copy.live.admit(session, player, hello, granted, copy.epoch);
+    // Last, so that a session whose seating had to be stopped is still answered.
+    this.endWait(session);
   }
 
   private allowResume(player: ReadonlyPlayer): boolean {

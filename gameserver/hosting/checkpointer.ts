@@ -116,7 +116,8 @@ export class Checkpointer {
       const { needsCheckpoint, takesCheckpoint } = copy.live!.protection;
       state.isDueAtStandby ||= needsCheckpoint && state.unsavableSinceMs === null;
       const isDue = (state.isDue && isLinked) || (state.isDueAtStandby && takesCheckpoint);
-      if (isDue && copy.stage === "running") due.push(copy);
+      // The store has a room that has just come, and saving it now would hold up its players.
+      if (isDue && copy.stage === "running" && !copy.isWaitingForPlayers) due.push(copy);
     }
 
     let bytes = 0;

@@ -137,11 +137,9 @@ export class LiveRoom {
     for (const session of this.sessions) session.announceMove(url);
   }
 
-  /** The caller has checked the player's credentials, and that the room runs. */
+  /** The caller has checked the player's credentials and that the room runs, and limits the time. */
   admit(session: Session, player: ReadonlyPlayer, hello: Hello, generation: number, epoch: number): void {
     const refusal = this.scope.run(() => this.room.join(player));
-    if (refusal === undefined)
-      return session.refuse("room_not_found", "The room has stopped; ask the control plane.");
     if (refusal) {
       session.refuse(refusal.code, refusal.message);
       return this.applyEffects();

@@ -35,6 +35,8 @@ export class RoomCopy {
   orphanedAtMs: number | null = null;
   /** How long it stood still, if this host took it over. */
   takeoverPauseMs = 0;
+  /** Its players have waited, so its first step is shown at once. */
+  owesSnapshot = false;
   /** The time that its steps have taken here, which a replay of them would take again. */
   steppedMs = 0;
   private grant: string | null = null;
@@ -151,6 +153,11 @@ export class RoomCopy {
     this.live.run();
   }
 
+  /** It has come from another host, and has yet to step here. */
+  get isWaitingForPlayers(): boolean {
+    return this.heldSinceMs !== null;
+  }
+
   /** Whether it takes this frame's steps. */
   beginFrame(): boolean {
     return this.stage === "running" && !this.isHeld();
@@ -158,6 +165,7 @@ export class RoomCopy {
 
   /** Gives false if the room has closed. */
   sendSnapshots(): boolean {
+    this.owesSnapshot = false;
     if (this.stage === "running") this.live!.sendSnapshots();
     return this.stage === "running";
   }
@@ -284,6 +292,7 @@ export class RoomCopy {
       metrics.takeoverPause.observe(this.takeoverPauseMs / 1000);
     }
     this.heldSinceMs = null;
+    this.owesSnapshot = this.hasCrashed;
     return false;
   }
 

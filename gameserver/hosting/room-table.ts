@@ -2,16 +2,15 @@ import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.
 import { completeRules } from "../../runtime/room-rules.js";
 import type { HostContext } from "../core/context.js";
 import { roomLimitsOf } from "../core/settings.js";
-import { IncompatibleError } from "../rooms/checkpoint.js";
 import { Room } from "../rooms/room.js";
 import { RESTORING, type Session } from "../sessions/session.js";
 import { Peers } from "../standby/peers.js";
 import { EarlyEnds } from "./early-ends.js";
 import { gameLogOf } from "./game-log.js";
 import type { JobRunner } from "./job-runner.js";
-import { loadRoom, replayRoom } from "./load-room.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";
 import { RoomCopy, type RoomOrigin } from "./room-copy.js";
+import { RoomLoader, type LoaderOwner } from "./room-loader.js";
 import { Stepper } from "./step-loop.js";
 
 type Order<Type> = Extract<RoomOrder, { type: Type }>;
@@ -34,12 +33,13 @@ export interface TableOwner {
 }
 
 /** All of a shard's copies, and the orders that create, move and remove them. */
-export class RoomTable {
+export class RoomTable implements LoaderOwner {
   readonly copies = new Map<string, RoomCopy>();
   readonly pacer: MovePacer;
   readonly earlyEnds: EarlyEnds;
   readonly stepper: Stepper;
   readonly peers: Peers;
+  private readonly loader: RoomLoader;
   /** Redirected sockets that have yet to close. */
   private redirects = 0;
   /** The unfinished jobs of rooms that have closed and been removed. */
@@ -54,6 +54,7 @@ export class RoomTable {
     this.pacer = new MovePacer(context, tally);
     this.earlyEnds = new EarlyEnds(context);
     this.peers = new Peers(context);
+    this.loader = new RoomLoader(context, this);
     this.stepper = new Stepper(
       context,
       this.copies,
@@ -165,7 +166,7 @@ export class RoomTable {
    * How long `create` and `load` may block the thread: twice as long if no other room runs, which is still
    * too short for the link to count as silent.
    */
-  private get prepareSeconds(): number {
+  get prepareSeconds(): number {
     const hasNeighbours = [...this.copies.values()].some(({ stage }) => stage === "running");
     return this.context.settings.rooms.hangSeconds * (hasNeighbours ? 1 : 2);
   }
@@ -195,7 +196,8 @@ export class RoomTable {
     this.copies.set(spec.id, copy);
     this.owner.roomChanged(spec.id);
     if (!this.checkRoom(copy, isHostFull)) return;
-    if (checkpoint) void this.restore(copy, order);
+    if (order.orphanedMs !== undefined) copy.orphanedAtMs = this.context.clock.elapsed() - order.orphanedMs;
+    if (checkpoint) this.loader.add(copy, order);
     else if (order.source) copy.refuse("unavailable", "This host does not have the room's checkpoint.");
     else void this.create(copy, spec);
   }
@@ -208,22 +210,8 @@ export class RoomTable {
     return reason === null;
   }
 
-  private isAwaited(copy: RoomCopy): boolean {
+  isAwaited(copy: RoomCopy): boolean {
     return this.isCurrent(copy) && copy.stage === "preparing";
-  }
-
-  private async restore(copy: RoomCopy, order: Order<"prepare">): Promise<void> {
-    const { context, prepareSeconds } = this;
-    if (order.orphanedMs !== undefined) copy.orphanedAtMs = context.clock.elapsed() - order.orphanedMs;
-    try {
-      const loaded = order.journal
-        ? await replayRoom(context, copy, order, prepareSeconds, () => this.isAwaited(copy))
-        : loadRoom(context, copy, order, prepareSeconds);
-      if (loaded) this.install(copy, loaded.room, loaded.origin);
-    } catch (error) {
-      if (error instanceof IncompatibleError) copy.refuse("incompatible", error.message);
-      else copy.failToPrepare(error);
-    }
   }
 
   private async create(copy: RoomCopy, spec: Order<"prepare">["spec"]): Promise<void> {
@@ -247,7 +235,7 @@ export class RoomTable {
     }
   }
 
-  private install(copy: RoomCopy, room: Room, origin: RoomOrigin): void {
+  install(copy: RoomCopy, room: Room, origin: RoomOrigin): void {
     copy.prepared(room, origin, this.peers);
     for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
   }

@@ -240,13 +240,18 @@ export class Shard implements Shards {
   /** Reports all changes of one turn of the event loop together, when no room's method is running. */
   private settle(): void {
     const { table, owner } = this;
-    for (const roomId of this.changedRooms) {
-      this.admission.roomChanged(roomId);
-      const spent = table.copies.get(roomId);
-      if (spent?.isSpent) table.drop(spent, "closed");
-      this.changedRooms.delete(roomId);
-      const copy = table.copies.get(roomId);
-      owner.report(copy ? { type: "room", room: copy.status() } : { type: "gone", roomId });
+    while (this.changedRooms.size > 0) {
+      const roomIds = new Set(this.changedRooms);
+      this.admission.roomsChanged(roomIds);
+      for (const roomId of roomIds) {
+        const spent = table.copies.get(roomId);
+        if (spent?.isSpent) table.drop(spent, "closed");
+        this.changedRooms.delete(roomId);
+        const copy = table.copies.get(roomId);
+        // Seating may have ended the room.
+        if (copy?.stage !== "running") this.admission.roomsChanged(new Set([roomId]));
+        owner.report(copy ? { type: "room", room: copy.status() } : { type: "gone", roomId });
+      }
     }
     this.isSettling = false;
     owner.settled();

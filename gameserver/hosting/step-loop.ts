@@ -142,7 +142,9 @@ export class Stepper {
       copy.live!.applyEffects();
       // In frame mode every step goes out.
       const isDue =
-        build.game.frames || (this.stepsRun + copy.snapshotPhase) % settings.steps.perSnapshot < steps;
+        build.game.frames ||
+        copy.owesSnapshot ||
+        (this.stepsRun + copy.snapshotPhase) % settings.steps.perSnapshot < steps;
       return isDue && this.copies.get(copy.spec.id) === copy;
     });
     // The journal goes out ahead of the snapshots, in one write to each standby.
