@@ -245,7 +245,8 @@ export class HostRooms {
     const ownerId = orphan && room && ownerOf(room)?.hostId;
     const ownerHeartbeat = ownerId ? await tx.peek(heartbeats, ownerId) : undefined;
     const facts = { now: clock.now(), hostId, room, orphan, ownerHeartbeat };
-    const plan = planTakeover(facts);
+    // A new reservation would have the refused one's id, and so be aborted at once, again and again.
+    const plan = planTakeover(facts, this.copies.get(roomId)?.stage !== "refused");
     const isTakeover = "change" in plan && plan.change === "takeOver";
     return isTakeover && !(await mayHost(tx, plan.room, hostId)) ? planTakeover(facts, false) : plan;
   }
