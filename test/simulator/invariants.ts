@@ -81,6 +81,8 @@ export class Invariants {
         this.fates.onRecord(was, is);
         if (was) this.counts.takeovers += (is.history?.takeovers ?? 0) - (was.history?.takeovers ?? 0);
         if (was) for (const watch of this.watchers) watch(was, is);
+      } else if (key === rooms.key(roomId) && was?.finished) {
+        this.fates.onFinishedRoomDeleted(roomId);
       } else if (key === checkpoints.key(roomId) && value) {
         this.requireOwnersWork(
           digestOf(checkpoints.decode(value).bytes),

@@ -42,6 +42,11 @@ export class RoomFates {
     this.saved.add(roomId);
   }
 
+  /** Its checkpoint goes with it. If the store has lost its result, an old host's report can still bring it back. */
+  onFinishedRoomDeleted(roomId: string): void {
+    this.saved.delete(roomId);
+  }
+
   onStoreLoss(): void {
     this.saved.clear();
     this.parkedAt.clear();

@@ -41,7 +41,7 @@ export class SimHost {
   readonly peers = new Map<string, Connection<Uint8Array, Uint8Array>>();
   link: SimLink<HostMessage, ControlOrder> | undefined;
   transferLink: SimLink<HostMessage, ControlOrder> | undefined;
-  private shard!: Shard;
+  private shard: Shard | undefined;
 
   constructor(
     private readonly fleet: Surroundings,
@@ -67,8 +67,10 @@ export class SimHost {
       verifier: plainVerifier(clock),
       secret: () => fleet.newId().padEnd(24, "s"),
       random: fleet.random,
-      shards: this.settings.workers > 1 ? new InlineWorkers(() => this.terminate()).shards : undefined,
-      shards: (context, owner) => (this.shard = new Shard(context, owner)),
+      shards:
+        this.settings.workers > 1
+          ? new InlineWorkers(() => this.terminate()).shards
+          : (context, owner) => (this.shard = new Shard(context, owner)),
       dial: async () => (this.link = await this.dial()).client,
       ...(!options.isReleased && {
         dialTransfers: async () => (this.transferLink = await this.dial()).client,
@@ -86,9 +88,9 @@ export class SimHost {
     return this.machine.state === "dead" ? [] : this.host.roomStatuses();
   }
 
-  /** The copy itself, which a report shows too little of. */
+  /** The copy itself, which a report shows too little of. Only for a host without workers. */
   copyOf(roomId: string): RoomCopy | undefined {
-    return this.machine.state === "dead" ? undefined : this.shard["table"].copies.get(roomId);
+    return this.machine.state === "dead" ? undefined : this.shard!["table"].copies.get(roomId);
   }
 
   /** Each of its links is up, and to a replica that lives. */
