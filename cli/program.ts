@@ -1,4 +1,5 @@
 import { Argument, type Command, type Option } from "commander";
+import type { CheckFlags } from "./commands/contract.js";
 import type { ControlPlaneFlags } from "./commands/control-plane.js";
 import type { DevFlags } from "./commands/dev.js";
 import type { GatewayFlags } from "./commands/gateway.js";
@@ -6,7 +7,16 @@ import type { HostFlags } from "./commands/host.js";
 import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
 import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
-import { flag, listOf, percentage, port, studioFlags, url, wholeNumber } from "./core/flags.js";
+import {
+  flag,
+  listOf,
+  percentage,
+  port,
+  studioFlags,
+  tidyEnvironment,
+  url,
+  wholeNumber,
+} from "./core/flags.js";
 import { LOOPBACK } from "./core/loopback.js";
 import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "./core/program-parts.js";
 
@@ -23,7 +33,16 @@ export function createProgram(): Command {
     "Run session-based multiplayer games on a fleet where a match outlives its pod.",
     ["init", "dev", "status", "drain host-1 --wait", "help dev"],
   );
-  for (const add of [addInit, addDev, addHost, addControlPlane, addGateway, addOperatorCommands, addLoad])
+  for (const add of [
+    addInit,
+    addDev,
+    addHost,
+    addControlPlane,
+    addGateway,
+    addOperatorCommands,
+    addContract,
+    addLoad,
+  ])
     add(program);
   return program;
 }
@@ -173,13 +192,11 @@ function addGateway(program: Command): void {
   ).action(async (flags: GatewayFlags) => (await import("./commands/gateway.js")).gateway(flags));
 }
 
-function addOperatorCommands(program: Command): void {
-  const operatorFlags = (): Option[] => [
-    urlFlag(),
-    flag("--admin-key <key>", "The operator's key; for a loopback URL, the development key if absent"),
-    jsonFlag(),
-  ];
+function operatorFlags(): Option[] {
+  return [urlFlag(), adminKeyFlag(), jsonFlag()];
+}
 
+function addOperatorCommands(program: Command): void {
   define(program, "status", SUMMARIES.status, {
     flags: operatorFlags(),
     examples: ["status", "status --url https://play.example.com --json"],
@@ -200,6 +217,56 @@ function addOperatorCommands(program: Command): void {
   }).action(async (id: string, flags: OperatorFlags) => {
     await (await import("./commands/operator.js")).undrain(id, flags);
   });
+}
+
+function addContract(program: Command): void {
+  const load = (): Promise<typeof import("./commands/contract.js")> => import("./commands/contract.js");
+  const group = program
+    .command("contract")
+    .description("Export, check, add and retire contracts: what a game's clients know of it.")
+    .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env));
+
+  define(group, "export", "Print the game's contract as JSON.", {
+    argument: gameArgument("the current folder"),
+    flags: [],
+    examples: ["contract export > contracts/1.4.json"],
+  }).action(async (game: string | undefined) => (await load()).exportContract(chosenGame(game)));
+
+  const check = "Say what the game would do to existing clients. Exits 0 if safe, 6 if lossy, 1 if breaking.";
+  define(group, "check", check, {
+    argument: new Argument("[file]", "The clients' contract, from contract export"),
+    flags: [
+      flag(
+        "--url <url>",
+        "In place of a file, check the contracts that this control plane serves",
+        url("http", "https"),
+      ),
+      adminKeyFlag(),
+      flag("--game <path>", "The game's file or folder; the current folder if absent"),
+      flag("--allow-lossy", "Exit 0 for lossy changes too"),
+      jsonFlag(),
+    ],
+    examples: [
+      "contract check contracts/1.4.json",
+      "contract check --url https://play.example.com --allow-lossy",
+    ],
+  }).action(async (file: string | undefined, flags: CheckFlags, command: Command) => {
+    if (file !== undefined && command.getOptionValueSource("url") === "cli")
+      command.error("error: give a contract's file or --url, not both");
+    await (await load()).checkContracts(file, flags);
+  });
+
+  define(group, "add", "Serve the clients of a contract that no host has reported, or that was retired.", {
+    argument: new Argument("<file>", "From contract export"),
+    flags: operatorFlags(),
+    examples: ["contract add contracts/1.4.json"],
+  }).action(async (file: string, flags: OperatorFlags) => (await load()).addContract(file, flags));
+
+  define(group, "retire", "Give a contract's clients no new matches. They finish those that they are in.", {
+    argument: new Argument("<id>", "A contract's id, as shown by status"),
+    flags: operatorFlags(),
+    examples: ["contract retire 49b27cb5248649fc"],
+  }).action(async (id: string, flags: OperatorFlags) => (await load()).retireContract(id, flags));
 }
 
 function addLoad(program: Command): void {
@@ -254,6 +321,10 @@ function urlFlag(): Option {
     url("http", "https"),
     `http://${LOOPBACK}:${DEFAULT_PORT}`,
   );
+}
+
+function adminKeyFlag(): Option {
+  return flag("--admin-key <key>", "The operator's key; for a loopback URL, the development key if absent");
 }
 
 function bindFlag(): Option {

@@ -60,6 +60,7 @@ export type ApiErrorCode =
   | "not_joined"
   | "host_not_found"
   | "host_leaving"
+  | "contract_in_use"
   | "no_controller"
   | "result_not_found"
   | "idempotency_key_reused"

@@ -124,6 +124,11 @@ export interface GameContract<
   readonly name: string;
   /** Steps per second. */
   readonly tickRate: number;
+  /**
+   * Builds with the same number serve each other's clients, whose fields are converted by name. Raise it to force
+   * an update. Without it, a build serves only clients with the very same input and view.
+   */
+  readonly contractVersion?: number;
   readonly input: Input;
   readonly view: View;
   /** Each with its fields, which are checked, or as types only: `events: {} as { hit: { seat: number } }`. */

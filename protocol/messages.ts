@@ -13,7 +13,7 @@ export interface Hello {
   readonly token?: string;
   /** From the last welcome. It works on that host even while the control plane is down. */
   readonly resume?: string;
-  /** Refused with `outdated_client` unless it is the host's. */
+  /** Names the client's contract. Refused with `outdated_client` unless the host serves that. */
   readonly viewVersion?: string;
   /** Promises a message each second, and an `ack` for new events. Without it, an event counts as delivered once written. */
   readonly acks?: boolean;

@@ -167,6 +167,22 @@ export interface QueueListing {
   readonly waiting: number;
 }
 
+/** An item of `GET /v1/admin/contracts`. */
+export interface ContractListing {
+  readonly viewVersion: string;
+  readonly game: string;
+  /** A contract with none counts as 1. */
+  readonly contractVersion: number;
+  /** `retired` gets no new match. `unknown` is run by a host that has not reported its fields. */
+  readonly state: "active" | "retired" | "unknown";
+  /** The hosts whose own contract it is. */
+  readonly hosts: number;
+  /** The hosts that would give its clients a new match. */
+  readonly servedBy: number;
+  /** Connected now. */
+  readonly players: number;
+}
+
 export interface Rollout {
   /** The Fleet's `metadata.generation` that these figures rest on. */
   readonly generation: number;

@@ -59,13 +59,15 @@ function allowed(schema: TSchema): string {
 /** A command's flags. If it has many in common with an earlier command, those are only named. */
 function flagTable(name: string): string {
   const { commands } = createProgram();
-  const command = commands.find((each) => each.name() === name);
+  const [first, second] = name.split(":");
+  const parent = commands.find((each) => each.name() === first);
+  const command = second ? parent?.commands.find((each) => each.name() === second) : parent;
   if (!command) throw new Error(`There is no command "${name}" to document`);
 
   const sharedWith = ({ options }: Command): Option[] =>
     command.options.filter((own) => options.some((other) => isDeepStrictEqual(flagRow(own), flagRow(other))));
   const earlier = commands
-    .slice(0, commands.indexOf(command))
+    .slice(0, commands.indexOf(parent!))
     .find((each) => sharedWith(each).length >= MANY_FLAGS);
   const shared = earlier ? sharedWith(earlier) : [];
   const rows = command.options.filter((option) => !shared.includes(option)).map(flagRow);

@@ -47,7 +47,12 @@ export async function host(gamePath: string | undefined, flags: HostFlags): Prom
   const files = findGame(gamePath);
   // Not under a debugger, where a replay would stop at every breakpoint a second time.
   const replayPercent = process.send && !isInspectedByDev ? DEV_REPLAY_PERCENT : undefined;
-  const config = readConfig(flags.config ?? files.config, { capacity: flags.capacity, replayPercent });
+  const fillNewFields = process.send !== undefined;
+  const config = readConfig(flags.config ?? files.config, {
+    capacity: flags.capacity,
+    replayPercent,
+    fillNewFields,
+  });
   const logger = createLogger("host", flags.logLevel);
   process.on("unhandledRejection", (err) =>
     logger.error({ err, roomId: currentRoomId() }, "A promise was rejected and nothing handled it"),

@@ -31,6 +31,10 @@ export function adminKeyFor({ url, adminKey }: OperatorFlags): string {
   return requireKey("admin-key", adminKey ?? fallback);
 }
 
+export function adminClientFor(flags: OperatorFlags): AdminClient {
+  return new AdminClient(httpRequest(flags.url, adminKeyFor(flags)));
+}
+
 function connect(flags: OperatorFlags): Operator {
-  return consoleOperator(new AdminClient(httpRequest(flags.url, adminKeyFor(flags))), flags.json);
+  return consoleOperator(adminClientFor(flags), flags.json);
 }

@@ -21,8 +21,9 @@ export interface Adjustments {
   readonly capacity?: number;
   /** Used unless the file sets `api.guestsPerMinute`. */
   readonly guestsPerMinute?: number;
-  /** Used unless the file sets `host.rooms.replayPercent`. */
+  /** These two are used unless the file sets them under `host.rooms`. */
   readonly replayPercent?: number;
+  readonly fillNewFields?: boolean;
 }
 
 const MAX_FILE_BYTES = 128 * 1024;
@@ -32,7 +33,7 @@ const MAX_LINE_CHARACTERS = 500;
 /** Reads matchfleet.yaml, or gives the defaults if there is no file. Reports every mistake at once. */
 export function readConfig(
   file: string | undefined,
-  { capacity, guestsPerMinute, replayPercent }: Adjustments = {},
+  { capacity, guestsPerMinute, replayPercent, fillNewFields }: Adjustments = {},
 ): Config {
   const source = parseYaml(file === undefined ? "" : readTextFile(file, MAX_FILE_BYTES));
   if (source.tree === undefined) throw refusal(file, source.mistakes);
@@ -42,7 +43,7 @@ export function readConfig(
     playlists: Value.Clone(DEFAULT_PLAYLISTS),
     ...given,
     api: { guestsPerMinute, ...given?.api },
-    host: { ...given?.host, rooms: { replayPercent, ...given?.host?.rooms } },
+    host: { ...given?.host, rooms: { replayPercent, fillNewFields, ...given?.host?.rooms } },
   }) as ConfigFile;
   const mistakes = [...refused, ...findDisagreements(settings, capacity)].map(({ path, cause }) => ({
     line: source.lineOf(path),

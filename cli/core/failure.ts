@@ -1,4 +1,4 @@
-export const EXIT = { failed: 1, usage: 2, unreachable: 3, unauthorized: 4, timedOut: 5 } as const;
+export const EXIT = { failed: 1, usage: 2, unreachable: 3, unauthorized: 4, timedOut: 5, lossy: 6 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 /** An error whose message is all that the user needs to see. */

@@ -6,7 +6,7 @@ import { installedVersion } from "./installation.js";
 // What `matchfleet` and the kubectl plugin have in common.
 
 export const SUMMARIES = {
-  status: "Show the hosts, their drains and the queues.",
+  status: "Show the hosts, their drains, the queues and the contracts.",
   drain: "Move a host's rooms to other hosts, and give it no new ones.",
   undrain: "Cancel a host's drain.",
 };
@@ -31,7 +31,7 @@ export function define(program: Command, name: string, description: string, defi
   const command = program.command(name).description(description);
   if (definition.argument) command.addArgument(definition.argument);
   for (const option of definition.flags) command.addOption(option);
-  return command.addHelpText("after", examples(program.name(), definition.examples));
+  return command.addHelpText("after", examples((program.parent ?? program).name(), definition.examples));
 }
 
 function examples(program: string, lines: readonly string[]): string {

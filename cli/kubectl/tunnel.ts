@@ -19,10 +19,10 @@ export class Tunnel {
   ) {}
 
   /** Every admin request is safe to repeat. */
-  readonly request: AdminRequest = (method, path) =>
-    this.attempt(method, path).catch((error: unknown) => {
+  readonly request: AdminRequest = (...request) =>
+    this.attempt(...request).catch((error: unknown) => {
       if (!isOutage(error)) throw error;
-      return this.attempt(method, path);
+      return this.attempt(...request);
     });
 
   close(): void {
@@ -30,10 +30,10 @@ export class Tunnel {
     this.child = this.url = undefined;
   }
 
-  private async attempt(...[method, path]: Parameters<AdminRequest>): Promise<AdminReply> {
+  private async attempt(...request: Parameters<AdminRequest>): Promise<AdminReply> {
     const url = (this.url ??= this.open());
     try {
-      return await httpRequest(await url, this.release.adminKey)(method, path);
+      return await httpRequest(await url, this.release.adminKey)(...request);
     } catch (error) {
       if (this.url === url) this.close();
       throw error;

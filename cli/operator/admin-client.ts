@@ -1,8 +1,17 @@
-import type { HostListing, Page, Problem, QueueListing, Rollout } from "../../protocol/rest.js";
+import type { Contract } from "../../protocol/contracts/contract.js";
+import type {
+  ContractListing,
+  HostListing,
+  Page,
+  Problem,
+  QueueListing,
+  Rollout,
+} from "../../protocol/rest.js";
 import { causeOf, EXIT, Failure, type ExitCode } from "../core/failure.js";
 
 const MAX_PAGES = 1000;
 const TIMEOUT_MS = 10_000;
+const CONTRACTS_PATH = "/v1/admin/contracts";
 
 export interface AdminReply {
   readonly status: number;
@@ -11,14 +20,22 @@ export interface AdminReply {
 }
 
 /** Carries one request to the control plane, with the operator's credentials. */
-export type AdminRequest = (method: "GET" | "POST" | "DELETE", path: string) => Promise<AdminReply>;
+export type AdminRequest = (
+  method: "GET" | "POST" | "DELETE",
+  path: string,
+  body?: object,
+) => Promise<AdminReply>;
 
 export function httpRequest(baseUrl: string, adminKey?: string): AdminRequest {
-  return async (method, path) => {
+  return async (method, path, body) => {
     try {
       const response = await fetch(baseUrl + path, {
         method,
-        headers: adminKey ? { authorization: `Bearer ${adminKey}` } : {},
+        headers: {
+          ...(adminKey && { authorization: `Bearer ${adminKey}` }),
+          ...(body && { "content-type": "application/json" }),
+        },
+        ...(body && { body: JSON.stringify(body) }),
         // Following a redirect would turn a POST into a GET.
         redirect: "manual",
         signal: AbortSignal.timeout(TIMEOUT_MS),
@@ -64,6 +81,24 @@ export class AdminClient {
     return this.accept<HostListing>(await this.request("DELETE", `${hostPath(id)}/drain`), "state");
   }
 
+  /** Null from a control plane of release 0.1. */
+  async contracts(): Promise<readonly ContractListing[] | null> {
+    return (await this.find<Page<ContractListing>>(CONTRACTS_PATH, "items"))?.items ?? null;
+  }
+
+  /** As the control plane sent it, unchecked. */
+  async contract(viewVersion: string): Promise<unknown> {
+    return this.accept<Contract>(await this.request("GET", contractPath(viewVersion)), "format");
+  }
+
+  async addContract(contract: Contract): Promise<void> {
+    this.accept<Contract>(await this.request("POST", CONTRACTS_PATH, contract), "viewVersion");
+  }
+
+  async retireContract(viewVersion: string): Promise<void> {
+    this.accept<Contract>(await this.request("DELETE", contractPath(viewVersion)), "viewVersion");
+  }
+
   private async find<Body>(path: string, field: keyof Body & string): Promise<Body | null> {
     const reply = await this.request("GET", path);
     return reply.status === 404 && isProblem(reply.body) ? null : this.accept<Body>(reply, field);
@@ -99,6 +134,12 @@ function hostPath(id: string): string {
   // URLs fold these away, which would address another route.
   if (/^\.{0,2}$/.test(id)) throw new Failure(`"${id}" is not a host's id`);
   return `/v1/admin/hosts/${encodeURIComponent(id)}`;
+}
+
+function contractPath(viewVersion: string): string {
+  if (!/^[0-9a-f]{16}$/.test(viewVersion))
+    throw new Failure(`"${viewVersion}" is not a contract's id, which is 16 hex digits, as shown by status`);
+  return `${CONTRACTS_PATH}/${viewVersion}`;
 }
 
 function exitCodeFor(status: number): ExitCode {

@@ -1,4 +1,4 @@
-import type { HostListing, QueueListing, Rollout } from "../../protocol/rest.js";
+import type { ContractListing, HostListing, QueueListing, Rollout } from "../../protocol/rest.js";
 
 export interface RolloutProgress extends Rollout {
   readonly complete: boolean;
@@ -18,6 +18,7 @@ export function formatStatus(
   hosts: readonly HostListing[],
   queues: readonly QueueListing[],
   rollout: Rollout | null,
+  contracts: readonly ContractListing[],
 ): string {
   const hostRows = hosts
     .toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }))
@@ -33,8 +34,16 @@ export function formatStatus(
   const hostTable = table([["HOST", "STATE", "ROOMS", "PLAYERS", "LOAD", "VERSION", "DRAIN"], ...hostRows]);
   const queueRows = queues.map(({ playlist, waiting }) => [playlist, String(waiting)]);
   const parts = [hosts.length > 0 ? hostTable : "No hosts.", table([["PLAYLIST", "WAITING"], ...queueRows])];
+  if (contracts.length > 0) parts.push(contractTable(contracts));
   if (rollout) parts.push(rolloutLines("Rollout", rollout).join("\n"));
   return parts.join("\n\n");
+}
+
+function contractTable(contracts: readonly ContractListing[]): string {
+  const rows = contracts.map(({ viewVersion, contractVersion, state, players, hosts, servedBy }) =>
+    [viewVersion, contractVersion, state, players, hosts, servedBy].map(String),
+  );
+  return table([["CONTRACT", "NUMBER", "STATE", "PLAYERS", "RUN BY", "SERVED BY"], ...rows]);
 }
 
 export function formatRolloutProgress(progress: RolloutProgress): string[] {
@@ -68,7 +77,7 @@ function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-function table(rows: readonly (readonly string[])[]): string {
+export function table(rows: readonly (readonly string[])[]): string {
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, cell.length)));
   const line = (row: readonly string[]): string =>

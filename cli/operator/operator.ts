@@ -46,8 +46,16 @@ export class Operator {
 
   async status(): Promise<void> {
     const { client } = this;
-    const [hosts, queues, rollout] = await Promise.all([client.hosts(), client.queues(), client.rollout()]);
-    this.print({ hosts, queues, ...(rollout && { rollout }) }, formatStatus(hosts, queues, rollout));
+    const [hosts, queues, rollout, contracts] = await Promise.all([
+      client.hosts(),
+      client.queues(),
+      client.rollout(),
+      client.contracts(),
+    ]);
+    this.print(
+      { hosts, queues, ...(rollout && { rollout }), ...(contracts && { contracts }) },
+      formatStatus(hosts, queues, rollout, contracts ?? []),
+    );
   }
 
   /** With `waitSeconds`, returns only when the host is drained. */

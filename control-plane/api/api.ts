@@ -9,6 +9,7 @@ import { addBackendPlayerRoutes } from "./backend-player-routes.js";
 import { addBackendTicketRoutes } from "./backend-ticket-routes.js";
 import { guardRoutes, type ApiKeys } from "./callers.js";
 import { addConsoleRoutes } from "./console-routes.js";
+import { addContractRoutes } from "./contract-routes.js";
 import { addDocsRoutes } from "./docs-routes.js";
 import { honourIdempotencyKeys, REPLAYED_HEADER } from "./idempotency.js";
 import { addLobbyRoutes } from "./lobby-routes.js";
@@ -95,6 +96,7 @@ export async function createApi(services: Services, options: ApiOptions): Promis
   addBackendPlayerRoutes(api, services.context);
   addResultRoutes(api, services.context);
   addAdminRoutes(api, services.context);
+  addContractRoutes(api, services.context);
   addDocsRoutes(api);
   addConsoleRoutes(api);
   return api;

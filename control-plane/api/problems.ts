@@ -37,6 +37,7 @@ export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
   already_matched: 409,
   already_in_room: 409,
   host_leaving: 409,
+  contract_in_use: 409,
   request_in_progress: 409,
   body_too_large: 413,
   idempotency_key_reused: 422,

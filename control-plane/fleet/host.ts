@@ -18,8 +18,15 @@ export interface Drain {
   readonly blockedBy: string | null;
 }
 
+/** The view versions, other than its build's, for whose clients a host converts. An empty list is left out. */
+export interface Served {
+  readonly serves?: readonly string[];
+  /** Only for rooms that already have such players. */
+  readonly servesRetired?: readonly string[];
+}
+
 /** Whoever takes capacity rewrites this record, so that two takers cannot both win. */
-export interface HostRecord {
+export interface HostRecord extends Served {
   readonly id: string;
   readonly url: string;
   readonly capacity: number;
@@ -59,12 +66,24 @@ export function isDraining(host: HostRecord): boolean {
   return host.terminating || (host.drain?.deadline ?? null) !== null;
 }
 
+export function isServing(host: HostRecord): boolean {
+  return !isDraining(host) && host.lostAt === null;
+}
+
+/** Whether it gives new matches to the clients of all these. */
+export function servesAll(
+  host: Served & { build: Pick<Build, "viewVersion"> },
+  viewVersions: readonly string[],
+): boolean {
+  return viewVersions.every((each) => each === host.build.viewVersion || host.serves?.includes(each));
+}
+
 export const hosts = new Table<HostRecord>({
   name: "host",
   format: 1,
   entries(member, host) {
-    const serving =
-      isDraining(host) || host.lostAt !== null ? [] : [SERVING, servingView(host.build.viewVersion)];
+    const viewVersions = [host.build.viewVersion, ...(host.serves ?? [])];
+    const serving = isServing(host) ? [SERVING, ...viewVersions.map(servingView)] : [];
     const leaving = host.terminating || host.drain ? [LEAVING_HOSTS] : [];
     return [ALL_HOSTS, ...serving, ...leaving].map((index) => ({ index, member, score: 0 }));
   },
@@ -168,12 +187,13 @@ export function listingOf(host: HostView, now: number): HostListing {
 }
 
 /** What decides whether a host suits a ticket. */
-export interface Venue {
+export interface Venue extends Pick<Served, "serves"> {
   readonly viewVersion: string;
   readonly region: string | null;
 }
 
-export const venueKey = ({ viewVersion, region }: Venue): string => `${region ?? ""}:${viewVersion}`;
+export const venueKey = ({ viewVersion, serves = [], region }: Venue): string =>
+  [region ?? "", viewVersion, ...serves].join(":");
 
 /** The longest name wins, so that `eu` and `eu-west` can both be regions. */
 export function regionOf(regions: readonly string[], hostId: string): string | null {

@@ -24,12 +24,14 @@ import {
   stateOf,
   type Heartbeat,
   type HostIdentity,
+  type Served,
 } from "../fleet/host.js";
 import type { RoomContext } from "../rooms/room.js";
 import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { CheckpointInbox } from "./checkpoint-inbox.js";
+import { HostContracts } from "./host-contracts.js";
 import { HostRooms, type HostRoomsContext } from "./host-rooms.js";
 import { RoomDescriptions } from "./room-descriptions.js";
 
@@ -53,6 +55,7 @@ interface LinkedHost {
   readonly rooms: HostRooms;
   readonly checkpoints: CheckpointInbox;
   readonly descriptions: RoomDescriptions;
+  readonly contracts: HostContracts;
   readonly unsubscribe: () => void;
   status: HostStatus;
 }
@@ -107,6 +110,7 @@ export class HostLink {
         return this.answer(host);
       case "report":
         host.rooms.replaceAll(message.rooms);
+        host.contracts.sync();
         this.needsSweep = true;
         // The keys are sent again after each report, in case the host has missed them.
         this.sentKeys = undefined;
@@ -143,7 +147,12 @@ export class HostLink {
     const descriptions = new RoomDescriptions(this.context, { hostId, describes }, (order) =>
       this.channel.send(order),
     );
-    const host: LinkedHost = { identity, rooms, checkpoints, descriptions, unsubscribe, status };
+    const contracts = new HostContracts(this.context, hello, {
+      send: (order) => this.channel.send(order),
+      inUse: () => Object.keys(host.status.foreignPlayers ?? {}),
+      changed: () => this.renew(host),
+    });
+    const host: LinkedHost = { identity, rooms, checkpoints, descriptions, contracts, unsubscribe, status };
     this.host = host;
     this.answer(host);
   }
@@ -173,7 +182,9 @@ export class HostLink {
   private async renewOnce(host: LinkedHost): Promise<void> {
     this.needsRenewal = false;
     const isPaused = this.context.clock.elapsed() - this.pausedAt < STILL_PAUSED_MS;
-    const outcome = await register(this.context, host.identity, host.status, isPaused);
+    // Or for a moment the host would seem to serve only its own clients, and the others would be turned away.
+    if (host.contracts.known) await host.contracts.known;
+    const outcome = await register(this.context, host.identity, host.status, isPaused, host.contracts.served);
     if ("refusal" in outcome) return this.refuse(outcome.refusal);
 
     const { isNew, standing } = outcome;
@@ -215,6 +226,7 @@ export class HostLink {
     this.channel.close();
     this.host?.unsubscribe();
     this.host?.descriptions.stop();
+    this.host?.contracts.stop();
     const level = reason.startsWith("bad message") ? "warn" : "debug";
     this.context.logger[level]({ hostId: this.host?.identity.hostId, reason }, "host link closed");
     this.onClosed();
@@ -239,6 +251,7 @@ export function register(
   identity: HostIdentity,
   status: HostStatus,
   isPaused = false,
+  served: Served = {},
 ): Promise<Registration> {
   const { hostId, incarnation, attempt, url, capacity, build } = identity;
   return transact(context.store, async (tx) => {
@@ -258,7 +271,18 @@ export function register(
     if (isNew) tx.put(links, hostId, { incarnation, attempt });
     const { ready, terminating } = status;
     const { drain = null, duty = null } = (isSameProcess && known) || {};
-    const host = { id: hostId, url, capacity, build, ready, terminating, drain, duty, lostAt: null };
+    const host = {
+      id: hostId,
+      url,
+      capacity,
+      build,
+      ready,
+      terminating,
+      drain,
+      duty,
+      lostAt: null,
+      ...served,
+    };
     const isChanged = !isDeepStrictEqual(host, known);
     if (isChanged) tx.put(hosts, hostId, host);
     const isNews = isChanged || !heartbeat?.linked || isPaused !== (heartbeat.paused ?? false);

@@ -108,6 +108,7 @@ export class HostCache {
   private readonly hosts = new Map<string, HostView>();
   private readonly byVenue = new Map<string, VenueHosts>();
   private readonly changed = new Set<string>();
+  private readonly relocated = new Map<string, Venue>();
   private fleetCostPerLoad = 0;
   private freshUntil = -Infinity;
 
@@ -120,8 +121,16 @@ export class HostCache {
   venueOf(hostId: string, { build }: Pick<HostView, "build">): Venue {
     return {
       viewVersion: build.viewVersion,
+      serves: this.hosts.get(hostId)?.serves,
       region: regionOf(this.context.settings.matchmaking.regions, hostId),
     };
+  }
+
+  /** The new venue of each host whose contracts have changed since the last call. */
+  takeRelocated(): Map<string, Venue> {
+    const relocated = new Map(this.relocated);
+    this.relocated.clear();
+    return relocated;
   }
 
   isLinked(hostId: string): boolean {
@@ -171,22 +180,23 @@ export class HostCache {
   private async readWhole(tx: Transaction): Promise<void> {
     this.freshUntil = this.context.clock.elapsed() + MAX_AGE_MS;
     const fleet = await readFleet(tx);
-    this.hosts.clear();
     this.byVenue.clear();
     this.fleetCostPerLoad = costPerLoad(fleet);
-    this.replace([], fleet);
+    this.replace([...this.hosts.keys()], fleet);
   }
 
   private replace(ids: readonly string[], found: readonly HostView[]): void {
+    const relocated = found.filter(({ id, serves }) => String(serves) !== String(this.hosts.get(id)?.serves));
     for (const id of ids) {
       const known = this.hosts.get(id);
-      if (known) this.venueHostsOf(known).capacity.withdraw(known);
+      if (known) this.byVenue.get(venueKey(this.venueOf(id, known)))?.capacity.withdraw(known);
       this.hosts.delete(id);
     }
     for (const host of found) {
       this.hosts.set(host.id, host);
       this.venueHostsOf(host).capacity.set(host);
     }
+    for (const host of relocated) this.relocated.set(host.id, this.venueOf(host.id, host));
   }
 
   private venueHostsOf(host: HostView): VenueHosts {

@@ -1,7 +1,7 @@
 import type { Playlist } from "../core/settings.js";
-import type { Venue } from "../fleet/host.js";
+import { servesAll, type Venue } from "../fleet/host.js";
 import { mustBeApart } from "../tickets/player-details.js";
-import type { TicketRecord } from "../tickets/ticket.js";
+import { viewVersionsOn, type TicketRecord } from "../tickets/ticket.js";
 import { coverRoles, isTooLargeToSearch, kindOf, Lineup, placeParties } from "./role-teams.js";
 import { BOTS, countBySize, fillTeams } from "./teams.js";
 
@@ -140,7 +140,7 @@ function botsFillAt({ rated, botFillSeconds }: Playlist, ticket: TicketRecord): 
 
 export function accepts(playlist: Playlist, ticket: TicketRecord, venue: Venue, now: number): boolean {
   return (
-    (ticket.viewVersion ?? venue.viewVersion) === venue.viewVersion &&
+    servesAll({ build: venue, serves: venue.serves }, viewVersionsOn(ticket)) &&
     now >= acceptsRegionAt(playlist, ticket, venue.region)
   );
 }

@@ -1,6 +1,6 @@
 import type { Context } from "../core/context.js";
-import { readHosts, takesRooms, type HostView, type Venue } from "../fleet/host.js";
-import { invite, seatParty } from "../rooms/latecomers.js";
+import { readHosts, servesAll, takesRooms, type HostView, type Venue } from "../fleet/host.js";
+import { invite, seatParty, servesTicket } from "../rooms/latecomers.js";
 import {
   BACKFILL_ROOMS,
   rooms,
@@ -11,7 +11,7 @@ import {
 } from "../rooms/room.js";
 import { transact } from "../store/transaction.js";
 import { mustBeApart } from "../tickets/player-details.js";
-import { queueOf, tickets, type TicketRecord } from "../tickets/ticket.js";
+import { queueOf, tickets, viewVersionsOn, type TicketRecord } from "../tickets/ticket.js";
 import { HostCache, IndexWatcher } from "./caches.js";
 import { accepts, latencyTo } from "./match-rules.js";
 import type { Backfill, Partition, Vacancy } from "./pool.js";
@@ -83,6 +83,7 @@ export class Matcher {
     if (!this.list.hasTickets) return this.hasBacklog;
 
     await this.fleet.update();
+    this.list.relocateVacancies(this.fleet.takeRelocated());
     this.list.setVenues(this.fleet.venues);
     const isWaking = this.list.wake(clock.now(), WAKES_PER_PASS);
     if (await this.backfill()) return true;
@@ -157,6 +158,7 @@ export class Matcher {
       for (const { ticket: planned } of backfills) {
         const ticket = await tx.get(tickets, planned.id);
         if (!room || !wantsBackfill(room) || !this.isWaiting(ticket)) continue;
+        if (!(await servesTicket(tx, room, ticket))) continue;
         const present = room.members.filter(({ presence }) => presence !== "gone");
         const seats = seatParty(vacanciesOf(room), ticket.members);
         if (seats && !mustBeApart(present, ticket.members))
@@ -232,7 +234,7 @@ function stillFits(host: HostView, { group, host: planned }: PlannedRoom): boole
   return (
     takesRooms(host) &&
     host.load + group.partition.playlist.load <= host.capacity &&
-    host.build.viewVersion === planned.build.viewVersion &&
+    servesAll(host, group.tickets.flatMap(viewVersionsOn)) &&
     (host.drain === null || planned.drain !== null)
   );
 }

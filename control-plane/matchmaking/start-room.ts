@@ -2,6 +2,7 @@ import type { RoomSpec } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
 import type { Playlist } from "../core/settings.js";
 import type { HostView } from "../fleet/host.js";
+import { ifForeign } from "../rooms/room-contracts.js";
 import { reserve } from "../rooms/moves.js";
 import { newRoom, type Member } from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
@@ -19,7 +20,7 @@ export async function startRoom(
   const first = group[0]!;
   const placements = placementsOf(playlist, group);
   const seats = group
-    .flatMap(({ id: ticketId, members }) => members.map((member) => ({ member, ticketId })))
+    .flatMap((ticket) => ticket.members.map((member) => ({ member, ticket })))
     .map((seat, position) => ({ ...seat, placement: placements[position]! }));
   const players = seats.map(({ member: { playerId, name, rating, data, claims }, placement }) => ({
     playerId,
@@ -31,14 +32,15 @@ export async function startRoom(
   }));
   const spec = specOf(context, playlist, first, players);
   const generation = context.clock.now();
-  const members = seats.map(({ member: { playerId, avoid }, placement, ticketId }): Member => ({
+  const members = seats.map(({ member: { playerId, avoid, viewVersion }, placement, ticket }): Member => ({
     playerId,
     ...placement,
-    ticketId,
+    ticketId: ticket.id,
     generation,
     presence: "expected",
     graceEndsAt: null,
     ...(avoid && spec.access === "backfill" && { avoid }),
+    ...ifForeign(viewVersion ?? ticket.viewVersion, host.build),
   }));
   const isAsking = playlist.readyCheckSeconds > 0 && first.goal.kind === "match";
   const unready = isAsking ? members.map(({ playerId }) => playerId) : [];

@@ -21,6 +21,7 @@ import {
   queueOf,
   TICKET_EXPIRIES,
   tickets,
+  viewVersionsOn,
   type TicketRecord,
 } from "../tickets/ticket.js";
 
@@ -201,16 +202,17 @@ export function summarise(
 
 /**
  * Counts the tickets in its queue and the players in its pool.
- * Refuses a client that would wait for ever because no host shares its view.
+ * Refuses a client that would wait for ever because no host serves its contract.
  */
 export async function checkQueue(
   tx: Transaction,
-  { playlist, attributes, viewVersion }: TicketRecord,
+  ticket: TicketRecord,
 ): Promise<{ queued: number; pooled: number }> {
-  const fitting = viewVersion === null ? SERVING : servingView(viewVersion);
-  const indexes = [queueOf(playlist), poolOf(playlist, attributes), SERVING, fitting];
-  const [queue, pool, all, same] = await tx.store.tally(indexes);
-  if (all?.count && !same?.count) {
+  const { playlist, attributes } = ticket;
+  const fitting = viewVersionsOn(ticket).map(servingView);
+  const indexes = [queueOf(playlist), poolOf(playlist, attributes), SERVING, ...fitting];
+  const [queue, pool, all, ...serving] = await tx.store.tally(indexes);
+  if (all?.count && serving.some(({ count }) => count === 0)) {
     throw new MatchfleetError(
       "outdated_client",
       "The fleet runs another version of the game; update or reload the client.",

@@ -91,6 +91,16 @@ export class WaitingList {
     known?.partition.takeFromPool(known.scope.attributes, (pool) => pool.removeVacancy(known.vacancy));
   }
 
+  /** Takes the vacancies on these hosts to their hosts' new venues. */
+  relocateVacancies(venues: ReadonlyMap<string, Venue>): void {
+    if (venues.size === 0) return;
+    // A copy, since each is added again.
+    for (const { vacancy, scope } of Array.from(this.vacancies.values())) {
+      const venue = venues.get(vacancy.hostId);
+      if (venue) this.addVacancy(vacancy, { ...scope, venue });
+    }
+  }
+
   /** When a venue appears, every ticket is tried again. */
   setVenues(venues: readonly Venue[]): void {
     const known = this.venues;

@@ -1,8 +1,17 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import { MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
+import { hosts, servesAll } from "../fleet/host.js";
 import type { Transaction } from "../store/transaction.js";
-import { confirmTickets, requeueTickets, saveTicket, type TicketRecord } from "../tickets/ticket.js";
+import {
+  confirmTickets,
+  requeueTickets,
+  saveTicket,
+  viewVersionsOn,
+  type TicketRecord,
+} from "../tickets/ticket.js";
 import { assignRoles, type RolePlayer } from "./roles.js";
+import { ifForeign } from "./room-contracts.js";
+import { ownerOf, targetOf } from "./room-state.js";
 import {
   isInvited,
   rooms,
@@ -61,7 +70,7 @@ export function invite(
   const now = context.clock.now();
   const waitSeconds = context.settings.matchmaking.reservationSeconds + room.spec.rules.botNoticeSeconds;
   const members = new Map(room.members.map((member) => [member.playerId, member]));
-  for (const [position, { playerId, name, data, claims, avoid }] of ticket.members.entries()) {
+  for (const [position, { playerId, name, data, claims, avoid, viewVersion }] of ticket.members.entries()) {
     const role = roles[position];
     // Above any generation that the player had here before, so that tokens of an earlier stay are refused.
     const generation = Math.max(now, (members.get(playerId)?.generation ?? 0) + 1);
@@ -77,10 +86,27 @@ export function invite(
       ...(data && { data }),
       ...(claims && { claims }),
       ...(avoid && { avoid }),
+      ...ifForeign(viewVersion ?? ticket.viewVersion, room.build),
     });
   }
   saveTicket(tx, { ...ticket, status: "placed", roomId: room.spec.id });
   return saveRoom(tx, room, { members: [...members.values()] });
+}
+
+/** Whether the room's host, and the one that it is going to, serve the ticket's clients. */
+export async function servesTicket(
+  tx: Transaction,
+  room: RoomRecord,
+  ticket: TicketRecord,
+): Promise<boolean> {
+  const viewVersions = viewVersionsOn(ticket);
+  const places = [ownerOf(room), targetOf(room)].filter((place) => place !== null);
+  if (places.length === 0) return servesAll({ build: room.build }, viewVersions);
+  for (const { hostId, build } of places) {
+    if (servesAll({ build }, viewVersions)) continue;
+    if (!servesAll({ build, serves: (await tx.peek(hosts, hostId))?.serves }, viewVersions)) return false;
+  }
+  return true;
 }
 
 /** Invites a ticket to the room that it names, or says why not. Returns how many players are there. */
@@ -93,7 +119,7 @@ export async function joinRoom(
   const room = await tx.get(rooms, roomId);
   if (room?.spec.access !== "public" || room.finished || room.spec.playlist !== ticket.playlist)
     throw unknownRoom();
-  if (ticket.viewVersion !== null && ticket.viewVersion !== room.build.viewVersion)
+  if (!(await servesTicket(tx, room, ticket)))
     throw new MatchfleetError("outdated_client", "That room runs another version of the game.");
   const kicked = room.members.filter((member) => member.kicked).map(({ playerId }) => playerId);
   if (ticket.members.some(({ playerId }) => kicked.includes(playerId)))

@@ -7,6 +7,7 @@ import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 import { confirmTickets, requeueTickets } from "../tickets/ticket.js";
 import { expireUnready } from "./ready-check.js";
+import { membersUnder, servesRoom } from "./room-contracts.js";
 import {
   committed,
   exported,
@@ -56,11 +57,12 @@ export function canLoad(host: HostView, room: RoomRecord): boolean {
 }
 
 /** Whether a host's build can take the room over, with its players' clients unchanged. */
-export function readsCheckpointOf({ build }: HostView, { build: saved }: RoomRecord): boolean {
+export function readsCheckpointOf(host: HostView, room: RoomRecord): boolean {
+  const [{ build }, { build: saved }] = [host, room];
   const converts = build.stateVersion > saved.stateVersion ? build.upgrades : build.downgrades === true;
   return (
     build.game === saved.game &&
-    build.viewVersion === saved.viewVersion &&
+    servesRoom(host, room) &&
     (build.stateVersion === saved.stateVersion || converts)
   );
 }
@@ -118,6 +120,7 @@ export async function commitReservation(
     state: committed(state),
     epoch,
     build,
+    members: membersUnder(build, room),
     trustedUntil: 0,
     restored: parking?.rewound ? { at: now, failures: 0 } : null,
     suspicion: parking?.rewound ? room.suspicion : null,

@@ -34,6 +34,8 @@ export interface Member {
   /** For a player who came after the room began. `deadline` is set until the host has a seat ready. */
   readonly late?: { readonly name: string; readonly generation: number; readonly deadline: number | null };
   readonly kicked?: true;
+  /** The contract that the player came with, if it is not that of the room's build. */
+  readonly viewVersion?: string;
   /** A latecomer's, in case the room is restored from before their invitation. As JSON text. */
   readonly data?: string;
   readonly claims?: string;

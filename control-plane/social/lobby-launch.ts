@@ -2,8 +2,10 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { LobbyView } from "../../protocol/lobby.js";
 import type { PlayerChoices, TicketRequest } from "../../protocol/rest.js";
 import type { Player } from "../core/context.js";
+import { hosts, servesAll, servingView } from "../fleet/host.js";
 import { openTicket } from "../matchmaking/open-ticket.js";
 import type { TicketContext } from "../matchmaking/tickets.js";
+import type { Transaction } from "../store/transaction.js";
 import { detailsOf } from "../tickets/player-details.js";
 import { tickets, type Goal } from "../tickets/ticket.js";
 import { withChoices } from "./lobby-choices.js";
@@ -50,6 +52,7 @@ function launch(
       ...(latencies && { latencies }),
     });
     requireReady(members);
+    const [first = null] = await servedViewVersions(tx, members);
     const { ticket } = await openTicket(context, tx, {
       ownerId: player.id,
       members: members.map(({ playerId, name, team, ...member }) => ({
@@ -57,9 +60,10 @@ function launch(
         name,
         ...(team !== null && goal.kind === "start" && { team }),
         ...detailsOf(member),
+        ...(member.viewVersion && member.viewVersion !== first && { viewVersion: member.viewVersion }),
       })),
       playlist: lobby.playlist,
-      viewVersion: sharedViewVersion(members),
+      viewVersion: first,
       attributes,
       latencies: worstLatencies(members),
       goal,
@@ -75,9 +79,12 @@ function requireReady(members: readonly LobbyMemberRecord[]): void {
   throw new MatchfleetError("not_ready", `${who} not ready, or not connected.`);
 }
 
-function sharedViewVersion(members: readonly LobbyMemberRecord[]): string | null {
-  const [version = null, other] = new Set(members.flatMap((member) => member.viewVersion ?? []));
-  if (other === undefined) return version;
+/** The members' view versions. If they differ, one host must serve them all. */
+async function servedViewVersions(tx: Transaction, members: readonly LobbyMemberRecord[]): Promise<string[]> {
+  const versions = [...new Set(members.flatMap((member) => member.viewVersion ?? []))];
+  if (versions.length < 2) return versions;
+  const candidates = await tx.peekIndex(hosts, servingView(versions[0]!));
+  if (candidates.some((host) => servesAll(host, versions))) return versions;
   throw new MatchfleetError("outdated_client", "The members run different versions of the game.");
 }
 

@@ -8,6 +8,8 @@ export const channels = {
   vacancies: "vacancies",
   /** A host, a drain or a parked room needs the leader. */
   fleet: "fleet",
+  /** The fleet has gained, lost or retired a contract. */
+  contracts: "contracts",
   /** A player has reported a silent room. */
   silence: "doubts",
   /** The id of a player whose ticket changed, or whose room needs them. */

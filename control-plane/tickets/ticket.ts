@@ -20,6 +20,8 @@ export interface TicketMember extends PlayerDetails {
   readonly team?: number;
   /** From the studio's backend, which then keeps this player's rating itself. Never from a player. */
   readonly rating?: number;
+  /** In a party, for a member whose client's is not the ticket's. */
+  readonly viewVersion?: string;
 }
 
 export type Goal =
@@ -194,4 +196,13 @@ export async function placedTickets(
 ): Promise<TicketRecord[]> {
   const found = await tx.getMany(tickets, [...new Set(members.flatMap((member) => member.ticketId ?? []))]);
   return found.filter((ticket): ticket is TicketRecord => ticket?.status === "placed");
+}
+
+/** Those that its room's host must serve. */
+export function viewVersionsOn({
+  viewVersion,
+  members,
+}: Pick<TicketRecord, "viewVersion" | "members">): string[] {
+  if (viewVersion === null) return [];
+  return [...new Set(members.map((member) => member.viewVersion ?? viewVersion))];
 }

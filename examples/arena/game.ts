@@ -25,6 +25,7 @@ const tally = t.int(0, 65_535);
 export default defineGame({
   name: "arena",
   stateVersion: 2,
+  contractVersion: 1,
   tickRate: STEPS_PER_SECOND,
 
   input: {

@@ -8,6 +8,7 @@ const onField = (value: number): number => Math.min(100, Math.max(0, value));
 export default defineGame({
   name: "coins",
   stateVersion: 1,
+  contractVersion: 1,
   tickRate: 30,
   input: { x: t.int(-1, 1), y: t.int(-1, 1) },
   view: {

@@ -9,6 +9,7 @@ const MATCH_SECONDS = 180;
 export default defineGame({
   name: "turf",
   stateVersion: 1,
+  contractVersion: 1,
   tickRate: TICK_RATE,
   frames: frameMode({ rulesVersion: 1 }),
   input: { x: t.int(-1, 1), y: t.int(-1, 1), splash: t.press() },

@@ -16,7 +16,7 @@ const GAME_KEYS = keysOf<Game>({
   name: 0, tickRate: 0, input: 0, view: 0, events: 0, frames: 0, predict: 0, stateVersion: 0,
   missingInput: 0, movable: 0, visibleToTeam: 0, visibleToSeat: 0, jobs: 0, modules: 0, create: 0,
   addSeat: 0, removeSeat: 0, step: 0, bot: 0, onJob: 0, save: 0, load: 0, upgrade: 0, downgrade: 0,
-  commands: 0, replies: 0, onCommand: 0, lagCompensation: 0, dispose: 0,
+  commands: 0, replies: 0, onCommand: 0, lagCompensation: 0, dispose: 0, contractVersion: 0,
 });
 // prettier-ignore
 const MODULE_KEYS = keysOf<RoomModule>({

@@ -65,6 +65,10 @@ export const HostSettings = setting.section(
           0,
           50,
         ),
+        fillNewFields: setting.flag(
+          false,
+          "Give a moved room's state neutral values for the view's new fields, if it lacks them. Under `dev`, true.",
+        ),
         maxJobs: setting.count(64, "Jobs in flight per room. Starting more fails the room.", 1, 10_000),
         jobSeconds: setting.seconds(30, "A job that takes longer is aborted and counts as failed.", 0.1),
       },

@@ -4,6 +4,7 @@ import type { ControlMessage, Roster, SnapshotHeader } from "../../protocol/mess
 import { OVERFULL_WARNING } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";
 import { Outgoing } from "../core/wire.js";
+import { OutgoingEvent } from "../replication/events.js";
 import { FrameFeed } from "../replication/feeds.js";
 import { SharedView } from "../replication/views.js";
 import { eventsAfter, forgottenSeq, type LoggedEvent } from "../rooms/event-log.js";
@@ -45,7 +46,7 @@ export interface Spectator extends Recipient {
 interface Update {
   readonly messages: readonly Outgoing[];
   /** Each recipient skips the events that it already has, and those that are hidden from it. */
-  readonly events: readonly { readonly logged: LoggedEvent; readonly message: Outgoing }[];
+  readonly events: readonly { readonly logged: LoggedEvent; readonly message: OutgoingEvent }[];
   readonly ended: Outgoing | null;
 }
 
@@ -101,7 +102,7 @@ export class Broadcaster {
     };
     const { metrics } = this.context;
     const bytesBefore = metrics.bytesOut;
-    this.write(recipient, update, isCaptured ? shared : null);
+    this.write(recipient, update, isCaptured ? shared.as(recipient.session.foreign) : null);
     this.reportLargeWelcome(metrics.bytesOut - bytesBefore);
   }
 
@@ -123,7 +124,7 @@ export class Broadcaster {
       const { session, player, sentEvent } = recipient;
       // The log does not wait for spectators, so a gap in their events is no fault of theirs.
       if ((player && sentEvent < forgotten) || session.isOverfull) (tooSlow ??= []).push(session);
-      else this.write(recipient, update, isCaptured ? this.viewOf(recipient) : null);
+      else this.write(recipient, update, isCaptured ? this.viewOf(recipient).as(session.foreign) : null);
     }
     // Last, because closing a session changes the room. A reconnect's welcome shows any gap in events.
     for (const session of tooSlow ?? []) this.refuseAsSlow(session);
@@ -211,7 +212,7 @@ export class Broadcaster {
     const { data } = this.room;
     for (const { logged, message } of events) {
       if (!this.isNewsTo(recipient, logged)) continue;
-      this.context.wire.control(session.format, message);
+      this.context.wire.control(session.format, message.as(session.foreign));
       recipient.ownEvent = logged.event.seq;
     }
     recipient.sentEvent = data.events.lastSeq;
@@ -272,7 +273,7 @@ export class Broadcaster {
   private eventsAfter(seq: number): Update["events"] {
     return eventsAfter(this.room.data.events, seq).map((logged) => ({
       logged,
-      message: new Outgoing(logged.event),
+      message: new OutgoingEvent(logged),
     }));
   }
 

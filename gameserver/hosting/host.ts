@@ -62,7 +62,7 @@ export class Host {
 
   /** Throws a TypeError if the game's definition is not valid. */
   constructor(private readonly options: HostOptions) {
-    const build = buildGame(options.game);
+    const build = buildGame(options.game, options.settings.rooms);
     const { isolation = noIsolation } = options;
     const context = (this.context = { ...options, build, isolation, wire: new Wire(build.input) });
     this.skew = new ClockSkew(context);
@@ -174,6 +174,10 @@ export class Host {
       if (this.hasKeys) return;
       this.hasKeys = true;
       this.announce();
+    } else if (order.type === "contracts") {
+      for (const cause of this.context.build.foreign.learn(order.contracts))
+        this.context.logger.warn({ cause }, "could not take a contract from the control plane");
+      this.shards.shareContracts?.(order.contracts);
     } else if (order.type === "standing") {
       const { draining, drained, duty, now } = order;
       this.skew.hear(now);
@@ -208,6 +212,7 @@ export class Host {
 
   private introduce(): Omit<HostHello, "type" | "attempt" | "status" | "rooms"> {
     const { hostId, incarnation, url, version, settings, game } = this.options;
+    const { contract, contractJson, foreign } = this.context.build;
     const build = {
       version,
       game: game.name,
@@ -216,7 +221,9 @@ export class Host {
       movable: game.movable !== false,
       upgrades: game.upgrade !== undefined || game.downgrade !== undefined,
       downgrades: game.downgrade !== undefined,
+      ...(contract.contractVersion !== undefined && { contractVersion: contract.contractVersion }),
     };
-    return { hostId, incarnation, url, capacity: settings.capacity, build, describes: true };
+    const contracts = contractJson !== undefined && { contract: contractJson, contracts: [...foreign.kept] };
+    return { hostId, incarnation, url, capacity: settings.capacity, build, describes: true, ...contracts };
   }
 }

@@ -62,6 +62,13 @@ export class LiveRoom {
     return this.broadcaster.viewers.size;
   }
 
+  /** One for each connected player whose contract is not the host's. */
+  get foreignViewVersions(): string[] {
+    return [...this.broadcaster.viewers.values()].flatMap(
+      ({ session }) => session.foreign?.contract.viewVersion ?? [],
+    );
+  }
+
   get hasLeavers(): boolean {
     return this.leavers.size > 0;
   }
@@ -127,6 +134,8 @@ export class LiveRoom {
     this.applyEffects();
     this.show(() => this.broadcaster.flush(this.broadcaster.owesReply));
 
+    // A client that names no contract cannot be told that the room's has changed.
+    if (hello.viewVersion === undefined) session.useContract(player.viewVersion);
     const welcome = this.welcome(session, player, hello, epoch);
     if (wasAwaited && !welcome.rewound && (hello.lastSeq ?? 0) > welcome.ack) this.resending.add(player);
     const viewer: Viewer = { session, player, base: null, sentEvent: welcome.event };

@@ -196,7 +196,8 @@ export class RoomTable {
     try {
       const loaded = copy.scope.run(() => {
         if (order.rehearse) rehearse(build, checkpoint, copy.spec.id);
-        const { data, parked } = readCheckpoint(build, checkpoint, copy.spec.id);
+        const { data, parked, warning } = readCheckpoint(build, checkpoint, copy.spec.id);
+        if (warning) this.context.logger.warn({ roomId: copy.spec.id }, warning);
         return { room: Room.resume(build, data, gameLogOf(this.context, copy.spec.id)), parked };
       }, this.prepareSeconds);
       if (loaded)

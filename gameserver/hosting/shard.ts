@@ -1,5 +1,5 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
-import type { HostStatus, Pace, RoomOrder } from "../../runtime/link/messages.js";
+import type { HostStatus, KeptContract, Pace, RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
@@ -14,6 +14,7 @@ import {
   type RoomReport,
 } from "./checkpointer.js";
 import { describeRoom } from "./describe-room.js";
+import { countForeignPlayers } from "./foreign-players.js";
 import type { FrozenTally } from "./move-pacer.js";
 import { REPLAY_ROUND_MS, ReplayChecker } from "./replay-checker.js";
 import { RoomTable, type Conditions, type TableOwner } from "./room-table.js";
@@ -50,6 +51,8 @@ export interface Shards extends Seater {
   /** Call when the conditions may have changed. `settled` follows soon. */
   refresh(): void;
   obey(order: RoomOrder): void;
+  /** Absent where the rooms run on this thread, and so share the host's build. */
+  shareContracts?(contracts: readonly KeptContract[]): void;
   /** The listener to which the transport must pass a new session's messages. */
   listenerFor(session: Session, connection: PlayerConnection): SessionListener;
   /** Parks as many rooms as the link can carry at once. Call it again as they go. */
@@ -145,6 +148,7 @@ export class Shard implements Shards {
       handoffs,
       pace: this.loop.pace,
       ...(slowRooms.length > 0 && { slowRooms }),
+      ...(!this.context.build.foreign.isEmpty && countForeignPlayers(copies.values())),
     };
   }
 

@@ -1,4 +1,5 @@
 import type { EntityFilter, Frame, ViewCodec } from "../../protocol/codec/view-codec.js";
+import type { ForeignContract } from "../rooms/foreign-contracts.js";
 import type { Room } from "../rooms/room.js";
 
 /** The view of those who see the same entities: captured once, and encoded once for each base. */
@@ -13,6 +14,8 @@ export class SharedView {
   private encodings: Map<Frame | null, Uint8Array> | undefined;
   private isFrameKept = false;
   private isPreviousKept = false;
+  private captures = 0;
+  private conversions: Map<ForeignContract, SharedView> | undefined;
 
   constructor(
     private readonly codec: ViewCodec,
@@ -23,7 +26,8 @@ export class SharedView {
   }
 
   /** Overwrites the frame before last, unless that was kept. False if the room has failed. */
-  capture(room: Room): boolean {
+  capture(room: Pick<Room, "capture">): boolean {
+    this.captures++;
     const spare = this.isPreviousKept ? this.codec.createFrame(this.shows) : this.previous;
     this.previous = this.frame;
     this.isPreviousKept = this.isFrameKept;
@@ -31,6 +35,19 @@ export class SharedView {
     this.isFrameKept = false;
     this.delta = this.text = this.encodings = undefined;
     return room.capture(spare);
+  }
+
+  /** The same view for the clients of another contract, converted once for them all. */
+  as(foreign: ForeignContract | undefined): SharedView {
+    if (!foreign) return this;
+    this.conversions ??= new Map();
+    let converted = this.conversions.get(foreign);
+    if (!converted) this.conversions.set(foreign, (converted = new SharedView(foreign.view, undefined)));
+    if (converted.round !== this.captures) {
+      converted.round = this.captures;
+      converted.capture({ capture: (into) => Boolean(foreign.views.convert(this.frame, into)) });
+    }
+    return converted;
   }
 
   /** The frame, which will now never be overwritten. */

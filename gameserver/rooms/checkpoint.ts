@@ -4,6 +4,8 @@ import { MAX_CHECKPOINT_BYTES } from "../../runtime/link/room-status.js";
 import { completeRules } from "../../runtime/room-rules.js";
 import { packPlainData, UnsavableError } from "../saving/pack.js";
 import { unpackPlainData } from "../saving/unpack.js";
+import { carryRoom } from "./carry-room.js";
+import { fillNewFields } from "./fill-new-fields.js";
 import type { GameBuild } from "./game-build.js";
 import { callHook } from "./hooks.js";
 import type { RoomData } from "./room-data.js";
@@ -56,17 +58,20 @@ export function writeCheckpoint(
 
 /** Throws an IncompatibleError, or a HookError from `upgrade`, `downgrade` or `load`. */
 export function readCheckpoint(
-  { game, viewVersion }: GameBuild,
+  build: GameBuild,
   checkpoint: Uint8Array,
   roomId?: string,
-): { data: RoomData; parked: boolean } {
+): { data: RoomData; parked: boolean; warning?: string } {
+  const { game, viewVersion } = build;
   const { origin, ...data } = unpackCheckpoint(checkpoint);
   if (roomId !== undefined && data.spec.id !== roomId)
     throw new IncompatibleError("The checkpoint is of another room.");
   if (origin.game !== game.name) {
     throw new IncompatibleError(`The room is of the game "${origin.game}", not "${game.name}".`);
   }
-  if (origin.viewVersion !== viewVersion) {
+  const foreign = build.foreign.get(origin.viewVersion);
+  if (foreign) carryRoom(build, foreign, data);
+  else if (origin.viewVersion !== viewVersion) {
     throw new IncompatibleError("This build's input, view or tick rate differs from what the players use.");
   }
   data.spec.rules = completeRules(data.spec.rules);
@@ -80,7 +85,9 @@ export function readCheckpoint(
     }
   }
   if (game.load) data.state = callHook("load", () => game.load?.(data.state));
-  return { data, parked: origin.parked };
+  const warning =
+    foreign && build.fillsNewFields ? fillNewFields(foreign.contract.view, game.view, data.state) : undefined;
+  return { data, parked: origin.parked, warning };
 }
 
 function isHeader(origin: unknown): boolean {

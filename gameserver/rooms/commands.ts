@@ -82,29 +82,32 @@ export class Commands {
     const number = ++commands!.answered;
     const waiting = commands!.waiting.get(number);
     commands!.waiting.delete(number);
-    const outcome = this.outcomeOf(seat!, waiting);
+    const call = readCommand(waiting);
+    const outcome = "ok" in call ? call : this.apply(seat!, call.name, call.args);
+    const name = outcome.ok && "name" in call ? String(call.name) : undefined;
     const bytes = Buffer.byteLength(JSON.stringify(outcome));
     const reply = { type: "reply", seq: events.lastSeq + 1, tick, command: number, ...outcome } as const;
-    appendEvent(events, reply, bytes, { teams: [], seats: [seat!.id] }, limits.maxEventLogBytes);
+    appendEvent(events, reply, bytes, { teams: [], seats: [seat!.id] }, limits.maxEventLogBytes, name);
   }
+}
 
-  private outcomeOf(seat: Seat, waiting: WaitingCommand | undefined): CommandOutcome {
-    if (!waiting) return refusal("too_many_commands", "Commands are coming too fast.");
-    if ("bytes" in waiting) {
-      return refusal(
-        "command_too_large",
-        `The command takes ${waiting.bytes} bytes; the limit is ${waiting.maxBytes}.`,
-      );
-    }
-    let message: unknown;
-    try {
-      message = JSON.parse(waiting.json);
-    } catch {
-      return refusal("invalid_command", "The command is not JSON.");
-    }
-    if (!isRecord(message)) return refusal("invalid_command", "A command is an object with a name and args.");
-    return this.apply(seat, message.name, message.args ?? {});
+/** Its name and arguments, or its refusal. */
+function readCommand(waiting: WaitingCommand | undefined): { name: unknown; args: unknown } | CommandOutcome {
+  if (!waiting) return refusal("too_many_commands", "Commands are coming too fast.");
+  if ("bytes" in waiting) {
+    return refusal(
+      "command_too_large",
+      `The command takes ${waiting.bytes} bytes; the limit is ${waiting.maxBytes}.`,
+    );
   }
+  let message: unknown;
+  try {
+    message = JSON.parse(waiting.json);
+  } catch {
+    return refusal("invalid_command", "The command is not JSON.");
+  }
+  if (!isRecord(message)) return refusal("invalid_command", "A command is an object with a name and args.");
+  return { name: message.name, args: message.args ?? {} };
 }
 
 function hasWaiting({ seat, commands }: Player): boolean {

@@ -9,6 +9,8 @@ export interface LoggedEvent {
   readonly bytes: number;
   /** Absent for an event that everyone gets. */
   readonly to?: Required<Audience>;
+  /** For a reply with a value: its command's name, by which it is converted for other contracts. */
+  readonly command?: string;
 }
 
 /** The events and replies that some player has yet to confirm, oldest first. */
@@ -36,9 +38,10 @@ export function appendEvent(
   contentBytes: number,
   to: Required<Audience> | undefined,
   maxBytes: number,
+  command?: string,
 ): void {
   const bytes = ENVELOPE_BYTES + contentBytes + (to ? to.teams.length + to.seats.length : 0);
-  log.entries.push({ event, bytes, ...(to && { to }) });
+  log.entries.push({ event, bytes, ...(to && { to }), ...(command !== undefined && { command }) });
   log.lastSeq = event.seq;
   log.bytes += bytes;
   while (log.bytes > maxBytes && log.entries.length > 1) log.bytes -= log.entries.shift()!.bytes;

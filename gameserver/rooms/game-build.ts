@@ -1,10 +1,14 @@
-import { checkContract, InputCodec, ViewCodec, viewVersionOf } from "../../protocol/codec/index.js";
+import { isContractVersion } from "../../protocol/codec/contract.js";
+import { checkContract, InputCodec, ViewCodec } from "../../protocol/codec/index.js";
 import { isRecord } from "../../protocol/codec/scalar.js";
+import { contractOf, type Contract } from "../../protocol/contracts/contract.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Game } from "../../protocol/game.js";
+import { MAX_CONTRACT_BYTES } from "../../runtime/read-contract.js";
 import { mendVisibility } from "../checks/misspelt-visibility.js";
 import { misspellingsIn } from "../checks/mistakes.js";
 import { declaredMessagesOf, type DeclaredMessages } from "./declared-messages.js";
+import { ForeignContracts } from "./foreign-contracts.js";
 
 const REQUIRED_HOOKS = ["create", "addSeat", "removeSeat", "step"] as const;
 const OPTIONAL_HOOKS = ["predict", "bot", "onJob", "save", "load", "upgrade", "downgrade"] as const;
@@ -18,6 +22,12 @@ export interface GameBuild extends DeclaredMessages {
   readonly input: InputCodec;
   readonly view: ViewCodec;
   readonly viewVersion: string;
+  readonly contract: Contract;
+  /** Undefined if it is too large to report. */
+  readonly contractJson: string | undefined;
+  readonly foreign: ForeignContracts;
+  /** Whether a room of another contract gets neutral values for the view's new fields, if its state lacks them. */
+  readonly fillsNewFields: boolean;
   /** For how many steps views are kept. It is 0 without `lagCompensation`. */
   readonly historySteps: number;
   readonly dispose: ((state: unknown) => void) | undefined;
@@ -26,7 +36,7 @@ export interface GameBuild extends DeclaredMessages {
 }
 
 /** Throws a TypeError that names the first mistake in the definition. */
-export function buildGame(game: Game): GameBuild {
+export function buildGame(game: Game, { fillNewFields = false } = {}): GameBuild {
   checkContract(game);
   const mended = mendVisibility(game);
   const warnings = [...mended.warnings.values(), ...misspellingsIn(game, [...mended.warnings.keys()])];
@@ -41,16 +51,49 @@ export function buildGame(game: Game): GameBuild {
     // A hook that is missing has often been misspelt.
     throw new TypeError([messageOf(error), ...warnings].join("\n"));
   }
+  const contract = contractFor(game, messages, warnings);
+  const own = { contract, input: new InputCodec(game.input), view: new ViewCodec(game.view) };
   return {
     game: mended.game,
-    input: new InputCodec(game.input),
-    view: new ViewCodec(game.view),
-    viewVersion: viewVersionOf(game),
+    ...own,
+    viewVersion: contract.viewVersion,
+    contractJson: reportable(contract, warnings),
+    foreign: new ForeignContracts(own),
+    fillsNewFields: fillNewFields,
     ...messages,
     historySteps: historyStepsOf(game, warnings),
     dispose: typeof game.dispose === "function" ? game.dispose.bind(game) : undefined,
     warnings,
   };
+}
+
+function contractFor(game: Game, { commands, events }: DeclaredMessages, warnings: string[]): Contract {
+  const { name, contractVersion, tickRate, frames, input, view } = game;
+  // A definition may have had data of its own under this key.
+  if (contractVersion !== undefined && !isContractVersion(contractVersion))
+    warnings.push("The game's contractVersion is ignored: it must be a whole number from 1.");
+  const declared = [...commands.values()];
+  return contractOf({
+    name,
+    contractVersion,
+    tickRate,
+    frames,
+    input,
+    view,
+    commands: Object.fromEntries(declared.map((each) => [each.name, each.args])),
+    replies: Object.fromEntries(declared.flatMap((each) => (each.reply ? [[each.name, each.reply]] : []))),
+    events: Object.fromEntries(events),
+  });
+}
+
+function reportable(contract: Contract, warnings: string[]): string | undefined {
+  const json = JSON.stringify(contract);
+  if (Buffer.byteLength(json) <= MAX_CONTRACT_BYTES) return json;
+  if (contract.contractVersion !== undefined)
+    warnings.push(
+      `The game's contract takes over ${MAX_CONTRACT_BYTES} bytes, so it serves only its own clients.`,
+    );
+  return undefined;
 }
 
 function historyStepsOf({ lagCompensation, tickRate, frames }: Game, warnings: string[]): number {

@@ -77,6 +77,8 @@ export interface Player {
   readonly inputs: InputQueue;
   /** From the player's first command on. */
   commands?: CommandQueue;
+  /** The room's contract when the player entered it, once the room has moved to another. */
+  viewVersion?: string;
   /** Once it has been measured. */
   roundTripMs?: number;
   /** Set for a player who was invited after the room began. `seatId` is the bot's seat that they are to take. */

@@ -60,7 +60,7 @@ export class Authenticator implements SessionOwner {
 
   hello(session: Session, hello: Hello): void {
     const { build, logger } = this.context;
-    if (hello.viewVersion !== undefined && hello.viewVersion !== build.viewVersion) {
+    if (hello.viewVersion !== undefined && hello.viewVersion !== build.viewVersion && !session.foreign) {
       return session.refuse("outdated_client", "This client was built for another version of the game.");
     }
     const cancelTimer = this.unseated.get(session)!;

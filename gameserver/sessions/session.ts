@@ -12,8 +12,9 @@ import type {
 import type { SocketContext } from "../../runtime/sockets/settings.js";
 import { bytesOf, overfullReason, SocketGuard, TOO_SLOW } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";
-import { Outgoing, type MessageKind } from "../core/wire.js";
+import { Outgoing, Wire, type MessageKind } from "../core/wire.js";
 import { LossyFeed } from "../replication/feeds.js";
+import type { ForeignContract } from "../rooms/foreign-contracts.js";
 
 export const REPLACED = "You have joined this room from somewhere else.";
 export const RESTORING = "The room will resume on another host; ask the control plane where.";
@@ -60,6 +61,10 @@ export class Session implements ConnectionListener {
   left = false;
   /** Called when the transport has let go of the connection. */
   onClosed: (() => void) | null = null;
+  /** Set if the client's contract is not the host's. The session's owner gets only inputs of the host's. */
+  foreign: ForeignContract | undefined;
+  /** Reads the client's messages. */
+  private reader: Wire;
   private greeted = false;
   /** Null behind a gateway, which holds the socket to its limits itself. */
   private readonly guard: SocketGuard | null;
@@ -71,6 +76,7 @@ export class Session implements ConnectionListener {
     readonly relayed?: Relayed,
   ) {
     this.format = connection.format;
+    this.reader = context.wire;
     this.lossy = connection.sendLossy && new LossyFeed(connection.sendLossy.bind(connection), context.clock);
     this.guard = relayed ? null : new SocketGuard(context, connection, this);
     if (this.guard) this.guard.tickRate = context.build.game.tickRate;
@@ -88,7 +94,14 @@ export class Session implements ConnectionListener {
     this.greeted = true;
     this.acks = hello.acks === true;
     if (this.guard) this.guard.acks = this.acks;
+    this.useContract(hello.viewVersion);
     this.owner?.hello?.(this, hello);
+  }
+
+  /** Does nothing for the host's own contract, or for one that it does not serve. */
+  useContract(viewVersion: string | undefined): void {
+    this.foreign = this.context.build.foreign.get(viewVersion);
+    if (this.foreign) this.reader = new Wire(this.foreign.inputs.from);
   }
 
   /** Call it just ahead of the welcome. Returns the resume string that the player is to be given. */
@@ -99,11 +112,10 @@ export class Session implements ConnectionListener {
 
   message(packet: Packet): void {
     if (!this.owner || this.guard?.allowMessage() === false) return;
-    const { wire, metrics } = this.context;
-    metrics.bytesIn += packet.length;
+    this.context.metrics.bytesIn += packet.length;
     let kind: MessageKind;
     try {
-      kind = wire.read(this.format, packet);
+      kind = this.reader.read(this.format, packet);
     } catch (error) {
       this.refuse(error instanceof MatchfleetError ? error.code : "malformed_message", messageOf(error));
       return;
@@ -197,7 +209,7 @@ export class Session implements ConnectionListener {
   }
 
   private dispatch(kind: MessageKind, owner: SessionOwner): void {
-    const { incoming, input } = this.context.wire;
+    const { incoming, input } = this.reader;
     if (!this.greeted) {
       if (kind !== "hello") return this.refuse("hello_expected", "The first message must be a hello.");
       this.greet(incoming.hello);
@@ -207,10 +219,11 @@ export class Session implements ConnectionListener {
       return;
     } else if (kind === "inputs") {
       for (let index = 0; index < incoming.count; index++) {
+        const converted = this.foreign?.inputs.convert(incoming.slots, index * input.size);
         owner.input?.(
           incoming.firstSeq + index,
-          incoming.slots,
-          index * input.size,
+          converted ?? incoming.slots,
+          converted ? 0 : index * input.size,
           incoming.moments[index]!,
         );
       }

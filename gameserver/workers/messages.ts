@@ -1,5 +1,5 @@
 import type { MetricObjectWithValues, MetricValue } from "prom-client";
-import type { RoomOrder } from "../../runtime/link/messages.js";
+import type { KeptContract, RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { Seated } from "../../runtime/relay/records.js";
 import type { WireFormat } from "../../runtime/sockets/connection.js";
@@ -46,6 +46,7 @@ export interface Opening {
 export type ToWorker =
   | { type: "conditions"; conditions: Conditions }
   | { type: "order"; order: RoomOrder; isHostFull: boolean }
+  | { type: "contracts"; contracts: readonly KeptContract[] }
   | { type: "park" }
   | { type: "ask"; id: number; question: Question }
   | Opening

@@ -89,6 +89,8 @@ export class ShardWorker {
         return;
       case "order":
         return this.obey(note.order, note.isHostFull);
+      case "contracts":
+        return void this.context.build.foreign.learn(note.contracts);
       case "park":
         return this.shard.parkRooms();
       case "ask":

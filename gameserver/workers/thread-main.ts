@@ -12,7 +12,7 @@ import { ShardWorker } from "./shard-worker.js";
 const port = parentPort!;
 const { gameUrl, sourceMaps, ...data } = workerData as ThreadData;
 process.setSourceMapsEnabled(sourceMaps);
-const build = buildGame(((await import(gameUrl)) as { default: Game }).default);
+const build = buildGame(((await import(gameUrl)) as { default: Game }).default, data.settings.rooms);
 
 port.once("message", (first: Uint8Array) => {
   const channel: ThreadChannel = {

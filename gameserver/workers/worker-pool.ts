@@ -1,10 +1,11 @@
 import { AggregatorRegistry } from "prom-client";
 import { every, type CancelTimer } from "../../protocol/clock.js";
-import { MAX_ROOMS_PER_HOST, type RoomOrder } from "../../runtime/link/messages.js";
+import { MAX_ROOMS_PER_HOST, type KeptContract, type RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
 import type { CheckpointSummary } from "../hosting/checkpointer.js";
+import { sumForeignPlayers } from "../hosting/foreign-players.js";
 import { EarlyEnds } from "../hosting/room-table.js";
 import { WATCH_PERIOD_MS, type ShardTotals, type ShardOwner, type Shards } from "../hosting/shard.js";
 import type { SeatRequest } from "../sessions/authenticator.js";
@@ -93,6 +94,7 @@ export class WorkerPool implements Shards {
       rooms: this.sum(({ state, arriving }) => state.totals.rooms + arriving.length),
       load: this.sum(({ load }) => load),
       players: this.sum(({ state }) => state.totals.players),
+      ...sumForeignPlayers(this.workers.map(({ state }) => state.totals)),
       handoffs: this.sum(({ state }) => state.totals.handoffs),
       pace: {
         stepPercent: this.worst(({ state }) => state.totals.pace.stepPercent),
@@ -123,6 +125,10 @@ export class WorkerPool implements Shards {
     if (worker) worker.order(order);
     else if (order.type === "describe") this.leastLoaded().order(order);
     else if (order.type === "release") this.earlyEnds.keep(order.roomId, order.playerIds);
+  }
+
+  shareContracts(contracts: readonly KeptContract[]): void {
+    for (const worker of this.workers) worker.tell({ type: "contracts", contracts });
   }
 
   listenerFor(session: Session, connection: PlayerConnection): Forwarder {

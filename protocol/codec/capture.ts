@@ -154,7 +154,7 @@ export class Capture {
 }
 
 /** An absent value is all zeros and empty sequences, so that it never differs from another. */
-function clear(slot: Slot, rows: Rows, codesAt: number, sequencesAt: number): void {
+export function clear(slot: Slot, rows: Rows, codesAt: number, sequencesAt: number): void {
   if (slot.kind === "object") for (const member of slot.members) clear(member, rows, codesAt, sequencesAt);
   else if ("sequence" in slot)
     rows.sequences[sequencesAt + slot.sequence] = slot.kind === "text" ? "" : EMPTY_LIST;

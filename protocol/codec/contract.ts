@@ -2,7 +2,7 @@ import type { CollectionField, PressField, ValueField, ValueSchema } from "../fi
 import type { GameContract } from "../game.js";
 import { describeValue, isRecord, Scalar } from "./scalar.js";
 
-type Field = ValueField | PressField | CollectionField;
+export type Field = ValueField | PressField | CollectionField;
 
 const MAX_TICK_RATE = 240;
 const MAX_INPUT_FIELDS = 32;
@@ -138,10 +138,21 @@ function outlineField(field: Field): unknown[] {
   return [kind];
 }
 
+export function isContractVersion(value: unknown): value is number {
+  return Number.isSafeInteger(value) && Number(value) >= 1;
+}
+
+type Fingerprinted = Pick<GameContract, "name" | "contractVersion" | "tickRate" | "input" | "view"> & {
+  readonly frames?: { readonly rulesVersion: number };
+};
+
 /** Equal for builds that understand each other's bytes. 64-bit FNV-1a: a fingerprint, not a safeguard. */
-export function viewVersionOf(game: GameContract): string {
+export function viewVersionOf(game: Fingerprinted): string {
+  const { contractVersion: number } = game;
+  // A client sends nothing else, so raising the number must change this. No number counts as 1.
+  const name = isContractVersion(number) && number > 1 ? `${game.name}@${number}` : game.name;
   const rules = game.frames ? [game.frames.rulesVersion] : [];
-  const text = JSON.stringify([game.name, game.tickRate, outline(game.input), outline(game.view), ...rules]);
+  const text = JSON.stringify([name, game.tickRate, outline(game.input), outline(game.view), ...rules]);
   let hash = 0xcbf29ce484222325n;
   for (const byte of new TextEncoder().encode(text)) {
     hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);

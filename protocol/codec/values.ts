@@ -23,6 +23,12 @@ export function checkValues(schema: ValueSchema, values: unknown, path: string):
 
 const scalars = new WeakMap<ScalarField | FloatField, Scalar>();
 
+export function scalarOf(field: ScalarField | FloatField): Scalar {
+  let scalar = scalars.get(field);
+  if (!scalar) scalars.set(field, (scalar = new Scalar("", field)));
+  return scalar;
+}
+
 class Fitter {
   /** Without `onMisfit`, a misfit throws. */
   constructor(private readonly onMisfit: ((complaint: string) => void) | null) {}
@@ -64,8 +70,7 @@ class Fitter {
   }
 
   private scalar(field: ScalarField | FloatField, value: unknown, path: string): Json {
-    let scalar = scalars.get(field);
-    if (!scalar) scalars.set(field, (scalar = new Scalar("", field)));
+    const scalar = scalarOf(field);
     const code = scalar.codeOf(value);
     if (code < 0) throw new TypeError(`${path} ${scalar.complaintAbout(value)}`);
     if (this.onMisfit ? scalar.clamps(value) : !scalar.isExact(value)) {

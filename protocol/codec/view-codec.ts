@@ -20,8 +20,8 @@ export interface Frame {
 
 /** The part of `ViewCodec` that clients need, apart so that their pages do not carry the encoder. */
 export class ViewDecoder<Schema extends ViewSchema = ViewSchema> {
-  protected readonly root: TableDecoder;
-  protected readonly collections: TableDecoder[] = [];
+  readonly root: TableDecoder;
+  readonly collections: TableDecoder[] = [];
   protected readonly empty = new Table(0);
 
   constructor(schema: Schema) {

@@ -1,5 +1,6 @@
 import { Type, type Static } from "@sinclair/typebox";
 import type { JWK } from "jose";
+import { ContractId, MAX_CONTRACT_BYTES, MAX_CONTRACTS } from "../read-contract.js";
 import { oneOf } from "../settings.js";
 import {
   Checkpoint,
@@ -33,8 +34,23 @@ export const Build = Type.Object({
   /** Whether the game has an `upgrade` hook, or a `downgrade` one: replicas of release 0.1 read only this. */
   upgrades: Type.Boolean(),
   downgrades: Type.Optional(Type.Boolean()),
+  /** Absent for a strict build, which serves only its own view version. */
+  contractVersion: Type.Optional(Count),
 });
 export type Build = Static<typeof Build>;
+
+/** A contract as JSON text, so that one which a replica cannot read costs the host only that, and not its link. */
+const ContractText = Type.String({ maxLength: MAX_CONTRACT_BYTES });
+
+/** A contract of other builds' clients, as the fleet keeps it. */
+export const KeptContract = Type.Object({
+  json: ContractText,
+  /** When a host last ran it, or had a player of it. */
+  usedAt: Count,
+  /** Its clients finish their matches, and get no new ones. */
+  retired: Type.Boolean(),
+});
+export type KeptContract = Static<typeof KeptContract>;
 
 /** How a host has kept up in the last few seconds, in percent of the time from one step to the next. */
 export const Pace = Type.Object({
@@ -59,6 +75,10 @@ export const HostStatus = Type.Object({
   pace: Type.Optional(Pace),
   /** Rooms whose steps hold up the others. */
   slowRooms: Type.Optional(Type.Array(Id, { maxItems: MAX_ROOMS_PER_HOST })),
+  /** How many of the players have each contract other than the host's own. */
+  foreignPlayers: Type.Optional(
+    Type.Record(ContractId, Count, { additionalProperties: false, maxProperties: MAX_ROOMS_PER_HOST }),
+  ),
 });
 export type HostStatus = Static<typeof HostStatus>;
 
@@ -79,6 +99,10 @@ export const HostHello = Type.Object({
   rooms: Rooms,
   /** It answers `describe`. Hosts of release 0.1 do not. */
   describes: Type.Optional(Type.Boolean()),
+  /** The build's own. Hosts of release 0.1 have none. */
+  contract: Type.Optional(ContractText),
+  /** Those of the last `contracts` order, which refill an emptied store. */
+  contracts: Type.Optional(Type.Array(KeptContract, { maxItems: MAX_CONTRACTS })),
 });
 export type HostHello = Static<typeof HostHello>;
 
@@ -177,6 +201,8 @@ export type ControlOrder =
   | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty; now?: number }
   /** The public keys of join tokens, and this host's secrets for UDP: after the hello, and when they rotate. */
   | { type: "keys"; keys: JWK[] }
+  /** The other contracts that this host can serve: ahead of any room that needs them, and when they change. */
+  | { type: "contracts"; contracts: readonly KeptContract[] }
   /** This replica is stopping. Freeze no more rooms on this link; it closes when none is frozen. */
   | { type: "goodbye" }
   /** The link closes next. Log it and try again. */

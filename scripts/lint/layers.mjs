@@ -8,7 +8,7 @@ const SERVER = ["protocol", "runtime"];
  * A layer is a folder, "." for the part's own files, or "index" for an entry point that stands apart from them.
  */
 const PARTS = {
-  protocol: { uses: [], layers: ". codec frames udp index" },
+  protocol: { uses: [], layers: ". codec contracts frames udp index" },
   client: { uses: ["protocol"], layers: "core api connection room udp ." },
   runtime: { uses: ["protocol"], layers: ". sockets link relay" },
   gameserver: {
@@ -18,7 +18,7 @@ const PARTS = {
   "control-plane": {
     uses: SERVER,
     layers:
-      "store core auth fleet tickets results rooms drains recovery matchmaking social links kubernetes api console .",
+      "store core auth fleet contracts tickets results rooms drains recovery matchmaking social links kubernetes api console .",
   },
   gateway: { uses: SERVER, layers: "core hosts players ." },
   cli: {

@@ -6,8 +6,7 @@ const pen = document.querySelector("canvas")!.getContext("2d")!;
 const fleet = new Matchfleet({ url: location.origin, game });
 const giveUp = ({ message }: Error): string => (status.textContent = `Reload to play again. ${message}`);
 addEventListener("error", ({ error }) => giveUp(error));
-
-// A match that this page cannot rejoin, as after an edit to the view, is left for a new one.
+// A match that this page cannot rejoin, as after a breaking edit, is left for a new one.
 const rejoined = await fleet.rejoin().catch(() => fleet.leaveRoom().then(() => null));
 if (!fleet.signedIn) await fleet.signInAsGuest("Player");
 const room = rejoined ?? (await fleet.queue("duel"));
