@@ -18,7 +18,15 @@ import {
   wholeNumber,
 } from "./core/flags.js";
 import { LOOPBACK } from "./core/loopback.js";
-import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "./core/program-parts.js";
+import {
+  baseProgram,
+  define,
+  drainFlags,
+  examples,
+  hostArgument,
+  jsonFlag,
+  SUMMARIES,
+} from "./core/program-parts.js";
 
 const DEFAULT_PORT = 7700;
 const DEFAULT_INTERNAL_PORT = 7701;
@@ -224,6 +232,7 @@ function addContract(program: Command): void {
   const group = program
     .command("contract")
     .description("Export, check, add and retire contracts: what a game's clients know of it.")
+    .addHelpText("after", examples(program.name(), ["contract export", "contract help check"]))
     .hook("preSubcommand", (_, command) => tidyEnvironment(command, process.env));
 
   define(group, "export", "Print the game's contract as JSON.", {

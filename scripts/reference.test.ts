@@ -10,5 +10,5 @@ test.each(REFERENCE_PAGES)("%s is current; if not, run npm run generate", async 
 test("every command has its table of flags", () => {
   const page = readFileSync("docs/commands.md", "utf8");
   for (const command of createProgram().commands)
-    expect(page).toContain(`<!-- generated: ${command.name()} -->`);
+    expect(page).toMatch(new RegExp(`<!-- generated: ${command.name()}(:\\w+)? -->`));
 });

@@ -34,7 +34,7 @@ export function define(program: Command, name: string, description: string, defi
   return command.addHelpText("after", examples((program.parent ?? program).name(), definition.examples));
 }
 
-function examples(program: string, lines: readonly string[]): string {
+export function examples(program: string, lines: readonly string[]): string {
   return ["\nExamples:", ...lines.map((line) => `  $ ${program} ${line}`)].join("\n");
 }
 
