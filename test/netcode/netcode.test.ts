@@ -164,7 +164,8 @@ describe("on a clean network", () => {
       const { fleet, rooms } = await cleanDuel(roundTripMs, gateways);
       for (let move = 0; move < 3; move++) {
         await fly(fleet, rooms, 1);
-        await drain(fleet);
+        // Following a room and resending takes up to two round trips, which at 150 ms is over the default wait.
+        await drain(fleet, roundTripMs < 150 ? {} : { settings: { moves: { attachSeconds: 0.5 } } });
         await fly(fleet, rooms, 3);
       }
       for (const { stats } of rooms) expect(stats).toMatchObject({ moves: 3, corrections: 0, inputsLost: 0 });
