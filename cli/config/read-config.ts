@@ -21,8 +21,9 @@ export interface Adjustments {
   readonly capacity?: number;
   /** Used unless the file sets `api.guestsPerMinute`. */
   readonly guestsPerMinute?: number;
-  /** Used unless the file sets `host.rooms.replayPercent`. */
+  /** These two are used unless the file sets them under `host.rooms`. */
   readonly replayPercent?: number;
+  readonly fillNewFields?: boolean;
   /** The container's memory limit, or 0. It lowers `host.standby.maxBytes`, unless the file sets that. */
   readonly memoryBytes?: number;
 }
@@ -34,7 +35,7 @@ const MAX_LINE_CHARACTERS = 500;
 /** Reads matchfleet.yaml, or gives the defaults if there is no file. Reports every mistake at once. */
 export function readConfig(
   file: string | undefined,
-  { capacity, guestsPerMinute, replayPercent, memoryBytes }: Adjustments = {},
+  { capacity, guestsPerMinute, replayPercent, fillNewFields, memoryBytes }: Adjustments = {},
 ): Config {
   const source = parseYaml(file === undefined ? "" : readTextFile(file, MAX_FILE_BYTES));
   if (source.tree === undefined) throw refusal(file, source.mistakes);
@@ -52,6 +53,7 @@ export function readConfig(
   if (mistakes.length + source.mistakes.length > 0) throw refusal(file, [...source.mistakes, ...mistakes]);
   const { host, gateway, ...controlPlane } = settings;
   if (replayPercent !== undefined) host.rooms.replayPercent ??= replayPercent;
+  if (fillNewFields) host.rooms.fillNewFields = given?.host?.rooms?.fillNewFields ?? true;
   if (memoryBytes && given?.host?.standby?.maxBytes === undefined)
     host.standby.maxBytes = Math.min(host.standby.maxBytes, Math.floor(memoryBytes / 4));
   return {

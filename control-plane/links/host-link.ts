@@ -17,6 +17,7 @@ import { reportFailure } from "../core/loop.js";
 import { speaksFor, type HostIdentity } from "../fleet/host.js";
 import { channels } from "../store/channels.js";
 import { CheckpointInbox } from "./checkpoint-inbox.js";
+import { HostContracts } from "./host-contracts.js";
 import { HostRooms, type HostRoomsContext } from "./host-rooms.js";
 import { register, unregister } from "./registration.js";
 import { RoomDescriptions } from "./room-descriptions.js";
@@ -51,6 +52,7 @@ interface LinkedHost {
   readonly rooms: HostRooms;
   readonly checkpoints: CheckpointInbox;
   readonly descriptions: RoomDescriptions;
+  readonly contracts: HostContracts;
   readonly unsubscribe: () => void;
   status: HostStatus;
 }
@@ -118,6 +120,7 @@ export class HostLink {
         return this.answer(host);
       case "report":
         host.rooms.replaceAll(message.rooms);
+        host.contracts.sync();
         this.needsSweep = true;
         // The keys are sent again after each report, in case the host has missed them.
         this.sentKeys = undefined;
@@ -168,7 +171,12 @@ export class HostLink {
     const descriptions = new RoomDescriptions(this.context, { hostId, describes }, (order) =>
       this.channel.send(order),
     );
-    const host: LinkedHost = { identity, rooms, checkpoints, descriptions, unsubscribe, status };
+    const contracts = new HostContracts(this.context, hello, {
+      send: (order) => this.channel.send(order),
+      inUse: () => Object.keys(host.status.foreignPlayers ?? {}),
+      changed: () => this.renew(host),
+    });
+    const host: LinkedHost = { identity, rooms, checkpoints, descriptions, contracts, unsubscribe, status };
     this.host = host;
     this.onGreeted();
     this.answer(host);
@@ -201,9 +209,15 @@ export class HostLink {
   private async renewOnce(host: LinkedHost): Promise<void> {
     this.needsRenewal = false;
     const isPaused = this.context.clock.elapsed() - this.pausedAt < STILL_PAUSED_MS;
+    // Or for a moment the host would seem to serve only its own clients, and the others would be turned away.
+    if (host.contracts.known) await host.contracts.known;
     const { isHeard } = this;
     this.isHeard = false;
-    const outcome = await register(this.context, host.identity, host.status, { isPaused, isHeard });
+    const outcome = await register(this.context, host.identity, host.status, {
+      isPaused,
+      isHeard,
+      served: host.contracts.served,
+    });
     if ("refusal" in outcome) return this.refuse(outcome.refusal);
 
     const { isNew, standing, standbys } = outcome;
@@ -246,6 +260,7 @@ export class HostLink {
     this.host?.unsubscribe();
     this.host?.rooms.stop();
     this.host?.descriptions.stop();
+    this.host?.contracts.stop();
     const level = reason.startsWith("bad message") ? "warn" : "debug";
     this.context.logger[level]({ hostId: this.host?.identity.hostId, reason }, "host link closed");
     this.onClosed();

@@ -13,6 +13,7 @@ import {
   stateOf,
   type Heartbeat,
   type HostIdentity,
+  type Served,
   type StandbyHost,
 } from "../fleet/host.js";
 import { LIFE_SIGN_MS, type RoomContext } from "../rooms/room.js";
@@ -32,7 +33,7 @@ export function register(
   context: SweepContext,
   identity: HostIdentity,
   status: HostStatus,
-  { isPaused = false, isHeard = false } = {},
+  { isPaused = false, isHeard = false, served = {} as Served } = {},
 ): Promise<Registration> {
   const { hostId, incarnation, attempt, url, peer, capacity, build } = identity;
   return transact(context.store, async (tx) => {
@@ -63,6 +64,7 @@ export function register(
       drain,
       duty,
       lostAt: null,
+      ...served,
     };
     const isChanged = !isDeepStrictEqual(host, known);
     if (isChanged) tx.put(hosts, hostId, host);

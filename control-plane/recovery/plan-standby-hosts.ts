@@ -71,7 +71,7 @@ function standbyHostOf(owner: HostView, host: HostView): StandbyHost {
 
 /** The same for hosts that read each other's journals. */
 function journalKey({ build }: HostView): string {
-  return JSON.stringify([build.game, build.viewVersion, build.stateVersion]);
+  return JSON.stringify([build.game, build.viewVersion, build.contractVersion, build.stateVersion]);
 }
 
 function buildKey(host: HostView): string {

@@ -9,6 +9,7 @@ import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 import { confirmTickets, requeueTickets } from "../tickets/ticket.js";
 import { expireUnready } from "./ready-check.js";
+import { membersUnder, servesRoom } from "./room-contracts.js";
 import {
   committed,
   exported,
@@ -60,11 +61,12 @@ export function canLoad(host: HostView, room: RoomRecord): boolean {
 }
 
 /** Whether a host's build can take the room over, with its players' clients unchanged. */
-export function readsCheckpointOf({ build }: HostView, { build: saved }: RoomRecord): boolean {
+export function readsCheckpointOf(host: HostView, room: RoomRecord): boolean {
+  const [{ build }, { build: saved }] = [host, room];
   const converts = build.stateVersion > saved.stateVersion ? build.upgrades : build.downgrades === true;
   return (
     build.game === saved.game &&
-    build.viewVersion === saved.viewVersion &&
+    servesRoom(host, room) &&
     (build.stateVersion === saved.stateVersion || converts)
   );
 }
@@ -144,6 +146,7 @@ export async function commitReservation(
     state: committed(state),
     epoch,
     build,
+    members: membersUnder(build, room),
     trustedUntil: 0,
     restored: parking?.rewound ? { at: now, failures: 0, from: parking.from.hostId } : null,
     suspicion: parking?.rewound ? room.suspicion : null,

@@ -4,6 +4,7 @@ import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 import { confirmTickets, players } from "../tickets/ticket.js";
 import { isEarlierStay, withReportedPresence } from "./plan-room.js";
+import { membersUnder } from "./room-contracts.js";
 import { adopted, disowned, type Place } from "./room-state.js";
 import {
   checkpoints,
@@ -84,7 +85,7 @@ export async function adoptRoom(
     epoch,
     build: owner.build,
     suspicion: null,
-    members,
+    members: known ? membersUnder(owner.build, { ...known, members }) : members,
     finished: (await tx.get(results, spec.id)) !== undefined,
     holdUntil: now + context.settings.fleet.settleSeconds * 1000,
   });

@@ -88,7 +88,8 @@ export class RoomLoader {
     const { build } = this.context;
     const entries = order.journal && decodeJournal(order.journal);
     if (order.rehearse) rehearse(build, order.checkpoint!, spec.id);
-    const { data, parked } = readCheckpoint(build, order.checkpoint!, spec.id);
+    const { data, parked, warning } = readCheckpoint(build, order.checkpoint!, spec.id);
+    if (warning) this.context.logger.warn({ roomId: spec.id }, warning);
     const gameLog = gameLogOf(this.context, spec.id);
     // The room's last host has logged what a replay would.
     let isReplaying = entries !== undefined;

@@ -1,5 +1,5 @@
 import { every, type CancelTimer } from "../../protocol/clock.js";
-import type { HostStatus, Pace, RoomOrder } from "../../runtime/link/messages.js";
+import type { HostStatus, KeptContract, Pace, RoomOrder } from "../../runtime/link/messages.js";
 import type { RoomStatus } from "../../runtime/link/room-status.js";
 import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
@@ -15,6 +15,7 @@ import {
   type RoomReport,
 } from "./checkpointer.js";
 import { describeRoom } from "./describe-room.js";
+import { countForeignPlayers } from "./foreign-players.js";
 import type { FrozenTally } from "./move-pacer.js";
 import { REPLAY_ROUND_MS, ReplayChecker } from "./replay-checker.js";
 import { RoomTable, type Conditions, type TableOwner } from "./room-table.js";
@@ -52,6 +53,8 @@ export interface Shards extends Seater {
   /** Call when the conditions may have changed. `settled` follows soon. */
   refresh(): void;
   obey(order: RoomOrder): void;
+  /** Absent where the rooms run on this thread, and so share the host's build. */
+  shareContracts?(contracts: readonly KeptContract[]): void;
   /** The listener to which the transport must pass a new session's messages. */
   listenerFor(session: Session, connection: PlayerConnection): SessionListener;
   /** Parks as many rooms as the link can carry at once. Call it again as they go. */
@@ -157,6 +160,7 @@ export class Shard implements Shards {
       ...(longestPauseMs > 0 && { takeoverPauseMs: longestPauseMs }),
       ...(this.checker.hasDiffered && { nondeterministic: true }),
       ...(slowRooms.length > 0 && { slowRooms }),
+      ...(!this.context.build.foreign.isEmpty && countForeignPlayers(copies.values())),
     };
   }
 
