@@ -107,6 +107,8 @@ export class Invariants {
   /** The store now holds just these writes. */
   onStoreLoss(kept: readonly Write[]): void {
     this.isIntact = false;
+    for (const roomId of this.recorded)
+      if (!kept.some(({ key }) => key === results.key(roomId))) this.outputs.onResultLost(roomId);
     for (const table of [this.rooms, this.tickets, this.recorded, this.leftStays]) table.clear();
     this.absorb(kept);
     this.fates.onStoreLoss();
@@ -150,6 +152,11 @@ export class Invariants {
         !finished && members.some((each) => each.playerId === playerId && each.presence !== "gone"),
     );
     this.require(isSeated || !this.isIntact, `${playerId} could not queue after leave() had resolved`);
+  }
+
+  standbyIdOf(roomId: string): string | undefined {
+    const room = this.rooms.get(roomId);
+    return room && standbyOf(room)?.id;
   }
 
   checkHosts(): void {

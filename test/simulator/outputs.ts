@@ -26,7 +26,14 @@ interface Judge {
 /** The invariants of what leaves a room. A room is protected if its host takes it to be as the output leaves. */
 export class Outputs {
   readonly lineage = new Lineage();
-  readonly counts = { answers: 0, coveredAnswers: 0, jobs: 0, coveredJobs: 0, reusedJobKeys: 0 };
+  readonly counts = {
+    answers: 0,
+    coveredAnswers: 0,
+    jobs: 0,
+    coveredJobs: 0,
+    reusedJobKeys: 0,
+    lostResults: 0,
+  };
   /** At most one fault has come since the fleet was whole. */
   isSingle = false;
   private readonly held = new Map<Mark, Held>();
@@ -52,6 +59,13 @@ export class Outputs {
   uncover(): void {
     this.isSingle = false;
     for (const outputs of this.sent.values()) for (const output of outputs) output.isCovered = false;
+  }
+
+  /** The store has lost the room's result, after which its hosts had let go of it. */
+  onResultLost(roomId: string): void {
+    const covered = this.sent.get(roomId)?.filter(({ isCovered }) => isCovered) ?? [];
+    for (const output of covered) output.isCovered = false;
+    this.counts.lostResults += Number(covered.length > 0);
   }
 
   onReply(hostId: string, copy: RoomCopy, mark: Mark): void {

@@ -40,7 +40,9 @@ export function weaknessOf({ fleet, invariants, profile }: Run): string | undefi
   const able = hosts.filter(({ isReleased }) => !isReleased);
   if (profile.isNondeterministic || able.filter(({ host }) => !host.standing.draining).length < 2) return;
   for (const host of able) {
-    for (const { spec } of host.copies) {
+    for (const { spec, standby: known } of host.copies) {
+      if (known?.id !== invariants.standbyIdOf(spec.id))
+        return `the store and ${host.id} disagree about the standby of ${spec.id}`;
       const standby = fleet.standbyOf(host, spec.id);
       if (standby && standby.machine.state !== "dead" && standby.host.standby.has(spec.id)) continue;
       if (!invariants.fates.flaws.get(spec.id)?.save) return `${spec.id} on ${host.id} is not protected`;
