@@ -17,7 +17,7 @@ import type { Transaction } from "../store/transaction.js";
 
 /** Stores the checkpoints that come from their room's owner at its current epoch, and ignores the rest. */
 export async function storeCheckpoints(
-  { logger }: Pick<Context, "logger">,
+  { logger, clock }: Pick<Context, "logger" | "clock">,
   tx: Transaction,
   hostId: string,
   batch: readonly PeriodicCheckpoint[],
@@ -25,7 +25,7 @@ export async function storeCheckpoints(
   const roomIds = batch.map(({ roomId }) => roomId);
   const records = await tx.getMany(rooms, roomIds);
   batch.forEach((checkpoint, position) => {
-    const { roomId, epoch, bytes } = checkpoint;
+    const { roomId, epoch, bytes, retires } = checkpoint;
     const known = records[position];
     if (known && checkpoint.sealed) return storeSealed(tx, known, hostId, checkpoint);
     if (!known || !isFromOwner(known, hostId, epoch)) return;
@@ -43,6 +43,8 @@ export async function storeCheckpoints(
     if (targetOf(room)?.loadable || bytes === undefined) return;
     if (bytes) tx.put(checkpoints, roomId, { bytes });
     else tx.delete(checkpoints, roomId);
+    if (retires && retires === standbyOf(room)?.id && clock.now() >= room.holdUntil)
+      room = saveRoom(tx, room, { standby: null });
     const checkpointSize = checkpointSizeOf(bytes);
     const movable = room.build.movable || bytes !== null;
     if (checkpointSize !== (room.checkpointSize ?? 0) || movable !== room.build.movable)

@@ -3,7 +3,7 @@ import type { RoomOrder } from "../../runtime/link/messages.js";
 import type { PlayerStatus, RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
 import type { AbortCause } from "../core/metrics.js";
 import type { StandbyHost } from "../fleet/host.js";
-import { planStandby, type StandbyChoice } from "./plan-standby.js";
+import { planStandby, standbyToRetire, type StandbyChoice } from "./plan-standby.js";
 import { parkingOf, silenceOf, targetOf } from "./room-state.js";
 import {
   isIn,
@@ -76,7 +76,7 @@ export function planRoom(facts: RoomFacts): RoomPlan {
     if (standby !== undefined && (!owned || owned.epoch === room.epoch))
       return { change: "standby", room, standby };
     if (!owned) return [{ type: "own", room }, ...standbyOrders(room, copy)];
-    if (owned.epoch === room.epoch) return planForOwner(facts.now, room, owned);
+    if (owned.epoch === room.epoch) return planForOwner(facts, room, owned);
     // The epochs differ because the store forgot this reservation's first commit, and made a second.
     return owned.epoch < room.epoch ? { change: "adopt", copy: owned } : [drop(owned, "closed")];
   }
@@ -106,7 +106,7 @@ function planForTarget(room: ReservedRoom, copy: RoomStatus | undefined): RoomPl
   return { change: "abort", room, cause: hung ? "hung" : code, detail: message };
 }
 
-function planForOwner(now: number, room: OwnedRoom, copy: RoomStatus): RoomPlan {
+function planForOwner({ now, standbys }: RoomFacts, room: OwnedRoom, copy: RoomStatus): RoomPlan {
   const members = withReportedPresence(room.members, copy.players, now);
   const seating = withReportedSeating(room, copy, now);
   if (members !== room.members || seating !== room.seating)
@@ -137,6 +137,8 @@ function planForOwner(now: number, room: OwnedRoom, copy: RoomStatus): RoomPlan 
     orders.push({ type: "move", roomId, epoch, moveId: target.arrivalId, url: target.url });
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
   if (settled) orders.push(...standbyOrders(room, copy));
+  const retired = settled ? standbyToRetire(room, standbys) : undefined;
+  if (retired) orders.push({ type: "retire", roomId, standbyId: retired.id });
   // A room with a standby gives no life sign of its own, and no checkpoint for a while, unless it is asked.
   if (copy.standby && (silenceOf(room) || !settled || !room.build.movable))
     orders.push({ type: "prove", roomId });

@@ -16,11 +16,7 @@ export function planStandby(
 ): StandbyChoice | null | undefined {
   const current = standbyOf(room);
   const trouble = copy.standby?.id === current?.id ? copy.standby?.trouble : undefined;
-  const isListed = hosts.some(
-    ({ hostId, peerUrl, isRemote }) =>
-      hostId === current?.hostId && peerUrl === current.peerUrl && isRemote === current.isRemote,
-  );
-  if (isListed && !trouble) return undefined;
+  if (current && !trouble) return undefined;
 
   const isWorthIt = copy.stage !== "closed" && !room.finished && isIn(room, "running");
   const linked = hosts.filter(({ isLinked }) => isLinked && isWorthIt);
@@ -29,10 +25,26 @@ export function planStandby(
   const tried = trouble ? [...earlier, current!.hostId] : [];
   const untried = linked.filter(({ hostId }) => !tried.includes(hostId));
   // The owner goes on trying by itself, which costs no commit.
-  if (trouble === "unreachable" && isListed && untried.length === 0) return undefined;
+  if (trouble === "unreachable" && isListed(current!, hosts) && untried.length === 0) return undefined;
   const choices = untried.length > 0 ? untried : linked;
   const chosen = choices[crc32(room.spec.id) % choices.length];
   if (!chosen) return current ? null : undefined;
   const { isLinked: _, ...host } = chosen;
   return { ...host, epoch: room.epoch, tried };
+}
+
+/**
+ * The standby that works but is no longer among `hosts`. Only a checkpoint from the owner drops it: the owner may
+ * have just died, and the store's copy may be half a minute old.
+ */
+export function standbyToRetire(room: OwnedRoom, hosts: readonly StandbyHost[]): RoomStandby | undefined {
+  const current = standbyOf(room);
+  return current && !isListed(current, hosts) ? current : undefined;
+}
+
+function isListed(standby: RoomStandby, hosts: readonly StandbyHost[]): boolean {
+  return hosts.some(
+    ({ hostId, peerUrl, isRemote }) =>
+      hostId === standby.hostId && peerUrl === standby.peerUrl && isRemote === standby.isRemote,
+  );
 }

@@ -132,7 +132,10 @@ export class Checkpointer {
       bytes += saved?.length ?? 0;
       if (!state.isDue || !isLinked) return;
       const stored = this.noteStored(state, saved, startMs);
-      if (stored !== undefined) rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch, bytes: stored });
+      if (stored === undefined) return;
+      const { isRetiring, standby } = copy.live!.protection;
+      const retires = isRetiring && { retires: standby!.id };
+      rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch, bytes: stored, ...retires });
     });
     if (rooms.size > 0) this.send({ type: "checkpoints", rooms: [...rooms.values()] });
     if (due.length === 0) return;

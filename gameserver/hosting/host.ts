@@ -243,7 +243,7 @@ export class Host {
     } else if (order.type === "prepare") {
       this.shards.obey(order.source === "standby" ? this.standby.complete(order) : order);
       this.waiters.release(order.spec.id);
-    } else if ("standbyId" in order) this.standby.obey(order);
+    } else if (order.type === "seal" || order.type === "dismiss") this.standby.obey(order);
     else if ("roomId" in order && order.type !== "fetched") this.shards.obey(order);
   }
 

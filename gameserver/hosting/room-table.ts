@@ -108,6 +108,8 @@ export class RoomTable implements LoaderOwner {
         return;
       case "standby":
         return copy.assignStandby(order);
+      case "retire":
+        return copy.live?.protection.retire(order.standbyId);
       case "recorded":
         return copy.markRecorded();
     }

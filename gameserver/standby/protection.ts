@@ -28,6 +28,8 @@ export interface ProtectionListener {
  */
 export class Protection {
   standby: StandbyGrant | null = null;
+  /** The standby is dropped with the next checkpoint that the store gets. */
+  isRetiring = false;
   private stream: JournalStream | null = null;
   private trouble: Trouble;
   private wasProtected = false;
@@ -44,7 +46,7 @@ export class Protection {
 
   /** A crash of this host would lose nothing. */
   get isProtected(): boolean {
-    return this.wasProtected && this.trouble === undefined;
+    return this.wasProtected && this.trouble === undefined && !this.isRetiring;
   }
 
   get status(): RoomStatus["standby"] {
@@ -66,6 +68,10 @@ export class Protection {
     this.tries = 0;
     if (standby) this.open(standby);
     this.release();
+  }
+
+  retire(standbyId: string): void {
+    this.isRetiring ||= this.standby?.id === standbyId;
   }
 
   /** Nothing that waits will happen. With `abandon`, the standby is to take the room over. */
@@ -126,7 +132,7 @@ export class Protection {
   private end(how: "end" | "abandon"): void {
     this.stream?.end(how);
     if (this.stream) this.peers.flushSoon();
-    [this.stream, this.trouble, this.wasProtected] = [null, undefined, false];
+    [this.stream, this.trouble, this.wasProtected, this.isRetiring] = [null, undefined, false, false];
   }
 
   private judge(): void {

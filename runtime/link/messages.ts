@@ -133,6 +133,8 @@ const PeriodicCheckpoint = Type.Object({
   roomId: Id,
   epoch: Count,
   bytes: Type.Optional(nullable(Checkpoint)),
+  /** The standby that is to be dropped as these bytes are stored, after `retire`. */
+  retires: Type.Optional(Id),
   /** Set if it comes from the room's standby, after `seal`. */
   sealed: Type.Optional(
     Type.Object({ standbyId: Id, journal: Type.Uint8Array({ maxByteLength: MAX_JOURNAL_BYTES }) }),
@@ -261,6 +263,8 @@ export type RoomOrder =
   | { type: "recorded"; roomId: string }
   /** Stop waiting for the standby `replaces`, whose drop has committed, and use this one. */
   | { type: "standby"; roomId: string; epoch: number; replaces?: string; standby: StandbyGrant | null }
+  /** This standby works, but is to be replaced. Store a checkpoint that says so. */
+  | { type: "retire"; roomId: string; standbyId: string }
   /** A checkpoint did not reach the store. */
   | { type: "unstored"; roomId: string }
   /** Give a life sign of this room now, and a checkpoint soon. */
@@ -272,7 +276,7 @@ export type PrepareOrder = Extract<RoomOrder, { type: "prepare" }>;
 export type DescribeOrder = Extract<RoomOrder, { type: "describe" }>;
 
 /** To a room's standby. `seal`: stop answering its owner, and send the store what you have. `dismiss`: forget it. */
-export type StandbyOrder = { type: "seal" | "dismiss"; roomId: string; standbyId: string };
+export type StandbyOrder = { roomId: string; standbyId: string } & ({ type: "seal" } | { type: "dismiss" });
 
 /** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */
 export type Duty = "pooled" | "allocated" | "shutdown";

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import { ORE, shop } from "../../gameserver/rooms/shop.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
@@ -26,3 +27,27 @@ test("a standby whose refusal is heard before its seal hands the room on, and no
   await fleet.time.advance(500);
   expect([await reply, room.stats.rewinds, fleet.errors]).toEqual([{ owned: 2 }, 0, []]);
 });
+
+test.each([0, 100, 200, 300, 400, 600, 900])(
+  "an owner that vanishes %i ms after its standby is told to drain undoes no earlier purchase",
+  async (afterMs) => {
+    const fleet = new SimFleet({ game: shop });
+    const owner = fleet.addHost({ node: "a" });
+    await fleet.settled();
+    const [{ room }] = await fleet.play(2);
+    const standby = fleet.addHost({ node: "b" });
+    await fleet.until("the room is protected", () => fleet.standbyOf(owner, room.id) === standby);
+    fleet.addHost({ node: "b" });
+    await fleet.time.advance(3000);
+    void room.call("buy", ORE);
+    await fleet.time.advance(200);
+
+    await requestDrain(fleet.context, standby.id);
+    await fleet.time.advance(afterMs);
+    owner.machine.kill("vanish");
+    await fleet.until("the room has moved on", () => room.hostId !== owner.id && room.status === "connected");
+    const reply = room.call("buy", ORE);
+    await fleet.time.advance(500);
+    expect([await reply, fleet.errors]).toEqual([{ owned: 2 }, []]);
+  },
+);
