@@ -11,6 +11,7 @@ import { settleSilences } from "./recovery/silence.js";
 import { sweepHosts } from "./recovery/sweep-hosts.js";
 import { ResultEviction, sweepResults } from "./results/retention.js";
 import { Outbox } from "./results/webhook.js";
+import { advanceTrial } from "./rollouts/trials.js";
 import { expireReservations, expireInvitations } from "./rooms/sweep-rooms.js";
 import { sweepLobbies } from "./social/reconcile-lobby.js";
 import { channels } from "./store/channels.js";
@@ -64,6 +65,7 @@ export class Leader {
     const standbys = this.repeat("standbys", STANDBYS_MS, () =>
       chooseStandbys(context, leadership.isSettled),
     );
+    const trials = whenSettled("rollout", SWEEP_MS, () => advanceTrial(context));
     this.repeat("suspects", SWEEP_MS, () => clearSuspects(context));
     this.repeat("arrivals", SWEEP_MS, () => expireReservations(context));
     this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
@@ -86,7 +88,7 @@ export class Leader {
       context.store.subscribe(channels.silence, () => silences.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();
-        for (const loop of [drains, restores, hosts, standbys]) loop.wake();
+        for (const loop of [drains, restores, hosts, standbys, trials]) loop.wake();
       }),
     ];
   }

@@ -62,6 +62,7 @@ export type ApiErrorCode =
   | "host_leaving"
   | "contract_in_use"
   | "no_controller"
+  | "no_trial"
   | "result_not_found"
   | "idempotency_key_reused"
   | "request_in_progress"

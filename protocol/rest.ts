@@ -150,6 +150,8 @@ export interface HostListing {
   readonly pace?: { readonly stepPercent: number; readonly latePercent: number };
   readonly version: string;
   readonly url: string;
+  /** Set if its build has not passed a trial. A `rejected` build gets no new match. */
+  readonly trial?: "unproven" | "rejected";
   /** The machine that it runs on, if that is known. */
   readonly node?: string;
   /** Its running rooms that a crash would rewind. Absent for a lost host, and from an older control plane. */
@@ -211,4 +213,29 @@ export interface Rollout {
   readonly outdatedHosts: number;
   /** Why no more hosts can be allocated, while more are needed. */
   readonly shortage: string | null;
+  /** The build of the present template, once one of its hosts has linked. */
+  readonly version?: string;
 }
+
+/** The answer of `GET /v1/admin/rollout/trial`: how a new build is being tried. */
+export interface TrialListing {
+  readonly version: string;
+  /** The build that rooms return to. Null if no host runs one any more. */
+  readonly previousVersion: string | null;
+  /** `paused` waits for an operator. `halted` gives the build no more rooms, and takes back those that it has. */
+  readonly state: "rehearsal" | "canary" | "paused" | "halted";
+  /** From 1 to `steps`, or 0 in the rehearsal. */
+  readonly step: number;
+  readonly steps: number;
+  /** The share of all rooms that this step gives the build. */
+  readonly percent: number;
+  /** Until the next step; null unless this one has its rooms and is running. */
+  readonly secondsLeft: number | null;
+  /** On the new build, and on all. */
+  readonly rooms: number;
+  readonly allRooms: number;
+  /** Why it has halted. */
+  readonly cause: string | null;
+}
+
+export type RolloutCommand = "pause" | "resume" | "promote" | "abort";

@@ -32,6 +32,7 @@ export const STATUS_OF: Readonly<Record<ApiErrorCode, number>> = {
   host_not_found: 404,
   result_not_found: 404,
   no_controller: 404,
+  no_trial: 404,
   outdated_client: 409,
   already_queued: 409,
   already_matched: 409,

@@ -127,8 +127,8 @@ export class Metrics {
     }
     for (const kind of ["start", "move", "restore"])
       for (const outcome of ["committed", ...ABORT_CAUSES]) this.arrivals.inc({ kind, outcome }, 0);
-    this.arrivals.inc({ kind: "takeover", outcome: "committed" }, 0);
-    for (const kind of ["move", "takeover", "restore"]) this.handover.zero({ kind });
+    for (const kind of ["takeover", "return"]) this.arrivals.inc({ kind, outcome: "committed" }, 0);
+    for (const kind of ["move", "takeover", "restore", "return"]) this.handover.zero({ kind });
     for (const cause of ["unrestored", "forced", "failed"]) this.lost.inc({ cause }, 0);
     for (const verdict of ["ask", "heard", "dismiss", "restore"]) this.silenceReports.inc({ verdict }, 0);
     this.webhookAttempts.inc({ outcome: "delivered" }, 0);

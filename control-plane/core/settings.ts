@@ -92,6 +92,19 @@ const FleetSettings = setting.section(
   "Hosts, moves and drains.",
 );
 
+const RolloutSettings = setting.section(
+  {
+    steps: Type.Array(Type.Union([Type.Integer({ minimum: 1, maximum: 100 }), Type.Literal("pause")]), {
+      default: [5, 100],
+      maxItems: 20,
+      description:
+        "The percent of all rooms that a new build gets in each step of its trial. The step `pause` waits for an operator. With none, the build is only rehearsed.",
+    }),
+    stepSeconds: setting.seconds(15, "How long a step lasts once it has its rooms.", 1),
+  },
+  "How a new build is tried before it takes over.",
+);
+
 const KubernetesSettings = setting.section(
   {
     minHosts: setting.count(2, "The fewest hosts that are kept allocated.", 0, 10_000),
@@ -190,6 +203,7 @@ export const ControlPlaneSettings = Type.Object(
     }),
     matchmaking: MatchmakingSettings,
     fleet: FleetSettings,
+    rollout: RolloutSettings,
     kubernetes: KubernetesSettings,
     lobbies: LobbySettings,
     chat: ChatSettings,

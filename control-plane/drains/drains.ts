@@ -1,5 +1,6 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Context } from "../core/context.js";
+import { builds } from "../fleet/builds.js";
 import {
   hosts,
   LEAVING_HOSTS,
@@ -107,6 +108,7 @@ export function advanceDrains(context: DrainContext, settled: boolean): Promise<
       roomsOn,
       settled,
       shortage,
+      trialVersion: (await tx.peek(builds, THE_FLEET))?.trial?.version,
       largestLoad: largestLoad(context.settings.playlists, fleet),
       regions: context.settings.matchmaking.regions,
       limits: context.settings.fleet,

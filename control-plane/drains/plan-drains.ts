@@ -1,6 +1,6 @@
 import type { ControlPlaneSettings } from "../core/settings.js";
 import { Capacity } from "../fleet/capacity.js";
-import { isDraining, type Drain, type HostView } from "../fleet/host.js";
+import { isDraining, takesRooms, type Drain, type HostView } from "../fleet/host.js";
 import { canLoad } from "../rooms/moves.js";
 import { isIn, type RoomIn, type RoomRecord } from "../rooms/room.js";
 
@@ -13,6 +13,8 @@ export interface DrainFacts {
   readonly settled: boolean;
   /** Why the platform can supply no more hosts, if so. */
   readonly shortage: string | null;
+  /** The build that is on trial, or whose trial has halted. */
+  readonly trialVersion?: string;
   /** The load of the largest room that may be asked for. */
   readonly largestLoad: number;
   readonly regions: readonly string[];
@@ -84,6 +86,32 @@ function cannotWait(host: HostView): boolean {
   return host.terminating || host.drain?.reason === "deleted";
 }
 
+/** It will be replaced only if the build on trial passes, and until then it serves as any other. */
+function awaitsTrial({ trialVersion }: DrainFacts, host: HostView): boolean {
+  return trialVersion !== undefined && !host.trial && host.drain?.reason === "outdated" && !isDraining(host);
+}
+
+/** A drain that can wait sends no room to an unproven build, unless the room runs on that already. */
+function isTargetFor(facts: DrainFacts, host: HostView, other: HostView): boolean {
+  if (other === host || cannotWait(host)) return other !== host;
+  const isOwnBuild = other.build.version === host.build.version;
+  const isTrusted =
+    !other.trial || isOwnBuild || (host.drain?.reason === "taint" && other.trial !== "rejected");
+  return isTrusted && (!other.drain || awaitsTrial(facts, other));
+}
+
+/** Whether the rooms on trial would still have a host to return to. */
+function isNeededForReturns(facts: DrainFacts, host: HostView): boolean {
+  if (facts.trialVersion === undefined || host.trial || host.drain?.reason === "taint") return false;
+  const onTrial = facts.fleet.reduce(
+    (sum, other) => sum + (other.trial && other.heartbeat ? other.load : 0),
+    0,
+  );
+  const others = facts.fleet.filter((other) => takesRooms(other) && isTargetFor(facts, host, other));
+  const free = others.reduce((sum, other) => sum + other.capacity - other.load, 0);
+  return awaitsTrial(facts, host) || free < host.load + onTrial;
+}
+
 function obstacleToStart(
   facts: DrainFacts,
   host: HostView,
@@ -91,8 +119,10 @@ function obstacleToStart(
   capacity: Capacity,
   moving: number,
 ): string | null {
-  const trial = capacity.copy();
-  const fits = (load: number): boolean => trial.take(load, (other) => !other.drain) !== undefined;
+  if (isNeededForReturns(facts, host)) return `waiting for build ${facts.trialVersion} to pass its trial`;
+  const left = capacity.copy();
+  const fits = (load: number): boolean =>
+    left.take(load, (other) => isTargetFor(facts, host, other)) !== undefined;
   if (rooms.length === 0) {
     // Only an operator may take away the last host that could start a match.
     const serves = host.ready || host.duty === "allocated";
@@ -122,7 +152,7 @@ function planMoves(
   // A surplus drain only saves money, which is not worth ending a match for.
   const isOverdue = now >= deadline && host.drain?.reason !== "surplus";
   let [moving, homeless, pinned] = [0, 0, 0];
-  const isTarget = (other: HostView): boolean => other !== host && (cannotWait(host) || !other.drain);
+  const isTarget = (other: HostView): boolean => isTargetFor(facts, host, other);
   for (const room of largestFirst(rooms)) {
     const suits = (other: HostView): boolean => isTarget(other) && canLoad(other, room);
     if (!isIn(room, "running") || !settled || now < room.holdUntil) {

@@ -6,6 +6,11 @@ const QUIET_STEP_PERCENT = 10;
 /** The rest of the period is for reading input, for checkpoints and for peaks. */
 const FULL_STEP_PERCENT = 70;
 const STRUGGLING_LATE_PERCENT = 50;
+/** What a host's part in a trial adds to its tier. No room goes to a host whose tier is infinite. */
+const TRIAL_TIERS = {
+  newRooms: { open: -1, closed: 8, rejected: Infinity },
+  runningRooms: { open: 8, closed: 8, rejected: 16 },
+};
 
 export interface Ranking {
   /** 0 for a host that keeps up, 1 for one that struggles, 2 more if it is due to drain, 4 more with a slow room. */
@@ -61,7 +66,10 @@ export class Capacity {
   private readonly offers = new Map<string, Offer>();
   private readonly ranked = new Ordered(byRank);
 
-  constructor(private readonly fleetCostPerLoad: number) {}
+  constructor(
+    private readonly fleetCostPerLoad: number,
+    private readonly use: keyof typeof TRIAL_TIERS = "runningRooms",
+  ) {}
 
   static of(fleet: readonly HostView[]): Capacity {
     const capacity = new Capacity(costPerLoad(fleet));
@@ -70,7 +78,7 @@ export class Capacity {
   }
 
   copy(): Capacity {
-    const copy = new Capacity(this.fleetCostPerLoad);
+    const copy = new Capacity(this.fleetCostPerLoad, this.use);
     for (const { host, taken } of this.offers.values()) copy.set(host, taken);
     return copy;
   }
@@ -78,8 +86,10 @@ export class Capacity {
   /** Replaces what was known of this host. */
   set(host: HostView, taken = host.load): void {
     this.withdraw(host);
-    if (!takesRooms(host) || taken >= host.capacity) return;
-    const offer = { id: host.id, host, taken, ...rankingOf(host, taken, this.fleetCostPerLoad) };
+    const trialTier = host.trial ? TRIAL_TIERS[this.use][host.trial] : 0;
+    if (!takesRooms(host) || taken >= host.capacity || trialTier === Infinity) return;
+    const { tier, share } = rankingOf(host, taken, this.fleetCostPerLoad);
+    const offer = { id: host.id, host, taken, tier: tier + trialTier, share };
     this.offers.set(host.id, offer);
     this.ranked.add(offer);
   }

@@ -5,6 +5,7 @@ import type { Context } from "../core/context.js";
 import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
 import { membersOf, type Transaction } from "../store/transaction.js";
+import { builds, trialRoleOf, type TrialRole } from "./builds.js";
 
 /** All but the first two come from the fleet controller. */
 export type DrainReason =
@@ -131,6 +132,8 @@ export interface HostView extends HostRecord {
   readonly load: number;
   /** Its GameServer is in the Fleet's pool. */
   readonly isSpare?: boolean;
+  /** Absent if its build is proven. */
+  readonly trial?: TrialRole;
 }
 
 export async function readFleet(tx: Transaction): Promise<HostView[]> {
@@ -142,11 +145,13 @@ export async function readHosts(tx: Transaction, ids: readonly string[]): Promis
   // Records are read before tallies, so that capacity taken in between fails the commit as a changed record.
   await tx.prefetch(
     [spareHosts, THE_FLEET],
+    [builds, THE_FLEET],
     ...ids.flatMap((id) => [[hosts, id] as const, [heartbeats, id] as const]),
   );
   const records = await tx.peekMany(hosts, ids);
   const beats = await tx.peekMany(heartbeats, ids);
   const spares = new Set(await tx.peek(spareHosts, THE_FLEET));
+  const known = await tx.peek(builds, THE_FLEET);
   const tallies = await tx.store.tally(ids.flatMap((id) => [arrivingAt(id), ownedBy(id)]));
   return records.flatMap((record, position) => {
     const [heartbeat, arriving, owned] = [beats[position], tallies[2 * position], tallies[2 * position + 1]];
@@ -154,7 +159,8 @@ export async function readHosts(tx: Transaction, ids: readonly string[]): Promis
     // The host's own figure counts too: after a loss of the store it has rooms that no record shows yet.
     const load = Math.max(arriving.weight + owned.weight, heartbeat?.status.load ?? 0);
     const taken = { ownedRooms: owned.count, arrivingRooms: arriving.count, arrivingLoad: arriving.weight };
-    return { ...record, ...taken, heartbeat, load, isSpare: spares.has(record.id) };
+    const trial = trialRoleOf(known, record.build.version, heartbeat?.status.onTrial);
+    return { ...record, ...taken, heartbeat, load, isSpare: spares.has(record.id), trial };
   });
 }
 
@@ -204,6 +210,7 @@ export function listingOf(host: HostView, now: number): HostListing {
     ...(heartbeat?.status.pace && { pace: heartbeat.status.pace }),
     version: host.build.version,
     url,
+    ...(host.trial && { trial: host.trial === "rejected" ? host.trial : "unproven" }),
     ...(host.peer?.node && { node: host.peer.node }),
     ...(heartbeat && { unprotectedRooms: unprotectedRoomsOn(host) }),
     ...(nondeterministic && { nondeterministic }),

@@ -65,7 +65,11 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
 
   const isShort = allocate(dependable, demand, settings.kubernetes.takeoverReserve);
   if (!isShort && settings.kubernetes.takeoverReserve) addToReserve(cluster, dependable, demand);
-  const surplusSince = isShort ? [] : shedSurplus(facts, dependable, demand);
+  // A room on trial that moved on could lose its way back.
+  const surplusSince =
+    isShort || fleet.some((host) => host.trial && host.ownedRooms > 0)
+      ? []
+      : shedSurplus(facts, dependable, demand);
   // Last, so that a drained host which is needed again is kept, not given back and then allocated anew.
   for (const draft of drafts) release(draft);
 
@@ -84,7 +88,10 @@ export function planSupply(facts: SupplyFacts): SupplyPlan {
       surplusSince,
       unreadySince: new Map(unready.map(({ host }) => [host.id, unreadySince(host)])),
     },
-    rollout: rolloutOf({ ...cluster, servers: new Map(servers.filter((entry) => !isDead(entry))) }, isShort),
+    rollout: {
+      ...rolloutOf({ ...cluster, servers: new Map(servers.filter((entry) => !isDead(entry))) }, isShort),
+      ...(typical?.server.outdated === false && { version: typical.host.build.version }),
+    },
   };
 }
 

@@ -107,5 +107,5 @@ export class CheckpointInbox {
 }
 
 function sizeOf(checkpoint: PeriodicCheckpoint | undefined): number {
-  return (checkpoint?.bytes?.length ?? 0) + (checkpoint?.sealed?.journal.length ?? 0);
+  return (checkpoint?.bytes?.length ?? 0) + ((checkpoint?.sealed ?? checkpoint)?.journal?.length ?? 0);
 }

@@ -51,10 +51,12 @@ async function prepareOrder(
   const { kind, target } = room.state;
   const start = { type: "prepare", arrivalId: target.arrivalId, spec: room.spec } as const;
   if (kind === "starting") return start;
-  const rewound = parkingOf(room)?.rewound ?? false;
+  const { rewound = false, failedLoads } = parkingOf(room) ?? {};
   const prepare = {
     ...start,
     rewound,
+    // The journal may end in the very step that hangs or kills a host.
+    ...(failedLoads && { skipsJournal: true }),
     rehearse: kind === "moving" && target.build.version !== room.build.version,
   };
   if (target.arrivalId === standbyOf(room)?.id) return { ...prepare, source: "standby" };

@@ -178,6 +178,8 @@ export class HostLink {
     });
     const host: LinkedHost = { identity, rooms, checkpoints, descriptions, contracts, unsubscribe, status };
     this.host = host;
+    // The first answer comes before the store is read, and must not end a trial.
+    if (status.onTrial) this.standing = { ...this.standing, onTrial: true };
     this.onGreeted();
     this.answer(host);
   }

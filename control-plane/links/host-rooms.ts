@@ -23,11 +23,12 @@ import { abortReservation, commitReservation, storeExport } from "../rooms/moves
 import { adoptRoom, loseRoom, parkRoom } from "../rooms/ownership.js";
 import { planRoom, type RoomChange } from "../rooms/plan-room.js";
 import { ownerOf } from "../rooms/room-state.js";
-import { rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
+import { isOwnedBy, isReservedAt, rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
 import type { TokenContext } from "../rooms/seats.js";
 import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { completeOrder } from "./complete-order.js";
+import { rehearsalOrders } from "./rehearsal-orders.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
@@ -200,6 +201,13 @@ export class HostRooms {
     const hasValidGrant = ({ grant, epoch }: RoomStatus): boolean =>
       context.signer.verifyGrant(grant ?? "", { roomId, hostId, epoch });
 
+    const known = await tx.peek(rooms, roomId);
+    const hasPart =
+      this.orphans.has(roomId) || (known && (isOwnedBy(known, hostId) || isReservedAt(known, hostId)));
+    const rehearsed =
+      !hasPart && (await rehearsalOrders(tx, { hostId, fetches: this.fetches }, roomId, copy));
+    if (rehearsed) return { orders: rehearsed, retry: false };
+
     for (let changes = 0; changes <= MAX_CHANGES; changes++) {
       const room = await tx.get(rooms, roomId);
       const hasResult = !room && copy !== undefined && (await hasEnded(tx, copy));
@@ -283,7 +291,7 @@ async function apply(
     case "export":
       return storeExport(tx, plan.room, plan.checkpoint, now);
     case "park":
-      return parkRoom(context, tx, plan.room, plan.checkpoint);
+      return parkRoom(context, tx, plan.room, plan.checkpoint, plan.returned);
     case "lose":
       // If the store has forgotten a move, the real owner is about to report.
       return loseRoom(context, tx, plan.room, now + context.settings.fleet.settleSeconds * 1000);

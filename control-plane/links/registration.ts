@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { HostStatus, Standing } from "../../runtime/link/messages.js";
+import { builds, trialRoleOf } from "../fleet/builds.js";
 import {
   forgetHostIfUnused,
   heartbeats,
@@ -11,6 +12,7 @@ import {
   speaksFor,
   standbyHosts,
   stateOf,
+  THE_FLEET,
   type Heartbeat,
   type HostIdentity,
   type Served,
@@ -39,7 +41,13 @@ export function register(
   return transact(context.store, async (tx) => {
     // Only a registered host can report that its rooms have ended, which frees memory.
     tx.allowWhenFull();
-    await tx.prefetch([links, hostId], [hosts, hostId], [heartbeats, hostId], [standbyHosts, hostId]);
+    await tx.prefetch(
+      [links, hostId],
+      [hosts, hostId],
+      [heartbeats, hostId],
+      [standbyHosts, hostId],
+      [builds, THE_FLEET],
+    );
     const link = await tx.get(links, hostId);
     const known = await tx.peek(hosts, hostId);
     const heartbeat = await tx.peek(heartbeats, hostId);
@@ -79,7 +87,15 @@ export function register(
     const draining = isDraining(host);
     const [view] = draining ? await readHosts(tx, [hostId]) : [];
     const drained = view !== undefined && stateOf(view) === "drained";
-    const standing: Standing = { type: "standing", draining, drained, ...(duty && { duty }), standbys: true };
+    const trial = trialRoleOf(await tx.peek(builds, THE_FLEET), build.version, status.onTrial);
+    const standing: Standing = {
+      type: "standing",
+      draining,
+      drained,
+      ...(duty && { duty }),
+      standbys: true,
+      ...(trial && { onTrial: true }),
+    };
     return { isNew, standing, standbys: (peer && (await tx.peek(standbyHosts, hostId))) || [] };
   });
 }

@@ -2,6 +2,7 @@ import type { Channel } from "../../runtime/link/channel.js";
 import { type ControlOrder, type Export, type HostMessage } from "../../runtime/link/messages.js";
 import { reportFailure } from "../core/loop.js";
 import { links, type LinkRecord } from "../fleet/host.js";
+import { readSample, rehearsals, storeSample } from "../rollouts/rehearsals.js";
 import { readSaved, storeExport } from "../rooms/moves.js";
 import { parkRoom } from "../rooms/ownership.js";
 import { checkpoints, isIn, isOwnedBy, isReservedAt, rooms, type RoomRecord } from "../rooms/room.js";
@@ -37,7 +38,10 @@ export class TransferLink {
     if (message.type === "transfers") this.channel.send({ type: "transfers" });
     else if (message.type === "checkpoints") this.inbox.add(message.rooms);
     else if (message.type === "export") this.export(message);
-    else if (message.type === "fetch" && this.transfers.size < MAX_TRANSFERS) this.track(this.fetch(message));
+    else if (this.transfers.size >= MAX_TRANSFERS) return;
+    else if (message.type === "fetch") this.track(this.fetch(message));
+    else if (message.type === "sample")
+      this.track(transact(this.context.store, (tx) => storeSample(tx, this.host.hostId, message)));
   }
 
   /** For a link that has closed. Resolves when all that it brought is stored. */
@@ -78,11 +82,14 @@ export class TransferLink {
   }
 
   /** Gives false if the store has yet to learn of the host or of the room. */
-  private async storeExport(tx: Transaction, { roomId, epoch, moveId, bytes }: Export): Promise<boolean> {
+  private async storeExport(
+    tx: Transaction,
+    { roomId, epoch, moveId, bytes, return: returned }: Export,
+  ): Promise<boolean> {
     const room = await this.read(tx, roomId);
     if (!room || room.epoch < epoch) return false;
     if (room.epoch > epoch || !isOwnedBy(room, this.host.hostId)) return true;
-    if (moveId === undefined) await parkRoom(this.context, tx, room, bytes);
+    if (moveId === undefined) await parkRoom(this.context, tx, room, bytes, returned);
     else if (isIn(room, "moving") && room.state.target.arrivalId === moveId && !room.state.target.loadable)
       storeExport(tx, room, bytes, this.context.clock.now());
     return true;
@@ -94,7 +101,11 @@ export class TransferLink {
       // One reading, so that the checkpoint is the one that this reservation is for.
       await tx.prefetch([links, this.host.hostId], [rooms, roomId], [checkpoints, roomId]);
       const room = await this.read(tx, roomId);
-      if (!room || !isReservedAt(room, this.host.hostId)) return undefined;
+      if (!room || !isReservedAt(room, this.host.hostId)) {
+        const rehearsal = await tx.peek(rehearsals, roomId);
+        const isOwn = rehearsal?.hostId === this.host.hostId && rehearsal.arrivalId === arrivalId;
+        return isOwn ? readSample(tx, roomId) : undefined;
+      }
       const { target } = room.state;
       return target.arrivalId === arrivalId && target.loadable ? readSaved(tx, room) : undefined;
     });

@@ -203,7 +203,10 @@ export class HostCache {
     const venue = this.venueOf(host.id, host);
     let entry = this.byVenue.get(venueKey(venue));
     if (!entry)
-      this.byVenue.set(venueKey(venue), (entry = { venue, capacity: new Capacity(this.fleetCostPerLoad) }));
+      this.byVenue.set(
+        venueKey(venue),
+        (entry = { venue, capacity: new Capacity(this.fleetCostPerLoad, "newRooms") }),
+      );
     return entry;
   }
 }

@@ -235,6 +235,7 @@ function stillFits(host: HostView, { group, host: planned }: PlannedRoom): boole
     takesRooms(host) &&
     host.load + group.partition.playlist.load <= host.capacity &&
     servesAll(host, group.tickets.flatMap(viewVersionsOn)) &&
+    host.trial === planned.trial &&
     (host.drain === null || planned.drain !== null)
   );
 }

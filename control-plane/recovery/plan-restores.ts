@@ -1,7 +1,8 @@
 import { LINK_SILENCE_MS } from "../../runtime/link/messages.js";
+import { trialRoleOf, type Builds } from "../fleet/builds.js";
 import { Capacity } from "../fleet/capacity.js";
 import { takesRooms, type HostView } from "../fleet/host.js";
-import { hasRefused, readsCheckpointOf } from "../rooms/moves.js";
+import { hasRefused, mayReturnTo, readsCheckpointOf } from "../rooms/moves.js";
 import { ownerOf, targetOf } from "../rooms/room-state.js";
 import { isIn, RECONNECT_MS, standbyOf, type RoomIn, type RoomRecord } from "../rooms/room.js";
 import { isConvicted, mayShareHost } from "../rooms/suspicion.js";
@@ -24,6 +25,7 @@ export interface RestoreFacts {
   readonly fleet: readonly HostView[];
   readonly parked: readonly RoomRecord[];
   readonly suspects: readonly RoomRecord[];
+  readonly builds: Builds | undefined;
   readonly regions: readonly string[];
   readonly restoreSeconds: number;
 }
@@ -32,7 +34,7 @@ export type RestoreAction =
   /** `others` are the suspects that are on trial there already. */
   | { type: "restore"; room: RoomIn<"parked">; to: HostView; others: readonly RoomRecord[] }
   | { type: "forgetStandby"; room: RoomRecord }
-  | { type: "end"; room: RoomRecord; outcome: "voided" | "forced"; reason: string };
+  | { type: "end"; room: RoomRecord; outcome: "voided" | "forced" | "failed"; reason: string };
 
 type Suits = (host: HostView) => boolean;
 
@@ -64,15 +66,26 @@ export function* planRestores(facts: RestoreFacts): Generator<RestoreAction> {
     let reason = lastingObstacle(facts, room, waitedMs);
     // A host that has only just gone silent still looks linked.
     const lastHostId = now - parking.since < LINK_SILENCE_MS ? parking.from.hostId : undefined;
-    const suits: Suits = (host) => host.id !== lastHostId && readsCheckpointOf(host, room);
+    const suits: Suits = (host) => host.id !== lastHostId && mayRestore(facts, host, room);
     // A room that some host could take is only waiting for its turn, and is not given up.
     const isWilling: Suits = (host) => suits(host) && !hasRefused(host, room);
     if (waitedMs > restoreSeconds * 1000 && !places.fits(room, isWilling))
       reason ??= `No host could take it within ${restoreSeconds} s.`;
-    if (reason) yield { type: "end", room, outcome: "voided", reason };
+    const failure = parking.return?.failure;
+    if (failure !== undefined && (reason || !facts.fleet.some((host) => host.heartbeat && isWilling(host))))
+      yield { type: "end", room, outcome: "failed", reason: failure };
+    else if (reason) yield { type: "end", room, outcome: "voided", reason };
     else if (parking.hasCheckpoint && !awaitsVerdict(facts, room))
       yield* places.take(room, parking.from.hostId, suits);
   }
+}
+
+function mayRestore({ builds }: RestoreFacts, host: HostView, room: RoomIn<"parked">): boolean {
+  const { version } = room.build;
+  const { return: returned } = room.state.parking;
+  if (returned?.failure !== undefined && (host.trial || host.build.version === version)) return false;
+  const wasOnTrial = returned !== undefined || trialRoleOf(builds, version) !== undefined;
+  return readsCheckpointOf(host, room) || (wasOnTrial && mayReturnTo(host, room) && !hasRefused(host, room));
 }
 
 /** The room gets no other host until those that it may have killed are back, or their leases run out. */
@@ -81,11 +94,8 @@ function awaitsVerdict({ fleet }: RestoreFacts, room: RoomRecord): boolean {
 }
 
 /** Why the room will never be restored, if that is so. */
-function lastingObstacle(
-  { fleet }: RestoreFacts,
-  room: RoomIn<"parked">,
-  waitedMs: number,
-): string | undefined {
+function lastingObstacle(facts: RestoreFacts, room: RoomIn<"parked">, waitedMs: number): string | undefined {
+  const { fleet } = facts;
   const { hasCheckpoint, failedLoads = 0, attempts = 0 } = room.state.parking;
   if (!hasCheckpoint && waitedMs > HOST_RETURN_MS)
     return "Its host is gone, and there is no checkpoint of it.";
@@ -93,7 +103,7 @@ function lastingObstacle(
     return "It brought down the hosts that took it.";
   if (attempts >= MAX_ATTEMPTS) return `${MAX_ATTEMPTS} attempts to restore it failed.`;
   const isUntried: Suits = (host) =>
-    takesRooms(host) && readsCheckpointOf(host, room) && !hasRefused(host, room);
+    takesRooms(host) && mayRestore(facts, host, room) && !hasRefused(host, room);
   return failedLoads >= MAX_FAILED_LOADS && !fleet.some(isUntried)
     ? `${MAX_FAILED_LOADS} attempts to restore it failed.`
     : undefined;

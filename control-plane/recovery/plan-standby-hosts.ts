@@ -1,4 +1,11 @@
-import { isDraining, regionOf, takesRooms, type HostView, type StandbyHost } from "../fleet/host.js";
+import {
+  isDraining,
+  regionOf,
+  servesAll,
+  takesRooms,
+  type HostView,
+  type StandbyHost,
+} from "../fleet/host.js";
 
 export interface StandbyFacts {
   readonly fleet: readonly HostView[];
@@ -19,7 +26,7 @@ export function planStandbyHosts({
   const groups = new Map<string, HostView[]>();
   for (const host of fleet) {
     if (!host.peer || !host.heartbeat || !host.build.movable || differing.has(buildKey(host))) continue;
-    const key = JSON.stringify([journalKey(host), regionOf(regions, host.id)]);
+    const key = JSON.stringify([host.build.game, regionOf(regions, host.id)]);
     groups.set(key, [...(groups.get(key) ?? []), host]);
   }
   const served = new Map<string, number>();
@@ -32,11 +39,14 @@ export function planStandbyHosts({
       group.filter((host) => host.ready && !isDraining(host)).map((host) => [host.id, host]),
     );
     for (const owner of group) {
-      const present = (chosen.get(owner.id) ?? []).flatMap(({ hostId }) => able.get(hostId) ?? []);
+      const suits = (host: HostView): boolean => host !== owner && mayStandBy(host, owner);
+      const present = (chosen.get(owner.id) ?? [])
+        .flatMap(({ hostId }) => able.get(hostId) ?? [])
+        .filter(suits);
       const isComplete = present.length >= count && present.every((host) => rankOf(owner, host) === 0);
       const others = isComplete
         ? []
-        : [...able.values()].filter((host) => host !== owner && takesRooms(host) && !present.includes(host));
+        : [...able.values()].filter((host) => suits(host) && takesRooms(host) && !present.includes(host));
       others.sort((one, other) => (served.get(one.id) ?? 0) - (served.get(other.id) ?? 0));
       const all = [...present, ...others];
       const best = Math.min(...all.map((host) => rankOf(owner, host)));
@@ -51,9 +61,17 @@ export function planStandbyHosts({
   return plan;
 }
 
-/** Lower is better. Another node matters most, then the same build, which replays exactly, then staying. */
+/** A room on trial is best kept by the previous build, so that a crash returns it. No other room depends on a trial. */
+function mayStandBy(host: HostView, owner: HostView): boolean {
+  if (host.trial) return host.build.version === owner.build.version && journalKey(host) === journalKey(owner);
+  if (!owner.trial) return journalKey(host) === journalKey(owner);
+  return servesAll(host, [owner.build.viewVersion]);
+}
+
+/** Lower is better. After a proven build, another node matters most, then the same build, which replays exactly. */
 function rankOf(owner: HostView, host: HostView): number {
   return (
+    8 * Number(host.trial !== undefined) +
     4 * Number(!isRemote(owner, host)) +
     2 * Number(host.build.version !== owner.build.version) +
     Number(host.drain !== null)

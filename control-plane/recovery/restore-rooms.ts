@@ -1,5 +1,6 @@
 import type { Context } from "../core/context.js";
-import { readFleet } from "../fleet/host.js";
+import { builds } from "../fleet/builds.js";
+import { readFleet, THE_FLEET } from "../fleet/host.js";
 import { endHostlessRoom } from "../rooms/endings.js";
 import { reserve } from "../rooms/moves.js";
 import {
@@ -36,6 +37,7 @@ export function restoreParkedRooms(
       watchedMs,
       parked,
       fleet: await readFleet(tx),
+      builds: await tx.peek(builds, THE_FLEET),
       suspects: await tx.peekIndex(rooms, SUSPECTED_ROOMS, ROOMS_PER_PASS),
       regions: context.settings.matchmaking.regions,
       restoreSeconds: context.settings.fleet.restoreSeconds,

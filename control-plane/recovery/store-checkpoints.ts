@@ -25,7 +25,7 @@ export async function storeCheckpoints(
   const roomIds = batch.map(({ roomId }) => roomId);
   const records = await tx.getMany(rooms, roomIds);
   batch.forEach((checkpoint, position) => {
-    const { roomId, epoch, bytes, retires } = checkpoint;
+    const { roomId, epoch, bytes, journal, retires } = checkpoint;
     const known = records[position];
     if (known && checkpoint.sealed) return storeSealed(tx, known, hostId, checkpoint);
     if (!known || !isFromOwner(known, hostId, epoch)) return;
@@ -41,7 +41,7 @@ export async function storeCheckpoints(
       room = saveRoom(tx, room, { state: withSilence(room.state, null) });
     // A move's export is exact, and must not be replaced by a checkpoint that may be older.
     if (targetOf(room)?.loadable || bytes === undefined) return;
-    if (bytes) tx.put(checkpoints, roomId, { bytes });
+    if (bytes) tx.put(checkpoints, roomId, { bytes, ...(journal && { journal }) });
     else tx.delete(checkpoints, roomId);
     if (retires && retires === standbyOf(room)?.id && clock.now() >= room.holdUntil)
       room = saveRoom(tx, room, { standby: null });

@@ -83,7 +83,7 @@ function relieveHost(context: DrainContext, host: HostView): Promise<void> {
     const { regions } = context.settings.matchmaking;
     const capacity = Capacity.of(await readFleet(tx));
     const isCalm = (other: HostView): boolean =>
-      other.id !== host.id && !other.drain && slowRoomsOn(other).length === 0;
+      other.id !== host.id && !other.drain && !other.trial && slowRoomsOn(other).length === 0;
     if (!capacity.best(1, isCalm)) return;
 
     let moves = 0;

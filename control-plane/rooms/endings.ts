@@ -47,7 +47,7 @@ export async function endHostlessRoom(
   context: RoomContext,
   tx: Transaction,
   room: RoomRecord,
-  outcome: "voided" | "forced",
+  outcome: "voided" | "forced" | "failed",
   reason: string,
 ): Promise<void> {
   if (!room.finished) {

@@ -62,22 +62,17 @@ export function canLoad(host: HostView, room: RoomRecord): boolean {
 
 /** Whether a host's build can take the room over, with its players' clients unchanged. */
 export function readsCheckpointOf(host: HostView, room: RoomRecord): boolean {
-  const [{ build }, { build: saved }] = [host, room];
-  const converts = build.stateVersion > saved.stateVersion ? build.upgrades : build.downgrades === true;
-  return (
-    build.game === saved.game &&
-    servesRoom(host, room) &&
-    (build.stateVersion === saved.stateVersion || converts)
-  );
+  return readsStateOf(host.build, room.build) && servesRoom(host, room);
 }
 
-/** A journal holds inputs and commands as one version of the game reads them. */
-export function readsJournalOf(build: Build, writer: Build): boolean {
-  return (
-    build.game === writer.game &&
-    build.viewVersion === writer.viewVersion &&
-    build.stateVersion === writer.stateVersion
-  );
+export function readsStateOf(build: Build, saved: Build): boolean {
+  const converts = build.stateVersion > saved.stateVersion ? build.upgrades : build.downgrades === true;
+  return build.game === saved.game && (build.stateVersion === saved.stateVersion || converts);
+}
+
+/** A room on trial keeps the checkpoint that it came with, so a proven build may read it whatever its `stateVersion`. */
+export function mayReturnTo(host: HostView, room: RoomRecord): boolean {
+  return !host.trial && room.build.movable && host.build.game === room.build.game && servesRoom(host, room);
 }
 
 export function hasRefused({ build }: HostView, room: RoomRecord): boolean {
@@ -112,9 +107,7 @@ export async function readSaved(
   room: ReservedRoom,
 ): Promise<{ checkpoint: Uint8Array; journal?: Uint8Array } | undefined> {
   const saved = await tx.peek(checkpoints, room.spec.id);
-  // The journal may end in the very step that hangs or kills a host.
-  const mayReplay = readsJournalOf(room.state.target.build, room.build) && !parkingOf(room)?.failedLoads;
-  return saved && { checkpoint: saved.bytes, ...(saved.journal && mayReplay && { journal: saved.journal }) };
+  return saved && { checkpoint: saved.bytes, ...(saved.journal && { journal: saved.journal }) };
 }
 
 export function storeExport(tx: Transaction, room: RoomIn<"moving">, bytes: Uint8Array, now: number): void {
@@ -140,7 +133,8 @@ export async function commitReservation(
   const now = clock.now();
   // At least the time, so that a store which lost writes cannot issue an epoch twice.
   const epoch = Math.max(room.epoch + 1, now);
-  const how = isReplayed ? "takeovers" : parking?.rewound ? "rewinds" : "moves";
+  const hasCrashed = parking?.rewound === true && !parking.return;
+  const how = parking?.rewound && !isReplayed ? "rewinds" : hasCrashed ? "takeovers" : "moves";
   saveRoom(tx, room, {
     spec: withoutPlayerData(spec),
     state: committed(state),
@@ -148,19 +142,20 @@ export async function commitReservation(
     build,
     members: membersUnder(build, room),
     trustedUntil: 0,
-    restored: parking?.rewound ? { at: now, failures: 0, from: parking.from.hostId } : null,
-    suspicion: parking?.rewound ? room.suspicion : null,
+    restored: hasCrashed ? { at: now, failures: 0, from: parking.from.hostId } : null,
+    suspicion: hasCrashed ? room.suspicion : null,
     refusedBy: room.refusedBy.filter((version) => version !== build.version),
     closing: false,
     failures: 0,
     ...(room.failedMoves && { failedMoves: 0 }),
+    ...(room.recalled && { recalled: false }),
     ...(room.standby && { standby: null }),
     ...(state.kind !== "starting" && { history: historyAfter(room, how) }),
   });
   // The room is silent until the target gets `own`, which may be held up in a replica that has stopped.
   tx.put(lifeSigns, spec.id, { grantedAt: now }, RECONNECT_MS);
   tx.afterCommit(() => {
-    const kind = isReplayed ? "takeover" : KINDS[state.kind];
+    const kind = parking?.return ? "return" : isReplayed ? "takeover" : KINDS[state.kind];
     metrics.arrivals.inc({ kind, outcome: "committed" });
     if (how === "rewinds") metrics.rewinds.inc();
     const since = parking?.since ?? deadline - LOAD_WAIT_MS;

@@ -1,11 +1,17 @@
-import { withoutPlayerData, type Entrant, type RoomStatus } from "../../runtime/link/room-status.js";
+import {
+  withoutPlayerData,
+  type Entrant,
+  type Return,
+  type RoomStatus,
+} from "../../runtime/link/room-status.js";
+import { CRASH_MS, crashes } from "../fleet/builds.js";
 import { results } from "../results/result.js";
 import { channels } from "../store/channels.js";
 import type { Transaction } from "../store/transaction.js";
 import { confirmTickets, players } from "../tickets/ticket.js";
 import { isEarlierStay, withReportedPresence } from "./plan-room.js";
 import { membersUnder } from "./room-contracts.js";
-import { adopted, disowned, type Place } from "./room-state.js";
+import { adopted, disowned, type Parking, type Place } from "./room-state.js";
 import {
   checkpoints,
   checkpointSizeOf,
@@ -21,18 +27,22 @@ import {
 } from "./room.js";
 import { suspicionAfterCrash } from "./suspicion.js";
 
-/** Keeps the exact state of a room whose host is about to exit, for the next host to take. */
+/** Keeps a room whose host is about to exit, or has `returned` it, for the next host to take. */
 export function parkRoom(
   context: RoomContext,
   tx: Transaction,
   room: OwnedRoom,
   bytes: Uint8Array,
+  returned?: Return,
 ): Promise<void> {
-  tx.put(checkpoints, room.spec.id, { bytes });
-  return disown(context, tx, room, false, {
+  const { journal, ...why } = returned ?? {};
+  tx.put(checkpoints, room.spec.id, { bytes, ...(journal && { journal }) });
+  const how = journal ? ({ rewound: true, hasJournal: true, return: why } as const) : { rewound: false };
+  return disown(context, tx, room, how, {
     suspicion: null,
     standby: null,
     checkpointSize: checkpointSizeOf(bytes),
+    ...(returned?.failure !== undefined && { refusedBy: [room.build.version] }),
   });
 }
 
@@ -44,7 +54,15 @@ export function loseRoom(
   notBefore = 0,
 ): Promise<void> {
   const suspicion = suspicionAfterCrash(room, context.clock.now());
-  return disown(context, tx, room, true, { suspicion, holdUntil: Math.max(room.holdUntil, notBefore) });
+  // Not read, so that the takeovers of one host's rooms do not compete for it.
+  tx.put(crashes, room.state.owner.hostId, context.clock.now(), CRASH_MS);
+  return disown(
+    context,
+    tx,
+    room,
+    { rewound: true },
+    { suspicion, holdUntil: Math.max(room.holdUntil, notBefore) },
+  );
 }
 
 /** The epoch stays until the next commit, so that a newer copy which the store forgot can be adopted. */
@@ -52,17 +70,22 @@ async function disown(
   { clock, logger }: RoomContext,
   tx: Transaction,
   room: OwnedRoom,
-  rewound: boolean,
+  how: Pick<Parking, "rewound" | "hasJournal" | "return">,
   change: Partial<RoomRecord>,
 ): Promise<void> {
   if (room.finished) return deleteRoom(tx, room);
   const roomId = room.spec.id;
   // A large checkpoint is not read, since all the rooms of a host are lost at once.
   const hasCheckpoint = Boolean(room.checkpointSize) || (await tx.get(checkpoints, roomId)) !== undefined;
-  const state = disowned(room.state, { since: clock.now(), rewound, hasCheckpoint });
+  const state = disowned(room.state, { since: clock.now(), ...how, hasCheckpoint });
   saveRoom(tx, room, { ...change, state, failures: 0, retryAt: 0 });
   tx.notify(channels.fleet);
-  tx.afterCommit(() => logger.warn({ roomId, hostId: room.state.owner.hostId, rewound }, "room has no host"));
+  const fields = { roomId, hostId: room.state.owner.hostId };
+  tx.afterCommit(() =>
+    how.return
+      ? logger.warn({ ...fields, ...how.return }, "room returns to the previous build")
+      : logger.warn({ ...fields, rewound: how.rewound }, "room has no host"),
+  );
 }
 
 /** Takes a room from a host whose grant is newer than the record, because the store has lost writes. */

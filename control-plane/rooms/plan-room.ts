@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RoomOrder } from "../../runtime/link/messages.js";
-import type { PlayerStatus, RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
+import type { PlayerStatus, Return, RoomResult, RoomStatus } from "../../runtime/link/room-status.js";
 import type { AbortCause } from "../core/metrics.js";
 import type { StandbyHost } from "../fleet/host.js";
 import { planStandby, standbyToRetire, type StandbyChoice } from "./plan-standby.js";
@@ -41,7 +41,7 @@ export type RoomChange =
   | { change: "standby"; room: OwnedRoom; standby: StandbyChoice | null }
   | { change: "abort"; room: ReservedRoom; cause: AbortCause; detail?: string }
   | { change: "export"; room: RoomIn<"moving">; checkpoint: Uint8Array }
-  | { change: "park"; room: OwnedRoom; checkpoint: Uint8Array }
+  | { change: "park"; room: OwnedRoom; checkpoint: Uint8Array; returned?: Return }
   | { change: "lose"; room: OwnedRoom }
   | { change: "result"; room: RoomRecord; result: RoomResult }
   | { change: "finish" | "acquit"; room: RoomRecord }
@@ -119,7 +119,7 @@ function planForOwner({ now, standbys }: RoomFacts, room: OwnedRoom, copy: RoomS
   if (result && !room.finished && settled) return { change: "result", room, result };
   // A host drops a result only once it is recorded, so the store has lost this one. Never record a second.
   if (!result && !room.finished && copy.seating?.phase === "finished") return { change: "finish", room };
-  if (copy.parking && checkpoint) return { change: "park", room, checkpoint };
+  if (copy.parking && checkpoint) return { change: "park", room, checkpoint, returned: copy.return };
 
   const target = targetOf(room);
   const isCurrentMove = departure !== undefined && departure.moveId === target?.arrivalId;
@@ -136,6 +136,7 @@ function planForOwner({ now, standbys }: RoomFacts, room: OwnedRoom, copy: RoomS
   if (copy.stage === "running" && !departure && target)
     orders.push({ type: "move", roomId, epoch, moveId: target.arrivalId, url: target.url });
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
+  if (copy.stage === "running" && room.recalled && !target) orders.push({ type: "return", roomId, epoch });
   if (settled) orders.push(...standbyOrders(room, copy));
   const retired = settled ? standbyToRetire(room, standbys) : undefined;
   if (retired) orders.push({ type: "retire", roomId, standbyId: retired.id });

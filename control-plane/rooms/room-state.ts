@@ -34,6 +34,8 @@ export interface Parking {
   readonly hasCheckpoint: boolean;
   /** The checkpoint is its standby's, with the journal after it. Its last owner can no longer have it back. */
   readonly hasJournal?: true;
+  /** A build on trial has handed it back. `failure` is the game's error, unless the room was only recalled. */
+  readonly return?: { readonly failure?: string };
   readonly from: Place;
   /** Restores that failed for any reason but a full or incompatible host. */
   readonly attempts?: number;

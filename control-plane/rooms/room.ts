@@ -100,6 +100,8 @@ export interface RoomRecord<Current extends RoomState = RoomState> {
   readonly finished: boolean;
   /** A drain's deadline has passed. */
   readonly closing: boolean;
+  /** Its build has been rejected, and the previous one cannot load it as it stands. */
+  readonly recalled?: boolean;
   /** Until this time nothing is decided about the room, because another host may yet report a newer copy. */
   readonly holdUntil: number;
   /** Moves or restores that failed in a row, and when the next may begin. */

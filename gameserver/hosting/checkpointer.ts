@@ -1,5 +1,6 @@
 import { CHECKPOINT_MS, type HostMessage, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import type { HostContext } from "../core/context.js";
+import type { SavedRoom } from "./return-point.js";
 import type { RoomCopy } from "./room-copy.js";
 
 const ROUNDS = 10;
@@ -129,13 +130,20 @@ export class Checkpointer {
       if (isSpent && copy !== due[0]) return;
       const state = this.states.get(copy)!;
       const saved = this.save(copy, state, startMs);
-      bytes += saved?.length ?? 0;
+      bytes += sizeOf(saved);
       if (!state.isDue || !isLinked) return;
       const stored = this.noteStored(state, saved, startMs);
       if (stored === undefined) return;
       const { isRetiring, standby } = copy.live!.protection;
       const retires = isRetiring && { retires: standby!.id };
-      rooms.set(copy, { roomId: copy.spec.id, epoch: copy.epoch, bytes: stored, ...retires });
+      const journal = stored?.journal && { journal: stored.journal };
+      rooms.set(copy, {
+        roomId: copy.spec.id,
+        epoch: copy.epoch,
+        bytes: stored?.checkpoint ?? null,
+        ...journal,
+        ...retires,
+      });
     });
     if (rooms.size > 0) this.send({ type: "checkpoints", rooms: [...rooms.values()] });
     if (due.length === 0) return;
@@ -167,7 +175,8 @@ export class Checkpointer {
     const copyPeriodMs = Math.max(PROTECTED.periodMs, bySizeMs);
     // One save serves both, where it can.
     if (isDue && isProtected && copyPeriodMs > PROTECTED.periodMs) state.isDueAtStandby = true;
-    if (!isTurn || !standby) return;
+    // The standby has a kept checkpoint already, and the journal since.
+    if (!isTurn || !standby || copy.live!.returnPoint?.isKept) return;
     const isReplayLong =
       copy.steppedMs - state.copiedAtSteppedMs > Math.max(MAX_REPLAY.ms, MAX_REPLAY.saves * state.saveMs);
     state.isDueAtStandby ||=
@@ -203,29 +212,25 @@ export class Checkpointer {
     return state;
   }
 
-  private save(copy: RoomCopy, state: SaveState, nowMs: number): Uint8Array | null {
+  private save(copy: RoomCopy, state: SaveState, nowMs: number): SavedRoom | null {
     const { clock } = this.context;
     const { protection } = copy.live!;
     const fromMs = clock.elapsed();
-    const saved = copy.trySave(false);
+    const saved = copy.saveForCrash();
     state.saveMs = clock.elapsed() - fromMs;
     state.triedAtMs = nowMs;
     state.unsavableSinceMs = saved ? null : (state.unsavableSinceMs ?? nowMs);
-    if (saved) state.bytes = saved.length;
+    if (saved) state.bytes = sizeOf(saved);
     if (!state.isDueAtStandby || !protection.takesCheckpoint) return saved;
     state.isDueAtStandby = false;
     if (!saved) return null;
-    protection.addCheckpoint(saved);
+    protection.addCheckpoint(saved.checkpoint, saved.journal);
     [state.copiedAtMs, state.copiedAtSteppedMs] = [nowMs, copy.steppedMs];
     return saved;
   }
 
   /** Gives what the store is to be sent. Undefined leaves its checkpoint as it is, and null deletes it. */
-  private noteStored(
-    state: SaveState,
-    saved: Uint8Array | null,
-    nowMs: number,
-  ): Uint8Array | null | undefined {
+  private noteStored(state: SaveState, saved: SavedRoom | null, nowMs: number): SavedRoom | null | undefined {
     state.isDue = false;
     if (!saved) {
       state.isStored &&= nowMs - state.unsavableSinceMs! < UNSAVABLE_MS;
@@ -238,4 +243,8 @@ export class Checkpointer {
     }
     return saved;
   }
+}
+
+function sizeOf(saved: SavedRoom | null): number {
+  return (saved?.checkpoint.length ?? 0) + (saved?.journal?.length ?? 0);
 }

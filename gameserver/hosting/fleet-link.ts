@@ -90,6 +90,7 @@ export class FleetLink {
   send(message: HostMessage): void {
     if (message.type === "description" && !this.heardDescribe) return;
     if (message.type === "checkpoints") return this.sendCheckpoints(message.rooms);
+    if (message.type === "sample") return this.transfers?.send(message);
     if (message.type === "gone") this.transfers?.forget(message.roomId);
     if (message.type !== "room") return this.link.send(message);
     this.link.send({ type: "room", room: this.divert(message.room) });
@@ -163,8 +164,11 @@ export class FleetLink {
     const rooms = this.owner.rooms().map((whole) => {
       const room = this.divert(whole);
       // With `seating` left out too, the control plane does not take the missing result for a recorded one.
-      const { checkpoint, result, seating: _, ...light } = room;
-      const bytes = (checkpoint?.length ?? 0) + (result ? Buffer.byteLength(JSON.stringify(result)) : 0);
+      const { checkpoint, return: returned, result, seating: _, ...light } = room;
+      const bytes =
+        (checkpoint?.length ?? 0) +
+        (returned?.journal.length ?? 0) +
+        (result ? Buffer.byteLength(JSON.stringify(result)) : 0);
       listedBytes += bytes;
       if (bytes === 0 || listedBytes <= MAX_LISTED_BYTES) return room;
       heavy.push(room);

@@ -76,6 +76,7 @@ export class Host {
   private readonly observers = new Set<() => void>();
   private isAllowed: boolean;
   private hasKeys = false;
+  private isOnTrial = false;
   private wasEmpty = true;
   private stopping: Shutdown | null = null;
 
@@ -101,6 +102,7 @@ export class Host {
         isLinked: this.link.isUp,
         mayFreeze: this.link.mayFreeze,
         mayProtect: this.link.knowsStandbys,
+        isOnTrial: this.isOnTrial,
       }),
       report: (message) => this.link.send(message),
       settled: () => this.settled(),
@@ -110,6 +112,7 @@ export class Host {
       verifier: options.verifier,
       orphansChanged: () => this.link.sendOrphans(),
       store: (checkpoint) => this.storeSealed(checkpoint),
+      sample: (sample) => this.link.send(sample),
       forgot: (roomId) => this.waiters.release(roomId),
     });
     this.waiters = new StandbyWaiters(
@@ -163,6 +166,7 @@ export class Host {
       ready,
       terminating: this.stopping !== null,
       ...this.shards.totals(),
+      ...(this.isOnTrial && { onTrial: true }),
       ...(isStalled && { stalled: true }),
     };
   }
@@ -234,16 +238,19 @@ export class Host {
         this.context.logger.warn({ cause }, "could not take a contract from the control plane");
       this.shards.shareContracts?.(order.contracts);
     } else if (order.type === "standing") {
-      const { draining, drained, duty, now } = order;
+      const { draining, drained, duty, now, onTrial = false } = order;
       this.skew.hear(now);
       const { standing } = this;
-      if (draining === standing.draining && drained === standing.drained && duty === standing.duty) return;
+      const isSame = draining === standing.draining && drained === standing.drained && duty === standing.duty;
+      if (isSame && onTrial === this.isOnTrial) return;
+      this.isOnTrial = onTrial;
       this.standing = { draining, drained, duty };
       this.shards.refresh();
     } else if (order.type === "prepare") {
       this.shards.obey(order.source === "standby" ? this.standby.complete(order) : order);
       this.waiters.release(order.spec.id);
-    } else if (order.type === "seal" || order.type === "dismiss") this.standby.obey(order);
+    } else if (order.type === "seal" || order.type === "dismiss" || order.type === "sample")
+      this.standby.obey(order);
     else if ("roomId" in order && order.type !== "fetched") this.shards.obey(order);
   }
 

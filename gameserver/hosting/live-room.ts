@@ -15,6 +15,7 @@ import { Broadcaster, type Viewer } from "./broadcaster.js";
 import { Intake } from "./intake.js";
 import { JobRunner } from "./job-runner.js";
 import { OutputGate } from "./output-gate.js";
+import type { ReturnPoint } from "./return-point.js";
 import { addSpectator, type RoomWelcome } from "./spectators.js";
 import { tellStandby } from "./standby-notices.js";
 
@@ -23,6 +24,8 @@ export interface LiveRoomOwner {
   changed(): void;
   /** Its standby is taking it over. */
   sealed(): void;
+  /** The game has failed the room, which is closed, or on trial stopped. */
+  failed(error: Error): void;
 }
 
 /** A room with its sockets and jobs. While it is paused, nothing changes the room's data. */
@@ -30,7 +33,10 @@ export class LiveRoom {
   readonly jobs: JobRunner;
   readonly protection: Protection;
   readonly gate: OutputGate;
+  /** Set while the room is on trial. */
+  returnPoint: ReturnPoint | null = null;
   private readonly changed: () => void;
+  private readonly failed: (error: Error) => void;
   private readonly broadcaster: Broadcaster;
   private readonly intake: Intake;
   /** What happened during a pause, in order. Null while the room runs. */
@@ -56,6 +62,7 @@ export class LiveRoom {
     owner: LiveRoomOwner,
   ) {
     this.changed = () => owner.changed();
+    this.failed = (error) => owner.failed(error);
     const tell = (viewer: Viewer | undefined, udp?: string): void =>
       viewer && tellStandby(scope.roomId, this.protection, viewer, udp);
     this.protection = new Protection(context, room, peers, {
@@ -104,6 +111,12 @@ export class LiveRoom {
 
   get awaitsResends(): boolean {
     return this.resending.size > 0;
+  }
+
+  setReturnPoint(returnPoint: ReturnPoint | null): void {
+    this.returnPoint?.stop();
+    this.returnPoint = returnPoint;
+    this.room.isOnTrial = returnPoint !== null;
   }
 
   pause(): void {
@@ -346,7 +359,9 @@ export class LiveRoom {
 
   /** Sending views runs the game's visibility rules, if it has any, so it then needs a time limit. */
   private show(send: () => void): void {
+    if (this.room.isStopped) return;
     this.gate.update();
+    this.returnPoint?.collect();
     this.protection.flush();
     if (hasVisibilityRules(this.context.build.game)) this.scope.limit(send);
     else send();
@@ -356,6 +371,7 @@ export class LiveRoom {
     if (this.isAbandoned) return;
     const { effects, data } = this.room;
     const { metrics, logger } = this.context;
+    if (this.room.isStopped) return this.reportFailure();
     if (effects.lostInputs > 0) metrics.lostInputs.inc(effects.lostInputs);
     effects.lostInputs = 0;
     while (effects.warnings.length > 0) logger.warn({ roomId: data.spec.id }, effects.warnings.shift());
@@ -370,12 +386,15 @@ export class LiveRoom {
     this.broadcaster.noteChange();
     this.hasFailed ||= effects.failure !== null;
     if (this.gate.mayClose) this.closeSessions();
-    if (effects.failure) {
-      metrics.roomFailures.inc();
-      logger.error({ err: effects.failure, roomId: data.spec.id }, "the game failed a room");
-      effects.failure = null;
-    }
+    this.reportFailure();
     this.changed();
+  }
+
+  private reportFailure(): void {
+    const { effects } = this.room;
+    const { failure } = effects;
+    effects.failure = null;
+    if (failure) this.failed(failure);
   }
 
   private onGateOpened(what: "replies" | "ending"): void {

@@ -1,13 +1,19 @@
 import { messageOf } from "../../protocol/errors.js";
 import type { RoomOrder } from "../../runtime/link/messages.js";
-import { withoutPlayerData, type RoomSpec, type RoomStatus } from "../../runtime/link/room-status.js";
+import {
+  withoutPlayerData,
+  type Return,
+  type RoomSpec,
+  type RoomStatus,
+} from "../../runtime/link/room-status.js";
 import type { HostContext } from "../core/context.js";
 import { RoomScope, type Fault } from "../core/isolation.js";
 import type { Room } from "../rooms/room.js";
 import type { Peers } from "../standby/peers.js";
 import { LiveRoom } from "./live-room.js";
+import { ReturnPoint, type SavedRoom } from "./return-point.js";
+import { MAX_MESSAGE_LENGTH } from "./track-record.js";
 
-const MAX_MESSAGE_LENGTH = 500;
 const REMEMBERED_ABORTS = 8;
 
 export interface Departure {
@@ -22,6 +28,21 @@ export interface Departure {
  * its journal replayed after a crash, and so has `diverged`, in which a reply, job or result came out otherwise.
  */
 export type RoomOrigin = "created" | "moved" | "unparked" | "rewound" | "replayed" | "diverged";
+
+export interface CopyOwner {
+  changed(): void;
+  /** The room must go on elsewhere: its code was stopped midway, or its standby is taking it over. */
+  giveUp(): void;
+  /** The game has thrown or hung. */
+  failed(error: unknown): void;
+}
+
+interface Frozen {
+  readonly checkpoint: Uint8Array;
+  readonly sinceMs: number;
+  readonly parking: boolean;
+  readonly return?: Return;
+}
 
 /** This host's copy of a room, through the stages that the control plane sees. */
 export class RoomCopy {
@@ -41,8 +62,7 @@ export class RoomCopy {
   steppedMs = 0;
   private grant: string | null = null;
   private refusal: RoomStatus["refusal"];
-  private frozen: { readonly checkpoint: Uint8Array; readonly sinceMs: number; parking: boolean } | null =
-    null;
+  private frozen: Frozen | null = null;
   /** Set from `own` until the first step of a room that came with players. */
   private heldSinceMs: number | null = null;
   /** So that a late repeat of a `move` order freezes nothing. */
@@ -55,9 +75,7 @@ export class RoomCopy {
     readonly arrivalId: string,
     /** Which steps this room sends snapshots after. */
     readonly snapshotPhase: number,
-    private readonly changed: (copy: RoomCopy) => void,
-    /** Called if the room must go on elsewhere: its code was stopped midway, or its standby is taking it over. */
-    private readonly giveUp: () => void,
+    private readonly owner: CopyOwner,
   ) {
     this.spec = withoutPlayerData(spec);
     this.scope = new RoomScope(context, spec.id, (fault, error) => this.fail(fault, error));
@@ -112,6 +130,7 @@ export class RoomCopy {
     }
     if (frozen) status.checkpoint = frozen.checkpoint;
     if (frozen?.parking) status.parking = true;
+    if (frozen?.return) status.return = frozen.return;
     const result = this.isOwned && !isResultHeld && live?.room.unrecordedResult;
     if (result) status.result = result;
     return status;
@@ -120,19 +139,20 @@ export class RoomCopy {
   prepared(room: Room, origin: RoomOrigin, peers: Peers): void {
     this.origin = origin;
     this.live = new LiveRoom(this.context, room, this.scope, peers, {
-      changed: () => this.changed(this),
-      sealed: this.giveUp,
+      changed: () => this.owner.changed(),
+      sealed: () => this.owner.giveUp(),
+      failed: (error) => this.onFailure(error),
     });
-    this.changed(this);
+    this.owner.changed();
   }
 
   refuse(code: NonNullable<RoomStatus["refusal"]>["code"], message: string, hung = false): void {
     this.refusal = { code, message: message.slice(0, MAX_MESSAGE_LENGTH), ...(hung && { hung }) };
-    this.changed(this);
+    this.owner.changed();
   }
 
   failToPrepare(error: unknown, hung = false): void {
-    this.context.metrics.roomFailures.inc();
+    this.owner.failed(error);
     this.context.logger.error({ err: error, roomId: this.spec.id }, "the game failed to start a room");
     this.refuse("failed", messageOf(error), hung);
   }
@@ -142,7 +162,7 @@ export class RoomCopy {
     const isFirst = !this.isOwned;
     this.epoch = epoch;
     this.grant = grant;
-    this.changed(this);
+    this.owner.changed();
     if (!isFirst) return;
     if (this.origin === "rewound") this.live.room.rewind(epoch);
     else if (this.wasReplayed) this.live.room.takeOver(epoch, this.origin === "replayed");
@@ -178,7 +198,7 @@ export class RoomCopy {
     if (!frozen || !departure || departure.abort) return;
     if (clock.elapsed() - frozen.sinceMs < settings.moves.frozenSeconds * 1000) return;
     departure.abort = "timeout";
-    this.changed(this);
+    this.owner.changed();
   }
 
   orderMove(moveId: string, url: string): void {
@@ -186,13 +206,13 @@ export class RoomCopy {
       return;
     this.departure = { moveId, url, announcedAtMs: null };
     if (this.context.build.game.movable === false) this.departure.abort = "unsavable";
-    this.changed(this);
+    this.owner.changed();
   }
 
   /** A room that cannot be saved plays on: nothing has left this host, so no other can own it. */
   freeze(): void {
     if (!this.freezeWith(false)) this.departure!.abort = "unsavable";
-    this.changed(this);
+    this.owner.changed();
   }
 
   /** Freezes the room for good. If it cannot be saved it is closed, unless `isStored`: then it may be tried again. */
@@ -203,7 +223,31 @@ export class RoomCopy {
     if (this.freezeWith(true)) this.context.metrics.moves.inc({ outcome: "parked" });
     else if (isStored) return;
     else this.force("The host stopped, and the room could not be saved.");
-    this.changed(this);
+    this.owner.changed();
+  }
+
+  /** Starts or stops keeping what the previous build would need to take the room back. */
+  followTrial(isOnTrial: boolean): void {
+    const { live } = this;
+    if (!live || isOnTrial === (live.returnPoint !== null)) return;
+    if (!isOnTrial) return live.setReturnPoint(null);
+    const checkpoint = !this.reportedUnsavable && this.trySave(false);
+    if (checkpoint) live.setReturnPoint(new ReturnPoint(live.room, { checkpoint }));
+  }
+
+  /** What would bring the room back after a crash. Null if it cannot be saved. */
+  saveForCrash(): SavedRoom | null {
+    const live = this.live!;
+    if (live.returnPoint?.isKept) return live.returnPoint.saved;
+    const checkpoint = this.trySave(false);
+    if (checkpoint && live.returnPoint) live.setReturnPoint(new ReturnPoint(live.room, { checkpoint }));
+    return checkpoint && { checkpoint };
+  }
+
+  /** For a room that the previous build cannot load as it stands. */
+  recall(): void {
+    if (this.stage === "running" && this.live!.room.mayReturn && this.live!.returnPoint!.isKept)
+      this.handBack();
   }
 
   abortMove(moveId: string): void {
@@ -213,7 +257,7 @@ export class RoomCopy {
     if (this.departure?.moveId !== moveId) return;
     this.departure = null;
     this.context.metrics.moves.inc({ outcome: "aborted" });
-    this.changed(this);
+    this.owner.changed();
     if (!this.frozen || this.frozen.parking) return;
     this.observePause("source", this.frozen.sinceMs);
     this.frozen = null;
@@ -229,18 +273,43 @@ export class RoomCopy {
     const protection = this.isOwned && epoch === this.epoch ? this.live!.protection : undefined;
     if (!protection || protection.standby?.id !== replaces) return;
     protection.assign(standby);
-    this.changed(this);
+    this.owner.changed();
   }
 
   markRecorded(): void {
     if (!this.isOwned || !this.live?.room.unrecordedResult) return;
     this.live.room.markResultRecorded();
-    this.changed(this);
+    this.owner.changed();
   }
 
   noteMovedAway(): void {
     this.context.metrics.moves.inc({ outcome: "left" });
     if (this.frozen) this.observePause("source", this.frozen.sinceMs);
+  }
+
+  private onFailure(err: Error): void {
+    const { isStopped } = this.live!.room;
+    this.owner.failed(err);
+    this.context.logger.error(
+      { err, roomId: this.spec.id },
+      isStopped ? "the game failed a room, which returns to the previous build" : "the game failed a room",
+    );
+    if (isStopped) this.handBack(err.message.slice(0, MAX_MESSAGE_LENGTH));
+  }
+
+  private handBack(failure?: string): void {
+    const live = this.live!;
+    const { checkpoint, journal } = live.returnPoint!.saved ?? {};
+    if (!checkpoint || !journal) return this.owner.giveUp();
+    const sinceMs = this.context.clock.elapsed();
+    this.frozen = {
+      checkpoint,
+      sinceMs,
+      parking: true,
+      return: { journal, ...(failure !== undefined && { failure }) },
+    };
+    live.pause();
+    this.owner.changed();
   }
 
   private freezeWith(parking: boolean): boolean {
@@ -270,7 +339,7 @@ export class RoomCopy {
     if (stage === "refused" || stage === "closed") return false;
     if (fault === "interrupted") {
       this.context.logger.warn({ roomId: this.spec.id }, `${error.message} The room will be restored.`);
-      this.giveUp();
+      this.owner.giveUp();
     } else if (live) live.apply(() => live.room.fail(error));
     else this.failToPrepare(error, fault === "hang");
     return true;

@@ -4,29 +4,40 @@ import type { RoomScope } from "../core/isolation.js";
 import { IncompatibleError, readCheckpoint } from "../rooms/checkpoint.js";
 import type { LogSink } from "../rooms/game-runner.js";
 import { decodeJournal } from "../rooms/journal-codec.js";
-import { rehearse } from "../rooms/rehearse.js";
-import { replayEntry } from "../rooms/replay.js";
+import { rehearse, tryOut } from "../rooms/rehearse.js";
+import { convertJournal, replayEntry } from "../rooms/replay.js";
 import { Room } from "../rooms/room.js";
 import { gameLogOf } from "./game-log.js";
+import type { SavedRoom } from "./return-point.js";
 import type { RoomCopy, RoomOrigin } from "./room-copy.js";
 
 /** Loading lets the thread's other rooms step this often. */
 const TURN_MS = 20;
+/** How long a rehearsal plays on after its journal, with no input. */
+const REHEARSED_SECONDS = 1;
 
 export interface LoaderOwner {
   /** How long the game may block the thread. */
   readonly prepareSeconds: number;
   isAwaited(copy: RoomCopy): boolean;
-  install(copy: RoomCopy, room: Room, origin: RoomOrigin): void;
+  install(copy: RoomCopy, room: Room, loaded: Loaded): void;
+}
+
+export interface Loaded {
+  readonly origin: RoomOrigin;
+  /** What the room was loaded from, if that had another `stateVersion`. */
+  readonly converted?: SavedRoom;
 }
 
 interface Load {
   readonly copy: RoomCopy;
   readonly scope: RoomScope;
   /** Gives way after each entry of the journal. */
-  readonly work: Generator<void, RoomOrigin>;
+  readonly work: Generator<void, Loaded>;
   room?: Room;
 }
+
+type Outcome = Loaded | { readonly error: unknown };
 
 /** Loads rooms' checkpoints and replays their journals, in turn. A crash brings many at once, which share one time limit. */
 export class RoomLoader {
@@ -49,12 +60,12 @@ export class RoomLoader {
   private runTurn(): void {
     const { clock, isolation } = this.context;
     const untilMs = clock.elapsed() + TURN_MS;
-    const loaded = new Map<Load, RoomOrigin | { error: unknown }>();
+    const loaded = new Map<Load, Outcome>();
     const awaited = [...this.loads].filter(({ copy }) => this.owner.isAwaited(copy));
     isolation.limit(awaited, this.owner.prepareSeconds, (load) => {
       try {
-        const origin = clock.elapsed() < untilMs && load.scope.run(() => this.advance(load, untilMs));
-        if (origin) loaded.set(load, origin);
+        const outcome = clock.elapsed() < untilMs && load.scope.run(() => this.advance(load, untilMs));
+        if (outcome) loaded.set(load, outcome);
       } catch (error) {
         loaded.set(load, { error });
       }
@@ -63,7 +74,7 @@ export class RoomLoader {
     if (this.loads.size > 0) clock.after(0, () => this.runTurn());
   }
 
-  private advance({ work }: Load, untilMs: number): RoomOrigin | undefined {
+  private advance({ work }: Load, untilMs: number): Loaded | undefined {
     do {
       const { done, value } = work.next();
       if (done) return value;
@@ -71,39 +82,48 @@ export class RoomLoader {
     return undefined;
   }
 
-  private settle(load: Load, outcome: RoomOrigin | { error: unknown } | undefined): void {
+  private settle(load: Load, outcome: Outcome | undefined): void {
     const { copy, scope, room } = load;
-    if (typeof outcome === "object") {
+    if (outcome && "error" in outcome) {
       if (outcome.error instanceof IncompatibleError) copy.refuse("incompatible", outcome.error.message);
       else copy.failToPrepare(outcome.error);
     }
     if (!this.owner.isAwaited(copy)) {
       if (room) scope.run(() => room.release());
-    } else if (typeof outcome === "string") this.owner.install(copy, room!, outcome);
+    } else if (outcome && "origin" in outcome) this.owner.install(copy, room!, outcome);
     else return;
     this.loads.delete(load);
   }
 
   private *load({ spec }: RoomCopy, order: PrepareOrder, made: (room: Room) => void): Load["work"] {
     const { build } = this.context;
-    const entries = order.journal && decodeJournal(order.journal);
-    if (order.rehearse) rehearse(build, order.checkpoint!, spec.id);
-    const { data, parked, warning } = readCheckpoint(build, order.checkpoint!, spec.id);
-    if (warning) this.context.logger.warn({ roomId: spec.id }, warning);
+    const { checkpoint, isRehearsal, skipsJournal } = order as PrepareOrder & SavedRoom;
+    const journal = skipsJournal ? undefined : order.journal;
+    const entries = order.journal ? decodeJournal(order.journal) : [];
+    if (order.rehearse) rehearse(build, checkpoint, spec.id);
+    const { data, parked, stateVersion, warning } = readCheckpoint(build, checkpoint, spec.id);
+    if (warning && !isRehearsal) this.context.logger.warn({ roomId: spec.id }, warning);
+    // Even if its steps are undone, a key must not come to name another job.
+    for (const entry of skipsJournal ? entries : []) if (entry[0] === "pinJob") data.jobsStarted = entry[2];
     const gameLog = gameLogOf(this.context, spec.id);
     // The room's last host has logged what a replay would.
-    let isReplaying = entries !== undefined;
-    const log: LogSink = (...line) => (isReplaying ? undefined : gameLog(...line));
+    let isMuted = journal !== undefined || isRehearsal === true;
+    const log: LogSink = (...line) => (isMuted ? undefined : gameLog(...line));
     const room = Room.resume(build, data, log);
     made(room);
-    if (!entries) return order.rewound ? "rewound" : parked ? "unparked" : "moved";
     let isExact = true;
-    for (const entry of entries) {
+    for (const entry of journal
+      ? convertJournal(build, entries)
+      : entries.filter(([name]) => name === "pinResult")) {
       isExact = replayEntry(room, entry) && isExact;
       yield;
     }
-    isReplaying = false;
+    for (let steps = 0; isRehearsal && steps < REHEARSED_SECONDS * data.tickRate; steps++)
+      yield tryOut(build, room);
+    isMuted = isRehearsal === true;
+    const converted = stateVersion !== build.game.stateVersion && { converted: { checkpoint, journal } };
+    if (!journal) return { origin: order.rewound ? "rewound" : parked ? "unparked" : "moved", ...converted };
     room.forgetEffects();
-    return isExact ? "replayed" : "diverged";
+    return { origin: isExact ? "replayed" : "diverged", ...converted };
   }
 }

@@ -9,9 +9,11 @@ import { EarlyEnds } from "./early-ends.js";
 import { gameLogOf } from "./game-log.js";
 import type { JobRunner } from "./job-runner.js";
 import { MovePacer, type FrozenTally } from "./move-pacer.js";
-import { RoomCopy, type RoomOrigin } from "./room-copy.js";
-import { RoomLoader, type LoaderOwner } from "./room-loader.js";
+import { ReturnPoint } from "./return-point.js";
+import { RoomCopy } from "./room-copy.js";
+import { RoomLoader, type Loaded, type LoaderOwner } from "./room-loader.js";
 import { Stepper } from "./step-loop.js";
+import { RecordKeeper } from "./track-record.js";
 
 type Order<Type> = Extract<RoomOrder, { type: Type }>;
 
@@ -23,6 +25,7 @@ export interface Conditions {
   readonly mayFreeze: boolean;
   /** False under a replica of release 0.1, which could never drop a standby. */
   readonly mayProtect: boolean;
+  readonly isOnTrial: boolean;
 }
 
 export interface TableOwner {
@@ -39,6 +42,7 @@ export class RoomTable implements LoaderOwner {
   readonly earlyEnds: EarlyEnds;
   readonly stepper: Stepper;
   readonly peers: Peers;
+  readonly keeper: RecordKeeper;
   private readonly loader: RoomLoader;
   /** Redirected sockets that have yet to close. */
   private redirects = 0;
@@ -54,12 +58,14 @@ export class RoomTable implements LoaderOwner {
     this.pacer = new MovePacer(context, tally);
     this.earlyEnds = new EarlyEnds(context);
     this.peers = new Peers(context);
+    this.keeper = new RecordKeeper(context.build.game.tickRate);
     this.loader = new RoomLoader(context, this);
     this.stepper = new Stepper(
       context,
       this.copies,
       this.pacer,
       this.peers,
+      this.keeper,
       () => owner.conditions().mayFreeze,
     );
   }
@@ -96,6 +102,9 @@ export class RoomTable implements LoaderOwner {
         return;
       case "drop":
         if (order.arrivalId === copy.arrivalId) this.drop(copy, order.reason);
+        return;
+      case "return":
+        if (order.epoch === copy.epoch) copy.recall();
         return;
       case "close":
         if (copy.isOwned && order.epoch === copy.epoch) copy.force("A drain's deadline passed.");
@@ -187,21 +196,21 @@ export class RoomTable implements LoaderOwner {
     if (this.copies.size >= MAX_ROOMS_PER_HOST) return;
 
     const phase = this.context.settings.steps.snapshotPhase === "spread" ? this.prepared++ : 0;
-    const copy: RoomCopy = new RoomCopy(
-      this.context,
-      spec,
-      arrivalId,
-      phase,
-      () => this.isCurrent(copy) && this.owner.roomChanged(spec.id),
-      () => this.drop(copy, "restoring"),
-    );
+    const copy: RoomCopy = new RoomCopy(this.context, spec, arrivalId, phase, {
+      changed: () => this.isCurrent(copy) && this.owner.roomChanged(spec.id),
+      giveUp: () => this.drop(copy, "restoring"),
+      failed: (error) => {
+        this.context.metrics.roomFailures.inc();
+        this.keeper.noteFailure(error);
+      },
+    });
     this.copies.set(spec.id, copy);
     this.owner.roomChanged(spec.id);
     if (!this.checkRoom(copy, isHostFull)) return;
     if (order.orphanedMs !== undefined) copy.orphanedAtMs = this.context.clock.elapsed() - order.orphanedMs;
     if (checkpoint) this.loader.add(copy, order);
     else if (order.source) copy.refuse("unavailable", "This host does not have the room's checkpoint.");
-    else void this.create(copy, spec);
+    else void this.create(copy, { ...order, spec });
   }
 
   /** Refuses the copy unless the host can take it. */
@@ -216,7 +225,7 @@ export class RoomTable implements LoaderOwner {
     return this.isCurrent(copy) && copy.stage === "preparing";
   }
 
-  private async create(copy: RoomCopy, spec: Order<"prepare">["spec"]): Promise<void> {
+  private async create(copy: RoomCopy, { spec, isRehearsal }: Order<"prepare">): Promise<void> {
     const { build, settings, clock } = this.context;
     const { createSeconds } = settings.rooms;
     const cancelTimer = clock.after(createSeconds * 1000, () => {
@@ -224,11 +233,13 @@ export class RoomTable implements LoaderOwner {
         copy.failToPrepare(new Error(`The game's create took over ${createSeconds} s.`));
     });
     try {
+      const log = isRehearsal ? undefined : gameLogOf(this.context, spec.id);
       const room = await copy.scope.run(
-        () => Room.create(build, spec, roomLimitsOf(settings), gameLogOf(this.context, copy.spec.id)),
+        () => Room.create(build, spec, roomLimitsOf(settings), log),
         this.prepareSeconds,
       );
-      if (room && this.isAwaited(copy) && this.checkRoom(copy)) this.install(copy, room, "created");
+      if (room && this.isAwaited(copy) && this.checkRoom(copy))
+        this.install(copy, room, { origin: "created" });
       else if (room) copy.scope.run(() => room.release());
     } catch (error) {
       if (this.isAwaited(copy)) copy.failToPrepare(error);
@@ -237,8 +248,11 @@ export class RoomTable implements LoaderOwner {
     }
   }
 
-  install(copy: RoomCopy, room: Room, origin: RoomOrigin): void {
+  install(copy: RoomCopy, room: Room, { origin, converted }: Loaded): void {
+    const { isOnTrial } = this.owner.conditions();
     copy.prepared(room, origin, this.peers);
+    if (isOnTrial && converted) copy.live!.setReturnPoint(new ReturnPoint(room, converted, true));
+    else copy.followTrial(isOnTrial);
     for (const playerId of this.earlyEnds.take(copy.spec.id)) copy.live!.release(playerId);
   }
 }

@@ -26,7 +26,9 @@ export const TIDY_PERIOD_MS = 1000;
 /** For this long after an order about a move, sockets are read at once, to keep the pause short. */
 const HURRY_MS = 1000;
 
-export type ShardTotals = Omit<HostStatus, "ready" | "terminating" | "stalled" | "fetches"> & { pace: Pace };
+export type ShardTotals = Omit<HostStatus, "ready" | "terminating" | "stalled" | "fetches" | "onTrial"> & {
+  pace: Pace;
+};
 
 export interface ShardOwner {
   conditions(): Conditions;
@@ -156,6 +158,7 @@ export class Shard implements Shards {
       players,
       handoffs,
       pace: this.loop.pace,
+      record: this.table.keeper.record,
       unprotectedRooms,
       ...(longestPauseMs > 0 && { takeoverPauseMs: longestPauseMs }),
       ...(this.checker.hasDiffered && { nondeterministic: true }),
@@ -232,10 +235,11 @@ export class Shard implements Shards {
 
   private watch(): void {
     const { copies, peers } = this.table;
-    const { mayProtect } = this.owner.conditions();
+    const { mayProtect, isOnTrial } = this.owner.conditions();
     for (const copy of copies.values()) {
       // No drop can commit under such a replica, and the room is back to the release's guarantees.
       if (!mayProtect && copy.live?.protection.standby) copy.live.protection.assign(null);
+      copy.followTrial(isOnTrial);
       copy.watch(WATCH_PERIOD_MS);
     }
     peers.beat();

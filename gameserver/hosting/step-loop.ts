@@ -6,6 +6,7 @@ import { PEER_SILENCE_MS } from "../standby/peer-records.js";
 import type { Peers } from "../standby/peers.js";
 import type { MovePacer } from "./move-pacer.js";
 import type { RoomCopy } from "./room-copy.js";
+import type { RecordKeeper } from "./track-record.js";
 
 /** Keeps a deadline that is met exactly from counting as not yet reached. */
 const ROUNDING_MS = 1e-6;
@@ -115,6 +116,7 @@ export class Stepper {
     private readonly copies: ReadonlyMap<string, RoomCopy>,
     private readonly pacer: MovePacer,
     private readonly peers: Peers,
+    private readonly keeper: RecordKeeper,
     private readonly mayFreeze: () => boolean,
   ) {
     const { tickRate } = context.build.game;
@@ -169,6 +171,7 @@ export class Stepper {
         copy.live!.step();
         const toMs = clock.elapsed();
         copy.steppedMs += toMs - fromMs;
+        if (copy.live!.room.data.phase === "playing") this.keeper.noteStep(toMs - fromMs);
         if (toMs - fromMs > this.periodMs || this.overruns.size > 0) this.note(copy, fromMs, toMs);
       });
     }

@@ -59,7 +59,7 @@ export class TransferLink {
   }
 
   /** Sends a frozen room's checkpoint, and gives its status without it. */
-  divert({ checkpoint: bytes, ...room }: RoomStatus): RoomStatus {
+  divert({ checkpoint: bytes, return: returned, ...room }: RoomStatus): RoomStatus {
     const { spec, epoch, parking, departure, result } = room;
     // A room is parked only once its result is recorded.
     if (!bytes || (parking ? result : departure?.abort)) {
@@ -69,7 +69,14 @@ export class TransferLink {
     const moveId = parking ? undefined : departure?.moveId;
     const sent = this.exports.get(spec.id)?.message;
     if (sent?.epoch === epoch && sent.moveId === moveId) return room;
-    const message: Export = { type: "export", roomId: spec.id, epoch, ...(moveId && { moveId }), bytes };
+    const message: Export = {
+      type: "export",
+      roomId: spec.id,
+      epoch,
+      ...(moveId && { moveId }),
+      bytes,
+      ...(returned && { return: returned }),
+    };
     this.exports.set(spec.id, { message, sentAtMs: this.context.clock.elapsed() });
     this.link.send(message);
     return room;

@@ -28,4 +28,8 @@ export type JournalEntry =
   | readonly ["pinResult", result: RoomResult]
   /** No change, but what a replay must have given: the checksum of the reply that is event `seq`. */
   | readonly ["reply", seq: number, checksum: number]
+  /** The same for the number of the last event. Only a room on trial has it, since only another build would differ. */
+  | readonly ["lastEvent", seq: number]
+  /** No change: the inputs from here on have the fields of this view version. */
+  | readonly ["contract", viewVersion: string]
   | readonly ["force" | "fail", reason: string];

@@ -13,7 +13,8 @@ export function rehearse(build: GameBuild, checkpoint: Uint8Array, roomId?: stri
   }
 }
 
-function tryOut(build: GameBuild, room: Room): void {
+/** Steps a room that nobody will play, shows it to every audience, and throws what has failed it. */
+export function tryOut(build: GameBuild, room: Room): void {
   // The game's own step runs only once play has begun, so the waits before that are cut short.
   do {
     room.skipWait();

@@ -1,8 +1,9 @@
 import { crc32 } from "node:zlib";
 import { messageOf } from "../../protocol/errors.js";
 import { firstDifference } from "../checks/first-difference.js";
-import { readCheckpoint, unpackCheckpoint } from "./checkpoint.js";
+import { IncompatibleError, readCheckpoint, unpackCheckpoint } from "./checkpoint.js";
 import { eventsAfter, type LoggedEvent } from "./event-log.js";
+import type { ForeignContract } from "./foreign-contracts.js";
 import type { GameBuild } from "./game-build.js";
 import type { JournalEntry } from "./journal.js";
 import type { ReadonlyPlayer } from "./room-data.js";
@@ -80,12 +81,28 @@ export function replayEntry(room: Room, entry: JournalEntry): boolean {
       return room.pinJob(entry[1], entry[2]);
     case "pinResult":
       return room.pinResult(entry[1]);
+    case "lastEvent":
+      return room.data.events.lastSeq === entry[1];
     case "reply": {
       const [logged] = eventsAfter(room.data.events, entry[1] - 1);
       return logged !== undefined && checksumOf(logged.event) === entry[2];
     }
   }
   return true;
+}
+
+/** Gives the entries with their inputs in this build's fields. Throws an IncompatibleError. */
+export function convertJournal(build: GameBuild, entries: readonly JournalEntry[]): JournalEntry[] {
+  let foreign: ForeignContract | undefined;
+  return entries.map((entry) => {
+    if (entry[0] === "contract") {
+      foreign = build.foreign.get(entry[1]);
+      if (!foreign && entry[1] !== build.viewVersion)
+        throw new IncompatibleError("This build cannot convert the inputs of the room's journal.");
+    }
+    if (entry[0] !== "input" || !foreign) return entry;
+    return ["input", entry[1], entry[2], foreign.inputs.convert(entry[3], 0).slice(), entry[4]];
+  });
 }
 
 export function checksumOf(event: LoggedEvent["event"]): number {

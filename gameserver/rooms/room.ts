@@ -52,6 +52,10 @@ export class Room {
   readonly effects = new RoomEffects();
   /** Null unless the game is in frame mode. */
   readonly frameRecorder: FrameRecorder | null;
+  /** While this is set, a failure does not end the match but stops the room, for another build to continue. */
+  isOnTrial = false;
+  /** It has failed on trial. Its data may be half changed, and no hook runs again. */
+  isStopped = false;
   private readonly journals = new Set<JournalEntry[]>();
   /** Adds to all of `journals`. Null while there are none, so that no entry is made. */
   private journal: Journal | null = null;
@@ -114,6 +118,10 @@ export class Room {
     this.gameStep = new GameStep(build, game, data, this.runner, this.effects);
   }
 
+  get viewVersion(): string {
+    return this.build.viewVersion;
+  }
+
   /** Gives a list to which each further change is added, until `stopJournal`. */
   startJournal(): JournalEntry[] {
     const entries: JournalEntry[] = [];
@@ -130,6 +138,7 @@ export class Room {
   join(player: ReadonlyPlayer): MatchfleetError<SocketErrorCode> | null {
     this.journalOf(player)?.push(["join", player.id]);
     const refusal = this.guard(() => this.seating.join(unlock(player)));
+    if (this.isStopped) return new MatchfleetError("room_restoring", "The room is moving; ask for it again.");
     return this.data.disposed
       ? new MatchfleetError("room_closed", "The room has closed.")
       : (refusal ?? null);
@@ -264,6 +273,10 @@ export class Room {
     // A closed room keeps no jobs.
     if (data.disposed) return true;
     const isSame = isDeepStrictEqual(data.jobs.get(job.key), job);
+    // Another build may have started the same job under another key, and it must not run twice.
+    for (const { key, name, args } of isSame ? [] : data.jobs.values())
+      if (jobNumberOf(key) > jobNumberOf(job.key) && name === job.name && isDeepStrictEqual(args, job.args))
+        data.jobs.delete(key);
     data.jobs.set(job.key, job);
     data.jobsStarted = Math.max(data.jobsStarted, jobsStarted);
     return isSame;
@@ -387,7 +400,7 @@ export class Room {
   }
 
   private guard<Result>(run: () => Result): Result | undefined {
-    if (this.writable.disposed || this.isReleased) return undefined;
+    if (this.writable.disposed || this.isReleased || this.isStopped) return undefined;
     try {
       const result = run();
       this.phases.settleVerdict();
@@ -398,9 +411,14 @@ export class Room {
     }
   }
 
+  /** No room returns past its result. */
+  get mayReturn(): boolean {
+    return this.isOnTrial && !this.data.result;
+  }
+
   /** Closes the room now, because of its own code. A result that it already has stands. */
   fail(error: Error): void {
-    this.journal?.push(["fail", error.message]);
+    if (!this.mayReturn) this.journal?.push(["fail", error.message]);
     this.closeFailed(error);
   }
 
@@ -411,6 +429,8 @@ export class Room {
 
   private closeFailed(error: Error): void {
     this.effects.failure ??= error;
+    this.isStopped ||= this.mayReturn;
+    if (this.isStopped) return;
     this.writable.result ??= resultOf(this.writable, { outcome: "failed", reason: error.message });
     this.phases.close();
   }
@@ -438,4 +458,8 @@ function markOrphan({ tenure }: Player, kind: OrphanKind): void {
 /** Callers hold the room's own player objects, typed as read-only. */
 function unlock(player: ReadonlyPlayer): Player {
   return player as Player;
+}
+
+function jobNumberOf(key: string): number {
+  return Number(key.slice(key.lastIndexOf(":") + 1));
 }

@@ -1,10 +1,7 @@
 import type { StandbyGrant } from "../../runtime/link/messages.js";
 import { MAX_JOURNAL_BYTES } from "../../runtime/link/room-status.js";
 import { textOf } from "../../runtime/relay/records.js";
-import { eventsAfter } from "../rooms/event-log.js";
-import { JournalEncoder } from "../rooms/journal-codec.js";
-import type { JournalEntry } from "../rooms/journal.js";
-import { checksumOf } from "../rooms/replay.js";
+import { JournalWriter } from "../rooms/journal-writer.js";
 import type { Room } from "../rooms/room.js";
 import { FromOwner, FromStandby } from "./peer-records.js";
 import type { Peer, StreamListener } from "./peers.js";
@@ -31,9 +28,7 @@ export class JournalStream implements StreamListener {
   private armSync = Infinity;
   private awaitedSync = 0;
   private readonly number: number;
-  private entries: JournalEntry[] | null = null;
-  private encoder = new JournalEncoder();
-  private checkedEvent = 0;
+  private writer: JournalWriter | null = null;
   private journalBytes = 0;
   private isSendingCheckpoint = false;
   private confirmedSync = 0;
@@ -75,37 +70,28 @@ export class JournalStream implements StreamListener {
     return this.confirmedSync >= sync;
   }
 
-  /** `checkpoint` must be of the room as it is now. */
-  addCheckpoint(checkpoint: Uint8Array): void {
+  /** `checkpoint`, or else the end of the `journal` after it, must be of the room as it is now. */
+  addCheckpoint(checkpoint: Uint8Array, journal?: Uint8Array): void {
     this.addEntries();
-    this.entries ??= this.room.startJournal();
-    this.encoder = new JournalEncoder();
-    this.checkedEvent = this.room.data.events.lastSeq;
+    this.writer?.stop();
+    this.writer = new JournalWriter(this.room);
     this.journalBytes = 0;
     this.isSendingCheckpoint = true;
     if (this.stage === "accepted") this.stage = "copying";
-    this.peer.addCheckpoint(this.number, checkpoint);
+    this.peer.addCheckpoint(this.number, checkpoint, journal);
   }
 
   /** Hands the connection all that the room has done since the last call. */
   addEntries(): void {
-    const { entries } = this;
-    if (!entries || entries.length === 0) return;
-    const { events } = this.room.data;
-    if (events.lastSeq !== this.checkedEvent) {
-      for (const { event } of eventsAfter(events, this.checkedEvent))
-        if (event.type === "reply") entries.push(["reply", event.seq, checksumOf(event)]);
-      this.checkedEvent = events.lastSeq;
-    }
-    const bytes = this.encoder.encode(entries);
-    entries.length = 0;
+    const bytes = this.writer?.take();
+    if (!bytes) return;
     this.journalBytes += bytes.length;
     this.peer.add(FromOwner.entries, this.number, bytes);
   }
 
   /** Gives a number for `hasConfirmed`, which then says whether the standby has all that the room has done so far. */
   sync(): number {
-    if (!this.entries) return Infinity;
+    if (!this.writer) return Infinity;
     this.addEntries();
     return (this.awaitedSync = this.peer.awaitSync(this));
   }
@@ -117,7 +103,8 @@ export class JournalStream implements StreamListener {
   /** With `abandon`, the standby is to take the room over. */
   end(how: "end" | "abandon"): void {
     if (how === "abandon") this.addEntries();
-    this.stopJournal();
+    this.writer?.stop();
+    this.writer = null;
     this.peer.end(this.number, how);
   }
 
@@ -161,10 +148,5 @@ export class JournalStream implements StreamListener {
   private enter(stage: StreamStage): void {
     this.stage = stage;
     this.owner.changed();
-  }
-
-  private stopJournal(): void {
-    if (this.entries) this.room.stopJournal(this.entries);
-    this.entries = null;
   }
 }

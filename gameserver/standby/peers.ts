@@ -83,8 +83,9 @@ export class Peer {
     if (!this.isOver) this.batch.add(kind, stream, body);
   }
 
-  addCheckpoint(stream: number, checkpoint: Uint8Array): void {
+  addCheckpoint(stream: number, checkpoint: Uint8Array, journal?: Uint8Array): void {
     this.add(FromOwner.checkpoint, stream, String(checkpoint.length));
+    if (journal) this.add(FromOwner.entries, stream, journal);
     this.unsent.set(stream, checkpoint);
     if (checkpoint.length <= CHUNK_BYTES) this.addChunk(stream, checkpoint);
   }

@@ -88,8 +88,8 @@ export class Protection {
     this.peers.flushSoon();
   }
 
-  addCheckpoint(checkpoint: Uint8Array): void {
-    this.stream?.addCheckpoint(checkpoint);
+  addCheckpoint(checkpoint: Uint8Array, journal?: Uint8Array): void {
+    this.stream?.addCheckpoint(checkpoint, journal);
     this.peers.flushSoon();
   }
 

@@ -6,6 +6,7 @@ import {
   type Orphan,
   type PeriodicCheckpoint,
   type PrepareOrder,
+  type Sample,
   type StandbyOrder,
 } from "../../runtime/link/messages.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
@@ -20,6 +21,7 @@ export interface StandbyOwner {
   /** `orphans` is different. Called once for all the changes in a turn of the event loop. */
   orphansChanged(): void;
   store(checkpoint: PeriodicCheckpoint): void;
+  sample(sample: Sample): void;
   /** This host is no longer the room's standby. */
   forgot(roomId: string): void;
 }
@@ -76,6 +78,11 @@ export class Standby implements CopyKeeper {
   obey({ type, roomId, standbyId }: StandbyOrder): void {
     const kept = this.copies.get(roomId);
     const { copy, from } = kept?.copy.claims.jti === standbyId ? kept : {};
+    if (type === "sample") {
+      if (copy?.isArmed)
+        this.owner.sample({ type, roomId, bytes: copy.checkpoint, journal: copy.journal.slice() });
+      return;
+    }
     if (type === "seal" && copy?.isArmed) {
       from!.stop(copy, "sealed");
       if (copy.cause !== "sealed") this.causesChanged();

@@ -40,6 +40,7 @@ export class ShardWorker {
     isLinked: false,
     mayFreeze: false,
     mayProtect: false,
+    isOnTrial: false,
   };
   private prepares = 0;
 

@@ -8,6 +8,7 @@ import type { CheckpointSummary } from "../hosting/checkpointer.js";
 import { EarlyEnds } from "../hosting/early-ends.js";
 import { sumForeignPlayers } from "../hosting/foreign-players.js";
 import { WATCH_PERIOD_MS, type ShardTotals, type ShardOwner, type Shards } from "../hosting/shard.js";
+import { sumRecords } from "../hosting/track-record.js";
 import type { SeatRequest } from "../sessions/authenticator.js";
 import type { Session } from "../sessions/session.js";
 import { Forwarder } from "./forwarder.js";
@@ -104,6 +105,7 @@ export class WorkerPool implements Shards {
       handoffs: this.sum(({ state }) => state.totals.handoffs),
       unprotectedRooms: this.sum(({ state }) => state.totals.unprotectedRooms ?? 0),
       ...(this.workers.some(({ state }) => state.totals.nondeterministic) && { nondeterministic: true }),
+      record: sumRecords(this.workers.flatMap(({ state }) => state.totals.record ?? [])),
       pace: {
         stepPercent: this.worst(({ state }) => state.totals.pace.stepPercent),
         latePercent: this.worst(({ state }) => state.totals.pace.latePercent),

@@ -6,8 +6,9 @@ import {
   Checkpoint,
   Count,
   Id,
-  MAX_JOURNAL_BYTES,
+  Journal,
   nullable,
+  Return,
   RoomStatus,
   Text,
   type Latecomer,
@@ -62,6 +63,17 @@ export const Pace = Type.Object({
 });
 export type Pace = Static<typeof Pace>;
 
+/** How a host's rooms have fared since it started, by which a new build is judged. */
+export const TrackRecord = Type.Object({
+  roomSeconds: Count,
+  /** Those in which the game threw or hung, also while they were created or loaded. */
+  failedRooms: Count,
+  lastFailure: Type.Optional(Text),
+  /** The median time of one room's step, of late. Absent until a room has been played. */
+  stepMicros: Type.Optional(Count),
+});
+export type TrackRecord = Static<typeof TrackRecord>;
+
 export const HostStatus = Type.Object({
   /** False until the platform lets it take rooms. */
   ready: Type.Boolean(),
@@ -74,6 +86,9 @@ export const HostStatus = Type.Object({
   /** What rooms have left behind: redirected sockets that have yet to close, and last jobs. */
   handoffs: Count,
   pace: Type.Optional(Pace),
+  record: Type.Optional(TrackRecord),
+  /** As its last `standing` said, which an emptied store has forgotten. */
+  onTrial: Type.Optional(Type.Boolean()),
   /** Rooms whose steps hold up the others. */
   slowRooms: Type.Optional(Type.Array(Id, { maxItems: MAX_ROOMS_PER_HOST })),
   /** Running rooms whose journal no standby has. Hosts of release 0.1 do not say. */
@@ -133,12 +148,12 @@ const PeriodicCheckpoint = Type.Object({
   roomId: Id,
   epoch: Count,
   bytes: Type.Optional(nullable(Checkpoint)),
+  /** What the room has done since `bytes`, if those are the previous build's. */
+  journal: Type.Optional(Journal),
   /** The standby that is to be dropped as these bytes are stored, after `retire`. */
   retires: Type.Optional(Id),
   /** Set if it comes from the room's standby, after `seal`. */
-  sealed: Type.Optional(
-    Type.Object({ standbyId: Id, journal: Type.Uint8Array({ maxByteLength: MAX_JOURNAL_BYTES }) }),
-  ),
+  sealed: Type.Optional(Type.Object({ standbyId: Id, journal: Journal })),
 });
 export type PeriodicCheckpoint = Static<typeof PeriodicCheckpoint>;
 
@@ -158,8 +173,13 @@ const Export = Type.Object({
   epoch: Count,
   moveId: Type.Optional(Id),
   bytes: Checkpoint,
+  return: Type.Optional(Return),
 });
 export type Export = Static<typeof Export>;
+
+/** What a standby has of a room, in answer to `sample`. */
+const Sample = Type.Object({ type: Type.Literal("sample"), roomId: Id, bytes: Checkpoint, journal: Journal });
+export type Sample = Static<typeof Sample>;
 
 /** A part of a room's state as JSON text, or why there is none. */
 const RoomDescription = Type.Union([
@@ -199,8 +219,9 @@ export const HostMessage = Type.Union([
    * It is repeated every HEARTBEAT_MS.
    */
   Type.Object({ type: Type.Literal("transfers"), hostId: Id, incarnation: Id }),
-  /** These two come only on a transfer link. */
+  /** These three come only on a transfer link. */
   Export,
+  Sample,
   Type.Object({ type: Type.Literal("fetch"), roomId: Id, arrivalId: Id }),
 ]);
 export type HostMessage = Static<typeof HostMessage>;
@@ -235,8 +256,12 @@ export type RoomOrder =
       source?: "standby" | "store";
       /** Set by a standby for itself: how long ago it last heard the owner. */
       orphanedMs?: number;
+      /** A replay of the journal has failed, so only its job keys and its result are to be kept. */
+      skipsJournal?: boolean;
       rewound?: boolean;
       rehearse?: boolean;
+      /** The copy is only to be tried out and then dropped. It is refused if the game throws. */
+      isRehearsal?: boolean;
     }
   /** Start stepping: at once for a new room, else when its players are attached or after a short wait. */
   | { type: "own"; roomId: string; arrivalId: string; epoch: number; grant: string }
@@ -254,6 +279,8 @@ export type RoomOrder =
     }
   /** Forget the copy, with no result. Its players get the error `room_restoring` or `room_closed`. */
   | { type: "drop"; roomId: string; arrivalId: string; reason: "restoring" | "closed" }
+  /** Park the room for the previous build to replay, if it has been kept as that build saved it. */
+  | { type: "return"; roomId: string; epoch: number }
   /** End the room now, with the outcome `forced`. */
   | { type: "close"; roomId: string; epoch: number }
   /** These players have left, as far as the fleet knows: treat them so, and close their sockets. */
@@ -275,8 +302,16 @@ export type RoomOrder =
 export type PrepareOrder = Extract<RoomOrder, { type: "prepare" }>;
 export type DescribeOrder = Extract<RoomOrder, { type: "describe" }>;
 
-/** To a room's standby. `seal`: stop answering its owner, and send the store what you have. `dismiss`: forget it. */
-export type StandbyOrder = { roomId: string; standbyId: string } & ({ type: "seal" } | { type: "dismiss" });
+/** To a room's standby. */
+export type StandbyOrder = { roomId: string; standbyId: string } &
+  /** Stop answering its owner, and send the store what you have. */
+  (
+    | { type: "seal" }
+    /** Forget it. */
+    | { type: "dismiss" }
+    /** Send what you have, for a rehearsal. */
+    | { type: "sample" }
+  );
 
 /** On Agones: a `Ready` server in the Fleet's pool, an `Allocated` one, or one that has shut down. */
 export type Duty = "pooled" | "allocated" | "shutdown";
@@ -285,9 +320,17 @@ export type ControlOrder =
   /**
    * Answers the hello and every heartbeat, and comes at once on a change. With no `duty`, stay as you are.
    * `now` is the replica's clock. Without `standbys`, it is of release 0.1, and knows neither standbys nor
-   * transfer links.
+   * transfer links. `onTrial`: a room that fails is to be returned to the previous build.
    */
-  | { type: "standing"; draining: boolean; drained: boolean; duty?: Duty; now?: number; standbys?: true }
+  | {
+      type: "standing";
+      draining: boolean;
+      drained: boolean;
+      duty?: Duty;
+      now?: number;
+      standbys?: true;
+      onTrial?: true;
+    }
   /** The public keys of join tokens, and this host's secrets for UDP: after the hello, and when they rotate. */
   | { type: "keys"; keys: JWK[] }
   /** The other contracts that this host can serve: ahead of any room that needs them, and when they change. */

@@ -14,6 +14,7 @@ export const Id = Type.String({ pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$" })
 export const Count = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
 export const Text = Type.String({ maxLength: 512 });
 export const Checkpoint = Type.Uint8Array({ maxByteLength: MAX_CHECKPOINT_BYTES });
+export const Journal = Type.Uint8Array({ maxByteLength: MAX_JOURNAL_BYTES });
 export const nullable = <Schema extends TSchema>(schema: Schema): TUnion<[Schema, TNull]> =>
   Type.Union([schema, Type.Null()]);
 
@@ -114,6 +115,14 @@ export const PlayerStatus = Type.Object({
 });
 export type PlayerStatus = Static<typeof PlayerStatus>;
 
+/** What a host on trial hands back with a room's checkpoint, for the previous build to replay. */
+export const Return = Type.Object({
+  journal: Journal,
+  /** The game's error. Absent if the room was only recalled. */
+  failure: Type.Optional(Text),
+});
+export type Return = Static<typeof Return>;
+
 /**
  * All that a host reports about its copy of a room. The control plane derives every order from this and
  * the stored record, so any status and any order may be repeated.
@@ -153,7 +162,7 @@ export const RoomStatus = Type.Object({
       abort: Type.Optional(oneOf(["timeout", "unsavable"])),
     }),
   ),
-  /** The host is about to exit, has frozen the room for good, and asks the store to keep it. */
+  /** The host has frozen the room for good, to exit or to return it, and asks the store to keep it. */
   parking: Type.Optional(Type.Boolean()),
   /** Its journal was replayed as it was loaded. */
   replayed: Type.Optional(Type.Boolean()),
@@ -167,6 +176,8 @@ export const RoomStatus = Type.Object({
   ),
   /** While `frozen`: the room exactly as it stands. With a transfer link, that carries it instead. */
   checkpoint: Type.Optional(Checkpoint),
+  /** With `checkpoint`, which is then an earlier one. */
+  return: Type.Optional(Return),
   /** From the moment that it is known until `recorded`. */
   result: Type.Optional(RoomResult),
 });

@@ -18,7 +18,7 @@ const PARTS = {
   "control-plane": {
     uses: SERVER,
     layers:
-      "store core auth fleet tickets results rooms drains recovery matchmaking social links kubernetes api console .",
+      "store core auth fleet tickets results rooms drains rollouts recovery matchmaking social links kubernetes api console .",
   },
   gateway: { uses: SERVER, layers: "core hosts players ." },
   cli: {

@@ -1,0 +1,73 @@
+import { MOVES_PER_COMMIT, type DrainContext } from "../drains/drains.js";
+import { Capacity } from "../fleet/capacity.js";
+import { ownedBy, regionOf, type HostView } from "../fleet/host.js";
+import { canLoad, mayReturnTo, reserve } from "../rooms/moves.js";
+import { isIn, isOwnedBy, rooms, saveRoom, type RoomIn, type RoomRecord } from "../rooms/room.js";
+import type { Transaction } from "../store/transaction.js";
+import { mayMoveFrom } from "./plan-steps.js";
+
+/** Reserves up to `wanted` of the proven hosts' rooms on the hosts `tried`. Gives false if no room is left that could go. */
+export async function moveCanaries(
+  context: DrainContext,
+  tx: Transaction,
+  { tried, proven }: { readonly tried: readonly HostView[]; readonly proven: readonly HostView[] },
+  wanted: number,
+): Promise<boolean> {
+  const { settings, clock } = context;
+  const { regions } = settings.matchmaking;
+  const targets = tried.filter(({ drain }) => !drain);
+  const capacity = Capacity.of(targets);
+  let [left, sources, isAnyLeft] = [Math.min(wanted, MOVES_PER_COMMIT), 0, false];
+  for (const host of proven) {
+    if (left === 0 || sources === settings.fleet.maxConcurrentDrains) break;
+    if (!host.heartbeat?.linked || host.ownedRooms === 0 || !mayMoveFrom(host, tried)) continue;
+    const owned = await roomsOn(tx, host);
+    let isMoving = owned.some((room) => isIn(room, "moving"));
+    for (const room of owned) {
+      if (!tried.some((other) => canLoad(other, room))) continue;
+      isAnyLeft = true;
+      const suits = (other: HostView): boolean =>
+        canLoad(other, room) && regionOf(regions, other.id) === regionOf(regions, host.id);
+      const to = left > 0 && isDue(room, clock.now()) && capacity.take(room.spec.load, suits);
+      if (!to) continue;
+      await reserve(context, tx, room, to);
+      [left, isMoving] = [left - 1, true];
+    }
+    sources += Number(isMoving);
+  }
+  return isAnyLeft;
+}
+
+/** Takes a batch of rooms back from rejected builds: by a move where that works, or else by a replay. */
+export async function recallRooms(
+  context: DrainContext,
+  tx: Transaction,
+  fleet: readonly HostView[],
+): Promise<void> {
+  const { regions } = context.settings.matchmaking;
+  const capacity = Capacity.of(fleet.filter(({ trial }) => !trial));
+  let left = MOVES_PER_COMMIT;
+  for (const host of fleet) {
+    if (host.trial !== "rejected" || !host.heartbeat?.linked || host.ownedRooms === 0) continue;
+    for (const room of await roomsOn(tx, host)) {
+      if (!isDue(room, context.clock.now())) continue;
+      const take = (suits: typeof canLoad): HostView | undefined =>
+        capacity.takeNear(regions, host.id, room.spec.load, (other) => suits(other, room));
+      const to = take(canLoad);
+      if (to) await reserve(context, tx, room, to);
+      // What a build has refused is the present state, and not the one that the room came with.
+      else if (!room.recalled && take(mayReturnTo)) saveRoom(tx, room, { recalled: true, refusedBy: [] });
+      else continue;
+      if (--left === 0) return;
+    }
+  }
+}
+
+async function roomsOn(tx: Transaction, { id }: HostView): Promise<RoomRecord[]> {
+  const listed = await tx.peekIndex(rooms, ownedBy(id));
+  return listed.filter((room) => isOwnedBy(room, id) && !room.finished && !room.closing);
+}
+
+function isDue(room: RoomRecord, now: number): room is RoomIn<"running"> {
+  return isIn(room, "running") && now >= Math.max(room.holdUntil, room.retryAt);
+}
