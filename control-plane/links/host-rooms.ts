@@ -21,7 +21,7 @@ import { finishRoom, recordResult } from "../rooms/endings.js";
 import { confirmInvitations } from "../rooms/latecomers.js";
 import { abortReservation, commitReservation, storeExport } from "../rooms/moves.js";
 import { adoptRoom, loseRoom, parkRoom } from "../rooms/ownership.js";
-import { planRoom, type RoomChange } from "../rooms/plan-room.js";
+import { planRoom, type Ending, type RoomChange } from "../rooms/plan-room.js";
 import { ownerOf } from "../rooms/room-state.js";
 import { rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
 import type { TokenContext } from "../rooms/seats.js";
@@ -31,6 +31,8 @@ import { completeOrder } from "./complete-order.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
+/** Longer than a store that fails over is behind, together with the wait for the next sweep. */
+const ENDING_KEPT_MS = 30_000;
 /** With this much unsent, checkpoints wait: many hosts may be moving large rooms to this one. */
 export const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 
@@ -51,6 +53,8 @@ export class HostRooms {
   private copies = new Map<string, RoomStatus>();
   /** Each with the time since which the store could be told of it. */
   private orphans = new Map<string, Orphan & { sinceMs: number }>();
+  /** The results that the host has reported of late, in case the store forgets one after the host has. */
+  private readonly endings = new Map<string, Ending & { atMs: number }>();
   private readonly timers = new Map<string, CancelTimer>();
   private isStopped = false;
   private readonly changed = new Set<string>();
@@ -84,6 +88,12 @@ export class HostRooms {
   update(roomId: string, copy: RoomStatus | undefined): void {
     if (copy) this.copies.set(roomId, copy);
     else this.copies.delete(roomId);
+    if (copy?.result)
+      this.endings.set(roomId, {
+        epoch: copy.epoch,
+        result: copy.result,
+        atMs: this.context.clock.elapsed(),
+      });
     this.heard.add(roomId);
     this.touch(roomId);
   }
@@ -121,6 +131,8 @@ export class HostRooms {
   /** Checks every room that the host or the store knows of, which makes up for any lost message. */
   async sweep(): Promise<void> {
     const { hostId } = this.identity;
+    for (const [roomId, { atMs }] of this.endings)
+      if (this.context.clock.elapsed() - atMs > ENDING_KEPT_MS) this.endings.delete(roomId);
     const stored = await Promise.all(
       [arrivingAt(hostId), ownedBy(hostId), orphanedAt(hostId)].map((index) =>
         membersOf(this.context.store, index),
@@ -210,6 +222,7 @@ export class HostRooms {
         copy,
         isHeard,
         hasResult,
+        ending: this.endings.get(roomId),
         hasValidGrant,
         standbys: this.standbys,
       });

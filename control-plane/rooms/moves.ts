@@ -140,6 +140,10 @@ export async function commitReservation(
   const now = clock.now();
   // At least the time, so that a store which lost writes cannot issue an epoch twice.
   const epoch = Math.max(room.epoch + 1, now);
+  // Players go on from the checkpoint alone, so no later restore may replay what came after it before.
+  const saved =
+    (parking?.hasJournal || parking?.failedLoads) && !isReplayed && (await tx.peek(checkpoints, spec.id));
+  if (saved && saved.journal) tx.put(checkpoints, spec.id, { bytes: saved.bytes });
   const how = isReplayed ? "takeovers" : parking?.rewound ? "rewinds" : "moves";
   saveRoom(tx, room, {
     spec: withoutPlayerData(spec),

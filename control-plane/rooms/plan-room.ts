@@ -19,6 +19,11 @@ import {
   type Seating,
 } from "./room.js";
 
+export interface Ending {
+  readonly epoch: number;
+  readonly result: RoomResult;
+}
+
 export interface RoomFacts {
   readonly now: number;
   readonly hostId: string;
@@ -28,6 +33,8 @@ export interface RoomFacts {
   /** The host has just spoken of this room, and so is alive. */
   readonly isHeard: boolean;
   readonly hasResult: boolean;
+  /** The result that this host has reported, though it may have let go of it since. */
+  readonly ending?: Ending;
   /** The hosts that may be the standbys of this host's rooms. */
   readonly standbys: readonly StandbyHost[];
   /** Asked only when it matters, since it costs a signature. */
@@ -71,6 +78,9 @@ export function planRoom(facts: RoomFacts): RoomPlan {
     return { change: "acquit", room };
 
   if (isOwnedBy(room, hostId)) {
+    // The store has lost the result's commit. Without this, the match would be restored and end again.
+    if (facts.ending?.epoch === room.epoch && !copy?.result && !room.finished && facts.now >= room.holdUntil)
+      return { change: "result", room, result: facts.ending.result };
     if (copy?.arrivalId !== room.state.owner.arrivalId) return { change: "lose", room };
     const standby = facts.now >= room.holdUntil ? planStandby(room, copy, facts.standbys) : undefined;
     if (standby !== undefined && (!owned || owned.epoch === room.epoch))
@@ -117,7 +127,7 @@ function planForOwner({ now, standbys }: RoomFacts, room: OwnedRoom, copy: RoomS
   const { departure, checkpoint, result } = copy;
   const settled = now >= room.holdUntil;
   if (result && !room.finished && settled) return { change: "result", room, result };
-  // A host drops a result only once it is recorded, so the store has lost this one. Never record a second.
+  // A host drops a result only once it is recorded, so the store has lost this one, and no replica knows it.
   if (!result && !room.finished && copy.seating?.phase === "finished") return { change: "finish", room };
   if (copy.parking && checkpoint) return { change: "park", room, checkpoint };
 

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drains.js";
 import { ORE, shop } from "../../gameserver/rooms/shop.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
+import { WriteHistory } from "../simulator/write-history.js";
 
 test("a standby whose refusal is heard before its seal hands the room on, and no purchase is lost", async () => {
   const fleet = new SimFleet({ game: shop });
@@ -51,3 +52,56 @@ test.each([0, 100, 200, 300, 400, 600, 900])(
     expect([await reply, fleet.errors]).toEqual([{ owned: 2 }, []]);
   },
 );
+
+test.each([0, 3000])(
+  "a result that the store loses %i ms later is recorded again, and the room stays over",
+  async (afterMs) => {
+    const rules = { countdownSeconds: 0, lingerSeconds: 1 };
+    const fleet = new SimFleet({ game: shop, settings: { playlists: { duel: { rules } } } });
+    const history = new WriteHistory();
+    fleet.store.onCommit = ({ writes }) => (history.add(writes, fleet.time.elapsed()), true);
+    fleet.addHost();
+    await fleet.settled();
+    const [{ room }] = await fleet.play(2);
+    await fleet.time.advance(2000);
+    void room.call("win");
+    await fleet.until("the result is recorded", () => fleet.result(room.id));
+    const { ticks } = await fleet.result(room.id);
+    await fleet.time.advance(afterMs);
+
+    const writes = history.rewind(afterMs + 100, fleet.time.elapsed());
+    fleet.store.empty();
+    for (const write of writes) await fleet.store.data.commit({ expect: [], writes: [write], notices: [] });
+    expect(await fleet.result(room.id)).toBeUndefined();
+    await fleet.time.advance(10_000);
+    expect(await fleet.result(room.id)).toMatchObject({ outcome: "finished", winner: room.team, ticks });
+    expect(await fleet.roomListings()).toEqual([]);
+  },
+);
+
+test("a journal that a restore has skipped is not replayed after the next crash", async () => {
+  let failsToLoad = false;
+  const load = (saved) => {
+    if (!failsToLoad) return saved;
+    failsToLoad = false;
+    throw new Error("once");
+  };
+  const fleet = new SimFleet({ game: { ...shop, load } });
+  const host = { settings: { rooms: { replayPercent: 0 } } };
+  const owner = fleet.addHost(host);
+  await fleet.settled();
+  const [{ room }] = await fleet.play(2);
+  const standby = fleet.addHost(host);
+  await fleet.until("the room is protected", () => fleet.standbyOf(owner, room.id) === standby);
+  void room.call("buy", ORE);
+  await fleet.time.advance(200);
+  failsToLoad = true;
+  owner.machine.kill();
+  await fleet.until("the player is rewound", () => room.stats.rewinds === 1, 10_000, 1);
+  standby.machine.kill();
+  fleet.addHost(host);
+  await fleet.until("the player is rewound again", () => room.stats.rewinds === 2);
+  const reply = room.call("buy", { ...ORE, count: 5 });
+  await fleet.time.advance(500);
+  expect(await reply).toEqual({ owned: 5 });
+});

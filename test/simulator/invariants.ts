@@ -32,6 +32,7 @@ export class Invariants {
   private readonly rooms = new Map<string, RoomRecord>();
   private readonly tickets = new Map<string, TicketRecord>();
   private readonly recorded = new Set<string>();
+  private readonly lastStored = new Map<string, string>();
   /** Who sent each checkpoint and result, as "host epoch", or for a standby as "host id". */
   private readonly authors = new Map<string, Set<string>>();
   private readonly grants = new Map<string, string>();
@@ -84,11 +85,11 @@ export class Invariants {
       } else if (key === rooms.key(roomId) && was?.finished) {
         this.fates.onFinishedRoomDeleted(roomId);
       } else if (key === checkpoints.key(roomId) && value) {
-        this.requireOwnersWork(
-          digestOf(checkpoints.decode(value).bytes),
-          [was, is],
-          `a checkpoint of ${roomId}`,
-        );
+        const digest = digestOf(checkpoints.decode(value).bytes);
+        // The same bytes are written again when their journal is dropped.
+        if (digest !== this.lastStored.get(roomId))
+          this.requireOwnersWork(digest, [was, is], `a checkpoint of ${roomId}`);
+        this.lastStored.set(roomId, digest);
         this.fates.onCheckpoint(roomId);
       } else if (key === results.key(roomId) && value) {
         this.require(!this.recorded.has(roomId), `${roomId} got a second result`);
@@ -112,9 +113,12 @@ export class Invariants {
     for (const table of [this.rooms, this.tickets, this.recorded, this.leftStays]) table.clear();
     this.absorb(kept);
     this.fates.onStoreLoss();
-    for (const { key } of kept) {
+    for (const { key, value } of kept) {
       if (key === results.key(idOf(key))) this.recorded.add(idOf(key));
-      else if (key === checkpoints.key(idOf(key))) this.fates.onCheckpoint(idOf(key));
+      else if (key === checkpoints.key(idOf(key))) {
+        this.fates.onCheckpoint(idOf(key));
+        this.lastStored.set(idOf(key), digestOf(checkpoints.decode(value!).bytes));
+      }
     }
   }
 

@@ -71,7 +71,12 @@ export class SimHost {
         this.settings.workers > 1
           ? new InlineWorkers(() => this.terminate()).shards
           : (context, owner) => (this.shard = new Shard(context, owner)),
-      dial: async () => (this.link = await this.dial()).client,
+      dial: async () => {
+        const link = await this.dial();
+        // In a hurry the host dials again and again, and keeps the first link that opens.
+        if (!this.host["link"]["link"]["open"]) this.link = link;
+        return link.client;
+      },
       ...(!options.isReleased && {
         dialTransfers: async () => (this.transferLink = await this.dial()).client,
         peer: {
