@@ -159,7 +159,7 @@ export class LiveRoom {
     this.room.attach(player, generation, keptSecret ?? this.context.secret(), session.relayed?.gateway);
     // The others hear of the arrival first, so that nobody gets a notice about themselves.
     this.applyEffects();
-    this.show(() => this.broadcaster.flush(false));
+    this.sendNews();
 
     // A client that names no contract cannot be told that the room's has changed.
     if (hello.viewVersion === undefined) session.useContract(player.viewVersion);
@@ -345,11 +345,15 @@ export class LiveRoom {
   }
 
   /** Sending views runs the game's visibility rules, if it has any, so it then needs a time limit. */
-  private show(send: () => void): void {
+  private show(send: () => void, hasViews = true): void {
     this.gate.update();
     this.protection.flush();
-    if (hasVisibilityRules(this.context.build.game)) this.scope.limit(send);
+    if (hasViews && hasVisibilityRules(this.context.build.game)) this.scope.limit(send);
     else send();
+  }
+
+  private sendNews(): void {
+    this.show(() => this.broadcaster.flush(false), false);
   }
 
   applyEffects(): void {
@@ -382,7 +386,7 @@ export class LiveRoom {
     if (this.deferred) return void this.deferred.push(() => this.onGateOpened(what));
     if (what === "ending") this.changed();
     if (this.gate.mayClose) this.closeSessions();
-    else if (what === "replies" && !this.room.data.disposed) this.show(() => this.broadcaster.flush(false));
+    else if (what === "replies" && !this.room.data.disposed) this.sendNews();
     this.applyEffects();
   }
 

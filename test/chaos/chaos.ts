@@ -4,6 +4,8 @@ import { numberFrom } from "../bench/harness/command-line.js";
 import { crashHosts, loseStandby, PATHS, pauseHost, stopRedis } from "./trials.js";
 
 const SNAPSHOT_MS = 2000 / arena.tickRate;
+/** Until then, compiling the hot code of seven new processes takes a core. */
+const WARM_UP_MS = 15_000;
 
 const { players, kills, outageSeconds, only } = new Command("npm run chaos --")
   .description("Injects faults into real processes, and checks what players see. See docs/performance.md.")
@@ -46,7 +48,7 @@ for (const [signal, limitMs] of [
   for (const path of PATHS) {
     await trial(
       `${signal} of hosts, ${path}`,
-      () => crashHosts(signal, kills, { players, path }),
+      () => crashHosts(signal, kills, { players, path, warmUpMs: WARM_UP_MS }),
       (figures) => ({
         ...lossless(figures),
         [`the p99 pause is ${limitMs} ms or less`]: figures.pauseP99Ms <= limitMs,

@@ -22,10 +22,11 @@ interface Stage {
   readonly players: number;
   readonly hosts?: number;
   readonly path?: Path;
+  readonly warmUpMs?: number;
 }
 
 async function withCrowd<Result>(
-  { players, hosts, path }: Stage,
+  { players, hosts, path, warmUpMs = WARM_UP_MS }: Stage,
   trial: (fleet: RedisFleet, crowd: Crowd) => Promise<Result>,
 ): Promise<Result> {
   const fleet = await RedisFleet.start({ hosts, hasGateway: path === "gateway" });
@@ -35,7 +36,7 @@ async function withCrowd<Result>(
   );
   try {
     await crowd.join(players);
-    await pause(WARM_UP_MS);
+    await pause(warmUpMs);
     crowd.startMeasuring();
     return await trial(fleet, crowd);
   } finally {

@@ -86,7 +86,7 @@ test("a journal that a restore has skipped is not replayed after the next crash"
     failsToLoad = false;
     throw new Error("once");
   };
-  const fleet = new SimFleet({ game: { ...shop, load } });
+  const fleet = new SimFleet({ game: { ...shop, load, save: (state) => state } });
   const host = { settings: { rooms: { replayPercent: 0 } } };
   const owner = fleet.addHost(host);
   await fleet.settled();
