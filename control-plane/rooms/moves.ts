@@ -118,12 +118,12 @@ export function storeExport(tx: Transaction, room: RoomIn<"moving">, bytes: Uint
   });
 }
 
-/** Makes the target, which has the room ready, its owner. `isReplayed` if it has replayed the room's journal. */
+/** Makes the target, which has the room ready, its owner. `isReplayed` is its status' `replayed`. */
 export async function commitReservation(
   context: RoomContext,
   tx: Transaction,
   room: ReservedRoom,
-  isReplayed = false,
+  isReplayed?: boolean,
 ): Promise<void> {
   const { clock, metrics, logger } = context;
   const { state, spec } = room;
@@ -133,6 +133,10 @@ export async function commitReservation(
   const now = clock.now();
   // At least the time, so that a store which lost writes cannot issue an epoch twice.
   const epoch = Math.max(room.epoch + 1, now);
+  // Players go on from the checkpoint alone, so no later restore may replay what came after it before.
+  const isSkipped = (parking?.hasJournal || parking?.failedLoads) && isReplayed === undefined;
+  const saved = isSkipped ? await tx.peek(checkpoints, spec.id) : undefined;
+  if (saved?.journal) tx.put(checkpoints, spec.id, { bytes: saved.bytes });
   const hasCrashed = parking?.rewound === true && !parking.return;
   const how = parking?.rewound && !isReplayed ? "rewinds" : hasCrashed ? "takeovers" : "moves";
   saveRoom(tx, room, {

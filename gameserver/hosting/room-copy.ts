@@ -123,7 +123,7 @@ export class RoomCopy {
     const isResultHeld = live?.room.data.result && !live.gate.mayShowResult;
     if (live && !isResultHeld) status.seating = live.room.seatingStatus();
     if (live?.protection.standby) status.standby = live.protection.status;
-    if (stage === "prepared" && this.origin === "replayed") status.replayed = true;
+    if (stage === "prepared" && this.wasReplayed) status.replayed = this.origin === "replayed";
     if (refusal) status.refusal = refusal;
     if (departure && stage !== "closed") {
       status.departure = { moveId: departure.moveId, ...(departure.abort && { abort: departure.abort }) };

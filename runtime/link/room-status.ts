@@ -164,7 +164,7 @@ export const RoomStatus = Type.Object({
   ),
   /** The host has frozen the room for good, to exit or to return it, and asks the store to keep it. */
   parking: Type.Optional(Type.Boolean()),
-  /** Its journal was replayed as it was loaded. */
+  /** Set if its journal was replayed as it was loaded: whether each reply, job and result came out the same. */
   replayed: Type.Optional(Type.Boolean()),
   /** The standby that it was last given. */
   standby: Type.Optional(
