@@ -7,7 +7,8 @@ import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { begun, halted, promoted } from "./plan-builds.js";
 import { countRooms, percentOf, stepBegun } from "./plan-steps.js";
-import { saveBuilds, sidesOf } from "./trials.js";
+import { sidesOf } from "./sides.js";
+import { saveBuilds } from "./trials.js";
 
 type CommandContext = Pick<Context, "store" | "clock" | "settings" | "logger">;
 

@@ -1,6 +1,7 @@
 import type { TrackRecord } from "../../runtime/link/messages.js";
 import type { Trial } from "../fleet/builds.js";
 import { slowRoomsOn, type HostView } from "../fleet/host.js";
+import type { Sides } from "./sides.js";
 
 /** A cold process with a few rooms takes two or three times as long over each step as a warm and full one. */
 const SLOW_FACTOR = 4;
@@ -11,11 +12,8 @@ const BUSY_STEP_PERCENT = 50;
 const SLOW_MS = 5000;
 const CRASH_CAUSE = "crashed or stopped answering.";
 
-export interface Evidence {
+export interface Evidence extends Sides {
   readonly now: number;
-  /** The hosts of the build on trial, and of the proven ones. */
-  readonly tried: readonly HostView[];
-  readonly proven: readonly HostView[];
   /** By host, when it last lost a room. */
   readonly crashedAt: ReadonlyMap<string, number>;
 }

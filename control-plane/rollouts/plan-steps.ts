@@ -2,17 +2,17 @@ import type { ControlPlaneSettings } from "../core/settings.js";
 import type { CanaryStage } from "../fleet/builds.js";
 import { servesAll, type HostView } from "../fleet/host.js";
 import { readsStateOf } from "../rooms/moves.js";
+import type { Sides } from "./sides.js";
 
 /** A step that has gained no room for this long counts with those that it has, as when the fleet cannot grow. */
 const FILL_WAIT_MS = 30_000;
 
 export type RolloutSettings = ControlPlaneSettings["rollout"];
 
-export interface StepFacts {
+export interface StepFacts extends Sides {
   readonly now: number;
-  /** The hosts of the build on trial, and of the proven ones. */
-  readonly tried: readonly HostView[];
-  readonly proven: readonly HostView[];
+  /** There is no room at all, not even one that is between two hosts. */
+  readonly isIdle: boolean;
   readonly settings: RolloutSettings;
 }
 
@@ -27,11 +27,11 @@ export function percentOf({ steps }: RolloutSettings, step: number): number {
 
 /** Rooms on the build or on their way to it, all rooms, and how many more the step wants. */
 export function countRooms(
-  { tried, proven, settings }: Omit<StepFacts, "now">,
+  { tried, all, settings }: Pick<StepFacts, "tried" | "all" | "settings">,
   step: number,
 ): { rooms: number; allRooms: number; lacking: number } {
   const rooms = tried.reduce((sum, host) => sum + host.ownedRooms + host.arrivingRooms, 0);
-  const allRooms = [...tried, ...proven].reduce((sum, host) => sum + host.ownedRooms, 0);
+  const allRooms = all.reduce((sum, host) => sum + host.ownedRooms, 0);
   return {
     rooms,
     allRooms,
@@ -53,10 +53,11 @@ export function planStep(stage: CanaryStage, facts: StepFacts): CanaryStage | un
   const step = settings.steps[stage.step];
   if (step === undefined) return undefined;
   if (step === "pause") return { ...stage, takesNewRooms: false };
-  const { rooms, allRooms, lacking } = countRooms(facts, stage.step);
+  const { rooms, lacking } = countRooms(facts, stage.step);
   const isOver = stage.filledAt !== null && now - stage.filledAt >= settings.stepSeconds * 1000;
   // An idle fleet has nothing to show, and nothing to lose.
-  if (isOver || rooms + allRooms === 0) return planStep(stepBegun(stage.step + 1, now), facts);
+  if (isOver || (facts.isIdle && stage.filledAt === null))
+    return planStep(stepBegun(stage.step + 1, now), facts);
 
   const mayMove = proven.some((host) => mayMoveFrom(host, tried));
   const gain = mayMove && rooms > stage.mostRooms && { mostRooms: rooms, gainedAt: now };

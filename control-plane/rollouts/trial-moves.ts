@@ -5,12 +5,13 @@ import { canLoad, mayReturnTo, reserve } from "../rooms/moves.js";
 import { isIn, isOwnedBy, rooms, saveRoom, type RoomIn, type RoomRecord } from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
 import { mayMoveFrom } from "./plan-steps.js";
+import type { Sides } from "./sides.js";
 
 /** Reserves up to `wanted` of the proven hosts' rooms on the hosts `tried`. Gives false if no room is left that could go. */
 export async function moveCanaries(
   context: DrainContext,
   tx: Transaction,
-  { tried, proven }: { readonly tried: readonly HostView[]; readonly proven: readonly HostView[] },
+  { tried, proven }: Sides,
   wanted: number,
 ): Promise<boolean> {
   const { settings, clock } = context;

@@ -11,12 +11,14 @@ import {
   THE_FLEET,
   type HostView,
 } from "../fleet/host.js";
+import { ALL_ROOMS } from "../rooms/room.js";
 import { channels } from "../store/channels.js";
-import { transact, type Transaction } from "../store/transaction.js";
-import { betterCause, judgeBuild, withEvidence, type Evidence } from "./judge-build.js";
+import { membersOf, transact, type Transaction } from "../store/transaction.js";
+import { betterCause, judgeBuild, withEvidence } from "./judge-build.js";
 import { firstBuilds, halted, planBuilds, promoted } from "./plan-builds.js";
 import { countRooms, percentOf, planStep, stepBegun } from "./plan-steps.js";
 import { beginRehearsal, endRehearsal, followRehearsal } from "./rehearsals.js";
+import { sidesOf } from "./sides.js";
 import { moveCanaries, recallRooms } from "./trial-moves.js";
 
 /*
@@ -78,20 +80,6 @@ export function saveBuilds(
   });
 }
 
-/** The hosts of the build on trial, and those of its game's proven builds. */
-export function sidesOf(
-  fleet: readonly HostView[],
-  known: Builds,
-  version: string,
-): Pick<Evidence, "tried" | "proven"> {
-  const tried = fleet.filter(({ build }) => build.version === version);
-  const game = tried[0]?.build.game;
-  const proven = fleet.filter(
-    ({ build }) => known.proven.includes(build.version) && build.game === (game ?? build.game),
-  );
-  return { tried, proven };
-}
-
 /** Cheaper than to read the whole fleet. */
 async function isAtRest(tx: Transaction, { proven, unproven, trial }: Builds): Promise<boolean> {
   if (trial || unproven.length > 0) return false;
@@ -136,7 +124,8 @@ async function advanceStage(
     const host = evidence.tried.find(takesRooms);
     return enter(host ? await beginRehearsal(context, tx, evidence.proven, host) : stage);
   }
-  const next = planStep(stage, { ...evidence, settings: context.settings.rollout });
+  const isIdle = (await membersOf(tx.store, ALL_ROOMS, 1)).length === 0;
+  const next = planStep(stage, { ...evidence, isIdle, settings: context.settings.rollout });
   return next ? enter(next) : promoted(known, trial.version, fleet);
 }
 
