@@ -323,8 +323,12 @@ test("each surplus host has its own wait", () => {
 });
 
 test.each([
-  [[host("a")], { ceiling: 3 }, { currentHosts: 1, outdatedHosts: 0, shortage: null }],
-  [[host("a", 9)], {}, { currentHosts: 1, outdatedHosts: 0, shortage: "waiting for the Fleet to grow" }],
+  [[host("a")], { ceiling: 3 }, { currentHosts: 1, outdatedHosts: 0, shortage: null, version: "v1" }],
+  [
+    [host("a", 9)],
+    {},
+    { currentHosts: 1, outdatedHosts: 0, shortage: "waiting for the Fleet to grow", version: "v1" },
+  ],
   [
     [host("a")],
     { ceiling: 3, servers: { a: OLD, b: { state: "Scheduled" }, c: { state: "Error" } } },

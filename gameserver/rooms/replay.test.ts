@@ -86,7 +86,7 @@ test("a checkpoint and the journal after it give the very same room, and the jou
 
 test("the property test above knows every method of a room", () => {
   const changeNothing =
-    "constructor seatingStatus unrecordedResult capture exactState save release startJournal stopJournal forgetEffects";
+    "constructor seatingStatus unrecordedResult capture exactState save release startJournal stopJournal forgetEffects viewVersion mayReturn";
   const privates = "releaseOnError guard journalOf closeFailed forgetConfirmedEvents";
   const known = [...Object.keys(CHANGES), ...`${changeNothing} ${privates}`.split(" ")];
   expect(new Set(Object.getOwnPropertyNames(Room.prototype))).toEqual(new Set(known));

@@ -23,7 +23,7 @@ async function unnoticed(action) {
   return played;
 }
 
-async function expectDeploy(deploy, toImage) {
+async function expectDeploy(deploy, toImage, trialSeconds = 0) {
   const [secrets, otherPods] = [await release.secrets(), await release.pods("control-plane", "redis")];
   const guests = { method: "POST", headers: { "content-type": "application/json" }, body: '{"name":"Ann"}' };
   const { token } = await (await fetch(`${release.url}/v1/guests`, guests)).json();
@@ -32,11 +32,11 @@ async function expectDeploy(deploy, toImage) {
     const [busy, before] = [await release.busyHosts(), await serverNames()];
     expect(busy.length).toBeGreaterThanOrEqual(3);
     await deploy();
-    expect(await release.plugin("rollout", "--watch", "--timeout=120")).toMatch(/^Rollout complete/);
+    expect(await release.plugin("rollout", "--watch", "--timeout=150")).toMatch(/^Rollout complete/);
     expect((await serverNames()).filter((name) => before.includes(name))).toEqual([]);
   });
   expect(moves).toBeGreaterThanOrEqual(PLAYERS);
-  expect(actionSeconds).toBeLessThan(60);
+  expect(actionSeconds).toBeLessThan(60 + trialSeconds);
 
   const images = await kubectl("get", "gameservers", "--output=jsonpath={..containers[0].image}");
   expect(new Set(images.split(" "))).toEqual(new Set([toImage]));
@@ -66,7 +66,7 @@ test("kubectl drain of a node with busy and idle hosts", async () => {
 });
 
 test("helm upgrade to a new game image", () =>
-  expectDeploy(() => release.upgrade(`--set=game.image=${nextImage}`), nextImage));
+  expectDeploy(() => release.upgrade(`--set=game.image=${nextImage}`), nextImage, 2 * 15));
 
 test("helm rollback", () => expectDeploy(() => release.rollback(), image));
 

@@ -2,11 +2,11 @@ import { afterAll, beforeAll, beforeEach } from "vitest";
 import { Release } from "./release.js";
 
 /** A release for the tests of one file. Each test begins with the fleet at rest. */
-export function installedRelease(): Release {
+export function installedRelease(...flags: string[]): Release {
   const release = new Release();
   const saveLogs = async (title) => console.log(`Logs are in ${await release.saveLogs(title)}`);
   beforeAll(async () => {
-    await release.install().catch((error) => saveLogs("install").then(() => Promise.reject(error)));
+    await release.install(...flags).catch((error) => saveLogs("install").then(() => Promise.reject(error)));
     console.log(await release.versions());
   });
   beforeEach(async ({ task, onTestFailed }) => {

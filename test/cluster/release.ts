@@ -41,7 +41,7 @@ export class Release {
   admin!: AdminClient;
 
   /** Redis, which has no volume here, and the API's address are on a node that stays. */
-  async install(): Promise<void> {
+  async install(...flags: string[]): Promise<void> {
     const { namespace, name } = this;
     const image = input("MATCHFLEET_TEST_IMAGE");
     const { hostname, address } = await this.lastingNode();
@@ -54,6 +54,7 @@ export class Release {
       `--set=game.image=${image},controlPlane.image=${image}`,
       `--set-json=redis.nodeSelector=${JSON.stringify({ [HOSTNAME]: hostname })}`,
       "--wait",
+      ...flags,
     );
     const { spec } = await namespace.get<{ spec: { ports: { nodePort: number }[] } }>("service", name);
     this.url = `http://${address}:${spec.ports[0]!.nodePort}`;

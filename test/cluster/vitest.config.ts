@@ -7,7 +7,10 @@ export default defineConfig(({ mode }) => ({
   root: fileURLToPath(new URL("../..", import.meta.url)),
   resolve: base.resolve,
   test: {
-    include: [`test/cluster/${mode === "test" ? "deploys" : mode}.test.ts`],
+    include: (mode === "test" ? ["deploys", "bad-builds"] : [mode]).map(
+      (name) => `test/cluster/${name}.test.ts`,
+    ),
+    fileParallelism: false,
     reporters: ["verbose"],
     disableConsoleIntercept: true,
     testTimeout: 300_000,

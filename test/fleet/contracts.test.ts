@@ -32,7 +32,7 @@ let fleet;
 afterEach(() => expect(fleet.errors).toEqual([]));
 
 async function open(games, options = {}) {
-  fleet = new SimFleet({ settings: { playlists }, ...options });
+  fleet = new SimFleet({ settings: { playlists, rollout: { steps: [] } }, ...options });
   for (const game of games) await addHost(game);
   await fleet.settled();
 }
@@ -40,6 +40,8 @@ async function open(games, options = {}) {
 async function addHost(game) {
   const host = fleet.addHost({ game, version: idOf(game) });
   await fleet.until("it is ready", async () => (await fleet.hostListing(host.id))?.state === "ready");
+  if (fleet.leader?.replica.leader.leadership.isSettled)
+    await fleet.until("its build is proven", async () => !(await fleet.hostListing(host.id)).trial);
   return host;
 }
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { cancelDrain, requestDrain } from "../../control-plane/drains/drains.js";
+import { commandRollout } from "../../control-plane/rollouts/commands.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { t } from "../../protocol/index.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
@@ -107,10 +108,11 @@ describe("a drain", () => {
   });
 });
 
-describe("a new build", () => {
+describe("a new build that is promoted untried", () => {
   async function drainOnto(game) {
     const { fleet, source, players } = await busyHost(2);
     fleet.addHost({ game, version: "v2" });
+    await fleet.until("it is on trial", () => commandRollout(fleet.context, "promote").catch(() => false));
     await requestDrain(fleet.context, source.id);
     await fleet.time.advance(5000);
     expect(harm(players)).toEqual([0, 0]);

@@ -62,17 +62,19 @@ test.each([
         tx.delete(results, roomId);
       }),
   ],
-])("a finished match gets no second result if the store %s", async (_how, lose) => {
+])("a finished match gets no other result if the store %s", async (_how, lose) => {
   const fleet = new SimFleet();
   fleet.addHost();
   const [{ room }] = await fleet.play(2);
   await fleet.settled();
   room.setInput({ act: "win" });
   await fleet.until("there is a result", () => fleet.result(room.id));
+  const { outcome, winner, ticks } = await fleet.result(room.id);
   await fleet.time.advance(200);
 
   await lose(fleet, room.id);
   await fleet.time.advance(60_000);
-  expect(await fleet.result(room.id)).toBeUndefined();
+  const kept = (await fleet.result(room.id)) ?? { outcome, winner, ticks };
+  expect(kept).toMatchObject({ outcome, winner, ticks });
   expect([await fleet.roomListings(), fleet.errors]).toEqual([[], []]);
 });

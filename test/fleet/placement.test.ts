@@ -216,8 +216,8 @@ describe("hosts", () => {
     const series = async () =>
       (await fleet.replicas[0].replica.context.metrics.registry.metrics()).split("\n").length;
     await fleet.time.advance(5000);
-    // The hosts' contract is remembered, with the list of contracts.
-    const before = [fleet.store.data.keyCount() + 2, await series()];
+    // The hosts' contract is remembered, with the list of contracts and that of builds.
+    const before = [fleet.store.data.keyCount() + 3, await series()];
     for (let batch = 0; batch < sweep({ short: 200, long: 1000 }) / 50; batch++) {
       const hosts = Array.from({ length: 50 }, () => fleet.addHost());
       await fleet.time.advance(50);

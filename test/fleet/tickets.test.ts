@@ -164,6 +164,7 @@ test("a finished match leaves nothing in the store but its result", async () => 
   const { fleet } = open({ replicas: 1 });
   fleet.addHost();
   await fleet.settled();
+  await fleet.time.advance(1000);
   const before = fleet.store.data.keyCount();
   const [ann] = await fleet.play(2);
   ann.room.setInput({ act: "win" });
