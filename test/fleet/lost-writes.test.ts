@@ -53,16 +53,17 @@ test("an emptied store keeps a room's players, though an old copy that they dese
 });
 
 test.each([
-  ["is emptied", (fleet) => fleet.store.empty()],
+  ["is emptied", false, (fleet) => fleet.store.empty()],
   [
     "loses its last writes",
+    true,
     (fleet, roomId) =>
       transact(fleet.context.store, async (tx) => {
         tx.put(rooms, roomId, { ...(await tx.get(rooms, roomId)), finished: false });
         tx.delete(results, roomId);
       }),
   ],
-])("a finished match gets no other result if the store %s", async (_how, lose) => {
+])("a finished match gets no other result if the store %s", async (_how, isKept, lose) => {
   const fleet = new SimFleet();
   fleet.addHost();
   const [{ room }] = await fleet.play(2);
@@ -74,7 +75,8 @@ test.each([
 
   await lose(fleet, room.id);
   await fleet.time.advance(60_000);
-  const kept = (await fleet.result(room.id)) ?? { outcome, winner, ticks };
-  expect(kept).toMatchObject({ outcome, winner, ticks });
+  expect(await fleet.result(room.id)).toEqual(
+    isKept ? expect.objectContaining({ outcome, winner, ticks }) : undefined,
+  );
   expect([await fleet.roomListings(), fleet.errors]).toEqual([[], []]);
 });
