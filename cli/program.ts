@@ -1,4 +1,5 @@
 import { Argument, type Command, type Option } from "commander";
+import type { RolloutCommand } from "../protocol/rest.js";
 import type { CheckFlags } from "./commands/contract.js";
 import type { ControlPlaneFlags } from "./commands/control-plane.js";
 import type { DevFlags } from "./commands/dev.js";
@@ -6,7 +7,7 @@ import type { GatewayFlags } from "./commands/gateway.js";
 import type { HostFlags } from "./commands/host.js";
 import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
-import type { DrainFlags, OperatorFlags } from "./commands/operator.js";
+import type { DrainFlags, OperatorFlags, RolloutFlags } from "./commands/operator.js";
 import {
   flag,
   listOf,
@@ -25,6 +26,8 @@ import {
   examples,
   hostArgument,
   jsonFlag,
+  rolloutArgument,
+  rolloutFlags,
   SUMMARIES,
 } from "./core/program-parts.js";
 
@@ -236,6 +239,14 @@ function addOperatorCommands(program: Command): void {
     examples: ["undrain host-1"],
   }).action(async (id: string, flags: OperatorFlags) => {
     await (await import("./commands/operator.js")).undrain(id, flags);
+  });
+
+  define(program, "rollout", SUMMARIES.rollout, {
+    argument: rolloutArgument(),
+    flags: [...operatorFlags(), ...rolloutFlags()],
+    examples: ["rollout --watch", "rollout abort", "rollout resume --watch"],
+  }).action(async (command: RolloutCommand | undefined, flags: RolloutFlags) => {
+    await (await import("./commands/operator.js")).rollout(command, flags);
   });
 }
 

@@ -238,4 +238,12 @@ export interface TrialListing {
   readonly cause: string | null;
 }
 
-export type RolloutCommand = "pause" | "resume" | "promote" | "abort";
+export const ROLLOUT_COMMANDS = ["pause", "resume", "promote", "abort"] as const;
+export type RolloutCommand = (typeof ROLLOUT_COMMANDS)[number];
+
+/** The answer of `POST /v1/admin/rollout/COMMAND`. */
+export interface RolloutAnswer {
+  /** The build that the command applied to. */
+  readonly version: string;
+  readonly trial: TrialListing | null;
+}

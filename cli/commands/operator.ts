@@ -1,3 +1,4 @@
+import type { RolloutCommand } from "../../protocol/rest.js";
 import { requireKey } from "../core/flags.js";
 import { DEVELOPMENT_ADMIN_KEY, isLoopback } from "../core/loopback.js";
 import { AdminClient, httpRequest } from "../operator/admin-client.js";
@@ -14,6 +15,11 @@ export interface DrainFlags extends OperatorFlags {
   readonly timeout: number;
 }
 
+export interface RolloutFlags extends OperatorFlags {
+  readonly watch?: boolean;
+  readonly timeout: number;
+}
+
 export function status(flags: OperatorFlags): Promise<void> {
   return connect(flags).status();
 }
@@ -24,6 +30,10 @@ export function drain(hostId: string, flags: DrainFlags): Promise<void> {
 
 export function undrain(hostId: string, flags: OperatorFlags): Promise<void> {
   return connect(flags).undrain(hostId);
+}
+
+export function rollout(command: RolloutCommand | undefined, flags: RolloutFlags): Promise<void> {
+  return connect(flags).rollout({ command, watch: flags.watch ?? false, timeoutSeconds: flags.timeout });
 }
 
 export function adminKeyFor({ url, adminKey }: OperatorFlags): string {

@@ -33,6 +33,10 @@ function convert(node: unknown, schema: TSchema | undefined): unknown {
   }
   if (KindGuard.IsArray(schema))
     return Array.isArray(node) ? node.map((item) => convert(item, schema.items)) : null;
+  if (KindGuard.IsUnion(schema)) {
+    const converted = schema.anyOf.map((option) => convert(node, option));
+    return converted.find((value) => Value.Check(schema, value)) ?? null;
+  }
   if (typeof node !== "string" || isEmpty(node)) return null;
   const text = node.trim();
   if (KindGuard.IsBoolean(schema)) return parseSwitch(text) ?? null;
@@ -83,9 +87,11 @@ function sectionWith(key: string, schema: TSchema | undefined, path: KeyPath): K
 
 function expectation(schema: TSchema): string {
   if (schema.type === "object") return '"key: value" lines';
-  if (schema.type === "array") return 'a list such as ["a", "b"]';
+  if (KindGuard.IsArray(schema))
+    return `a list such as ${KindGuard.IsString(schema.items) ? '["a", "b"]' : JSON.stringify(schema.default)}`;
   const choices = choicesOf(schema);
-  if (choices) return `one of ${choices.join(", ")}`;
+  if (choices) return choices.length === 1 ? `"${choices[0]}"` : `one of ${choices.join(", ")}`;
+  if (KindGuard.IsUnion(schema)) return schema.anyOf.map(expectation).join(", or ");
   if (KindGuard.IsBoolean(schema)) return "true or false";
   if (KindGuard.IsString(schema)) {
     const length = schema.maxLength ? ` of up to ${schema.maxLength} characters` : "";

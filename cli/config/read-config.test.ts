@@ -105,6 +105,23 @@ test("names the file, line, key and cause of every mistake", () => {
   ]);
 });
 
+test("a rollout's steps are percents or pauses", () => {
+  expect(read("rollout: { steps: [5, pause, '100'], stepSeconds: 2 }").controlPlane.rollout).toEqual({
+    steps: [5, "pause", 100],
+    stepSeconds: 2,
+  });
+  expect(read("rollout: { steps: [] }").controlPlane.rollout.steps).toEqual([]);
+  expect(mistakes("rollout:\n  steps:\n    - 5%\n    - 0\n    - wait")).toEqual(
+    ["5%", "0", "wait"].map(
+      (step, at) =>
+        `m.yaml:${at + 3}: rollout.steps.${at}: expected a whole number from 1 to 100, or "pause", found "${step}"`,
+    ),
+  );
+  expect(mistakes("rollout: { steps: 5 }")).toEqual([
+    'm.yaml:1: rollout.steps: expected a list such as [5,100], found "5"',
+  ]);
+});
+
 const bomb = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");
 
 test.each([

@@ -1,4 +1,5 @@
 import { Argument, Command, CommanderError, type Option } from "commander";
+import { ROLLOUT_COMMANDS } from "../../protocol/rest.js";
 import { causeOf, EXIT, Failure } from "./failure.js";
 import { flag, tidyEnvironment, wholeNumber } from "./flags.js";
 import { installedVersion } from "./installation.js";
@@ -6,9 +7,11 @@ import { installedVersion } from "./installation.js";
 // What `matchfleet` and the kubectl plugin have in common.
 
 export const SUMMARIES = {
-  status: "Show the hosts, their drains, the queues and the contracts.",
+  status: "Show the hosts, their drains, the queues, the contracts and any trial.",
   drain: "Move a host's rooms to other hosts, and give it no new ones.",
   undrain: "Cancel a host's drain.",
+  rollout:
+    "Show how far a deploy has come, or steer its trial. Exits 0 once it is complete, and 1 if it halts.",
 };
 
 export function baseProgram(name: string, description: string, lines: readonly string[]): Command {
@@ -46,6 +49,17 @@ export function drainFlags(): Option[] {
   return [
     flag("--wait", "Return only when the host is drained"),
     flag("--timeout <seconds>", "How long --wait waits; the drain goes on", wholeNumber(1, 604_800), 7200),
+  ];
+}
+
+export function rolloutArgument(): Argument {
+  return new Argument("[command]", "What to do to the build on trial").choices(ROLLOUT_COMMANDS);
+}
+
+export function rolloutFlags(): Option[] {
+  return [
+    flag("-w, --watch", "Follow the deploy until it is complete, or halts"),
+    flag("--timeout <seconds>", "How long to wait; the deploy goes on", wholeNumber(1, 604_800), 7200),
   ];
 }
 

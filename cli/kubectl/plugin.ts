@@ -1,7 +1,17 @@
 import { constants } from "node:os";
 import type { Command } from "commander";
-import { flag, wholeNumber } from "../core/flags.js";
-import { baseProgram, define, drainFlags, hostArgument, jsonFlag, SUMMARIES } from "../core/program-parts.js";
+import type { RolloutCommand } from "../../protocol/rest.js";
+import { flag } from "../core/flags.js";
+import {
+  baseProgram,
+  define,
+  drainFlags,
+  hostArgument,
+  jsonFlag,
+  rolloutArgument,
+  rolloutFlags,
+  SUMMARIES,
+} from "../core/program-parts.js";
 import { AdminClient } from "../operator/admin-client.js";
 import { consoleOperator, type Operator } from "../operator/operator.js";
 import { Kubectl, type ClusterFlags } from "./kubectl.js";
@@ -66,17 +76,16 @@ export function createPlugin(): Command {
     examples: ["undrain matchfleet-x7k2p-9fq4d"],
   }).action((id: string) => withSession(({ operator }) => operator.undrain(id)));
 
-  define(plugin, "rollout", "Show how far a deploy has come. Exits 0 once no outdated host is left.", {
-    flags: [
-      flag("-w, --watch", "Follow the deploy until it is complete"),
-      flag("--timeout <seconds>", "How long to wait; the deploy goes on", wholeNumber(1, 604_800), 7200),
-    ],
-    examples: ["rollout", "rollout --watch --timeout 600"],
-  }).action(({ watch = false, timeout }: { watch?: boolean; timeout: number }) =>
-    withSession(async ({ operator, kubectl, release }) => {
-      const generation = await fleetGeneration(kubectl, release);
-      await operator.rollout({ generation, watch, timeoutSeconds: timeout });
-    }),
+  define(plugin, "rollout", SUMMARIES.rollout, {
+    argument: rolloutArgument(),
+    flags: rolloutFlags(),
+    examples: ["rollout", "rollout --watch --timeout 600", "rollout abort", "rollout resume --watch"],
+  }).action(
+    (command: RolloutCommand | undefined, { watch = false, timeout }: { watch?: boolean; timeout: number }) =>
+      withSession(async ({ operator, kubectl, release }) => {
+        const generation = await fleetGeneration(kubectl, release);
+        await operator.rollout({ generation, command, watch, timeoutSeconds: timeout });
+      }),
   );
   return plugin;
 }

@@ -6,7 +6,11 @@ import type {
   Problem,
   QueueListing,
   Rollout,
+  RolloutAnswer,
+  RolloutCommand,
+  TrialListing,
 } from "../../protocol/rest.js";
+import { printable } from "../../runtime/printable.js";
 import { causeOf, EXIT, Failure, type ExitCode } from "../core/failure.js";
 
 const MAX_PAGES = 1000;
@@ -73,6 +77,20 @@ export class AdminClient {
     return this.find<Rollout>("/v1/admin/rollout", "generation");
   }
 
+  /** Null if no build is on trial, and from a control plane of release 0.1. */
+  trial(): Promise<TrialListing | null> {
+    return this.find<TrialListing>("/v1/admin/rollout/trial", "state");
+  }
+
+  /** With `version`, the control plane refuses to act on another build. */
+  async commandRollout(command: RolloutCommand, version?: string): Promise<RolloutAnswer> {
+    const query = version === undefined ? "" : `?version=${encodeURIComponent(version)}`;
+    return this.accept<RolloutAnswer>(
+      await this.request("POST", `/v1/admin/rollout/${command}${query}`),
+      "version",
+    );
+  }
+
   async drain(id: string): Promise<HostListing> {
     return this.accept<HostListing>(await this.request("POST", `${hostPath(id)}/drain`), "state");
   }
@@ -126,7 +144,7 @@ export class AdminClient {
     }
     const exitCode = exitCodeFor(status);
     const hint = exitCode === EXIT.unauthorized ? ` ${this.keyAdvice}` : "";
-    throw new Failure(`${body.detail.replace(/\.$/, "")} (${body.code}).${hint}`, exitCode);
+    throw new Failure(`${printable(body.detail.replace(/\.$/, ""))} (${body.code}).${hint}`, exitCode);
   }
 }
 

@@ -1,24 +1,18 @@
-import type { ContractListing, HostListing, QueueListing, Rollout } from "../../protocol/rest.js";
-
-export interface RolloutProgress extends Rollout {
-  readonly complete: boolean;
-  /** The hosts whose drains the deploy may be waiting for. */
-  readonly draining: readonly HostListing[];
-}
-
-export function progressOf(rollout: Rollout, hosts: readonly HostListing[]): RolloutProgress {
-  // A Ready GameServer counts as current before it can take a room, so a host must also be serving.
-  const isServing = hosts.some(({ state }) => state === "ready" || state === "full");
-  const complete = rollout.outdatedHosts === 0 && rollout.currentHosts > 0 && isServing;
-  const draining = complete ? [] : hosts.filter(({ drain, state }) => drain && state !== "lost");
-  return { ...rollout, complete, draining };
-}
+import type {
+  ContractListing,
+  HostListing,
+  QueueListing,
+  Rollout,
+  TrialListing,
+} from "../../protocol/rest.js";
+import { printable, printableLine } from "../../runtime/printable.js";
 
 export function formatStatus(
   hosts: readonly HostListing[],
   queues: readonly QueueListing[],
   rollout: Rollout | null,
   contracts: readonly ContractListing[],
+  trial: TrialListing | null,
 ): string {
   const sorted = hosts.toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
   const hostRows = sorted.map((host) => [
@@ -27,7 +21,7 @@ export function formatStatus(
     host.arrivingRooms ? `${host.rooms}+${host.arrivingRooms}` : String(host.rooms),
     String(host.players),
     `${host.load}/${host.capacity}`,
-    host.version,
+    host.trial ? `${host.version} (${host.trial})` : host.version,
     host.node ?? "-",
     String(host.unprotectedRooms ?? "-"),
     describeDrain(host),
@@ -46,6 +40,7 @@ export function formatStatus(
     );
   if (differing.length > 0) parts.push(differing.join("\n"));
   if (rollout) parts.push(rolloutLines("Rollout", rollout).join("\n"));
+  if (trial) parts.push(formatTrial(trial));
   return parts.join("\n\n");
 }
 
@@ -56,12 +51,17 @@ function contractTable(contracts: readonly ContractListing[]): string {
   return table([["CONTRACT", "NUMBER", "STATE", "PLAYERS", "RUN BY", "SERVED BY"], ...rows]);
 }
 
-export function formatRolloutProgress(progress: RolloutProgress): string[] {
-  const title = progress.complete ? "Rollout complete" : "Rolling out";
-  return [...rolloutLines(title, progress), ...progress.draining.map((host) => `  ${formatHost(host)}`)];
+export function formatTrial(trial: TrialListing): string {
+  const { version, state, step, steps, percent, rooms, allRooms, secondsLeft, cause } = trial;
+  const share = `${rooms} of ${counted(allRooms, "room")}`;
+  if (state === "halted") return printableLine(`Build ${version}: halted, with ${share}: ${cause}`);
+  const stage = step === 0 ? "rehearsal" : `step ${step} of ${steps} (${percent}%), ${share}`;
+  const time = secondsLeft === null ? "" : `, ${secondsLeft} s left`;
+  const pause = state === "paused" ? ', paused until "rollout resume"' : "";
+  return printable(`Build ${version}: ${stage}${time}${pause}`);
 }
 
-function rolloutLines(title: string, { currentHosts, outdatedHosts, shortage }: Rollout): string[] {
+export function rolloutLines(title: string, { currentHosts, outdatedHosts, shortage }: Rollout): string[] {
   const counts = `${title}: ${counted(currentHosts, "current host")}, ${outdatedHosts} outdated`;
   return shortage === null ? [counts] : [counts, printable(`Short of hosts: ${shortage}`)];
 }
@@ -83,7 +83,7 @@ function describeDrain({ drain, state }: HostListing): string {
   return `${stage}, blocked: ${drain.blockedBy}${deadline}`;
 }
 
-function counted(count: number, noun: string): string {
+export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
@@ -93,9 +93,4 @@ export function table(rows: readonly (readonly string[])[]): string {
   const line = (row: readonly string[]): string =>
     row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("   ");
   return rows.map((row) => printable(line(row)).trimEnd()).join("\n");
-}
-
-/** Hosts choose their own names and versions, which must not steer the operator's terminal. */
-function printable(text: string): string {
-  return text.replaceAll(/\p{Cc}/gu, "?");
 }

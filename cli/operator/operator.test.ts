@@ -98,6 +98,8 @@ test.each([
 ])("a rollout that %s, watched: %s", async (_name, watch, replies, exitCode) => {
   const { operator, clock, progress } = operate(async (_, path) => {
     if (path === "/v1/admin/hosts") return { status: 200, body: { items: [host()], next: null } };
+    // As a control plane of release 0.1 answers.
+    if (path === "/v1/admin/rollout/trial") return problem(404, "not_found");
     return replies.length > 1 ? replies.shift() : replies[0];
   });
   const outcome = operator.rollout({ generation: 2, watch, timeoutSeconds: 60 }).then(
@@ -108,6 +110,148 @@ test.each([
   expect(await outcome).toBe(exitCode);
   expect(progress).toEqual(
     watch ? [expect.stringMatching(/^Rolling out/), expect.stringContaining("blocked")] : [],
+  );
+});
+
+const trial = (fields = {}) => ({
+  version: "v2",
+  previousVersion: "v1",
+  state: "canary",
+  step: 1,
+  steps: 2,
+  percent: 5,
+  secondsLeft: null,
+  rooms: 0,
+  allRooms: 12,
+  cause: null,
+  ...fields,
+});
+const halted = (cause) => trial({ state: "halted", step: 0, percent: 0, cause });
+const deploying = { generation: 2, currentHosts: 2, outdatedHosts: 1, shortage: null, version: "v2" };
+const deployed = { ...deploying, outdatedHosts: 0 };
+const [oldHost, newHost] = [host({ drain: null }), host({ id: "host-2", version: "v2", drain: null })];
+
+/** The fleet is as each of `seconds` says for a second, and stays as the last does. */
+async function follow(seconds, options = {}) {
+  const posted = [];
+  const { operator, clock, ...output } = operate(async (method, path) => {
+    const { hosts = [host()], ...now } =
+      seconds[Math.min(Math.floor(clock.elapsed() / 1000), seconds.length - 1)];
+    if (method === "POST") posted.push(path);
+    const body = {
+      "/v1/admin/hosts": { items: hosts, next: null },
+      "/v1/admin/queues": { items: [], next: null },
+      "/v1/admin/rollout": now.rollout,
+      "/v1/admin/rollout/trial": now.trial,
+    }[path];
+    if (method === "POST") return { status: 200, body: { version: "v2", trial: now.trial ?? null } };
+    return body ? { status: 200, body } : problem(404, "not_found");
+  });
+  const outcome = operator.rollout({ watch: true, timeoutSeconds: 60, ...options }).then(
+    () => 0,
+    (error) => error.exitCode,
+  );
+  await clock.advance(61_000);
+  return {
+    ...output,
+    operator,
+    posted,
+    exitCode: await outcome,
+    lines: output.results.join("\n").split("\n"),
+  };
+}
+
+test("--watch prints each step, and not each second", async () => {
+  const trials = [
+    trial({ state: "rehearsal", step: 0 }),
+    trial(),
+    trial({ rooms: 1, secondsLeft: 15 }),
+    trial({ rooms: 1, allRooms: 13, secondsLeft: 14 }),
+    trial({ rooms: 1, state: "paused" }),
+    trial({ step: 2, percent: 100, rooms: 3 }),
+    trial({ step: 2, percent: 100, rooms: 9 }),
+  ];
+  const { exitCode, progress, lines } = await follow(
+    [...trials.map((each) => ({ rollout: deploying, trial: each })), { rollout: deployed }],
+    { generation: 2 },
+  );
+  expect([exitCode, ...progress, ...lines]).toEqual([
+    0,
+    "Rolling out: 2 current hosts, 1 outdated",
+    "Build v2: rehearsal",
+    "Build v2: rehearsal passed",
+    "Build v2: step 1 of 2 (5%), 0 of 12 rooms",
+    "Build v2: step 1 of 2 (5%), 1 of 12 rooms, 15 s left",
+    'Build v2: step 1 of 2 (5%), 1 of 12 rooms, paused until "rollout resume"',
+    "Build v2: step 2 of 2 (100%), 3 of 12 rooms",
+    "Rollout complete: 2 current hosts, 0 outdated",
+  ]);
+});
+
+test.each([
+  [true, "A room failed: it hung ?[2J here"],
+  [false, "Host crashed."],
+])("a halt is shown as text, watched: %s", async (watch, cause) => {
+  const { exitCode, lines } = await follow(
+    [
+      { rollout: deploying, trial: halted("Host crashed.") },
+      {
+        rollout: { ...deploying, version: undefined },
+        trial: halted("A room failed: it hung\n\u001b[2J here"),
+      },
+    ],
+    { generation: 2, watch },
+  );
+  expect([exitCode, lines[0]]).toEqual([EXIT.failed, `Rollout halted: ${cause}`]);
+  expect(lines[2]).toContain("helm rollback");
+});
+
+test.each([
+  ["an earlier deploy's halt is ignored", { ...deployed, version: "v1" }, halted("Bad."), 0],
+  [
+    "so is one before the new build has linked",
+    { ...deploying, version: undefined },
+    halted("Bad."),
+    EXIT.timedOut,
+  ],
+  ["a trial keeps the rollout open", deployed, trial(), EXIT.timedOut],
+])("on Kubernetes, %s", async (_, figures, shown, exitCode) => {
+  expect((await follow([{ rollout: figures, trial: shown }], { generation: 2 })).exitCode).toBe(exitCode);
+});
+
+test("without Kubernetes, a rollout ends with its trial, and names the hosts to drain", async () => {
+  const hosts = [oldHost, { ...newHost, trial: "unproven" }];
+  const done = { hosts: [oldHost, newHost] };
+  const earlierHalt = { hosts, trial: { ...halted("Bad."), version: "v0" } };
+  const watched = await follow([...Array(5).fill(earlierHalt), { hosts, trial: trial() }, done]);
+  expect([watched.exitCode, ...watched.lines]).toEqual([
+    0,
+    "Rollout complete",
+    expect.stringContaining("can now be drained"),
+    "  v1: host-1",
+  ]);
+  expect((await follow([done])).lines.slice(2)).toEqual(["  v1: host-1", "  v2: host-2"]);
+});
+
+test.each([
+  ["promote", deploying, ["/v1/admin/rollout/promote?version=v2"], 0],
+  ["promote", { ...deploying, generation: 1 }, [], EXIT.failed],
+  ["resume", { ...deploying, version: undefined }, [], EXIT.failed],
+  ["abort", { ...deploying, version: undefined }, ["/v1/admin/rollout/abort"], 0],
+])(
+  "on Kubernetes, only the Fleet's present build may go on: %s, %o",
+  async (command, figures, posted, exitCode) => {
+    const options = { generation: 2, command, watch: false };
+    expect(await follow([{ rollout: figures, trial: trial() }], options)).toMatchObject({ posted, exitCode });
+  },
+);
+
+test("status shows the trial, and marks its hosts", async () => {
+  const hosts = [oldHost, { ...newHost, trial: "rejected" }];
+  const { operator, results } = await follow([{ hosts, trial: halted("A room failed: \u009bno") }]);
+  await operator.status();
+  expect(results.at(-1)).toMatch(
+    / v2 \(rejected\) [^]*\nBuild v2: halted, with 0 of 12 rooms: A room failed: \?no$/,
   );
 });
 

@@ -1,14 +1,16 @@
 import { sleep, systemClock, type Clock } from "../../protocol/clock.js";
-import type { HostListing } from "../../protocol/rest.js";
+import type { HostListing, RolloutCommand } from "../../protocol/rest.js";
+import { printable } from "../../runtime/printable.js";
 import { EXIT, Failure, isOutage } from "../core/failure.js";
 import type { AdminClient } from "./admin-client.js";
+import { formatHost, formatStatus, formatTrial } from "./format.js";
 import {
-  formatHost,
-  formatRolloutProgress,
-  formatStatus,
+  haltLines,
+  leftoverLines,
+  progressLines,
   progressOf,
   type RolloutProgress,
-} from "./format.js";
+} from "./rollout-progress.js";
 
 export interface OperatorOutput {
   readonly json: boolean;
@@ -18,13 +20,22 @@ export interface OperatorOutput {
 
 export interface RolloutOptions {
   /** The Fleet's present generation. Figures for an earlier one would describe the last deploy, not this one. */
-  readonly generation: number;
+  readonly generation?: number;
+  /** Given first. Without `watch`, its answer is all that is shown. */
+  readonly command?: RolloutCommand;
   readonly watch: boolean;
   readonly timeoutSeconds: number;
 }
 
+interface Reading {
+  readonly progress: RolloutProgress;
+  readonly hosts: readonly HostListing[];
+}
+
 const DRAIN_POLL_MS = 250;
 const ROLLOUT_POLL_MS = 500;
+/** A hang is first reported as a crash, and within this time with the game's error. */
+const HALT_WAIT_MS = 3000;
 /** Long enough for a replica to be replaced. */
 const MAX_OUTAGE_MS = 30_000;
 
@@ -46,15 +57,22 @@ export class Operator {
 
   async status(): Promise<void> {
     const { client } = this;
-    const [hosts, queues, rollout, contracts] = await Promise.all([
+    const [hosts, queues, rollout, contracts, trial] = await Promise.all([
       client.hosts(),
       client.queues(),
       client.rollout(),
       client.contracts(),
+      client.trial(),
     ]);
     this.print(
-      { hosts, queues, ...(rollout && { rollout }), ...(contracts && { contracts }) },
-      formatStatus(hosts, queues, rollout, contracts ?? []),
+      {
+        hosts,
+        queues,
+        ...(rollout && { rollout }),
+        ...(contracts && { contracts }),
+        ...(trial && { trial }),
+      },
+      formatStatus(hosts, queues, rollout, contracts ?? [], trial),
     );
   }
 
@@ -70,30 +88,92 @@ export class Operator {
     this.print(host, formatHost(host));
   }
 
-  /** Fails unless the deploy is complete: at once, or with `watch` at the timeout. */
-  async rollout({ generation, watch, timeoutSeconds }: RolloutOptions): Promise<void> {
+  /** Fails unless the deploy is complete: at once, or with `watch` at a halt or the timeout. */
+  async rollout(options: RolloutOptions): Promise<void> {
+    const { command, watch } = options;
+    const commanded = command && (await this.commandRollout(command, options));
+    if (command && !watch) return;
+
+    const { progress, hosts, tried = commanded } = await this.followRollout(options);
+    const isOnKubernetes = progress.generation !== undefined;
+    if (progress.trial?.state === "halted") {
+      this.print(progress, haltLines(progress.trial, isOnKubernetes).join("\n"));
+      throw new Failure(printable(`the rollout of build ${progress.trial.version} has halted`), EXIT.failed);
+    }
+    const leftovers = progress.complete && !isOnKubernetes ? leftoverLines(hosts, tried) : [];
+    this.print(progress, [...progressLines(progress).map(({ text }) => text), ...leftovers].join("\n"));
+    if (!progress.complete) throw new Failure("the rollout is not complete; --watch follows it", EXIT.failed);
+  }
+
+  /** Gives the build that the command applied to. */
+  private async commandRollout(
+    command: RolloutCommand,
+    { generation, watch }: RolloutOptions,
+  ): Promise<string> {
+    // To stop a build is always safe. To let one go on, it must be the one that the Fleet now wants.
+    const isStop = command === "pause" || command === "abort";
+    const rollout = isStop ? null : await this.client.rollout();
+    const wanted = rollout && rollout.generation >= (generation ?? 0) ? rollout.version : undefined;
+    if (!isStop && wanted === undefined && (rollout || generation !== undefined))
+      throw new Failure(
+        `there is no build to ${command}: no host of the Fleet as it is now has linked`,
+        EXIT.failed,
+      );
+
+    const answer = await this.client.commandRollout(command, wanted);
+    const text = answer.trial ? formatTrial(answer.trial) : printable(`Build ${answer.version}: promoted`);
+    if (watch) this.output.progress(text);
+    else this.print(answer, text);
+    return answer.version;
+  }
+
+  /** Gives the last reading, and the last build that it saw on trial. */
+  private async followRollout(options: RolloutOptions): Promise<Reading & { tried: string | undefined }> {
+    const { watch, timeoutSeconds } = options;
     const waitSeconds = watch ? timeoutSeconds : Math.min(timeoutSeconds, MAX_OUTAGE_MS / 1000);
     const deadline = this.clock.elapsed() + waitSeconds * 1000;
-    const read = this.throughOutages(async () => {
-      const [rollout, hosts] = await Promise.all([this.client.rollout(), this.client.hosts()]);
-      return rollout && rollout.generation >= generation ? progressOf(rollout, hosts) : undefined;
-    });
-    let progress: RolloutProgress | undefined;
+    let reading: Reading | undefined;
+    let tried: string | undefined;
+    let haltedAt: number | undefined;
     let shown: string[] = [];
-    for (;;) {
-      progress = (await read()) ?? progress;
-      if (progress && (progress.complete || !watch)) break;
-      const lines = progress ? formatRolloutProgress(progress) : [];
-      for (const line of lines) if (!shown.includes(line)) this.output.progress(line);
-      shown = lines;
-      if (this.clock.elapsed() >= deadline) {
-        const state = lines[0] ?? "The fleet controller has not read the Fleet as it is now; see its log.";
-        throw new Failure(`gave up after ${waitSeconds} s. ${state}`, EXIT.timedOut);
+    const read = this.throughOutages(() => this.readRollout(options.generation, reading?.progress));
+    for (; ; await sleep(this.clock, ROLLOUT_POLL_MS)) {
+      reading = (await read()) ?? reading;
+      const now = this.clock.elapsed();
+      const trial = reading?.progress.trial;
+      tried = trial?.version ?? tried;
+      haltedAt = trial?.state === "halted" ? (haltedAt ?? now) : undefined;
+      const hasHalted = haltedAt !== undefined && now >= Math.min(haltedAt + HALT_WAIT_MS, deadline);
+      if (reading && (reading.progress.complete || !watch || hasHalted)) return { ...reading, tried };
+      if (haltedAt !== undefined) continue;
+
+      const lines = reading ? progressLines(reading.progress) : [];
+      for (const { text, gist } of lines) if (!shown.includes(gist)) this.output.progress(text);
+      shown = lines.map(({ gist }) => gist);
+      if (now >= deadline) {
+        const state = trial ? formatTrial(trial) : lines[0]?.text;
+        const unread = "The fleet controller has not read the Fleet as it is now; see its log.";
+        throw new Failure(`gave up after ${waitSeconds} s. ${state ?? unread}`, EXIT.timedOut);
       }
-      await sleep(this.clock, ROLLOUT_POLL_MS);
     }
-    this.print(progress, formatRolloutProgress(progress).join("\n"));
-    if (!progress.complete) throw new Failure("the rollout is not complete; --watch follows it", EXIT.failed);
+  }
+
+  /** Undefined while a fleet on Kubernetes has no figures for this generation. */
+  private async readRollout(
+    generation: number | undefined,
+    last: RolloutProgress | undefined,
+  ): Promise<Reading | undefined> {
+    const { client } = this;
+    const [rollout, hosts, trial] = await Promise.all([client.rollout(), client.hosts(), client.trial()]);
+    const wanted = generation ?? last?.generation;
+    if (wanted !== undefined && (!rollout || rollout.generation < wanted)) return undefined;
+    // A build that kills all its hosts leaves the Fleet without a version, and is still this deploy's.
+    const known =
+      last?.generation !== undefined && last.generation === rollout?.generation ? last.version : undefined;
+    return {
+      progress: progressOf(rollout && { ...rollout, version: rollout.version ?? known }, hosts, trial),
+      hosts,
+    };
   }
 
   private async untilDrained(first: HostListing, waitSeconds: number): Promise<HostListing> {

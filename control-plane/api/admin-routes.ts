@@ -6,17 +6,8 @@ import { cancelDrain, requestDrain } from "../drains/drains.js";
 import { readLiveState } from "../links/room-descriptions.js";
 import { listQueues } from "../tickets/ticket.js";
 import { routesFor } from "./callers.js";
-import { listHosts, listRooms, readHost, readRollout } from "./listings.js";
-import {
-  HostListing,
-  IdParams,
-  pageOf,
-  PageQuery,
-  problems,
-  Rollout,
-  RoomListing,
-  strict,
-} from "./schemas.js";
+import { listHosts, listRooms, readHost } from "./listings.js";
+import { HostListing, IdParams, pageOf, PageQuery, problems, RoomListing, strict } from "./schemas.js";
 import type { Api } from "./services.js";
 
 const DRAIN_ANSWER_POLLS = 20;
@@ -126,15 +117,6 @@ export function addAdminRoutes(api: Api, context: Context): void {
       response: { 200: LiveState, ...problems("room_not_found", "not_found", "rate_limited", "room_paused") },
     }),
     (request) => readLiveState(context, request.params.id, request.query),
-  );
-
-  api.get(
-    "/v1/admin/rollout",
-    route({
-      summary: "Follow a deploy on Kubernetes",
-      response: { 200: Rollout, ...problems("no_controller") },
-    }),
-    () => readRollout(context),
   );
 
   const Queue = Type.Object({ playlist: Type.String(), waiting: Type.Integer() });

@@ -72,6 +72,14 @@ describe("every route in the OpenAPI document", () => {
   });
 });
 
+test("with no build on trial, the trial's routes say so", async () => {
+  const { call } = await startApi();
+  const refusal = { status: 404, body: { code: "no_trial" } };
+  expect(await call("GET", "/v1/admin/rollout/trial", { token: ADMIN_KEY })).toMatchObject(refusal);
+  for (const command of ["pause", "resume", "promote", "abort?version=v2"])
+    expect(await call("POST", `/v1/admin/rollout/${command}`, { token: ADMIN_KEY })).toMatchObject(refusal);
+});
+
 describe("bad input gets a problem that names the cause", () => {
   test.each([
     [{ body: {} }, 400, "invalid_request", /body\.name/],

@@ -18,6 +18,7 @@ import { addGuestRoute, addPlayerRoutes } from "./player-routes.js";
 import { addProbeRoutes } from "./probe-routes.js";
 import { describeInvalid, MAX_BODY_BYTES, sendProblem } from "./problems.js";
 import { addResultRoutes } from "./result-routes.js";
+import { addRolloutRoutes } from "./rollout-routes.js";
 import { addRoomListRoutes } from "./room-list-routes.js";
 import type { Api, Services } from "./services.js";
 import { addSocketRoutes, MAX_SOCKET_MESSAGE_BYTES } from "./socket-routes.js";
@@ -96,6 +97,7 @@ export async function createApi(services: Services, options: ApiOptions): Promis
   addBackendPlayerRoutes(api, services.context);
   addResultRoutes(api, services.context);
   addAdminRoutes(api, services.context);
+  addRolloutRoutes(api, services.context);
   addContractRoutes(api, services.context);
   addDocsRoutes(api);
   addConsoleRoutes(api);

@@ -162,6 +162,9 @@ export const HostListing = Type.Object({
   ),
   version: Type.String(),
   url: Type.String(),
+  trial: Type.Optional(
+    oneOf(["unproven", "rejected"], { description: "Set if its build has not passed a trial." }),
+  ),
   node: Type.Optional(Type.String({ description: "The machine that it runs on, if that is known." })),
   unprotectedRooms: Type.Optional(
     Type.Integer({ description: "Its running rooms that a crash would rewind. Absent for a lost host." }),
@@ -228,5 +231,8 @@ export const Rollout = Type.Object({
   outdatedHosts: Type.Integer(),
   shortage: nullable(
     Type.String({ description: "Why no more hosts can be allocated, while more are needed." }),
+  ),
+  version: Type.Optional(
+    Type.String({ description: "The build of the present template, once one of its hosts has linked." }),
   ),
 });

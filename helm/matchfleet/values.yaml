@@ -7,6 +7,8 @@ playlists: {}
 matchmaking: {}
 # Hosts, moves and drains.
 fleet: {}
+# A new build's trial: `steps`, in percent of all rooms or `pause`, and `stepSeconds`.
+rollout: {}
 # The fleet controller.
 kubernetes:
   # The fewest hosts that are kept allocated.

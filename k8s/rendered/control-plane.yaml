@@ -42,6 +42,7 @@ data:
         matchSeconds: 150
         teamSize: 4
         teams: 2
+    rollout: {}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -71,7 +72,7 @@ spec:
         app.kubernetes.io/instance: "matchfleet"
         app.kubernetes.io/component: control-plane
       annotations:
-        matchfleet/settings-checksum: "5bc46c8a5fad8a87669a8cea1034720b69c058be38876d614650a8a68cefaf1f"
+        matchfleet/settings-checksum: "be96e9bc0ea46a1756f3c3487fa7ec41e3907309d7db15ae52d9c91a8115dde4"
     spec:
       serviceAccountName: matchfleet-control-plane
       terminationGracePeriodSeconds: 20

@@ -4,6 +4,7 @@ playlists:
   trio: { teams: 3, rated: true }
 matchmaking: { maxTicketsPerPlaylist: 2000000 }
 fleet: { maxConcurrentDrains: 4 }
+rollout: { steps: [10, pause, 100], stepSeconds: 60 }
 kubernetes: { minHosts: 3, drainTaints: [example.com/spot], hostUrl: "wss://{node}.example.com:{port}" }
 api: { allowedOrigins: ["https://example.com"] }
 host:

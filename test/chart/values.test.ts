@@ -41,16 +41,21 @@ test("the chart's version, images and settings are the package's", () => {
 });
 
 test("the product reads back the settings that the values give", async () => {
-  const { playlists, matchmaking, fleet, kubernetes, api, host } = EVERY_OPTION;
+  const { playlists, matchmaking, fleet, rollout, kubernetes, api, host } = EVERY_OPTION;
   expect(await controlPlaneConfig(EVERY_OPTION)).toMatchObject({
     playlists,
     matchmaking,
     fleet,
+    rollout,
     kubernetes,
     api,
   });
   const { pods } = await render(EVERY_OPTION);
   expect(read(pods.host.metadata.annotations["matchfleet/settings"]).host).toMatchObject(host);
+});
+
+test("a rollout with no steps keeps none", async () => {
+  expect((await controlPlaneConfig({ rollout: { steps: [] } })).rollout.steps).toEqual([]);
 });
 
 test("every section of matchfleet.yaml reaches the control plane or the gateways", async () => {
@@ -89,6 +94,7 @@ test.each([
   [{ host: { capacity: null } }, /capacity/],
   [{ host: { steps: { backlog: "keep" } } }, /host.steps.backlog/],
   [{ host: { capacity: 2 } }, /playlists.ranked.load \(4\) exceeds host.capacity \(2\)/],
+  [{ rollout: { steps: [5, "wait"] } }, /rollout.steps.1/],
   [{ playlists: { Duel: {} } }, /Duel/],
   [{ playlists: { duel: { rules: { onLeaev: "bot" } } } }, /onLeaev/],
   [{ playlists: { huge: { teamSize: 129 } } }, /playlists.huge.teamSize/],
