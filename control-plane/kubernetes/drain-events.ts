@@ -1,12 +1,8 @@
-import type { Context } from "../core/context.js";
-import { reportFailure } from "../core/loop.js";
 import { isDraining, stateOf, type Drain, type HostView } from "../fleet/host.js";
 import type { GameServer } from "./cluster.js";
+import { EventPoster, type EventContext, type Schedule } from "./event-poster.js";
 import type { KubeApi, KubeEvent } from "./kube-api.js";
 
-/** Kubernetes forgets an Event within the hour, so one that still holds is posted again. */
-const REPEAT_MS = 600_000;
-const RETRY_MS = 5000;
 const CANCELLED: KubeEvent = {
   type: "Normal",
   reason: "DrainCancelled",
@@ -15,19 +11,19 @@ const CANCELLED: KubeEvent = {
 
 /** The Events that have been posted for one drain. */
 interface Posted {
-  /** When each Event may next be posted, by its text without the parts that keep changing. */
-  readonly dueAt: Map<string, number>;
+  /** By the Event's text, without the parts that keep changing. */
+  readonly schedules: Map<string, Schedule>;
   isDrained: boolean;
 }
 
 /** Shows each drain's progress as Events on its GameServer. */
 export class DrainEvents {
   private readonly postedByHost = new Map<string, Posted>();
+  private readonly poster: EventPoster;
 
-  constructor(
-    private readonly context: Pick<Context, "clock" | "logger" | "metrics">,
-    private readonly api: Pick<KubeApi, "postEvent">,
-  ) {}
+  constructor(context: EventContext, api: Pick<KubeApi, "postEvent">) {
+    this.poster = new EventPoster(context, api, "GameServer");
+  }
 
   post(fleet: readonly HostView[], servers: ReadonlyMap<string, GameServer>): void {
     const { postedByHost } = this;
@@ -35,7 +31,7 @@ export class DrainEvents {
     for (const host of fleet) {
       const server = servers.get(host.id);
       if (!server || !host.heartbeat) continue;
-      const posted = postedByHost.get(host.id) ?? { dueAt: new Map(), isDrained: false };
+      const posted = postedByHost.get(host.id) ?? { schedules: new Map(), isDrained: false };
       if (host.drain) {
         postedByHost.set(host.id, posted);
         posted.isDrained = stateOf(host) === "drained";
@@ -45,16 +41,12 @@ export class DrainEvents {
     }
   }
 
-  private say(server: GameServer, { dueAt }: Posted, event: KubeEvent): void {
-    const { clock } = this.context;
+  private say(server: GameServer, { schedules }: Posted, event: KubeEvent): void {
     // Counts of rooms, and the states of starting servers, change all the time and are no news.
     const gist = event.reason + event.message.replaceAll(/\d+ rooms?|not Ready \(.*\)/g, "");
-    if (clock.elapsed() < (dueAt.get(gist) ?? -Infinity)) return;
-    dueAt.set(gist, clock.elapsed() + REPEAT_MS);
-    this.api.postEvent(server, event, new Date(clock.now())).catch((error: unknown) => {
-      dueAt.set(gist, clock.elapsed() + RETRY_MS);
-      reportFailure(this.context, "events", error);
-    });
+    const schedule = schedules.get(gist) ?? { dueAt: -Infinity };
+    schedules.set(gist, schedule);
+    this.poster.postIfDue(server, event, schedule);
   }
 }
 

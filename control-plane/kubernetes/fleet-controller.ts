@@ -2,8 +2,10 @@ import { sleep } from "../../protocol/clock.js";
 import type { Context } from "../core/context.js";
 import { reportFailure } from "../core/loop.js";
 import { drainFor, saveDrain, type DrainContext } from "../drains/drains.js";
+import { builds } from "../fleet/builds.js";
 import { hosts, readFleet, rollouts, spareHosts, THE_FLEET, type HostView } from "../fleet/host.js";
 import { retireHost } from "../recovery/sweep-hosts.js";
+import { readTrial } from "../rollouts/commands.js";
 import { PARKED_ROOMS } from "../rooms/room.js";
 import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { channels } from "../store/channels.js";
@@ -14,12 +16,14 @@ import { describeCluster, SET_LABEL, type GameServer } from "./cluster.js";
 import { DrainEvents } from "./drain-events.js";
 import type { KubeApi } from "./kube-api.js";
 import { NO_HISTORY, planSupply, type HostOrder } from "./plan-supply.js";
+import { TrialEvents } from "./trial-events.js";
 
 const ROLLOUT_TTL_MS = 10_000;
 
 /** Carries out `planSupply`. Its orders go to the store: each host then tells Agones through its own SDK. */
 export class FleetController {
-  private readonly events: DrainEvents;
+  private readonly drainEvents: DrainEvents;
+  private readonly trialEvents: TrialEvents;
   private readonly silentSpares: SilentSpares;
   private history = NO_HISTORY;
   private plannedAt = 0;
@@ -29,7 +33,8 @@ export class FleetController {
     private readonly api: KubeApi,
     private readonly cache: ClusterCache,
   ) {
-    this.events = new DrainEvents(context, api);
+    this.drainEvents = new DrainEvents(context, api);
+    this.trialEvents = new TrialEvents(context, api);
     this.silentSpares = new SilentSpares(context, api);
   }
 
@@ -40,12 +45,15 @@ export class FleetController {
     const objects = this.cache.read();
     const now = clock.elapsed();
     // The history holds only if this replica has planned without a break.
-    if (!objects || now - this.plannedAt > leadingMs) this.history = NO_HISTORY;
+    if (!objects || now - this.plannedAt > leadingMs) {
+      this.history = NO_HISTORY;
+      this.trialEvents.forget();
+    }
     if (!objects) return;
     const waitingLoad = await this.waitingLoad();
     const cluster = describeCluster(objects, settings.kubernetes.drainTaints);
 
-    const { fleet, history, dead, silentSpare } = await transact(store, async (tx) => {
+    const { fleet, history, dead, silentSpare, trial, proven } = await transact(store, async (tx) => {
       const hostViews = await readFleet(tx);
       const { history } = this;
       const plan = planSupply({ fleet: hostViews, cluster, waitingLoad, now, history, settings });
@@ -53,11 +61,13 @@ export class FleetController {
       if (objects.fleet) tx.put(rollouts, THE_FLEET, plan.rollout, ROLLOUT_TTL_MS);
       const spares = hostViews.map(({ id }) => id).filter((id) => cluster.servers.get(id)?.state === "Ready");
       tx.put(spareHosts, THE_FLEET, spares, ROLLOUT_TTL_MS);
-      return { ...plan, fleet: hostViews };
+      const proven = (await tx.peek(builds, THE_FLEET))?.proven;
+      return { ...plan, fleet: hostViews, trial: await readTrial(context, tx), proven };
     });
     this.history = history;
     this.plannedAt = now;
-    this.events.post(fleet, objects.servers);
+    this.drainEvents.post(fleet, objects.servers);
+    if (objects.fleet) this.trialEvents.post(objects.fleet, { trial, proven });
     if (leadingMs < settings.fleet.settleSeconds * 1000) return;
     const spare = silentSpare && objects.servers.get(silentSpare);
     if (spare) this.silentSpares.replace(spare);

@@ -37,6 +37,9 @@ export interface Selectors {
   readonly fieldSelector?: string;
 }
 
+/** What an Event can be about. */
+export type EventKind = "GameServer" | "Fleet";
+
 export interface KubeEvent {
   readonly type: "Normal" | "Warning";
   readonly reason: string;
@@ -133,14 +136,19 @@ export class KubeApi {
     return keys as JSONWebKeySet;
   }
 
-  async postEvent({ metadata: { name, uid } }: KubeObject, event: KubeEvent, at: Date): Promise<void> {
+  async postEvent(
+    { metadata: { name, uid } }: KubeObject,
+    event: KubeEvent,
+    at: Date,
+    kind: EventKind,
+  ): Promise<void> {
     const { namespace } = this;
     await this.core.createNamespacedEvent({
       namespace,
       body: {
         ...event,
         metadata: { generateName: `${name}.` },
-        involvedObject: { apiVersion: "agones.dev/v1", kind: "GameServer", namespace, name, uid },
+        involvedObject: { apiVersion: "agones.dev/v1", kind, namespace, name, uid },
         source: { component: "matchfleet" },
         firstTimestamp: at,
         lastTimestamp: at,

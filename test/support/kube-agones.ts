@@ -12,6 +12,8 @@ export interface ServerOptions {
   readonly node?: string;
   readonly capacity?: number;
   readonly movable?: boolean;
+  /** Hosts that share the default are one build, and need no trial. */
+  readonly version?: string;
 }
 
 interface PostedEvent {
@@ -71,12 +73,13 @@ export class AgonesStandIn {
 
   /** A Ready GameServer with its pod and a running host. */
   async addServer(id: string, options: ServerOptions = {}): Promise<KubeHost> {
-    const { node = "", capacity = 4, movable = true } = options;
+    const { node = "", capacity = 4, movable = true, version = "test" } = options;
     const host: KubeHost = new KubeHost({
       id,
       token: await this.addPod(id),
       capacity,
       movable,
+      version,
       peer: options.peer,
       controlPlaneUrls: this.controlPlaneUrls,
       logger: this.logger,
@@ -133,8 +136,9 @@ export class AgonesStandIn {
   }
 
   /** Oldest first, as `Type Reason: message`. */
-  async events(name: string): Promise<string[]> {
-    const path = `${collectionOf("v1", "Event", this.namespace)}?fieldSelector=involvedObject.name=${name}`;
+  async events(name: string, kind = "GameServer"): Promise<string[]> {
+    const selector = `involvedObject.name=${name},involvedObject.kind=${kind}`;
+    const path = `${collectionOf("v1", "Event", this.namespace)}?fieldSelector=${selector}`;
     const { items } = await this.api.call<{ items: PostedEvent[] }>("GET", path);
     return items
       .toSorted((one, other) => Number(one.metadata.resourceVersion) - Number(other.metadata.resourceVersion))

@@ -28,6 +28,7 @@ interface KubeReplica extends RunningControlPlane {
 
 interface KubeFleetOptions {
   readonly kubernetes?: Overrides<ControlPlaneSettings>["kubernetes"];
+  readonly rollout?: Partial<ControlPlaneSettings["rollout"]>;
   /** Without it, the one replica keeps its records in memory. */
   readonly redisUrl?: string;
 }
@@ -81,6 +82,7 @@ export class KubeFleet {
       settings: withDefaults(ControlPlaneSettings, {
         playlists: { duel: { rules: { countdownSeconds: 0 } } },
         fleet: { settleSeconds: 0 },
+        rollout: options.rollout ?? {},
         kubernetes: { minHosts: 1, headroomPercent: 1, takeoverReserve: false, ...options.kubernetes },
       }),
       port: 0,

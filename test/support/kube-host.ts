@@ -34,6 +34,7 @@ export interface KubeHostOptions {
   readonly token: string;
   readonly capacity: number;
   readonly movable: boolean;
+  readonly version: string;
   readonly peer?: HostOptions["peer"];
   readonly controlPlaneUrls: () => readonly string[];
   readonly logger: Logger;
@@ -60,7 +61,7 @@ export class KubeHost {
       incarnation: randomUUID(),
       url: "ws://127.0.0.1:1/its-own-word",
       peer: options.peer,
-      version: "test",
+      version: options.version,
       game: { ...endless, movable: options.movable },
       settings,
       ready: false,

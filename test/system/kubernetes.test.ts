@@ -216,6 +216,38 @@ describe("a deploy", () => {
     await soon(() => fleet.rollout()).toMatchObject({ currentHosts: 1, outdatedHosts: 0, shortage: null });
   });
 
+  test("of a new build goes through a trial, which the Fleet's Events follow", async () => {
+    await install({}, { rollout: { steps: [100, "pause"], stepSeconds: 1 } });
+    const { rooms } = await busyHost();
+    const events = () => agones.events("matchfleet", "Fleet");
+    const untilPaused = () => soon(async () => (await events()).at(-1)).toMatch(/^Normal RolloutPaused/);
+    await agones.deploy("v2");
+    // So that the trial waits in its first stage until that has been seen.
+    let allocate;
+    agones.delay = new Promise((resolve) => (allocate = resolve));
+    await fleet.addServer("new", { version: "v2" });
+    await soon(events).toHaveLength(1);
+    allocate();
+    await untilPaused();
+    expect([(await fleet.rollout()).version, (await fleet.listing("new")).trial]).toEqual(["v2", "unproven"]);
+
+    await expect(fleet.admin.commandRollout("abort", "v3")).rejects.toThrow(
+      "Build v2 is on trial, and not v3",
+    );
+    expect(await fleet.admin.commandRollout("abort", "v2")).toMatchObject({ trial: { state: "halted" } });
+    await soon(() => hostsOf(rooms)).toEqual(["old"]);
+    await soon(events).toHaveLength(4);
+    expect(await fleet.admin.commandRollout("promote")).toEqual({ version: "v2", trial: null });
+    await expectMoved(rooms, "outdated");
+    expect(await events()).toEqual([
+      "Normal RolloutRehearsal: Build v2: rehearsal",
+      "Normal RolloutStep: Build v2: step 1 of 2, 100% of rooms",
+      "Normal RolloutPaused: Build v2: paused at step 2 of 2, 100% of rooms",
+      "Warning RolloutHalted: Build v2: halted. An operator aborted it.",
+      "Normal RolloutPromoted: Build v2: promoted",
+    ]);
+  });
+
   test("puts no new room on an outdated host while a current one can take it", async () => {
     await install();
     await busyHost({ capacity: 100 });

@@ -1,0 +1,36 @@
+import type { Context } from "../core/context.js";
+import { reportFailure } from "../core/loop.js";
+import type { KubeObject } from "./cluster.js";
+import type { EventKind, KubeApi, KubeEvent } from "./kube-api.js";
+
+/** Kubernetes forgets an Event within the hour, so one that still holds is posted again. */
+const REPEAT_MS = 600_000;
+const RETRY_MS = 5000;
+
+export type EventContext = Pick<Context, "clock" | "logger" | "metrics">;
+
+/** When an Event may next be posted. Its owner keeps one for each thing that it has to say. */
+export interface Schedule {
+  dueAt: number;
+  /** It tells of a moment, not of a state, so it is not repeated. */
+  readonly isOnce?: boolean;
+}
+
+/** Posts Events on objects of one kind, in the background, and again after a failure. */
+export class EventPoster {
+  constructor(
+    private readonly context: EventContext,
+    private readonly api: Pick<KubeApi, "postEvent">,
+    private readonly kind: EventKind,
+  ) {}
+
+  postIfDue(object: KubeObject, event: KubeEvent, schedule: Schedule): void {
+    const { clock } = this.context;
+    if (clock.elapsed() < schedule.dueAt) return;
+    schedule.dueAt = schedule.isOnce ? Infinity : clock.elapsed() + REPEAT_MS;
+    this.api.postEvent(object, event, new Date(clock.now()), this.kind).catch((error: unknown) => {
+      schedule.dueAt = clock.elapsed() + RETRY_MS;
+      reportFailure(this.context, "events", error);
+    });
+  }
+}
