@@ -1,5 +1,6 @@
 import { HOST_STATES } from "../protocol/rest.js";
 import type { Context } from "./core/context.js";
+import type { Metrics } from "./core/metrics.js";
 import {
   readFleet,
   rollouts,
@@ -11,6 +12,7 @@ import {
   type HostView,
   type StandbyHost,
 } from "./fleet/host.js";
+import { readTrial } from "./rollouts/commands.js";
 import { PARKED_ROOMS } from "./rooms/room.js";
 import { transact } from "./store/transaction.js";
 import { listQueues, queueOf } from "./tickets/ticket.js";
@@ -21,11 +23,12 @@ export async function publishFleetGauges(
   context: Pick<Context, "store" | "clock" | "settings" | "metrics">,
 ): Promise<void> {
   const { store, metrics } = context;
-  const [fleet, queues, [parked], rollout] = await Promise.all([
+  const [fleet, queues, [parked], rollout, trial] = await Promise.all([
     transact(store, readFleet),
     listQueues(context),
     store.tally([PARKED_ROOMS]),
     transact(store, (tx) => tx.peek(rollouts, THE_FLEET)),
+    transact(store, (tx) => readTrial(context, tx)),
   ]);
   const oldest = await Promise.all(
     queues.map(({ playlist }) => store.range(queueOf(playlist), { limit: 1 })),
@@ -65,11 +68,31 @@ export async function publishFleetGauges(
     metrics.oldestTicket.set({ playlist }, Math.max(0, now - createdAt) / 1000);
   }
 
+  publishBuilds(metrics, alive);
+  metrics.rolloutHalted.set(trial?.state === "halted" ? 1 : 0);
+  metrics.rolloutPercent.set(trial?.percent ?? 0);
   metrics.shortage.set(rollout?.shortage ? 1 : 0);
   metrics.rolloutHosts.reset();
   if (rollout) {
     metrics.rolloutHosts.set({ template: "current" }, rollout.currentHosts);
     metrics.rolloutHosts.set({ template: "outdated" }, rollout.outdatedHosts);
+  }
+}
+
+function publishBuilds(
+  { buildHosts, buildFailedRooms, buildStep }: Metrics,
+  alive: readonly HostView[],
+): void {
+  for (const gauge of [buildHosts, buildFailedRooms, buildStep]) gauge.reset();
+  for (const version of new Set(alive.map(({ build }) => build.version))) {
+    const own = alive.filter(({ build }) => build.version === version);
+    buildHosts.set({ version }, own.length);
+    // A host of release 0.1 keeps no record.
+    const records = own.flatMap(({ heartbeat }) => heartbeat?.status.record ?? []);
+    for (const { failedRooms } of records) buildFailedRooms.inc({ version }, failedRooms);
+    const micros = records.flatMap(({ stepMicros }) => stepMicros ?? []).sort((one, other) => one - other);
+    const median = micros[(micros.length - 1) >> 1];
+    if (median !== undefined) buildStep.set({ version }, median / 1e6);
   }
 }
 

@@ -187,6 +187,13 @@ groups:
         annotations:
           summary: No host of the new build has become ready. The old hosts still serve.
           runbook_url: docs/runbook.md#matchfleetdeploystuck
+      - alert: MatchfleetRolloutHalted
+        expr: sum by (namespace) (matchfleet_rollout_halted) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A new build's trial has halted. The old build serves, and on Kubernetes it cannot grow.
+          runbook_url: docs/runbook.md#matchfleetrollouthalted
       - alert: MatchfleetMovesFailing
         expr: sum by (namespace) (increase(matchfleet_arrivals_total{kind="move", outcome!~"committed|cancelled|unready"}[5m])) / sum by (namespace) (increase(matchfleet_arrivals_total{kind="move"}[5m])) > 0.2 and sum by (namespace) (increase(matchfleet_arrivals_total{kind="move", outcome!~"committed|cancelled|unready"}[5m])) >= 5
         labels:

@@ -52,6 +52,22 @@ export class Metrics {
   );
   readonly roomsToMove = this.fleetGauge("fleet_rooms_to_move", "Rooms on hosts that drain, or wait to.");
   readonly rolloutHosts = this.fleetGauge("rollout_hosts", "Ready or Allocated GameServers.", "template");
+  readonly rolloutHalted = this.fleetGauge("rollout_halted", "1 while a new build's trial is halted.");
+  readonly rolloutPercent = this.fleetGauge(
+    "rollout_percent",
+    "The share of all rooms that the trial's step gives the new build; 0 outside a step.",
+  );
+  readonly buildHosts = this.fleetGauge("build_hosts", "Hosts that are not lost, by their build.", "version");
+  readonly buildFailedRooms = this.fleetGauge(
+    "build_failed_rooms",
+    "Rooms that have failed on the build's present hosts, those that then returned too.",
+    "version",
+  );
+  readonly buildStep = this.fleetGauge(
+    "build_step_seconds",
+    "The median time of one room's step, on the build's median host.",
+    "version",
+  );
   readonly shortage = this.fleetGauge(
     "fleet_shortage",
     "1 while hosts are needed and none can be allocated.",
@@ -72,7 +88,7 @@ export class Metrics {
   readonly tickets = this.counter("tickets_total", "Tickets by how they ended.", "playlist", "status");
   readonly arrivals = this.counter(
     "arrivals_total",
-    "Room starts, moves, takeovers and restores.",
+    "Room starts, moves, takeovers, restores and returns.",
     "kind",
     "outcome",
   );

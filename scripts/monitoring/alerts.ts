@@ -208,6 +208,12 @@ export function alerts(...scope: string[]): Alert[] {
       summary: "No host of the new build has become ready. The old hosts still serve.",
     },
     {
+      name: "RolloutHalted",
+      severity: "warning",
+      expr: `${sum(metric("rollout_halted"))} > 0`,
+      summary: "A new build's trial has halted. The old build serves, and on Kubernetes it cannot grow.",
+    },
+    {
       name: "MovesFailing",
       severity: "warning",
       expr: `${share("arrivals_total", ['kind="move"'], GIVEN_UP)} > 0.2 and ${recent(metric("arrivals_total", 'kind="move"', GIVEN_UP))} >= 5`,

@@ -157,6 +157,10 @@ export const CASES: Record<string, { fires: Input[]; quiet: Input[] }> = {
     fires: [rollout(changed(11, 0, 4), changed(11, 4, 0))],
     quiet: [rollout(steady(1), steady(4)), rollout(changed(2, 0, 4), changed(2, 4, 0))],
   },
+  RolloutHalted: {
+    fires: [{ rollout_halted: changed(1, 0, 1) }],
+    quiet: [{ rollout_halted: changed(1, 1, 0) }, { rollout_halted: steady(0), rollout_percent: steady(5) }],
+  },
   MovesFailing: {
     fires: [arrivals("move", 10, "timeout", 5)],
     quiet: [

@@ -86,7 +86,7 @@ export const DEPLOYS: Dashboard = {
   ],
   sections: [
     {
-      title: "Drain progress",
+      title: "Builds side by side",
       graphs: [
         {
           title: "Rooms by build",
@@ -95,6 +95,54 @@ export const DEPLOYS: Dashboard = {
           stacked: true,
           queries: [{ expr: sum(metric("fleet_rooms"), "version"), legend: "{{version}}" }],
         },
+        {
+          title: "Failed rooms by build",
+          description:
+            "Since each of the build's present hosts started. In a trial, such a room returns to the old build.",
+          unit: "count",
+          queries: [{ expr: sum(metric("build_failed_rooms"), "version"), legend: "{{version}}" }],
+        },
+        {
+          title: "Step time by build",
+          description:
+            "The median for one room. A host that is new, or has few rooms, takes two or three times as long.",
+          unit: "seconds",
+          queries: [{ expr: max(metric("build_step_seconds"), "version"), legend: "{{version}}" }],
+        },
+      ],
+    },
+    {
+      title: "Trial",
+      graphs: [
+        {
+          title: "Hosts by build",
+          description: "The old build keeps its hosts until the new one has passed its trial.",
+          unit: "count",
+          stacked: true,
+          queries: [{ expr: sum(metric("build_hosts"), "version"), legend: "{{version}}" }],
+        },
+        {
+          title: "Trial's share of rooms",
+          description:
+            "What the present step gives the new build. Halted is at 100% during a halt, and `rollout` says why.",
+          unit: "share",
+          queries: [
+            { expr: `${sum(metric("rollout_percent"))} / 100`, legend: "step" },
+            { expr: sum(metric("rollout_halted")), legend: "halted" },
+          ],
+        },
+        {
+          title: "Returns",
+          description:
+            "Rooms that the old build took back by a replay. Those that it could load count as moves.",
+          unit: "perMinute",
+          queries: [{ expr: perMinute(arrivals("return", 'outcome="committed"')), legend: "returns" }],
+        },
+      ],
+    },
+    {
+      title: "Drain progress",
+      graphs: [
         {
           title: "Rooms left",
           description: "Rooms that no other host can load stay until their match ends.",
