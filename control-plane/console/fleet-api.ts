@@ -1,5 +1,5 @@
 import type { Static } from "@sinclair/typebox";
-import type { HostListing, Page, Problem, QueueListing } from "../../protocol/rest.js";
+import type { HostListing, Page, Problem, QueueListing, TrialListing } from "../../protocol/rest.js";
 import type { RoomListing } from "../api/schemas.js";
 
 const TIMEOUT_MS = 5000;
@@ -11,6 +11,16 @@ export interface Fleet {
   /** Only the first page, so that an open console costs a large fleet no more than a small one. */
   readonly rooms: Page<Room>;
   readonly queues: readonly QueueListing[];
+  readonly trial: TrialListing | null;
+}
+
+class Refusal extends Error {
+  constructor(
+    detail: string,
+    readonly status: number,
+  ) {
+    super(detail);
+  }
 }
 
 /** The operator's routes. A failure's message is fit to show. */
@@ -34,16 +44,24 @@ export class FleetApi {
     const problem = (await response.json().catch(() => null)) as Partial<Problem> | null;
     const detail = problem?.detail ?? `The control plane answered ${response.status}.`;
     if (response.status === 401) this.onKeyRefused(detail);
-    throw new Error(detail);
+    throw new Refusal(detail, response.status);
   }
 
   async readFleet(): Promise<Fleet> {
-    const [hosts, rooms, queues] = await Promise.all([
+    const [hosts, rooms, queues, trial] = await Promise.all([
       this.readHosts(),
       this.call<Page<Room>>("GET", "/v1/admin/rooms"),
       this.call<Page<QueueListing>>("GET", "/v1/admin/queues"),
+      this.readTrial(),
     ]);
-    return { hosts, rooms, queues: queues.items };
+    return { hosts, rooms, queues: queues.items, trial };
+  }
+
+  private readTrial(): Promise<TrialListing | null> {
+    return this.call<TrialListing>("GET", "/v1/admin/rollout/trial").catch((error: unknown) => {
+      if (error instanceof Refusal && error.status === 404) return null;
+      throw error;
+    });
   }
 
   private async readHosts(query = ""): Promise<readonly HostListing[]> {

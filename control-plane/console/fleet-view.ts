@@ -2,6 +2,7 @@ import type { HostListing } from "../../protocol/rest.js";
 import { byId, element, fact, link, show } from "./dom.js";
 import type { Fleet, Room } from "./fleet-api.js";
 import type { Move, Moves } from "./moves.js";
+import { showTrial } from "./trial-view.js";
 
 const MAX_SQUARES_PER_HOST = 130;
 
@@ -13,6 +14,7 @@ export function showFleet(fleet: Fleet, moves: Moves, now: number): void {
     return hostRow(host, own.slice(0, MAX_SQUARES_PER_HOST).map(square));
   });
   show(byId("totals"), totals(fleet));
+  showTrial(fleet.trial);
   show(byId("hosts"), rows);
   show(byId("moves"), moves.seen.map(moveLine));
   show(
@@ -66,6 +68,7 @@ function hostRow(host: HostListing, squares: readonly HTMLElement[]): HTMLElemen
       {},
       element("b", {}, id),
       element("small", {}, host.node ? `${host.version} on ${host.node}` : host.version),
+      element("small", { class: "warning" }, host.trial ?? ""),
     ),
     element("td", {}, element("span", { class: "state" }, state), element("small", {}, drainNote(host))),
     element("td", {}, bar, element("small", {}, `${count(load)} of ${count(capacity)}`)),

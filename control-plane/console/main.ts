@@ -6,7 +6,7 @@ import { Moves } from "./moves.js";
 import { StateView } from "./state-view.js";
 
 const REFRESH_MS = 1000;
-/** How long a refused drain's message stays. After that, the host's row shows its state. */
+/** How long a refusal's message stays. After that, the page shows the state of things. */
 const PROBLEM_MS = 5000;
 const KEY_ITEM = "matchfleet.console.key";
 const REFUSAL_ITEM = "matchfleet.console.refusal";
@@ -58,29 +58,52 @@ async function keepFresh(api: FleetApi, lookUp: LookUp): Promise<never> {
   }
 }
 
-async function changeDrain(api: FleetApi, method: "POST" | "DELETE", hostId: string): Promise<void> {
+/** `failure` starts the message that is shown if the request is refused. */
+async function act(api: FleetApi, method: "POST" | "DELETE", path: string, failure: string): Promise<void> {
   byId("action-problem").replaceChildren();
-  await api
-    .call(method, `/v1/admin/hosts/${encodeURIComponent(hostId)}/drain`)
-    .catch(({ message }: Error) => {
-      const failure =
-        method === "POST" ? `Could not drain ${hostId}.` : `Could not cancel the drain of ${hostId}.`;
-      const problem = new Text(`${failure} ${message}`);
-      byId("action-problem").replaceChildren(problem);
-      byId("action-problem").scrollIntoView({ block: "nearest" });
-      setTimeout(() => problem.remove(), PROBLEM_MS);
-    });
+  await api.call(method, path).catch(({ message }: Error) => {
+    const problem = new Text(`${failure} ${message}`);
+    byId("action-problem").replaceChildren(problem);
+    byId("action-problem").scrollIntoView({ block: "nearest" });
+    setTimeout(() => problem.remove(), PROBLEM_MS);
+  });
 }
 
-function confirmDrain(api: FleetApi, hostId: string): void {
+function askFirst(question: { title: string; text: string; yes: string }, action: () => Promise<void>): void {
   const dialog = byId<HTMLDialogElement>("confirm");
-  byId("confirm-title").textContent = `Drain ${hostId}?`;
+  byId("confirm-title").textContent = question.title;
+  byId("confirm-text").textContent = question.text;
+  byId("confirm-yes").textContent = question.yes;
   byId("confirm-no").onclick = () => dialog.close();
   byId("confirm-yes").onclick = () => {
     dialog.close();
-    void changeDrain(api, "POST", hostId);
+    void action();
   };
   dialog.showModal();
+}
+
+function drainPath(hostId: string): string {
+  return `/v1/admin/hosts/${encodeURIComponent(hostId)}/drain`;
+}
+
+function confirmDrain(api: FleetApi, hostId: string): void {
+  const text = "It takes no new rooms, and those it has move to other hosts. Players keep playing.";
+  askFirst({ title: `Drain ${hostId}?`, text, yes: "Start the drain" }, () =>
+    act(api, "POST", drainPath(hostId), `Could not drain ${hostId}.`),
+  );
+}
+
+/** Names the build that the operator saw, since another may have taken its place. */
+function commandTrial(api: FleetApi, command: string, version: string): void {
+  const path = `/v1/admin/rollout/${command}?version=${encodeURIComponent(version)}`;
+  const send = (): Promise<void> => act(api, "POST", path, `Could not ${command} the trial.`);
+  if (command === "promote") {
+    const text = "It may take every room. A room that fails on it afterwards does not return.";
+    askFirst({ title: `Promote build ${version}?`, text, yes: "Promote the build" }, send);
+  } else if (command === "abort") {
+    const text = "The rollout halts, and the build's rooms return to the previous one.";
+    askFirst({ title: `Abort the trial of build ${version}?`, text, yes: "Abort the trial" }, send);
+  } else void send();
 }
 
 function openConsole(key: string): void {
@@ -91,11 +114,19 @@ function openConsole(key: string): void {
   byId("sign-out").addEventListener("click", () => signOut());
   onSubmit("look-up", "wanted", (id) => void lookUp.open(id));
   byId("fleet").addEventListener("click", ({ target }) => {
-    const { lookUp: wanted, drain, cancel, stateOf } = (target as Element).closest("button")?.dataset ?? {};
+    const {
+      lookUp: wanted,
+      drain,
+      cancel,
+      stateOf,
+      command,
+      version,
+    } = (target as Element).closest("button")?.dataset ?? {};
     if (wanted) void lookUp.open(wanted);
     if (stateOf) void stateView.open(stateOf);
     if (drain) confirmDrain(api, drain);
-    if (cancel) void changeDrain(api, "DELETE", cancel);
+    if (cancel) void act(api, "DELETE", drainPath(cancel), `Could not cancel the drain of ${cancel}.`);
+    if (command && version !== undefined) commandTrial(api, command, version);
   });
   void keepFresh(api, lookUp);
 }

@@ -181,6 +181,35 @@ test("in mid-move, the totals count a room once, and a spare is named", async ()
   expect(await page.locator('[data-host="third"] .state').innerText()).toBe("spare");
 });
 
+test("a trial is shown with its cause as text, and its buttons name the build", async () => {
+  const page = await signIn();
+  const shown = { version: "v/2", previousVersion: "v1", state: "canary", step: 1, steps: 2, percent: 5 };
+  let trial = { ...shown, secondsLeft: 9, rooms: 1, allRooms: 12, cause: null };
+  const sent = [];
+  page.on("request", (each) => each.method() === "POST" && sent.push(each.url().split("/").at(-1)));
+  await page.route("**/v1/admin/rollout/trial", (route) => route.fulfill({ json: trial }));
+  const panel = page.locator("#trial");
+  await panel.getByText("Step 1 of 2: 5% of rooms. It has 1 of 12 rooms.").waitFor();
+  await press(page, "Pause");
+  // The control plane itself has no trial.
+  await page.getByText("Could not pause the trial. No build is on trial.").waitFor();
+  await press(page, "Abort");
+  await press(page, "Abort the trial");
+
+  trial = { ...trial, state: "halted", step: 0, secondsLeft: null, cause: `A room failed: ${MARKUP}` };
+  await panel.getByText(MARKUP).waitFor();
+  await saveScreenshot(page, "console-trial");
+  await press(page, "Resume");
+  await press(page, "Promote");
+  await press(page, "Promote the build");
+  await expect
+    .poll(() => sent)
+    .toEqual(["pause", "abort", "resume", "promote"].map((name) => `${name}?version=v%2F2`));
+  expect([await panel.locator("img").count(), tab.problems]).toEqual([0, []]);
+  await page.unroute("**/v1/admin/rollout/trial");
+  await panel.waitFor({ state: "hidden" });
+});
+
 test("a player is found by id, and markup in a name stays text", async () => {
   const [{ playerId, token }] = [await queue(MARKUP, "duel"), await queue("Bo", "duel")];
   await eventually(
