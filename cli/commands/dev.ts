@@ -11,6 +11,7 @@ import { requireKey } from "../core/flags.js";
 import { DEVELOPMENT_ADMIN_KEY, LOOPBACK } from "../core/loopback.js";
 import { describeConditions, conditionsOf, type NetworkConditions } from "../dev/bad-network.js";
 import { DevGateway } from "../dev/dev-gateway.js";
+import { DevTrials } from "../dev/dev-trials.js";
 import { followGame } from "../dev/game-builds.js";
 import { spawnHost } from "../dev/host-process.js";
 import { HostSupervisor } from "../dev/host-supervisor.js";
@@ -40,6 +41,8 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   const files = findGame(gamePath);
   const configFile = flags.config ?? files.config;
   const config = readConfig(configFile, { capacity: flags.capacity, guestsPerMinute: GUESTS_PER_MINUTE });
+  // A save is rehearsed, but nobody wants to wait out a canary.
+  config.controlPlane.rollout.steps = [];
   const adminKey = requireKey("admin-key", flags.adminKey ?? DEVELOPMENT_ADMIN_KEY);
   const hostKey = randomBytes(24).toString("base64url");
   const print = (source: string, line: string): void => console.log(readableLine(source, line));
@@ -91,6 +94,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     conditions: conditionsOf(flags),
     inspector,
   };
+  const trials = new DevTrials(admin, (line) => print("dev", line));
   const supervisor = new HostSupervisor({
     count: inspector ? 1 : flags.hosts,
     clock: systemClock,
@@ -98,6 +102,7 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
     spawn: (id) => spawnHost(id, { ...launch, build: build() }, (line) => print(id, line)),
     version: () => build().version,
     drain: (id) => admin.drain(id),
+    followTrial: (hosts) => trials.follow(build().version, hosts),
     report: (line) => print("dev", line),
   });
   process.once("exit", () => void supervisor.stop());

@@ -15,6 +15,7 @@ function supervise(count, listings = new Map()) {
     count,
     clock: world.clock,
     report: () => {},
+    followTrial: async () => {},
     version: () => world.version,
     drain: async (id) => listings.set(id, { ...listings.get(id), drain: { started: false } }),
     listHosts: async () => (world.down ? Promise.reject(new Error("Redis is down")) : [...listings.values()]),
@@ -97,4 +98,17 @@ test("drains and replaces the hosts of an earlier build, once", async () => {
   world.version = "saved";
   expect(await world.alive(5000)).toEqual(["host-1", "host-2", "host-3", "host-4"]);
   expect([...world.listings.values()].map(({ drain }) => drain !== null)).toEqual([true, true, false, false]);
+});
+
+test("starts a rejected build again only once its earlier hosts have gone", async () => {
+  const world = supervise(1);
+  await world.alive(500);
+  world.listings.set("host-1", {
+    id: "host-1",
+    state: "drained",
+    drain: { started: true },
+    trial: "rejected",
+  });
+  expect(await world.alive(2500)).toEqual(["host-1"]);
+  expect(await world.alive(1500)).toEqual(["host-2"]);
 });

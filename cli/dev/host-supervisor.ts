@@ -17,6 +17,8 @@ export interface SupervisorOptions {
   /** The build that new hosts get. Hosts on any other are drained. */
   version(): string;
   drain(id: string): Promise<unknown>;
+  /** Is given each listing of the hosts. */
+  followTrial(hosts: readonly HostListing[]): Promise<void>;
   report(line: string): void;
 }
 
@@ -113,6 +115,7 @@ export class HostSupervisor {
       // The emptiest first, so that no room is sent to a host that is about to drain too.
       outdated.sort((one, other) => one.rooms - other.rooms);
       for (const { id } of outdated) await this.options.drain(id);
+      if (this.phase === "running") await this.options.followTrial(listings);
       return undefined;
     } catch (error) {
       // Without a listing, nobody knows whether a lost host is back.
@@ -143,8 +146,18 @@ export class HostSupervisor {
         host.process.kill("SIGTERM");
       } else if (!listing?.drain && listing?.state !== "lost") serving++;
     }
-    if (now < this.spawnAt) return;
+    if (now < this.spawnAt || this.isRejectionLeaving()) return;
     for (; serving < count && this.hosts.size < count + MAX_SPARE_HOSTS; serving++) this.spawn();
+  }
+
+  /** A rejected build that is saved again gets a new trial only if it has been without hosts in between. */
+  private isRejectionLeaving(): boolean {
+    return [...this.hosts.values()].some(
+      ({ listing }) =>
+        listing?.trial === "rejected" &&
+        listing.state === "drained" &&
+        listing.version === this.options.version(),
+    );
   }
 
   private spawn(): void {

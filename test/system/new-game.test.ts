@@ -112,11 +112,23 @@ test("a save moves the running match to the new code, and a broken one leaves it
   save(`throw new Error("at load");\n${source}`);
   await dev.child.waitForOutput(/cannot load .*: at load/);
   save(inStep("state.missing.field = 1"));
-  await dev.child.waitForOutput(/setting 'field'/);
+  await dev.child.waitForOutput(/held back.*setting 'field'[^]*match stays on the old build/);
   expect([room.hostId, room.status]).toEqual(["host-1", "connected"]);
 
   save(inStep("state.coinY = 7"));
   await eventually("the new code runs", () => room.view.coinY === 7);
   expect(room.hostId).not.toBe("host-1");
   expect(room.stats).toMatchObject({ disconnects: 0, rewinds: 0 });
+
+  // As a forgotten `stateVersion` does, this breaks only the match that is running.
+  save(inStep("state.bag.length").replace(/create: ?\(\) => \(\{/, "$& bag: [],"));
+  await dev.child.waitForOutput(/held back.*reading 'length'/);
+  const rollout = () => processes.run(["rollout", "--url", dev.url]);
+  expect(await rollout()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^Rollout halted: .*reading 'length'/),
+  });
+  await Promise.all(rooms.map((each) => each.leave()));
+  await dev.child.waitForOutput(/new matches use build/, 60_000);
+  expect(await rollout()).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Rollout complete/) });
 });
