@@ -22,7 +22,10 @@ export class DevTrials {
       return;
     }
     // A save that brings back the files of a halted build has that build's version.
-    if (isNewSave) return void (await this.admin.commandRollout("resume", version));
+    if (isNewSave) {
+      await this.admin.commandRollout("resume", version);
+      return;
+    }
 
     const isOldInUse = hosts.some(
       (host) => host.version !== version && host.rooms + (host.arrivingRooms ?? 0) > 0,

@@ -128,7 +128,8 @@ test("a UDP client, and a JSON client that names no contract, play on through a 
     "game.ts": edited(GAME_2, UPGRADE),
     "matchfleet.yaml": "host: { workers: 2 }",
   });
-  const plane = await processes.controlPlane();
+  const config = join(scratchFolder({ "plane.yaml": "rollout: { steps: [] }" }), "plane.yaml");
+  const plane = await processes.controlPlane({ args: ["--config", config] });
   const first = await processes.host([plane], { game: "examples/starter" });
   const client = new Matchfleet({ url: plane.url, game: starter, transport: udp() });
   await client.signInAsGuest("Ann");

@@ -44,10 +44,10 @@ async function serve(example: string) {
       const path = `/v1/backend/players/${/guest-\w+/.exec(saved)![0]}`;
       return (await caller(url)("GET", path, { token: ADMIN_KEY })).body;
     },
-    /** Adds a control to the game, so that the page can no longer play in the rooms that run. */
-    async changeInput(): Promise<void> {
+    /** Raises the game's `contractVersion`, so that the page can no longer play in the rooms that run. */
+    async breakContract(): Promise<void> {
       const source = readFileSync(join(game, "game.ts"), "utf8");
-      writeFileSync(join(game, "game.ts"), source.replace("input: {", "input: { extra: t.int(0, 1),"));
+      writeFileSync(join(game, "game.ts"), source.replace("contractVersion: 1", "contractVersion: 2"));
       await expect
         .poll(
           async () => (await dev.admin.hosts()).some(({ id, state }) => id !== "host-1" && state === "ready"),
@@ -124,7 +124,7 @@ test("in the arena a search outlasts a reload, a new name keeps the player, and 
   await openRoom(page);
   expect(await dev.report(page)).toMatchObject({ playerId, room: { name: "Bea" } });
 
-  await dev.changeInput();
+  await dev.breakContract();
   await page.reload();
   await see(page, "Your match runs another version");
   await saveScreenshot(page, "outdated");
@@ -146,7 +146,7 @@ test("turf offers a new match after a change to the game, and after dev restarts
   const page = await dev.open();
   await press(page, "Play");
   await see(page, "s left");
-  await dev.changeInput();
+  await dev.breakContract();
   await page.reload();
   await see(page, "This page has another version of the game.");
   await press(page, "Play");
@@ -164,7 +164,7 @@ test("the starter finds a new match after a change to the game, and says when it
   const dev = await serve("starter");
   const pages = [await dev.open(), await dev.open()];
   for (const page of pages) await see(page, "on host-1");
-  await dev.changeInput();
+  await dev.breakContract();
   for (const page of pages) await page.reload();
   for (const page of pages) await see(page, /on host-[2-9]/);
 
