@@ -1,7 +1,7 @@
 import type { ControlPlaneSettings } from "../core/settings.js";
 import { Capacity } from "../fleet/capacity.js";
 import { isDraining, takesRooms, type Drain, type HostView } from "../fleet/host.js";
-import { canLoad } from "../rooms/moves.js";
+import { canLoad, mayRecallTo } from "../rooms/moves.js";
 import { isIn, type RoomIn, type RoomRecord } from "../rooms/room.js";
 
 export interface DrainFacts {
@@ -155,7 +155,7 @@ function planMoves(
   const isTarget = (other: HostView): boolean => isTargetFor(facts, host, other);
   for (const room of largestFirst(rooms)) {
     const suits = (other: HostView): boolean => isTarget(other) && canLoad(other, room);
-    if (!isIn(room, "running") || !settled || now < room.holdUntil) {
+    if (!isIn(room, "running") || !settled || now < room.holdUntil || awaitsRecall(host, room, capacity)) {
       moving++;
       continue;
     }
@@ -173,6 +173,13 @@ function planMoves(
     pinned > 0 && `${count(pinned)} cannot be loaded by another host and will finish in place`,
   ];
   return { blockedBy: causes.filter(Boolean).join("; ") || null, isMoving: moving > 0 };
+}
+
+/** A move within a build on trial would lose the one checkpoint that the previous build can read. */
+function awaitsRecall(host: HostView, room: RoomRecord, capacity: Capacity): boolean {
+  if (!host.trial || room.finished || room.closing) return false;
+  const to = capacity.best(room.spec.load, (other) => mayRecallTo(other, room));
+  return to !== undefined && !canLoad(to.host, room);
 }
 
 function largestFirst(rooms: readonly RoomRecord[]): RoomRecord[] {

@@ -2,6 +2,7 @@ import type { Rollout } from "../../protocol/rest.js";
 import type { Builds, Trial, UnprovenBuild } from "../fleet/builds.js";
 import { isDraining, type HostView } from "../fleet/host.js";
 import { earlierFailures } from "./judge-build.js";
+import { sidesOf } from "./sides.js";
 
 /** Besides those that still have hosts. */
 const MAX_PROVEN = 16;
@@ -26,7 +27,10 @@ export function firstBuilds({ fleet, rollout }: BuildFacts): Builds {
 export function planBuilds(known: Builds, facts: BuildFacts): Builds {
   const unproven = unprovenOf(known, facts.fleet);
   // With nothing to return to or to compare with, a trial would only keep players waiting.
-  const alone = unproven.find(({ fallback, isRejected }) => fallback === null && !isRejected);
+  const alone = unproven.find(
+    ({ version, fallback, isRejected }) =>
+      fallback === null && !isRejected && !awaitsSilentHosts(known, version, facts.fleet),
+  );
   if (alone) return promoted({ ...known, unproven }, alone.version, facts.fleet);
 
   const { trial } = known;
@@ -70,6 +74,14 @@ export function promoted(
     unproven: unproven.filter((each) => each.version !== version),
     trial: trial?.version === version ? null : trial,
   };
+}
+
+/** A trial under way does not end because the previous build's hosts are cut off for a while. */
+function awaitsSilentHosts(known: Builds, version: string, fleet: readonly HostView[]): boolean {
+  return (
+    known.trial?.version === version &&
+    sidesOf(fleet, known, version).proven.some((host) => !isDraining(host))
+  );
 }
 
 function withRejection(known: Builds, version: string | undefined, isRejected: boolean): Builds {

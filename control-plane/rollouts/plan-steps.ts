@@ -1,6 +1,6 @@
 import type { ControlPlaneSettings } from "../core/settings.js";
 import type { CanaryStage } from "../fleet/builds.js";
-import { servesAll, type HostView } from "../fleet/host.js";
+import { servesAll, takesRooms, type HostView } from "../fleet/host.js";
 import { readsStateOf } from "../rooms/moves.js";
 import type { Sides } from "./sides.js";
 
@@ -54,10 +54,15 @@ export function planStep(stage: CanaryStage, facts: StepFacts): CanaryStage | un
   if (step === undefined) return undefined;
   if (step === "pause") return { ...stage, takesNewRooms: false };
   const { rooms, lacking } = countRooms(facts, stage.step);
-  const isOver = stage.filledAt !== null && now - stage.filledAt >= settings.stepSeconds * 1000;
+  // A host that has lost its link may have crashed, or have failures to report.
+  const isHeard = tried.every(({ ownedRooms, heartbeat }) => ownedRooms === 0 || heartbeat?.linked);
+  const isOver = isHeard && stage.filledAt !== null && now - stage.filledAt >= settings.stepSeconds * 1000;
   // An idle fleet has nothing to show, and nothing to lose.
   if (isOver || (facts.isIdle && stage.filledAt === null))
     return planStep(stepBegun(stage.step + 1, now), facts);
+  // With no room and no host to take one, waiting proves nothing.
+  if (rooms === 0 && !tried.some((host) => takesRooms(host) && !host.drain))
+    return { ...stage, gainedAt: now };
 
   const mayMove = proven.some((host) => mayMoveFrom(host, tried));
   const gain = mayMove && rooms > stage.mostRooms && { mostRooms: rooms, gainedAt: now };

@@ -1,11 +1,14 @@
 import { MOVES_PER_COMMIT, type DrainContext } from "../drains/drains.js";
 import { Capacity } from "../fleet/capacity.js";
-import { ownedBy, regionOf, type HostView } from "../fleet/host.js";
-import { canLoad, mayReturnTo, reserve } from "../rooms/moves.js";
+import { isDraining, ownedBy, regionOf, type HostView } from "../fleet/host.js";
+import { canLoad, mayRecallTo, reserve } from "../rooms/moves.js";
 import { isIn, isOwnedBy, rooms, saveRoom, type RoomIn, type RoomRecord } from "../rooms/room.js";
 import type { Transaction } from "../store/transaction.js";
 import { mayMoveFrom } from "./plan-steps.js";
 import type { Sides } from "./sides.js";
+
+/** How long a host has to hand back a recalled room, before a drain may move it to another of its build. */
+const RECALL_MS = 2000;
 
 /** Reserves up to `wanted` of the proven hosts' rooms on the hosts `tried`. Gives false if no room is left that could go. */
 export async function moveCanaries(
@@ -39,7 +42,7 @@ export async function moveCanaries(
   return isAnyLeft;
 }
 
-/** Takes a batch of rooms back from rejected builds: by a move where that works, or else by a replay. */
+/** Takes a batch of rooms back from rejected builds, and from draining hosts on trial: by a move, or else by a replay. */
 export async function recallRooms(
   context: DrainContext,
   tx: Transaction,
@@ -47,17 +50,20 @@ export async function recallRooms(
 ): Promise<void> {
   const { regions } = context.settings.matchmaking;
   const capacity = Capacity.of(fleet.filter(({ trial }) => !trial));
+  const now = context.clock.now();
   let left = MOVES_PER_COMMIT;
   for (const host of fleet) {
-    if (host.trial !== "rejected" || !host.heartbeat?.linked || host.ownedRooms === 0) continue;
+    const isLeft = host.trial === "rejected" || (host.trial && isDraining(host));
+    if (!isLeft || !host.heartbeat?.linked || host.ownedRooms === 0) continue;
     for (const room of await roomsOn(tx, host)) {
-      if (!isDue(room, context.clock.now())) continue;
+      if (!isDue(room, now)) continue;
       const take = (suits: typeof canLoad): HostView | undefined =>
         capacity.takeNear(regions, host.id, room.spec.load, (other) => suits(other, room));
       const to = take(canLoad);
       if (to) await reserve(context, tx, room, to);
       // What a build has refused is the present state, and not the one that the room came with.
-      else if (!room.recalled && take(mayReturnTo)) saveRoom(tx, room, { recalled: true, refusedBy: [] });
+      else if (take(mayRecallTo))
+        saveRoom(tx, room, { recalled: true, refusedBy: [], retryAt: now + RECALL_MS });
       else continue;
       if (--left === 0) return;
     }

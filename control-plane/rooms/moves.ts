@@ -75,6 +75,11 @@ export function mayReturnTo(host: HostView, room: RoomRecord): boolean {
   return !host.trial && room.build.movable && host.build.game === room.build.game && servesRoom(host, room);
 }
 
+/** A host of release 0.1 replays no journal, and would undo all that the room has done on trial. */
+export function mayRecallTo(host: HostView, room: RoomRecord): boolean {
+  return !room.recalled && host.heartbeat?.status.record !== undefined && mayReturnTo(host, room);
+}
+
 export function hasRefused({ build }: HostView, room: RoomRecord): boolean {
   return room.refusedBy.includes(build.version);
 }

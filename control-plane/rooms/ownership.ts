@@ -54,8 +54,8 @@ export function loseRoom(
   notBefore = 0,
 ): Promise<void> {
   const suspicion = suspicionAfterCrash(room, context.clock.now());
-  // Not read, so that the takeovers of one host's rooms do not compete for it.
-  tx.put(crashes, room.state.owner.hostId, context.clock.now(), CRASH_MS);
+  // A host lets go of each room that is over. The record is not read, so that takeovers do not compete for it.
+  if (!room.finished) tx.put(crashes, room.state.owner.hostId, context.clock.now(), CRASH_MS);
   return disown(
     context,
     tx,

@@ -220,6 +220,7 @@ export class RoomCopy {
     if (this.frozen?.parking) return;
     this.sendSnapshots();
     if (this.stage !== "running" && this.stage !== "frozen") return;
+    if (this.returnsOnlyByReplay) return this.handBack();
     if (this.freezeWith(true)) this.context.metrics.moves.inc({ outcome: "parked" });
     else if (isStored) return;
     else this.force("The host stopped, and the room could not be saved.");
@@ -246,8 +247,11 @@ export class RoomCopy {
 
   /** For a room that the previous build cannot load as it stands. */
   recall(): void {
-    if (this.stage === "running" && this.live!.room.mayReturn && this.live!.returnPoint!.isKept)
-      this.handBack();
+    if (this.stage === "running" && this.returnsOnlyByReplay) this.handBack();
+  }
+
+  private get returnsOnlyByReplay(): boolean {
+    return this.live!.room.mayReturn && this.live!.returnPoint!.isKept;
   }
 
   abortMove(moveId: string): void {

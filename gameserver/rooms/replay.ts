@@ -12,6 +12,19 @@ import { Room } from "./room.js";
 const REMEDY =
   "Use the context's random and tick, keep every variable in the state, and compare by value, not by identity.";
 
+const OF_A_PLAYER = new Set<JournalEntry[0]>([
+  "join",
+  "leave",
+  "confirmRewind",
+  "input",
+  "command",
+  "confirmEvents",
+  "noteRoundTrip",
+  "attach",
+  "orphan",
+  "drop",
+]);
+
 /** What a room did from one checkpoint to another. */
 export interface Segment {
   readonly from: Uint8Array;
@@ -28,6 +41,8 @@ export interface Finding {
 /** Does to `room` what was done to the room that wrote the entry. Gives false if a reply, job or result differs. */
 export function replayEntry(room: Room, entry: JournalEntry): boolean {
   const player = (id: string): ReadonlyPlayer => room.data.players.get(id)!;
+  // Another build may have ended or failed the match before a latecomer was invited.
+  if (OF_A_PLAYER.has(entry[0]) && !room.data.players.has(entry[1] as string)) return false;
   switch (entry[0]) {
     case "step":
     case "notePause":

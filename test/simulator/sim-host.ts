@@ -37,6 +37,8 @@ export class SimHost {
   readonly settings: HostSettings;
   readonly node: string | undefined;
   readonly isReleased: boolean;
+  readonly version: string;
+  readonly stateVersion: number;
   /** The newest connection to each of its standbys, by that host's id. */
   readonly peers = new Map<string, Connection<Uint8Array, Uint8Array>>();
   link: SimLink<HostMessage, ControlOrder> | undefined;
@@ -53,12 +55,14 @@ export class SimHost {
     this.settings = withDefaults(HostSettings, options.settings);
     this.node = options.node === null ? undefined : (options.node ?? id);
     this.isReleased = options.isReleased ?? false;
+    this.version = options.version ?? "v1";
+    this.stateVersion = game.stateVersion;
     const { clock } = this.machine;
     this.host = new Host({
       hostId: id,
       incarnation: fleet.newId(),
       url: `ws://${id}`,
-      version: options.version ?? "v1",
+      version: this.version,
       game,
       settings: this.settings,
       logger: fleet.loggerFor(id),
