@@ -21,6 +21,14 @@ export interface DrainFacts {
   readonly limits: Pick<ControlPlaneSettings["fleet"], "maxConcurrentDrains" | "drainDeadlineSeconds">;
 }
 
+interface Facts extends DrainFacts {
+  /** The outdated host whose rooms may go to other outdated ones. */
+  readonly makesWay: HostView | undefined;
+}
+
+/** The `shortage` of a Fleet that has no new host on its way, and can have none. */
+const AT_CEILING = /^the Fleet is at its ceiling of \d+ replicas?$/;
+
 export type DrainAction =
   | { type: "progress"; host: HostView; drain: Drain }
   | { type: "move"; room: RoomIn<"running">; to: HostView }
@@ -31,7 +39,8 @@ export function wantsDrain(host: HostView): boolean {
 }
 
 /** Decides which drains start, where their rooms go, and what blocks the rest. */
-export function planDrains(facts: DrainFacts): DrainAction[] {
+export function planDrains(given: DrainFacts): DrainAction[] {
+  const facts = { ...given, makesWay: hostToMakeWay(given) };
   const { now, limits } = facts;
   const capacity = Capacity.of(facts.fleet);
   const actions: DrainAction[] = [];
@@ -91,17 +100,26 @@ function awaitsTrial({ trialVersion }: DrainFacts, host: HostView): boolean {
   return trialVersion !== undefined && !host.trial && host.drain?.reason === "outdated" && !isDraining(host);
 }
 
+/** A trial fills the new hosts. At the ceiling no drain would then ever fit them, and no other would come. */
+function hostToMakeWay({ fleet, shortage, trialVersion }: DrainFacts): HostView | undefined {
+  if (trialVersion !== undefined || !AT_CEILING.test(shortage ?? "")) return undefined;
+  if (!fleet.some((host) => takesRooms(host) && !host.drain && !host.trial)) return undefined;
+  const outdated = fleet.filter((host) => wantsDrain(host) && host.drain?.reason === "outdated");
+  return outdated.find(isDraining) ?? outdated.toSorted((one, other) => one.load - other.load)[0];
+}
+
 /** A drain that can wait sends no room to an unproven build, unless the room runs on that already. */
-function isTargetFor(facts: DrainFacts, host: HostView, other: HostView): boolean {
+function isTargetFor(facts: Facts, host: HostView, other: HostView): boolean {
   if (other === host || cannotWait(host)) return other !== host;
   const isOwnBuild = other.build.version === host.build.version;
   const isTrusted =
     !other.trial || isOwnBuild || (host.drain?.reason === "taint" && other.trial !== "rejected");
-  return isTrusted && (!other.drain || awaitsTrial(facts, other));
+  const isStopover = host === facts.makesWay && other.drain?.reason === "outdated" && !isDraining(other);
+  return isTrusted && (!other.drain || awaitsTrial(facts, other) || isStopover);
 }
 
 /** Whether the rooms on trial would still have a host to return to. */
-function isNeededForReturns(facts: DrainFacts, host: HostView): boolean {
+function isNeededForReturns(facts: Facts, host: HostView): boolean {
   if (facts.trialVersion === undefined || host.trial || host.drain?.reason === "taint") return false;
   const onTrial = facts.fleet.reduce(
     (sum, other) => sum + (other.trial && other.heartbeat ? other.load : 0),
@@ -113,7 +131,7 @@ function isNeededForReturns(facts: DrainFacts, host: HostView): boolean {
 }
 
 function obstacleToStart(
-  facts: DrainFacts,
+  facts: Facts,
   host: HostView,
   rooms: readonly RoomRecord[],
   capacity: Capacity,
@@ -141,7 +159,7 @@ function lacking({ shortage }: DrainFacts, what: string): string {
 }
 
 function planMoves(
-  facts: DrainFacts,
+  facts: Facts,
   host: HostView,
   rooms: readonly RoomRecord[],
   deadline: number,
