@@ -42,7 +42,8 @@ function isRolledOut({ outdatedHosts, currentHosts }: Rollout, hosts: readonly H
 
 export function progressLines(progress: RolloutProgress): Line[] {
   const { complete, trial, draining } = progress;
-  const plain = (text: string): Line => ({ text, gist: text });
+  // The states of starting servers change all the time, and are no news.
+  const plain = (text: string): Line => ({ text, gist: text.replace(/not Ready \(.*\)/, "") });
   const title = complete ? "Rollout complete" : "Rolling out";
   const head = progress.generation === undefined ? [title] : rolloutLines(title, progress);
   if (!trial) return [...head, ...draining.map((host) => `  ${formatHost(host)}`)].map(plain);

@@ -77,7 +77,9 @@ export function register(
     const isChanged = !isDeepStrictEqual(host, known);
     if (isChanged) tx.put(hosts, hostId, host);
     const isNews = isChanged || !heartbeat?.linked || isPaused !== (heartbeat.paused ?? false);
-    if (isNews || status.nondeterministic !== heartbeat.status.nondeterministic) tx.notify(channels.fleet);
+    const isOtherwise = (flag: "nondeterministic" | "onTrial"): boolean =>
+      status[flag] !== heartbeat?.status[flag];
+    if (isNews || isOtherwise("nondeterministic") || isOtherwise("onTrial")) tx.notify(channels.fleet);
     if (isNews || status.load < heartbeat.status.load) tx.notify(channels.capacity, hostId);
     putHeartbeat(context, tx, hostId, { linked: true, status, ...(isPaused && { paused: true }) });
     if (peer && isHeard && !status.stalled) tx.put(hostSigns, hostId, true, LIFE_SIGN_MS);

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { REPORT_MS } from "../../runtime/link/messages.js";
 import type { Context } from "../core/context.js";
 import type { DrainContext } from "../drains/drains.js";
 import { builds, crashes, trialRoleOf, type Builds, type Trial } from "../fleet/builds.js";
@@ -114,6 +115,7 @@ async function advanceStage(
     if (error !== undefined) return halted(known, trial, `The rehearsal failed: ${error}`);
     const host = fleet.find(({ id }) => id === stage.hostId);
     if (host?.terminating) return enter({ kind: "waiting" });
+    if (host?.heartbeat?.paused) return enter({ ...stage, since: now });
     if (host?.heartbeat && now - stage.since < REHEARSAL_MS) return enter(stage);
     return halted(known, trial, `Host ${stage.hostId} crashed or stopped answering in the rehearsal.`);
   }
@@ -121,8 +123,11 @@ async function advanceStage(
   if (cause !== undefined) return halted(known, trial, cause);
   if (trial.isPaused) return enter(stage.kind === "canary" ? { ...stage, takesNewRooms: false } : stage);
   if (stage.kind === "waiting") {
-    const host = evidence.tried.find(takesRooms);
-    return enter(host ? await beginRehearsal(context, tx, evidence.proven, host) : stage);
+    const ready = evidence.tried.filter(takesRooms);
+    const host = ready.find(({ heartbeat }) => heartbeat?.status.onTrial);
+    if (host) return enter(await beginRehearsal(context, tx, evidence.proven, host));
+    // A host of release 0.1, or one that is linked to such a replica, cannot rehearse.
+    return enter(ready.length > 0 && now - trial.startedAt >= REPORT_MS ? stepBegun(0, now) : stage);
   }
   const isIdle = (await membersOf(tx.store, ALL_ROOMS, 1)).length === 0;
   const next = planStep(stage, { ...evidence, isIdle, settings: context.settings.rollout });

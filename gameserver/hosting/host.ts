@@ -242,10 +242,11 @@ export class Host {
       this.skew.hear(now);
       const { standing } = this;
       const isSame = draining === standing.draining && drained === standing.drained && duty === standing.duty;
-      if (isSame && onTrial === this.isOnTrial) return;
-      this.isOnTrial = onTrial;
-      this.standing = { draining, drained, duty };
-      this.shards.refresh();
+      const wasOnTrial = this.isOnTrial;
+      if (isSame && onTrial === wasOnTrial) return;
+      [this.standing, this.isOnTrial] = [{ draining, drained, duty }, onTrial];
+      if (onTrial === wasOnTrial) this.shards.refresh();
+      else this.announce();
     } else if (order.type === "prepare") {
       this.shards.obey(order.source === "standby" ? this.standby.complete(order) : order);
       this.waiters.release(order.spec.id);

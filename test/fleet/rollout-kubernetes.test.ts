@@ -57,7 +57,7 @@ async function cluster({ maxHosts = 10 } = {}) {
     /** Deploys a v2 that fails once it has a room. */
     async halt() {
       let isBroken = false;
-      template = { version: "v2", change: { ...RAISED, step: () => void (isBroken && null.x) } };
+      template = { version: "v2", change: { ...RAISED, step: () => isBroken && null.x } };
       await deployed.untilRooms("v2", 1);
       isBroken = true;
       await deployed.untilState("halted");

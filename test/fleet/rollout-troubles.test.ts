@@ -11,7 +11,7 @@ const HELD = { steps: [100, "pause"] };
 /** A build with a raised `stateVersion`, whose steps throw once `breakIt` is called. */
 function breakable() {
   let isBroken = false;
-  return { change: { ...RAISED, step: () => void (isBroken && null.x) }, breakIt: () => (isBroken = true) };
+  return { change: { ...RAISED, step: () => isBroken && null.x }, breakIt: () => (isBroken = true) };
 }
 
 test("a match that ends on the new build is not taken for a crash", async () => {

@@ -39,7 +39,7 @@ export async function deployment({ rooms = 4, rollout = {}, host = {}, v1 = {}, 
     const buyer = { room, owned: [], failures: [] };
     const buy = () =>
       room.call("buy", ORE).then(
-        ({ owned }) => (buyer.owned.push(owned), fleet.time.after(300, buy)),
+        ({ owned }) => (buyer.owned.push(owned), fleet.time.after(300, () => void buy())),
         (error) => buyer.failures.push(error.reason),
       );
     void buy();

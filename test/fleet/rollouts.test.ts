@@ -40,7 +40,7 @@ describe("the rehearsal", () => {
     ["upgrade", { ...RAISED, upgrade: fail }, /upgrade failed: no good/],
     [
       "a field that the state lacks",
-      { create: () => ({ ...shop.create(), bag: [] }), step: (state) => void state.bag.length },
+      { create: () => ({ walkers: new Map(), bag: [] }), step: (state) => state.bag.length },
       /reading 'length'/,
     ],
   ])("halts a build that throws in %s, and moves nothing", async (_, change, cause) => {
@@ -153,7 +153,7 @@ test("a room that no build can take back fails with the game's error", async () 
     rollout: { steps: [100, "pause"] },
   });
   let isBroken = false;
-  deploy({ step: () => void (isBroken && null.x) });
+  deploy({ step: () => isBroken && null.x });
   await untilRooms("v2", 1);
   await untilState("paused");
   isBroken = true;
