@@ -99,7 +99,7 @@ export function advanceDrains(context: DrainContext, settled: boolean): Promise<
     }
 
     if (roomsOn.size === 0) return false;
-    const shortage = (await tx.peek(rollouts, THE_FLEET))?.shortage ?? null;
+    const { shortage = null, isAtCeiling } = (await tx.peek(rollouts, THE_FLEET)) ?? {};
 
     let changedRooms = 0;
     for (const action of planDrains({
@@ -108,6 +108,7 @@ export function advanceDrains(context: DrainContext, settled: boolean): Promise<
       roomsOn,
       settled,
       shortage,
+      isAtCeiling,
       trialVersion: (await tx.peek(builds, THE_FLEET))?.trial?.version,
       largestLoad: largestLoad(context.settings.playlists, fleet),
       regions: context.settings.matchmaking.regions,

@@ -13,6 +13,7 @@ export interface DrainFacts {
   readonly settled: boolean;
   /** Why the platform can supply no more hosts, if so. */
   readonly shortage: string | null;
+  readonly isAtCeiling?: boolean;
   /** The build that is on trial, or whose trial has halted. */
   readonly trialVersion?: string;
   /** The load of the largest room that may be asked for. */
@@ -25,9 +26,6 @@ interface Facts extends DrainFacts {
   /** The outdated host whose rooms may go to other outdated ones. */
   readonly makesWay: HostView | undefined;
 }
-
-/** The `shortage` of a Fleet that has no new host on its way, and can have none. */
-const AT_CEILING = /^the Fleet is at its ceiling of \d+ replicas?$/;
 
 export type DrainAction =
   | { type: "progress"; host: HostView; drain: Drain }
@@ -101,8 +99,8 @@ function awaitsTrial({ trialVersion }: DrainFacts, host: HostView): boolean {
 }
 
 /** A trial fills the new hosts. At the ceiling no drain would then ever fit them, and no other would come. */
-function hostToMakeWay({ fleet, shortage, trialVersion }: DrainFacts): HostView | undefined {
-  if (trialVersion !== undefined || !AT_CEILING.test(shortage ?? "")) return undefined;
+function hostToMakeWay({ fleet, isAtCeiling, trialVersion }: DrainFacts): HostView | undefined {
+  if (trialVersion !== undefined || !isAtCeiling) return undefined;
   if (!fleet.some((host) => takesRooms(host) && !host.drain && !host.trial)) return undefined;
   const outdated = fleet.filter((host) => wantsDrain(host) && host.drain?.reason === "outdated");
   return outdated.find(isDraining) ?? outdated.toSorted((one, other) => one.load - other.load)[0];

@@ -70,6 +70,11 @@ export interface StandbyHost {
   readonly isLinked: boolean;
 }
 
+export interface RolloutRecord extends Rollout {
+  /** The fleet is short, has no new host on its way, and can have none. */
+  readonly isAtCeiling?: true;
+}
+
 export const ALL_HOSTS = "hosts";
 /** Indexes the hosts that take rooms or soon may: all of them, and by view version. */
 export const SERVING = "serving";
@@ -111,7 +116,7 @@ export const hostSigns = new Table<true>({ name: "host-alive", format: 1 });
 /** By host, those that the leader has chosen as the standbys of its rooms. */
 export const standbyHosts = new Table<readonly StandbyHost[]>({ name: "standbys", format: 1 });
 /** The fleet controller's latest account of the Fleet. It expires if the controller stops. */
-export const rollouts = new Table<Rollout>({ name: "rollout", format: 1 });
+export const rollouts = new Table<RolloutRecord>({ name: "rollout", format: 1 });
 /** The hosts whose GameServers wait, Ready, in the Fleet's pool. The controller writes this too. */
 export const spareHosts = new Table<readonly string[]>({ name: "spare-hosts", format: 1 });
 

@@ -106,6 +106,7 @@ export class FleetModel {
       roomsOn: new Map(this.hosts.map(({ id, rooms }) => [id, rooms])),
       settled: true,
       shortage: this.rollout.shortage,
+      isAtCeiling: this.rollout.isAtCeiling,
       largestLoad: largestLoad(this.settings.playlists, fleet),
       regions: [],
       limits: this.settings.fleet,

@@ -1,7 +1,14 @@
-import type { Rollout } from "../../protocol/rest.js";
 import type { Duty } from "../../runtime/link/messages.js";
 import type { ControlPlaneSettings } from "../core/settings.js";
-import { isDraining, isEmpty, stateOf, takesRooms, type DrainReason, type HostView } from "../fleet/host.js";
+import {
+  isDraining,
+  isEmpty,
+  stateOf,
+  takesRooms,
+  type DrainReason,
+  type HostView,
+  type RolloutRecord,
+} from "../fleet/host.js";
 import type { Cluster, Server } from "./cluster.js";
 import { Demand } from "./demand.js";
 import { TakeoverReserve, type Placed } from "./takeover-reserve.js";
@@ -44,7 +51,7 @@ export interface SupplyPlan {
   /** While the fleet is short: a Ready GameServer that counts as a spare, though its host has gone quiet. */
   readonly silentSpare: string | undefined;
   readonly history: SupplyHistory;
-  readonly rollout: Rollout;
+  readonly rollout: RolloutRecord;
 }
 
 interface Draft extends HostOrder {
@@ -258,7 +265,7 @@ function shedSurplus(facts: SupplyFacts, drafts: readonly Draft[], demand: Deman
   return since.slice(1);
 }
 
-function rolloutOf({ generation, servers, ceiling }: Cluster, isShort: boolean): Rollout {
+function rolloutOf({ generation, servers, ceiling }: Cluster, isShort: boolean): RolloutRecord {
   const all = [...servers.values()];
   const isUp = ({ state }: Server): boolean => state === "Ready" || state === "Allocated";
   const pending = all.filter((server) => !server.outdated && !isUp(server) && server.state !== "Shutdown");
@@ -272,5 +279,6 @@ function rolloutOf({ generation, servers, ceiling }: Cluster, isShort: boolean):
     currentHosts: all.filter((server) => !server.outdated && isUp(server)).length,
     outdatedHosts: all.filter((server) => server.outdated).length,
     shortage: isShort ? causes.filter(Boolean).join(", and ") || "waiting for the Fleet to grow" : null,
+    ...(isShort && ceiling !== null && pending.length === 0 && { isAtCeiling: true }),
   };
 }
