@@ -61,6 +61,8 @@ export type TrialRole = "open" | "closed" | "rejected";
 export const builds = new Table<Builds>({ name: "builds", format: 1 });
 /** By host, when a room was last lost with it. It expires once the leader has had time to see it. */
 export const crashes = new Table<number>({ name: "crash", format: 1 });
+/** The hosts that have just shut down in good order, for as long. */
+export const exits = new Table<true>({ name: "exit", format: 1 });
 export const CRASH_MS = 10_000;
 
 /** Until the leader has written `known`, as after a loss of the store, the host's own word counts. */

@@ -5,7 +5,7 @@ import type { Context } from "../core/context.js";
 import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
 import { membersOf, type Transaction } from "../store/transaction.js";
-import { builds, trialRoleOf, type TrialRole } from "./builds.js";
+import { builds, CRASH_MS, exits, trialRoleOf, type TrialRole } from "./builds.js";
 
 /** All but the first two come from the fleet controller. */
 export type DrainReason =
@@ -255,6 +255,7 @@ export async function forgetHostIfUnused(
 ): Promise<boolean> {
   const [host] = await readHosts(tx, [hostId]);
   if (host && host.ownedRooms + host.arrivingRooms > 0) return false;
+  if (host?.terminating) tx.put(exits, hostId, true, CRASH_MS);
   tx.delete(hosts, hostId);
   tx.delete(links, hostId);
   tx.delete(heartbeats, hostId);

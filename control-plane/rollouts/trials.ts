@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Context } from "../core/context.js";
 import type { DrainContext } from "../drains/drains.js";
-import { builds, crashes, trialRoleOf, type Builds, type Trial } from "../fleet/builds.js";
+import { builds, crashes, exits, trialRoleOf, type Builds, type Trial } from "../fleet/builds.js";
 import {
   ALL_HOSTS,
   hosts,
@@ -113,7 +113,7 @@ async function advanceStage(
     if (error === null) return enter(stepBegun(0, now));
     if (error !== undefined) return halted(known, trial, `The rehearsal failed: ${error}`);
     const host = fleet.find(({ id }) => id === stage.hostId);
-    if (host?.terminating) return enter({ kind: "waiting" });
+    if (host ? host.terminating : await tx.peek(exits, stage.hostId)) return enter({ kind: "waiting" });
     if (host?.heartbeat && now - stage.since < REHEARSAL_MS) return enter(stage);
     return halted(known, trial, `Host ${stage.hostId} crashed or stopped answering in the rehearsal.`);
   }

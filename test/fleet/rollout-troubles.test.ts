@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drains.js";
+import { rehearsals } from "../../control-plane/rollouts/rehearsals.js";
 import { MAX_RETURN_JOURNAL_BYTES } from "../../gameserver/hosting/return-point.js";
 import { replayEntry } from "../../gameserver/rooms/replay.js";
 import { shop } from "../../gameserver/rooms/shop.fixture.js";
@@ -27,6 +28,18 @@ test("a match that ends on the new build is not taken for a crash", async () => 
   await fleet.until("the room is gone", async () => (await fleet.roomListings()).length === 0);
   await fleet.time.advance(1000);
   expect(await trial()).toMatchObject({ state: "paused" });
+});
+
+test("nor is a host that gets SIGTERM as its rehearsal begins", async () => {
+  const { fleet, deploy, trial } = await deployment({ rooms: 1, rollout: HELD });
+  const first = deploy();
+  deploy();
+  fleet.store.onCommit = ({ writes }) => {
+    if (writes.some(({ key }) => key.startsWith(rehearsals.key("")))) first.terminate();
+    return true;
+  };
+  await fleet.time.advance(2500);
+  expect([first.machine.state, await trial()]).toMatchObject(["dead", { state: "canary" }]);
 });
 
 describe("with a raised stateVersion, a room keeps its way back", () => {
