@@ -11,7 +11,7 @@ export interface Flaw {
 
 export const FLAW_MESSAGE = "a planted flaw";
 
-function fail(): never {
+export function fail(): never {
   throw new Error(FLAW_MESSAGE);
 }
 

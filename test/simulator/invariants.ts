@@ -1,4 +1,6 @@
 import { crc32 } from "node:zlib";
+import { builds } from "../../control-plane/fleet/builds.js";
+import { THE_FLEET } from "../../control-plane/fleet/host.js";
 import { results } from "../../control-plane/results/result.js";
 import { ownerOf, parkingOf } from "../../control-plane/rooms/room-state.js";
 import { checkpoints, isOwnedBy, rooms, standbyOf, type RoomRecord } from "../../control-plane/rooms/room.js";
@@ -13,6 +15,7 @@ import { Outputs } from "./outputs.js";
 import { RoomFates } from "./room-fates.js";
 import type { SimFleet } from "./sim-fleet.js";
 import type { SimHost } from "./sim-host.js";
+import { Trials } from "./trials.js";
 
 const idOf = (key: string): string => key.slice(key.indexOf(":") + 1);
 const digestOf = (bytes: Uint8Array): string => `${bytes.length} ${crc32(bytes)}`;
@@ -24,6 +27,7 @@ export class Invariants {
   isIntact = true;
   readonly fates: RoomFates;
   readonly outputs: Outputs;
+  readonly trials: Trials;
   /** The protected rooms whose host was killed in the present fault, if that is the only one. */
   readonly unharmed = new Set<string>();
   readonly counts = { takeovers: 0, coveredKills: 0, repeatedCommits: 0 };
@@ -45,6 +49,7 @@ export class Invariants {
   ) {
     this.fates = new RoomFates(fleet, this);
     this.outputs = new Outputs(this, isDeterministic);
+    this.trials = new Trials(fleet, this);
   }
 
   onMessage({ from, to, message }: Transit): void {
@@ -80,27 +85,31 @@ export class Invariants {
           `${roomId} was opened again after its result`,
         );
         this.fates.onRecord(was, is);
+        this.trials.onRecord(was, is);
         if (was) this.counts.takeovers += (is.history?.takeovers ?? 0) - (was.history?.takeovers ?? 0);
         if (was) for (const watch of this.watchers) watch(was, is);
       } else if (key === rooms.key(roomId) && was?.finished) {
         this.fates.onFinishedRoomDeleted(roomId);
       } else if (key === checkpoints.key(roomId) && value) {
-        const digest = digestOf(checkpoints.decode(value).bytes);
+        const { bytes } = checkpoints.decode(value);
+        const digest = digestOf(bytes);
         // The same bytes are written again when their journal is dropped.
         if (digest !== this.lastStored.get(roomId))
           this.requireOwnersWork(digest, [was, is], `a checkpoint of ${roomId}`);
         this.lastStored.set(roomId, digest);
-        this.fates.onCheckpoint(roomId);
+        this.fates.onCheckpoint(roomId, bytes);
       } else if (key === results.key(roomId) && value) {
         this.require(!this.recorded.has(roomId), `${roomId} got a second result`);
         this.recorded.add(roomId);
         const result = results.decode(value);
         const { outcome, ticks, data } = result;
         const work = JSON.stringify([roomId, outcome, ticks, data]);
-        if ((was && ownerOf(was)) || outcome !== "voided")
+        this.trials.onResult(result);
+        if (outcome === "failed" && was && parkingOf(was)?.return) this.fates.onNotReturned(was);
+        else if ((was && ownerOf(was)) || outcome !== "voided")
           this.requireOwnersWork(work, [was, is], `the result of ${roomId}`);
         else this.fates.onVoided(result);
-      }
+      } else if (key === builds.key(THE_FLEET) && value) this.trials.onBuilds(builds.decode(value));
     }
     this.checkClaims();
   }
@@ -113,11 +122,14 @@ export class Invariants {
     for (const table of [this.rooms, this.tickets, this.recorded, this.leftStays]) table.clear();
     this.absorb(kept);
     this.fates.onStoreLoss();
+    const known = kept.find(({ key }) => key === builds.key(THE_FLEET))?.value;
+    this.trials.onStoreLoss(known ? builds.decode(known) : undefined);
     for (const { key, value } of kept) {
       if (key === results.key(idOf(key))) this.recorded.add(idOf(key));
       else if (key === checkpoints.key(idOf(key))) {
-        this.fates.onCheckpoint(idOf(key));
-        this.lastStored.set(idOf(key), digestOf(checkpoints.decode(value!).bytes));
+        const { bytes } = checkpoints.decode(value!);
+        this.fates.onCheckpoint(idOf(key), bytes);
+        this.lastStored.set(idOf(key), digestOf(bytes));
       }
     }
   }

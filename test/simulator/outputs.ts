@@ -7,6 +7,7 @@ interface Output {
   readonly mark: Mark;
   readonly hostId: string;
   readonly timeline: number;
+  readonly isProtected: boolean;
   /** It left a protected room, and faults have come one at a time since. */
   isCovered: boolean;
 }
@@ -36,6 +37,8 @@ export class Outputs {
   };
   /** At most one fault has come since the fleet was whole. */
   isSingle = false;
+  /** No host dies and none is cut off, so a room needs no standby to keep what it has let out. */
+  private isGentle = false;
   private readonly held = new Map<Mark, Held>();
   /** By room. */
   private readonly sent = new Map<string, Output[]>();
@@ -53,6 +56,16 @@ export class Outputs {
   /** The fleet is whole, and the next fault will be the only one. */
   cover(): void {
     this.isSingle = this.isDeterministic;
+  }
+
+  /** Covers unprotected rooms too, until the function that it gives is called. */
+  coverAll(): () => void {
+    this.isGentle = true;
+    return () => {
+      this.isGentle = false;
+      for (const outputs of this.sent.values())
+        for (const output of outputs) output.isCovered &&= output.isProtected;
+    };
   }
 
   /** Faults are about to overlap. */
@@ -144,8 +157,9 @@ export class Outputs {
 
   private add(mark: Mark, { what, hostId, copy }: Omit<Held, "isLetOut">): Output {
     const { room, protection } = copy.live!;
-    const isCovered = this.isSingle && protection.isProtected;
-    const output = { what, mark, hostId, timeline: room.data.timeline, isCovered };
+    const { isProtected } = protection;
+    const isCovered = this.isSingle && (isProtected || this.isGentle);
+    const output = { what, mark, hostId, timeline: room.data.timeline, isProtected, isCovered };
     const outputs = this.sent.get(copy.spec.id) ?? [];
     this.sent.set(copy.spec.id, outputs);
     outputs.push(output);

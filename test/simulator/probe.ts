@@ -1,4 +1,5 @@
 import { sleep } from "../../protocol/clock.js";
+import type { SimBuild } from "./builds.js";
 import type { Mark } from "./lineage.js";
 import type { Run } from "./run.js";
 import type { SimHost } from "./sim-host.js";
@@ -10,6 +11,7 @@ const LONGEST_JOB_MS = 800;
 export function probeOf(
   { fleet, invariants }: Run,
   hostOf: () => SimHost,
+  build: SimBuild,
   killHost: () => void,
   thrown: Map<Mark, unknown>,
 ): GameProbe {
@@ -23,6 +25,7 @@ export function probeOf(
   return {
     step(state) {
       const copy = playing(state);
+      build.tempt(hostOf(), copy !== undefined, (bug) => bug.inStep?.(state, build.version));
       // A flaw is planted in mid-match, so a replay meets it only where the room did.
       if (!copy && thrown.has(state.mark)) throw thrown.get(state.mark);
       if (!copy) return;
@@ -35,9 +38,10 @@ export function probeOf(
         throw error;
       }
     },
-    added(state, { number, previous, mark }) {
+    added(state, { number, previous, mark }, startsJob) {
       invariants.require(number > previous, `${state.roomId} applied command ${number} after ${previous}`);
       const copy = playing(state);
+      build.tempt(hostOf(), copy !== undefined, (bug) => bug.inAdd?.(number, startsJob));
       if (copy) outputs.onReply(hostOf().id, copy, mark);
     },
     ended(state) {

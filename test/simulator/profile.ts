@@ -16,6 +16,8 @@ export interface Profile {
   readonly hasLeavers: boolean;
   readonly hasThrowingRooms: boolean;
   readonly hasPoisonRoom: boolean;
+  /** Good and bad builds are deployed. */
+  readonly hasDeploys: boolean;
   /** Faults come one at a time, and the fleet is whole in between. */
   readonly isOrderly: boolean;
   /** How many nodes the hosts are spread over. */
@@ -38,6 +40,7 @@ export function profileOf(seed: number): Profile {
     hasLeavers: every(3),
     hasThrowingRooms: every(5),
     hasPoisonRoom: every(11),
+    hasDeploys: seed % 5 === 4 && !every(11) && !every(149) && !every(151) && !every(1249),
     // A flawed room is a fault that lasts.
     isOrderly: seed % 7 < 4 && !every(5) && !every(11),
     nodes: seed % 19 < 3 ? 1 : seed % 19 < 8 ? 2 : Infinity,

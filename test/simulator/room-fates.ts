@@ -1,6 +1,7 @@
 import type { ResultRecord } from "../../control-plane/results/result.js";
 import { parkingOf, targetOf } from "../../control-plane/rooms/room-state.js";
 import type { RoomRecord } from "../../control-plane/rooms/room.js";
+import { unpackCheckpoint } from "../../gameserver/rooms/checkpoint.js";
 import type { Flaw } from "./flaws.js";
 import type { SimFleet } from "./sim-fleet.js";
 import type { SimHost } from "./sim-host.js";
@@ -20,8 +21,10 @@ export class RoomFates {
   readonly unlucky = new Set<string>();
   /** Rooms whose unrecorded ending was lost with their host, as the guarantees allow. */
   readonly undone = new Set<string>();
-  /** Rooms that the store has had a checkpoint of. To delete it later excuses nothing. */
-  private readonly saved = new Set<string>();
+  /** Rooms that ended beside a free host, whose build is too old for their checkpoint. */
+  readonly stranded = new Set<string>();
+  /** By room, the last checkpoint that the store has had. To delete it later excuses nothing. */
+  private readonly saved = new Map<string, Uint8Array>();
   private readonly rewound = new Set<string>();
   /** By room, the hosts that were lost while they ran or loaded it, in order. */
   private readonly lostHosts = new Map<string, string[]>();
@@ -38,8 +41,8 @@ export class RoomFates {
     },
   ) {}
 
-  onCheckpoint(roomId: string): void {
-    this.saved.add(roomId);
+  onCheckpoint(roomId: string, bytes: Uint8Array): void {
+    this.saved.set(roomId, bytes);
   }
 
   /** Its checkpoint goes with it. If the store has lost its result, an old host's report can still bring it back. */
@@ -81,7 +84,7 @@ export class RoomFates {
     const now = this.fleet.time.elapsed();
     const waitedMs = now - (this.parkedAt.get(roomId) ?? 0);
     const dueMs = 1000 * this.fleet.settings.fleet.restoreSeconds - (this.hasWrongClocks ? MAX_SKEW_MS : 0);
-    const free = [...this.freeSince].find(([, since]) => now - since >= FREE_FOR_MS)?.[0];
+    const free = this.freeHostFor(roomId);
     const circumstance = free
       ? `while ${free.id} was free`
       : `after a wait of only ${Math.round(waitedMs)} ms`;
@@ -90,6 +93,15 @@ export class RoomFates {
       !free && waitedMs >= dueMs - 2000,
       `the healthy room ${roomId} was voided ${circumstance}: ${reason}`,
     );
+  }
+
+  /** A room that failed on trial may end so only if no proven build has a host for it. */
+  onNotReturned({ spec, build }: RoomRecord): void {
+    const free = this.freeHostFor(
+      spec.id,
+      (host) => host.version !== build.version && !host.host.status().onTrial,
+    );
+    this.invariants.require(!free, `${spec.id} failed on trial, and did not return to ${free?.id}`);
   }
 
   onToldEnded(roomId: string, outcome: string): void {
@@ -108,6 +120,18 @@ export class RoomFates {
         `${roomId} runs on ${hostId}, though its players were told "${outcome}"`,
       );
     this.told.delete(roomId);
+  }
+
+  private freeHostFor(roomId: string, suits: (host: SimHost) => boolean = () => true): SimHost | undefined {
+    const now = this.fleet.time.elapsed();
+    const free = [...this.freeSince].flatMap(([host, since]) =>
+      now - since >= FREE_FOR_MS && suits(host) ? host : [],
+    );
+    const saved = this.saved.get(roomId);
+    const stateVersion = saved ? unpackCheckpoint(saved).origin.stateVersion : 1;
+    const able = free.find((host) => host.stateVersion >= stateVersion);
+    if (free[0] && !able) this.stranded.add(roomId);
+    return able;
   }
 
   /** It has lost host after host, and the last two not to another room. No fleet could tell that from poison. */

@@ -1,6 +1,8 @@
+import type { SimBuild } from "./builds.js";
 import type { Invariants } from "./invariants.js";
 import type { Profile } from "./profile.js";
 import type { SimFleet } from "./sim-fleet.js";
+import type { SimHost } from "./sim-host.js";
 
 export type Fault = (run: Run) => void;
 
@@ -12,7 +14,7 @@ export interface Run {
   readonly counts: Record<"matches" | "moves" | "rewinds" | "leaves" | "untoldDivergences", number>;
   jitterMs: number;
   unreliability: number;
-  addHost(): void;
+  addHost(build?: SimBuild): SimHost;
   later(heal: () => unknown, afterMs?: number): void;
   tell(line: string): void;
   loseWrites(behindMs: number): void;

@@ -1,5 +1,6 @@
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
 import { Crowd } from "./crowd.js";
+import { Deploys } from "./deploys.js";
 import { FAULTS, GATEWAY_FAULTS, plantFlaw, WIDE_FAULTS } from "./faults.js";
 import { FLAW_MESSAGE, POISON_FLAWS, THROWING_FLAWS } from "./flaws.js";
 import { Invariants } from "./invariants.js";
@@ -21,6 +22,7 @@ const LONGEST_FAULT_MS = 9000;
 const SETTLE_WITHIN_MS = 120_000;
 const TURN_MS = 250;
 const ORDERLY_FAULTS = 4;
+const LONE_DEPLOYS = 2;
 
 /** One seeded run: a calm start, faults in a storm or one at a time, and then everything has to settle. */
 export class Scenario implements Run {
@@ -32,6 +34,7 @@ export class Scenario implements Run {
   /** The chance that a message on a link, or a commit's reply, is lost or repeated. */
   unreliability = 0;
   private readonly crowd = new Crowd(this);
+  private readonly deploys: Deploys;
   private readonly story: string[] = [];
   private readonly history = new WriteHistory();
   private readonly thrown = new Map<Mark, unknown>();
@@ -48,10 +51,12 @@ export class Scenario implements Run {
       settings: {
         playlists: { duel: { botFillSeconds: 2, rules }, solo: { teams: 1, rules } },
         fleet: { lostHostSeconds: 20, restoreSeconds: 30 },
+        rollout: { steps: [34, 100], stepSeconds: 2 },
       },
     });
     this.fleet = fleet;
     this.invariants = new Invariants(fleet, !this.profile.isNondeterministic);
+    this.deploys = new Deploys(this);
     fleet.network.onSend = ({ name }) => this.invariants.outputs.onSend(name);
     fleet.network.latencyMs = () => 1 + Math.floor(fleet.random() * (4 + this.jitterMs));
     fleet.network.tamper = (transit) => {
@@ -74,19 +79,21 @@ export class Scenario implements Run {
     for (let count = 0; count < profile.players; count++) fleet.addPlayer();
     await this.pass(CALM_MS);
 
-    if (profile.isOrderly) await this.strikeInTurn();
+    if (profile.isOrderly) await (profile.hasDeploys ? this.deployInTurn() : this.strikeInTurn());
     else await this.storm();
 
     if (invariants.violations.length === 0) await this.settle();
     this.crowd.isGoingHome = true;
     if (invariants.violations.length === 0) await this.outlast("never emptied", () => leftoversOf(this));
     const errors = fleet.errors.filter((error) => !error.includes(FLAW_MESSAGE));
-    const { poisoned, undone, unlucky } = invariants.fates;
+    const { poisoned, undone, unlucky, stranded } = invariants.fates;
     const counts = {
       faults: this.faults,
       ...this.counts,
       ...invariants.counts,
       ...invariants.outputs.counts,
+      ...invariants.trials.counts,
+      strandedRooms: stranded.size,
       poisonedHosts: poisoned.size,
       undoneEndings: undone.size,
       unluckyRooms: unlucky.size,
@@ -94,18 +101,21 @@ export class Scenario implements Run {
     return { seed: this.seed, violations: [...invariants.violations, ...errors], story: this.story, counts };
   }
 
-  addHost(): void {
+  addHost(build = this.deploys.lacking): SimHost {
     const { fleet, invariants, profile } = this;
     const number = fleet.hosts.length + 1;
     const id = `host-${number}`;
     const game = tallyGame({
       hostId: id,
+      version: build.version,
+      stateVersion: build.stateVersion,
       stateBytes: profile.stateBytes,
       isNondeterministic: profile.isNondeterministic,
       lineage: invariants.outputs.lineage,
       probe: probeOf(
         this,
         () => host,
+        build,
         () => this.poison(host),
         this.thrown,
       ),
@@ -117,10 +127,12 @@ export class Scenario implements Run {
     const host: SimHost = fleet.addHost({
       id,
       game,
+      version: build.version,
       settings,
       isReleased,
       node: `node-${number % profile.nodes}`,
     });
+    return host;
   }
 
   /** Runs `heal`, by default within a fault's longest time. */
@@ -168,6 +180,7 @@ export class Scenario implements Run {
     const { fleet, profile } = this;
     if (profile.hasPoisonRoom) this.scheduleFlaw(POISON_FLAWS);
     for (let count = 0; profile.hasThrowingRooms && count < 2; count++) this.scheduleFlaw(THROWING_FLAWS);
+    if (profile.hasDeploys) this.schedule(STORM_MS / 2, "a deploy", () => this.deploys.begin("storm"));
     // A few kinds of fault at a time find more than all of them at once.
     const faults = Object.entries({ ...this.singleFaults, ...WIDE_FAULTS, ...DOUBLE_STANDBY_FAULTS }).filter(
       ([kind]) => this.happens(kind.includes("drain") ? 0.6 : kind.includes("every") ? 0.15 : 0.3),
@@ -196,6 +209,24 @@ export class Scenario implements Run {
       this.schedule(TURN_MS, ...fleet.pick(Object.entries(faults))!);
       do await this.pass(TURN_MS);
       while (this.healings > 0);
+    }
+  }
+
+  /** Some deploys are the only fault, and the last meets one more. */
+  private async deployInTurn(): Promise<void> {
+    const { fleet, invariants, crowd, deploys } = this;
+    for (let count = 0; count <= LONE_DEPLOYS && (await this.settle()); count++) {
+      invariants.unharmed.clear();
+      invariants.outputs.cover();
+      crowd.isRestless = true;
+      this.inflict("a deploy", () => deploys.begin(count < LONE_DEPLOYS ? "alone" : "oneFault"));
+      if (count === LONE_DEPLOYS) {
+        const [kind, fault] = fleet.pick(
+          Object.entries(this.happens(0.4) ? OWNER_FAULTS : this.singleFaults),
+        )!;
+        this.later(() => this.inflict(kind, fault), 6000 * fleet.random());
+      }
+      if (!(await this.outlast("a deploy never ended", () => deploys.awaited))) return;
     }
   }
 
@@ -228,7 +259,9 @@ export class Scenario implements Run {
   private settle(): Promise<boolean> {
     this.crowd.isRestless = false;
     return this.outlast("never settled", async () =>
-      this.healings > 0 ? "hosts are still being killed" : (weaknessOf(this) ?? (await unrestOf(this))),
+      this.healings > 0
+        ? "hosts are still being killed"
+        : (this.deploys.awaited ?? weaknessOf(this) ?? (await unrestOf(this))),
     );
   }
 

@@ -8,13 +8,14 @@ const PROGRESS_SEEDS = 500;
 const COVERING_SEEDS = 50;
 
 const one = { type: "string", default: "1" } as const;
-const { values } = parseArgs({ options: { seed: one, count: one, jobs: one } });
+const { values } = parseArgs({ options: { seed: one, count: one, jobs: one, stride: one } });
 const [first, count, jobs] = [Number(values.seed), Number(values.count), Number(values.jobs)];
-if (![first, count, jobs].every(Number.isInteger) || count < 1 || jobs < 1)
-  throw new Error("--seed, --count and --jobs take whole numbers, and the last two at least 1.");
+const stride = Number(values.stride);
+if (![first, count, jobs, stride].every(Number.isInteger) || Math.min(count, jobs, stride) < 1)
+  throw new Error("--seed, --count, --jobs and --stride take whole numbers, and the last three at least 1.");
 
 const total: Record<string, number> = {};
-let nextSeed = first;
+let begun = 0;
 
 function tally(outcome: Outcome): void {
   const failed = outcome.violations.length > 0 ? 1 : 0;
@@ -37,7 +38,7 @@ function startJob(): void {
   const job = fork(fileURLToPath(new URL("job.ts", import.meta.url)));
   let seed: number | undefined;
   const feed = (): void => {
-    seed = nextSeed < first + count ? nextSeed++ : undefined;
+    seed = begun < count ? first + stride * begun++ : undefined;
     if (seed === undefined) job.disconnect();
     else job.send(seed);
   };
@@ -48,7 +49,7 @@ function startJob(): void {
   job.on("exit", (code, signal) => {
     if (seed === undefined) return;
     tally({ seed, violations: [`its process ended with ${signal ?? code}`], story: [], counts: {} });
-    if (nextSeed < first + count) startJob();
+    if (begun < count) startJob();
   });
   feed();
 }

@@ -18,7 +18,18 @@ const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 test.each(Array.from({ length: SEEDS / BATCH }, (_, batch) => [batch * BATCH + 1, (batch + 1) * BATCH]))(
   "seeds %i to %i break no promise",
   async (first, last) => {
-    const total = { moves: 0, rewinds: 0, takeovers: 0, coveredAnswers: 0, coveredJobs: 0, coveredKills: 0 };
+    const total = {
+      moves: 0,
+      rewinds: 0,
+      takeovers: 0,
+      coveredAnswers: 0,
+      coveredJobs: 0,
+      coveredKills: 0,
+      deploys: 0,
+      promotions: 0,
+      halts: 0,
+      returns: 0,
+    };
     for (let seed = first; seed <= last; seed++) {
       const outcome = await new Scenario(seed).run();
       if (outcome.violations.length > 0) expect.fail(describeFailure(outcome));
@@ -130,6 +141,15 @@ test.each([
     symptom: /had two owners/,
     seed: 3,
     stride: 1,
+  },
+  {
+    fault: "a room on trial that forgets the previous build's checkpoint",
+    file: "hosting/room-table.ts",
+    right: "new ReturnPoint(room, converted, true)",
+    wrong: "new ReturnPoint(room, converted)",
+    symptom: /a deploy alone ended \w+ as (failed|voided)/,
+    seed: 9,
+    stride: 5,
   },
 ])(
   "it catches $fault",

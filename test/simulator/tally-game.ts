@@ -3,6 +3,10 @@ import { Lineage, MAX_MARK, type Mark } from "./lineage.js";
 
 export interface TallyState {
   readonly roomId: string;
+  /** The build that created the room. */
+  readonly createdBy: string;
+  /** The `stateVersion` whose shape it has. */
+  readonly shape: number;
   mark: Mark;
   shouts: number;
   /** By caller, the number of the last `add` that was applied. */
@@ -26,7 +30,7 @@ export interface Added {
 /** Lets a scenario watch a host's copies of rooms, and make them misbehave. A replay calls it too. */
 export interface GameProbe {
   step(state: TallyState): void;
-  added(state: TallyState, reply: Added): void;
+  added(state: TallyState, reply: Added, startsJob: boolean): void;
   ended(state: TallyState): void;
   job(roomId: string, key: string, mark: Mark): Promise<void>;
   save(roomId: string): void;
@@ -35,6 +39,8 @@ export interface GameProbe {
 
 export interface TallyOptions {
   readonly hostId?: string;
+  readonly version?: string;
+  readonly stateVersion?: number;
   readonly stateBytes?: number;
   readonly lineage?: Lineage;
   readonly probe?: GameProbe;
@@ -51,18 +57,24 @@ export const TICK_RATE = 4;
  */
 export function tallyGame(options: TallyOptions = {}): Game {
   const { hostId, stateBytes = 0, lineage = new Lineage(), probe, isNondeterministic } = options;
+  const { version = "v1", stateVersion = 1 } = options;
   const note = (state: TallyState, change: string): Mark => (state.mark = lineage.after(state.mark, change));
   const count = t.int(0, MAX_MARK);
   let outside = 0;
   return defineGame({
     name: "tally",
-    stateVersion: 1,
+    stateVersion,
+    ...(stateVersion > 1 && {
+      upgrade: (saved) => ({ state: { ...(saved as { state: TallyState }).state, shape: stateVersion } }),
+    }),
     tickRate: TICK_RATE,
     input: { shout: t.press(), win: t.press() },
     view: { mark: count },
     commands: { add: { caller: count, number: count, startsJob: t.bool() } },
     create: ({ id }): TallyState => ({
       roomId: id,
+      createdBy: version,
+      shape: stateVersion,
       mark: lineage.after(0, id),
       shouts: 0,
       added: new Map(),
@@ -76,7 +88,7 @@ export function tallyGame(options: TallyOptions = {}): Game {
         const reply = { number, previous: state.added.get(caller) ?? 0, mark };
         state.added.set(caller, number);
         if (startsJob) startJob("pay", { roomId: state.roomId, mark });
-        probe?.added(state, reply);
+        probe?.added(state, reply, startsJob);
         return reply;
       },
     },
@@ -90,6 +102,7 @@ export function tallyGame(options: TallyOptions = {}): Game {
       note(state, key);
     },
     step(state, inputs, { emit, end, phase }) {
+      if (state.shape !== stateVersion) throw new Error(`${version} runs a state of version ${state.shape}`);
       if (phase === "playing") probe?.step(state);
       let change = isNondeterministic ? `${hostId} ${outside++}` : "step";
       let isWon = false;
