@@ -45,7 +45,7 @@ async function cluster({ maxHosts = 10 } = {}) {
     history = plan.history;
     for (const host of running()) if (host.host.standing.duty === "shutdown") host.terminate();
     if (plan.rollout.shortage && running().length < maxHosts) deploy(template.change, template.version);
-    fleet.time.after(PLAN_MS, control);
+    fleet.time.after(PLAN_MS, () => void control());
   };
   await control();
 
@@ -57,7 +57,7 @@ async function cluster({ maxHosts = 10 } = {}) {
     /** Deploys a v2 that fails once it has a room. */
     async halt() {
       let isBroken = false;
-      template = { version: "v2", change: { ...RAISED, step: () => void (isBroken && null.x) } };
+      template = { version: "v2", change: { ...RAISED, step: () => (isBroken ? null.x : undefined) } };
       await deployed.untilRooms("v2", 1);
       isBroken = true;
       await deployed.untilState("halted");

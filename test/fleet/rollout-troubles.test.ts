@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drains.js";
-import { rehearsals } from "../../control-plane/rollouts/rehearsals.js";
 import { MAX_RETURN_JOURNAL_BYTES } from "../../gameserver/hosting/return-point.js";
 import { replayEntry } from "../../gameserver/rooms/replay.js";
 import { shop } from "../../gameserver/rooms/shop.fixture.js";
@@ -12,7 +11,10 @@ const HELD = { steps: [100, "pause"] };
 /** A build with a raised `stateVersion`, whose steps throw once `breakIt` is called. */
 function breakable() {
   let isBroken = false;
-  return { change: { ...RAISED, step: () => void (isBroken && null.x) }, breakIt: () => (isBroken = true) };
+  return {
+    change: { ...RAISED, step: () => (isBroken ? null.x : undefined) },
+    breakIt: () => (isBroken = true),
+  };
 }
 
 test("a match that ends on the new build is not taken for a crash", async () => {
@@ -34,9 +36,11 @@ test("nor is a host that gets SIGTERM as its rehearsal begins", async () => {
   const { fleet, deploy, trial } = await deployment({ rooms: 1, rollout: HELD });
   const first = deploy();
   deploy();
-  fleet.store.onCommit = ({ writes }) => {
-    if (writes.some(({ key }) => key.startsWith(rehearsals.key("")))) first.terminate();
-    return true;
+  // It gets no rehearsal's order, so the rehearsal is still open when it has gone.
+  fleet.network.tamper = ({ to, message }) => {
+    if (to !== first.machine || !message?.isRehearsal) return 1;
+    first.terminate();
+    return 0;
   };
   await fleet.time.advance(2500);
   expect([first.machine.state, await trial()]).toMatchObject(["dead", { state: "canary" }]);

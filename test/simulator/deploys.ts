@@ -74,6 +74,9 @@ export class Deploys {
     scenario.tell(`all hosts but those of ${this.current.version} get SIGTERM`);
     for (const host of alive(fleet.hosts).filter(isOther)) host.terminate();
     await this.until("old hosts are left", () => !alive(fleet.hosts).some(isOther));
+    await this.until("a room has no host", async () =>
+      (await fleet.roomListings()).every(({ state }) => state === "running"),
+    );
   }
 
   private buildAfter({ stateVersion }: SimBuild): SimBuild {

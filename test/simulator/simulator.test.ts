@@ -85,7 +85,7 @@ test.each([
     right: "|| !isFromOwner(known, hostId, epoch)",
     wrong: "",
     symptom: /a checkpoint of \w+ was accepted from/,
-    seed: 2,
+    seed: 16,
     stride: 1,
   },
   {
@@ -103,7 +103,7 @@ test.each([
     right: "before.loneCrashes + Number(before.isAlone)",
     wrong: "before.loneCrashes + 1",
     symptom: /the healthy room \w+ was voided/,
-    seed: 22,
+    seed: 77,
     stride: 11,
   },
   {
@@ -112,7 +112,7 @@ test.each([
     right: "await this.api.giveUpSeat(this.roomId);",
     wrong: "if (!(end instanceof MatchfleetError)) await this.api.giveUpSeat(this.roomId);",
     symptom: /has a seat in \w+ after leave\(\) has resolved/,
-    seed: 18,
+    seed: 42,
     stride: 3,
   },
   {
