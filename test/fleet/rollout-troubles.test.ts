@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drains.js";
+import { forgetHostIfUnused, hosts } from "../../control-plane/fleet/host.js";
+import { transact } from "../../control-plane/store/transaction.js";
 import { MAX_RETURN_JOURNAL_BYTES } from "../../gameserver/hosting/return-point.js";
 import { replayEntry } from "../../gameserver/rooms/replay.js";
 import { shop } from "../../gameserver/rooms/shop.fixture.js";
@@ -32,18 +34,25 @@ test("a match that ends on the new build is not taken for a crash", async () => 
   expect(await trial()).toMatchObject({ state: "paused" });
 });
 
-test("nor is a host that gets SIGTERM as its rehearsal begins", async () => {
+test("nor is a host that shuts down in its rehearsal", async () => {
   const { fleet, deploy, trial } = await deployment({ rooms: 1, rollout: HELD });
   const first = deploy();
   deploy();
-  // It gets no rehearsal's order, so the rehearsal is still open when it has gone.
+  let isAsked = false;
   fleet.network.tamper = ({ to, message }) => {
     if (to !== first.machine || !message?.isRehearsal) return 1;
-    first.terminate();
+    isAsked = true;
     return 0;
   };
+  await fleet.until("it is asked to rehearse", () => isAsked);
+  // An empty host can be gone between two of the leader's passes, which never see it terminating.
+  first.machine.kill();
+  await transact(fleet.context.store, async (tx) => {
+    tx.put(hosts, first.id, { ...(await tx.get(hosts, first.id)), terminating: true });
+    await forgetHostIfUnused(fleet.context, tx, first.id);
+  });
   await fleet.time.advance(2500);
-  expect([first.machine.state, await trial()]).toMatchObject(["dead", { state: "canary" }]);
+  expect(await trial()).toMatchObject({ state: "canary" });
 });
 
 describe("with a raised stateVersion, a room keeps its way back", () => {
