@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { requestDrain } from "../../control-plane/drains/drains.js";
+import { forgetHostIfUnused, hosts } from "../../control-plane/fleet/host.js";
+import { transact } from "../../control-plane/store/transaction.js";
 import { MAX_RETURN_JOURNAL_BYTES } from "../../gameserver/hosting/return-point.js";
 import { replayEntry } from "../../gameserver/rooms/replay.js";
 import { shop } from "../../gameserver/rooms/shop.fixture.js";
@@ -11,7 +13,10 @@ const HELD = { steps: [100, "pause"] };
 /** A build with a raised `stateVersion`, whose steps throw once `breakIt` is called. */
 function breakable() {
   let isBroken = false;
-  return { change: { ...RAISED, step: () => isBroken && null.x }, breakIt: () => (isBroken = true) };
+  return {
+    change: { ...RAISED, step: () => (isBroken ? null.x : undefined) },
+    breakIt: () => (isBroken = true),
+  };
 }
 
 test("a match that ends on the new build is not taken for a crash", async () => {
@@ -27,6 +32,27 @@ test("a match that ends on the new build is not taken for a crash", async () => 
   await fleet.until("the room is gone", async () => (await fleet.roomListings()).length === 0);
   await fleet.time.advance(1000);
   expect(await trial()).toMatchObject({ state: "paused" });
+});
+
+test("nor is a host that shuts down in its rehearsal", async () => {
+  const { fleet, deploy, trial } = await deployment({ rooms: 1, rollout: HELD });
+  const first = deploy();
+  deploy();
+  let isAsked = false;
+  fleet.network.tamper = ({ to, message }) => {
+    if (to !== first.machine || !message?.isRehearsal) return 1;
+    isAsked = true;
+    return 0;
+  };
+  await fleet.until("it is asked to rehearse", () => isAsked);
+  // An empty host can be gone between two of the leader's passes, which never see it terminating.
+  first.machine.kill();
+  await transact(fleet.context.store, async (tx) => {
+    tx.put(hosts, first.id, { ...(await tx.get(hosts, first.id)), terminating: true });
+    await forgetHostIfUnused(fleet.context, tx, first.id);
+  });
+  await fleet.time.advance(2500);
+  expect(await trial()).toMatchObject({ state: "canary" });
 });
 
 describe("with a raised stateVersion, a room keeps its way back", () => {
