@@ -90,10 +90,10 @@ export const HostSettings = setting.section(
     ),
     moves: setting.section(
       {
-        maxFrozen: setting.count(8, "Rooms that are frozen for a move at one time.", 1, 10_000),
+        maxFrozen: setting.count(8, "The most rooms that are frozen for a move at one time.", 1, 10_000),
         spreadSeconds: setting.seconds(
           3.5,
-          "A drain's moves are spread over this long, to keep each pause short.",
+          "A drain's moves are spread over this long, to keep each pause short, or over up to three times as long if moves queue.",
           0,
           600,
         ),

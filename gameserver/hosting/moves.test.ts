@@ -249,11 +249,31 @@ describe("a move", () => {
         );
       };
       await source.order(...[...watchers.keys()].map(moveOrder));
-      await source.pass(Math.max(4000, 16 * moveMs));
+      await source.pass(Math.max(5000, 20 * moveMs));
       expect([mostFrozen, source.rooms.size]).toEqual([atOnce, 0]);
       expect(freezes).toEqual(Array.from({ length: 100 }, () => [1, 0]));
     },
   );
+
+  test("rooms wait unfrozen for a target that loads only one at a time", async () => {
+    const source = await Rig.start();
+    const roomIds = Array.from({ length: 20 }, (_, index) => `room${index}`);
+    for (const id of roomIds) await source.open({ id });
+    const pausesMs = new Map<string, number>();
+    let busyUntilMs = 0;
+    source.onStatus = ({ stage, spec }) => {
+      if (stage !== "frozen" || pausesMs.has(spec.id)) return;
+      busyUntilMs = Math.max(busyUntilMs, source.clock.elapsed()) + 200;
+      pausesMs.set(spec.id, busyUntilMs - source.clock.elapsed());
+      source.clock.after(pausesMs.get(spec.id)!, () =>
+        source.tell({ type: "redirect", roomId: spec.id, epoch: 2, url: "ws://b", tokens: [] }),
+      );
+    };
+    await source.order(...roomIds.map(moveOrder));
+    await source.pass(6000);
+    expect(source.rooms.size).toBe(0);
+    expect(Math.max(...pausesMs.values())).toBeLessThanOrEqual(2 * 200);
+  });
 });
 
 describe("shutdown", () => {

@@ -105,6 +105,11 @@ export class RoomCopy {
     return this.stage === "refused" || this.stage === "closed" ? 0 : this.spec.load;
   }
 
+  /** Null unless it is frozen. */
+  get frozenMs(): number | null {
+    return this.frozen && this.context.clock.elapsed() - this.frozen.sinceMs;
+  }
+
   get frozenBytes(): number {
     return this.frozen?.checkpoint.length ?? 0;
   }
