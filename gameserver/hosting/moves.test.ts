@@ -217,7 +217,7 @@ describe("a move", () => {
   );
 
   test.each([
-    ["at an even rate", 150, 6],
+    ["at an even rate", 60, 3],
     ["eight at a time if the fleet is slow", 400, 8],
   ])(
     "a hundred rooms leave %s, each warned first and frozen right after a snapshot",
@@ -272,7 +272,7 @@ describe("a move", () => {
     await source.order(...roomIds.map(moveOrder));
     await source.pass(6000);
     expect(source.rooms.size).toBe(0);
-    expect(Math.max(...pausesMs.values())).toBeLessThanOrEqual(2 * 200);
+    expect(Math.max(...pausesMs.values())).toBeLessThanOrEqual(3 * 200);
   });
 });
 

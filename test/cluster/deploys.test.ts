@@ -5,7 +5,8 @@ import { installedRelease } from "./installed.fixture.js";
 import { PLAYERS, whilePlaying } from "./play.js";
 
 const [image, nextImage] = [input("MATCHFLEET_TEST_IMAGE"), input("MATCHFLEET_TEST_NEXT_IMAGE")];
-const release = installedRelease();
+// On two nodes, capacity for a takeover would double the three hosts. The other files run with it.
+const release = installedRelease("--set=kubernetes.takeoverReserve=false");
 const kubectl = release.namespace.kubectl.bind(release.namespace);
 const SIDECAR = "agones-gameserver-sidecar";
 
