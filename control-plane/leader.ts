@@ -11,7 +11,7 @@ import { settleSilences } from "./recovery/silence.js";
 import { sweepHosts } from "./recovery/sweep-hosts.js";
 import { ResultEviction, sweepResults } from "./results/retention.js";
 import { Outbox } from "./results/webhook.js";
-import { advanceTrial } from "./rollouts/trials.js";
+import { Trials } from "./rollouts/trials.js";
 import { expireReservations, expireInvitations } from "./rooms/sweep-rooms.js";
 import { sweepLobbies } from "./social/reconcile-lobby.js";
 import { channels } from "./store/channels.js";
@@ -65,7 +65,8 @@ export class Leader {
     const standbys = this.repeat("standbys", STANDBYS_MS, () =>
       chooseStandbys(context, leadership.isSettled),
     );
-    const trials = whenSettled("rollout", SWEEP_MS, () => advanceTrial(context));
+    const trials = new Trials(context);
+    const rollout = whenSettled("rollout", SWEEP_MS, () => trials.pass());
     this.repeat("suspects", SWEEP_MS, () => clearSuspects(context));
     this.repeat("arrivals", SWEEP_MS, () => expireReservations(context));
     this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
@@ -88,7 +89,7 @@ export class Leader {
       context.store.subscribe(channels.silence, () => silences.wake()),
       context.store.subscribe(channels.fleet, () => {
         leadership.contend();
-        for (const loop of [drains, restores, hosts, standbys, trials]) loop.wake();
+        for (const loop of [drains, restores, hosts, standbys, rollout]) loop.wake();
       }),
     ];
   }

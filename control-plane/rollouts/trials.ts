@@ -31,21 +31,38 @@ import { moveCanaries, recallRooms } from "./trial-moves.js";
 
 const REHEARSAL_MS = 20_000;
 
-/** Advances the trial, and then moves the rooms that its stage calls for. */
-export async function advanceTrial(context: DrainContext): Promise<void> {
-  const isAnyUnproven = await transact(context.store, async (tx) => {
-    const known = await tx.get(builds, THE_FLEET);
-    if (known && (await isAtRest(tx, known))) return false;
-    const fleet = await readFleet(tx);
-    if (!known && fleet.length === 0) return false;
-    const facts = { now: context.clock.now(), fleet, rollout: await tx.peek(rollouts, THE_FLEET) };
-    const planned = planBuilds(known ?? firstBuilds(facts), facts);
-    const next = planned.trial ? await advanceStage(context, tx, planned, planned.trial, fleet) : planned;
-    saveBuilds(context, tx, known, next, fleet);
-    return next.unproven.length > 0;
-  });
-  // Apart, since a room's record changes too often to be in the commit of a halt.
-  if (isAnyUnproven) await transact(context.store, (tx) => moveRooms(context, tx));
+/** The leader's work for trials. */
+export class Trials {
+  private hasSeenBuilds = false;
+  private missingSinceMs: number | undefined;
+
+  constructor(private readonly context: DrainContext) {}
+
+  /** Advances the trial, and then moves the rooms that its stage calls for. */
+  async pass(): Promise<void> {
+    const { context } = this;
+    const isAnyUnproven = await transact(context.store, async (tx) => {
+      const known = await tx.get(builds, THE_FLEET);
+      if (this.awaitsHosts(known) || (known && (await isAtRest(tx, known)))) return false;
+      const fleet = await readFleet(tx);
+      if (!known && fleet.length === 0) return false;
+      const facts = { now: context.clock.now(), fleet, rollout: await tx.peek(rollouts, THE_FLEET) };
+      const planned = planBuilds(known ?? firstBuilds(facts), facts);
+      const next = planned.trial ? await advanceStage(context, tx, planned, planned.trial, fleet) : planned;
+      saveBuilds(context, tx, known, next, fleet);
+      return next.unproven.length > 0;
+    });
+    // Apart, since a room's record changes too often to be in the commit of a halt.
+    if (isAnyUnproven) await transact(context.store, (tx) => moveRooms(context, tx));
+  }
+
+  /** An emptied store shows here before the lease is missed. The first host to report again is not the whole fleet. */
+  private awaitsHosts(known: Builds | undefined): boolean {
+    const { clock, settings } = this.context;
+    this.hasSeenBuilds ||= known !== undefined;
+    this.missingSinceMs = known || !this.hasSeenBuilds ? undefined : (this.missingSinceMs ?? clock.elapsed());
+    return clock.elapsed() - (this.missingSinceMs ?? -Infinity) < settings.fleet.settleSeconds * 1000;
+  }
 }
 
 /** Writes a change, and tells those whom it concerns. */

@@ -71,7 +71,10 @@ test("a link with over 16 MiB still to send carries only signs of life", async (
 });
 
 test("a hello lists at most 16 MiB of checkpoints, and the rest follow it", async () => {
-  const rig = await Rig.start({ game: gameOf(3.9 * MIB), settings: { moves: { frozenSeconds: 60 } } });
+  const rig = await Rig.start({
+    game: gameOf(3.9 * MIB),
+    settings: { moves: { frozenSeconds: 60, spreadSeconds: 0 } },
+  });
   const ids = ["a", "b", "c", "d", "e", "f", "g"];
   for (const id of ids) await rig.open({ id, rules });
   for (const roomId of ids)

@@ -31,7 +31,7 @@ export default defineGame({
     },
   },
   jobs: {
-    bill: async ({ seat, bought }, { key }) => (console.log(`bill ${key} ${seat}/${bought}`), null),
+    bill: async ({ seat, bought }, { key }) => (console.log("bill %s %d/%d", key, seat, bought), null),
   },
   onJob(state, { args }) {
     state.wallets.get(args.seat).billed++;

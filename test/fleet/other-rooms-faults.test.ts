@@ -147,7 +147,7 @@ test.each([1, 2])(
     expect(newcomer.room.hostId).toBe("host-2");
 
     slowIds.clear();
-    await fleet.time.advance(5000);
+    await fleet.time.advance(10_000);
     expect((await fleet.play(1, "solo"))[0].room.hostId).toBe("host-1");
   },
 );

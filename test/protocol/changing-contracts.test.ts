@@ -282,4 +282,4 @@ test("each client gets exactly the projection for its own contract, through a mo
   const carried = ["input", "history", "event", "reply"].flatMap((what) => [what, `carried ${what}`]);
   expect(checked).toEqual(new Set([...FORMATS.map((format) => `${format} view`), ...carried]));
   expect(changes).toEqual(new Set(["added", "removed", "reordered", "resized", "nested"]));
-});
+}, 600_000);

@@ -365,6 +365,7 @@ test("every example in /docs is accepted as it is given", async () => {
     for (const route of ["PATCH /v1/me/lobby", "PATCH /v1/me/lobby/member", `POST /v1/me/lobby/${launch}`])
       await execute(route, leader);
   }
-  for (const route of ["POST /v1/backend/tickets", "POST /v1/backend/rooms"]) await execute(route, ADMIN_KEY);
+  for (const route of ["POST /v1/backend/tickets", "POST /v1/backend/rooms", "POST /v1/admin/contracts"])
+    await execute(route, ADMIN_KEY);
   expect([...untried].map(({ path }) => path)).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import { Leader } from "../../control-plane/leader.js";
-import { register } from "../../control-plane/links/host-link.js";
+import { register } from "../../control-plane/links/registration.js";
 import { readResult } from "../../control-plane/results/read-results.js";
 import { RESULTS_BY_TIME } from "../../control-plane/results/result.js";
 import { recordResult } from "../../control-plane/rooms/endings.js";
