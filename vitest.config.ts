@@ -13,7 +13,10 @@ const SLOW_TESTS =
     .split(" ")
     .map((name) => `test/system/${name}.test.ts`);
 const isShort = process.env.npm_lifecycle_event === "test" && process.env.MATCHFLEET_TEST_SWEEPS !== "long";
-if (isShort) console.log(`NOT RUN without MATCHFLEET_TEST_SWEEPS=long: ${SLOW_TESTS.join(", ")}`);
+if (isShort && !process.env.MATCHFLEET_TEST_NOT_RUN)
+  console.log(`NOT RUN without MATCHFLEET_TEST_SWEEPS=long: ${SLOW_TESTS.join(", ")}`);
+// Each project loads this file again.
+process.env.MATCHFLEET_TEST_NOT_RUN = "named";
 
 export default defineConfig({
   resolve: {

@@ -22,6 +22,8 @@ const SILENT_POLL_MS = 500;
  * that a host has died. Each false alarm doubles it, until there has been none for a while.
  */
 const STANDBY_AFTER_MS = { lossy: 200, reliable: 500 };
+/** For this long after `moving`, silence is taken for the move's pause. */
+const MOVE_MS = 5000;
 const FALSE_ALARM_MEMORY_MS = 20_000;
 /** After a drop, the standby has this long before the control plane is asked too. */
 const STANDBY_HEAD_START_MS = 1000;
@@ -67,6 +69,7 @@ export class Connection {
   private falseAlarms = 0;
   private falseAlarmAt = 0;
   private attachedAt = 0;
+  private movingUntil = 0;
   private shortLinks = 0;
   private unsteadySince = 0;
   /** Set while looking for a host, or while asking about a silent one. */
@@ -164,7 +167,7 @@ export class Connection {
   private attach(link: Link, welcome: Welcome): void {
     this.endSearches();
     // A silent socket is given up only now that another has been welcomed.
-    if (this.link) this.disconnects++;
+    if (this.link && !this.expectsMove) this.disconnects++;
     this.link?.close();
     this.link = link;
     this.attachedAt = this.environment.clock.elapsed();
@@ -173,7 +176,7 @@ export class Connection {
       onRecord: (record) => {
         if (record.type === "standby")
           this.noteStandby({ url: record.url ?? link.url, resume: record.resume });
-        if (record.type === "moving") this.spare.open(record.url);
+        if (record.type === "moving") this.prepareMove(record.url);
         // A gateway keeps the socket open while the room moves, and the next host says welcome on it.
         else if (record.type === "welcome") this.acceptWelcome(link, record);
         else this.listener.onRecord(record);
@@ -185,7 +188,17 @@ export class Connection {
     if (this.link === link) this.setStatus("connected");
   }
 
+  private prepareMove(url: string): void {
+    this.movingUntil = this.environment.clock.elapsed() + MOVE_MS;
+    this.spare.open(url);
+  }
+
+  private get expectsMove(): boolean {
+    return this.environment.clock.elapsed() < this.movingUntil;
+  }
+
   private acceptWelcome({ url }: Link, welcome: Welcome): void {
+    this.movingUntil = 0;
     this.resume = this.listener.isSpectator ? null : { url, resume: welcome.resume };
     this.noteStandby(null);
     this.listener.onWelcome(welcome, url);
@@ -252,7 +265,9 @@ export class Connection {
     if (this.environment.clock.elapsed() - this.falseAlarmAt > FALSE_ALARM_MEMORY_MS) this.falseAlarms = 0;
     const standbyAfterMs = STANDBY_AFTER_MS[this.isLossy ? "lossy" : "reliable"] * 2 ** this.falseAlarms;
     const limitMs = Math.max(SILENCE_MS, 1.5 * this.snapshotGapMs);
-    if (silentMs >= Math.min(limitMs, Math.max(standbyAfterMs, 3 * this.snapshotGapMs))) this.seekStandby();
+    // A move is slow when hosts are busy, and one more socket from each player would make it slower.
+    const patienceMs = this.expectsMove ? limitMs : Math.max(standbyAfterMs, 3 * this.snapshotGapMs);
+    if (silentMs >= Math.min(limitMs, patienceMs)) this.seekStandby();
     if (silentMs >= (this.matchEnded ? ENDED_SILENCE_MS : GIVE_UP_MS)) {
       const error = new MatchfleetError("network", `The host was silent for ${GIVE_UP_MS / 1000} s`);
       if (!this.matchEnded) this.disconnects++;

@@ -1,6 +1,8 @@
 import type { FastifyDynamicSwaggerOptions } from "@fastify/swagger";
 import type { TObject } from "@sinclair/typebox";
 import type { FastifySchema } from "fastify";
+import { contractOf } from "../../protocol/contracts/contract.js";
+import { t } from "../../protocol/fields.js";
 import { SECURITY_SCHEMES } from "./callers.js";
 import { withKeyHeader } from "./idempotency.js";
 
@@ -68,6 +70,15 @@ function exampleBodies(playlist: string): Readonly<Record<string, object>> {
     "/v1/me/lobby/member": { team: 0, ready: true },
     "/v1/backend/tickets": { playlist, players: [{ playerId: "user-1", name: "Ann" }] },
     "/v1/backend/rooms": { playlist, players: [{ playerId: "user-2", name: "Bob" }], bots: true },
+    "/v1/admin/contracts": contractOf({
+      name: "example",
+      tickRate: 20,
+      input: { jump: t.press() },
+      view: { score: t.int(0, 99) },
+      commands: {},
+      replies: {},
+      events: {},
+    }),
   };
 }
 

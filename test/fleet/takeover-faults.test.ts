@@ -105,3 +105,21 @@ test("a journal that a restore has skipped is not replayed after the next crash"
   await fleet.time.advance(500);
   expect(await reply).toEqual({ owned: 5 });
 });
+
+test("a slow move to the room's standby is no disconnect, and no player knocks there", async () => {
+  const fleet = new SimFleet({ game: shop });
+  const owner = fleet.addHost();
+  await fleet.settled();
+  const players = await fleet.play(2);
+  const standby = fleet.addHost();
+  await fleet.until("the room is protected", () => fleet.standbyOf(owner, players[0].room.id) === standby);
+  await requestDrain(fleet.context, owner.id);
+  await fleet.until("the room is frozen", () => owner.copies[0].stage === "frozen", 5000, 1);
+  const replicas = fleet.replicas.map(({ machine }) => machine);
+  for (const machine of replicas) machine.pause();
+  await fleet.time.advance(1100);
+  expect(standby.host.sizes.waiters).toBe(0);
+  for (const machine of replicas) machine.resume();
+  await fleet.time.advance(1000);
+  for (const { room } of players) expect(room.stats).toMatchObject({ moves: 1, disconnects: 0 });
+});
