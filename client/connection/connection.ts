@@ -303,9 +303,10 @@ export class Connection {
       } else {
         const switchOver = (): void => {
           if (signal.aborted) return;
+          // The control plane's answer may overtake the redirect of a slow move.
+          if (!this.expectsMove || answer.url === this.link?.url) this.disconnects++;
           this.link?.close();
           this.detach();
-          this.disconnects++;
           this.connect({ url: answer.url, token: answer.token });
         };
         const spare = this.spare.open(answer.url);
