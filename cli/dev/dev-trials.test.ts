@@ -8,7 +8,10 @@ function develop() {
   const trials = new DevTrials(admin, (line) => lines.push(line));
   const see = (onDisk, state, oldRooms = 1) => {
     shown = state && { version: "v2", state, cause: state === "halted" ? "It threw:\n\u001bno" : null };
-    return trials.follow(onDisk, [{ version: "v1", rooms: oldRooms }]);
+    return trials.follow(onDisk, [
+      { version: "v1", rooms: oldRooms },
+      { version: "v2", rooms: 0 },
+    ]);
   };
   return { lines, commands, see };
 }

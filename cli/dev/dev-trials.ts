@@ -14,6 +14,8 @@ export class DevTrials {
 
   /** `version` is the build that is on disk. */
   async follow(version: string, hosts: readonly HostListing[]): Promise<void> {
+    // Its trial can be resumed only once it has a host.
+    if (!hosts.some((host) => host.version === version)) return;
     const trial = await this.admin.trial();
     const isNewSave = version !== this.lastVersion;
     this.lastVersion = version;

@@ -2,7 +2,7 @@ import { MatchfleetError } from "../../protocol/errors.js";
 import type { RolloutCommand, TrialListing } from "../../protocol/rest.js";
 import type { Context } from "../core/context.js";
 import { builds, type Builds, type Trial } from "../fleet/builds.js";
-import { readFleet, THE_FLEET, type HostView } from "../fleet/host.js";
+import { isDraining, readFleet, THE_FLEET, type HostView } from "../fleet/host.js";
 import { channels } from "../store/channels.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import { begun, halted, promoted } from "./plan-builds.js";
@@ -22,13 +22,15 @@ export async function readTrial(
   const { version, stage, isPaused } = known.trial;
   const settings = context.settings.rollout;
   const sides = sidesOf(await readFleet(tx), known, version);
+  const serving = sides.proven.filter((host) => host.heartbeat && !isDraining(host));
   const canary = stage.kind === "canary" ? stage : undefined;
   const isWaiting = isPaused || (canary && settings.steps[canary.step] === "pause");
   const endsAt =
     canary?.filledAt != null && !isWaiting ? canary.filledAt + settings.stepSeconds * 1000 : null;
   return {
     version,
-    previousVersion: known.unproven.find((each) => each.version === version)?.fallback ?? null,
+    previousVersion:
+      known.proven.findLast((each) => serving.some(({ build }) => build.version === each)) ?? null,
     state: stage.kind === "halted" ? "halted" : isWaiting ? "paused" : canary ? "canary" : "rehearsal",
     step: canary ? Math.min(canary.step + 1, settings.steps.length) : 0,
     steps: settings.steps.length,
@@ -57,6 +59,8 @@ export function commandRollout(
     if (version !== (expected ?? version))
       throw new MatchfleetError("no_trial", `Build ${version} is on trial, and not ${expected}.`);
     const fleet = await readFleet(tx);
+    if (command === "resume" && !fleet.some(({ build }) => build.version === version))
+      throw new MatchfleetError("no_trial", `No host runs build ${version}. Start one, and then resume.`);
     saveBuilds(context, tx, known, obeyed(context, command, known, known.trial, fleet), fleet);
     tx.notify(channels.fleet);
     return version;

@@ -266,3 +266,13 @@ test("an idle fleet's new build, and one with no other beside it, need no trial"
   await fleet.time.advance(1000);
   expect([await trial(), (await fleet.hostListing(third.id)).trial]).toEqual([null, undefined]);
 });
+
+test("a halted trial whose hosts have gone still names the previous build, and cannot be resumed", async () => {
+  const { fleet, deploy, command, trial, untilState } = await deployment({ rooms: 1 });
+  const bad = deploy({ step: () => JSON.parse("{") });
+  await untilState("halted");
+  bad.terminate();
+  await fleet.time.advance(2000);
+  expect(await trial()).toMatchObject({ state: "halted", previousVersion: "v1" });
+  await expect(command("resume")).rejects.toThrow("No host runs build v2.");
+});
