@@ -91,8 +91,10 @@ export async function runBusyFleet(sandbox: Sandbox, version: Installation): Pro
 
   // A restore and a move, since a room's record has fields that only they fill.
   const [drainedHost] = await Promise.all([host("drained"), checkpointed(publicRoom)]);
-  await firstHost.child.stop("SIGKILL");
+  // Frozen first, since a standby takes a killed host's room over with no report of silence.
+  firstHost.child.process.kill("SIGSTOP");
   await arrivedAt(drainedHost.id, publicRooms);
+  await firstHost.child.stop("SIGKILL");
   const stoppedHost = await host("stopped");
   await api.call(`POST /v1/admin/hosts/${drainedHost.id}/drain`);
   await arrivedAt(stoppedHost.id, publicRooms);

@@ -21,7 +21,7 @@ export class Child {
   readonly exitCode: Promise<number | null>;
   private hasExited = false;
 
-  constructor(private readonly process: ChildProcess) {
+  constructor(readonly process: ChildProcess) {
     process.stdout?.setEncoding("utf8").on("data", (text: string) => {
       this.stdout += text;
       this.output += text;
