@@ -61,7 +61,7 @@ async function prepareOrder(
   };
   if (target.arrivalId === standbyOf(room)?.id) return { ...prepare, source: "standby" };
   if (fetches) return { ...prepare, source: "store" };
-  const saved = await readSaved(tx, room);
+  const saved = await readSaved(tx, room.spec.id);
   return saved && { ...prepare, ...saved };
 }
 

@@ -107,7 +107,7 @@ export class TransferLink {
         return isOwn ? readSample(tx, roomId) : undefined;
       }
       const { target } = room.state;
-      return target.arrivalId === arrivalId && target.loadable ? readSaved(tx, room) : undefined;
+      return target.arrivalId === arrivalId && target.loadable ? readSaved(tx, roomId) : undefined;
     });
     if (saved) this.channel.send({ type: "fetched", roomId, arrivalId, ...saved });
   }

@@ -3,8 +3,8 @@ import type { RoomSpec, RoomStatus } from "../../runtime/link/room-status.js";
 import type { Context } from "../core/context.js";
 import type { TrialStage } from "../fleet/builds.js";
 import { ownedBy, type HostView } from "../fleet/host.js";
-import { canLoad } from "../rooms/moves.js";
-import { checkpoints, isIn, rooms, standbyOf, type RoomRecord } from "../rooms/room.js";
+import { canLoad, readSaved } from "../rooms/moves.js";
+import { isIn, rooms, standbyOf, type checkpoints, type RoomRecord } from "../rooms/room.js";
 import { channels } from "../store/channels.js";
 import { Table } from "../store/table.js";
 import type { Transaction } from "../store/transaction.js";
@@ -33,10 +33,7 @@ export interface Rehearsal {
 
 /** Both by room. */
 export const rehearsals = new Table<Rehearsal>({ name: "rehearsal", format: 1 });
-const samples = new Table<{ readonly bytes: Uint8Array; readonly journal: Uint8Array }>({
-  name: "sample",
-  format: 1,
-});
+const samples: typeof checkpoints = new Table({ name: "sample", format: 1 });
 
 type Stage = Extract<TrialStage, { kind: "rehearsal" }>;
 
@@ -134,10 +131,6 @@ export async function storeSample(
 }
 
 /** What the host is to replay, if the store has anything. */
-export async function readSample(
-  tx: Transaction,
-  roomId: string,
-): Promise<{ checkpoint: Uint8Array; journal?: Uint8Array } | undefined> {
-  const saved = (await tx.peek(samples, roomId)) ?? (await tx.peek(checkpoints, roomId));
-  return saved && { checkpoint: saved.bytes, ...(saved.journal && { journal: saved.journal }) };
+export async function readSample(tx: Transaction, roomId: string): ReturnType<typeof readSaved> {
+  return (await readSaved(tx, roomId, samples)) ?? readSaved(tx, roomId);
 }

@@ -106,12 +106,13 @@ export async function reserve(
   });
 }
 
-/** What the target of a move or a restore is to load, if the store has it. */
+/** What a host is to load of the room, if the store has it. */
 export async function readSaved(
   tx: Transaction,
-  room: ReservedRoom,
+  roomId: string,
+  table = checkpoints,
 ): Promise<{ checkpoint: Uint8Array; journal?: Uint8Array } | undefined> {
-  const saved = await tx.peek(checkpoints, room.spec.id);
+  const saved = await tx.peek(table, roomId);
   return saved && { checkpoint: saved.bytes, ...(saved.journal && { journal: saved.journal }) };
 }
 
