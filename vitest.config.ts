@@ -7,11 +7,18 @@ const source = (path: string): string => fileURLToPath(new URL(path, import.meta
 /** `startHost` turns on Node's async hooks, which would slow every later test in a shared worker. */
 const SYSTEM_TESTS = ["test/system/**/*.test.ts", "gameserver/start-host.test.ts"];
 
-/** These take over half of the system tests' time. `npm test` runs them only with long sweeps, as in `.ci/run`. */
-const SLOW_TESTS =
-  "chaos commands console dashboards eights game-loading inspect interruptions kubernetes new-game phone regions replay turf"
-    .split(" ")
-    .map((name) => `test/system/${name}.test.ts`);
+const testsIn = (folder: string, names: string): string[] =>
+  names.split(" ").map((name) => `test/${folder}/${name}.test.ts`);
+/** These take over half of all tests' time. `npm test` runs them only with long sweeps, as in `.ci/run`. */
+const SLOW_TESTS = [
+  ...testsIn(
+    "system",
+    "chaos commands console contracts dashboards eights game-loading inspect interruptions keys",
+  ),
+  ...testsIn("system", "kubernetes new-game phone regions regions-plain replay room-faults turf udp workers"),
+  ...testsIn("chart", "doctor redis"),
+  ...testsIn("simulator", "lasting"),
+];
 const isShort = process.env.npm_lifecycle_event === "test" && process.env.MATCHFLEET_TEST_SWEEPS !== "long";
 if (isShort && !process.env.MATCHFLEET_TEST_NOT_RUN)
   console.log(`NOT RUN without MATCHFLEET_TEST_SWEEPS=long: ${SLOW_TESTS.join(", ")}`);
@@ -50,6 +57,7 @@ export default defineConfig({
             "test/cluster",
             "test/compat",
             ...SYSTEM_TESTS,
+            ...(isShort ? SLOW_TESTS : []),
             "examples/starter",
           ],
         },
