@@ -249,7 +249,7 @@ export class HostRooms {
         await apply(context, tx, identity, room, plan);
         continue;
       }
-      const takeover = await this.planTakeover(tx, roomId, room);
+      const takeover = await this.planTakeover(tx, roomId, room, copy);
       if ("change" in takeover) {
         await applyTakeover(context, tx, identity, takeover);
         continue;
@@ -270,6 +270,7 @@ export class HostRooms {
     tx: Transaction,
     roomId: string,
     room: RoomRecord | undefined,
+    copy: RoomStatus | undefined,
   ): Promise<TakeoverChange | TakeoverOrders> {
     const { clock } = this.context;
     const { hostId } = this.identity;
@@ -279,7 +280,7 @@ export class HostRooms {
     const ownerHeartbeat = ownerId ? await tx.peek(heartbeats, ownerId) : undefined;
     const facts = { now: clock.now(), hostId, room, orphan, ownerHeartbeat };
     // A new reservation would have the refused one's id, and so be aborted at once, again and again.
-    const plan = planTakeover(facts, this.copies.get(roomId)?.stage !== "refused");
+    const plan = planTakeover(facts, copy?.stage !== "refused");
     const isTakeover = "change" in plan && plan.change === "takeOver";
     return isTakeover && !(await mayHost(tx, plan.room, hostId)) ? planTakeover(facts, false) : plan;
   }
