@@ -124,7 +124,14 @@ describe("queueing", () => {
       body: { playlist: "duel", viewVersion },
       headers: { authorization: "Bearer guest" },
     });
-    expect(fleet.socket.hello).toEqual({ type: "hello", token: "for-a", viewVersion, acks: true, tick: 0 });
+    expect(fleet.socket.hello).toEqual({
+      type: "hello",
+      token: "for-a",
+      viewVersion,
+      acks: true,
+      holds: true,
+      tick: 0,
+    });
   });
 
   test("an expired ticket rejects", async () => {

@@ -75,6 +75,8 @@ export interface MatchfleetOptions<Game extends GameContract = GameContract> {
   readonly storage?: SessionStorage;
   /** `udp()` from `matchfleet/udp`, in Node. By default, rooms are played over WebSocket. */
   readonly transport?: Transport;
+  /** While nothing changes, get only a few snapshots a second. `room.tick` then advances in jumps. */
+  readonly quietSnapshots?: boolean;
 }
 
 /** One player's client, in any environment. */
@@ -114,6 +116,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
       session,
       game,
       viewVersion: viewVersionOf(game),
+      quietSnapshots: options.quietSnapshots ? true : undefined,
       lossyLinkTo,
       notePass: sockets && ((hostUrl, pass) => sockets.notePass(hostUrl, pass)),
     };

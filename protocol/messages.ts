@@ -7,6 +7,8 @@ export const JSON_SUBPROTOCOL = "matchfleet.v1.json";
 /** A spectator's seat and team. */
 export const NO_SEAT = -1;
 export const IDLE_SNAPSHOT_MS = 500;
+/** A quiet room still sends a snapshot this often, well within the silence after which a client tries the standby. */
+export const QUIET_SNAPSHOT_MS = 250;
 
 /** The first message on a socket. It carries exactly one of `token` and `resume`. */
 export interface Hello {
@@ -27,6 +29,10 @@ export interface Hello {
    * that has taken the room over see that nothing was lost.
    */
   readonly tick?: number;
+  /** Asks to leave out inputs that repeat the one before. The welcome's `holdSteps` grants it. */
+  readonly holds?: boolean;
+  /** Asks for no snapshots that say nothing new. The welcome's `quietSteps` grants it. */
+  readonly quiet?: boolean;
 }
 
 export interface Welcome {
@@ -52,6 +58,10 @@ export interface Welcome {
   readonly commands?: CommandTerms;
   /** The game has `lagCompensation`, so each input should name its moment. */
   readonly moments?: boolean;
+  /** An input stands for up to this many steps, so the client may leave out those that repeat it. */
+  readonly holdSteps?: number;
+  /** Snapshots are due every so many steps. Where one is missing, the view was as in the one before. */
+  readonly quietSteps?: number;
   /** The game is turn-based: it takes no inputs, and while nothing happens it repeats a snapshot every IDLE_SNAPSHOT_MS. */
   readonly turns?: boolean;
   /** The room can sleep, so it is found again by its id, and not as the player's one seat. */
@@ -101,10 +111,12 @@ export interface Notice {
 
 export interface SnapshotHeader {
   readonly tick: number;
-  /** The last input sequence that a step applied. */
+  /** The last input sequence that a step applied, or took to be left out. */
   readonly ack: number;
-  /** Inputs still queued. */
+  /** Inputs still queued. With `holdSteps`, how many were ahead of the last one when it came. */
   readonly depth: number;
+  /** The last input that has come. Where it is absent, that is `ack` plus `depth`. */
+  readonly received?: number;
   /** How many of this player's sequence numbers no step ever applied. */
   readonly lost: number;
 }

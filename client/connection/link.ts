@@ -150,6 +150,7 @@ type Check = (value: unknown) => boolean;
 const isText: Check = (value) => typeof value === "string";
 /** The SDK sends these numbers back, or the next ones, in at most 49 bits. */
 const isSerial: Check = (value) => isCount(value) && value < 2 ** 48;
+const isOptionalCount: Check = (value) => value === undefined || isCount(value);
 const COMMAND_TERMS = ["received", "nextReply", "maxBytes", "perSecond", "burst"];
 
 /** The fields of a host's messages that the SDK computes with. It only passes the others on. */
@@ -166,6 +167,8 @@ const CHECKS = new Map(
       timeline: isCount,
       resume: isText,
       maxQueuedInputs: isCount,
+      holdSteps: isOptionalCount,
+      quietSteps: isOptionalCount,
       commands: (terms) =>
         terms === undefined || (isRecord(terms) && COMMAND_TERMS.every((key) => isSerial(terms[key]))),
     },

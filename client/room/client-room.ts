@@ -44,6 +44,7 @@ export interface RoomSetup<Game extends GameContract> {
   readonly session: SavedSession;
   readonly game: Game;
   readonly viewVersion: string;
+  readonly quietSnapshots?: boolean;
   /** Asked at each welcome: a new link if the socket to `url` is lossy. */
   readonly lossyLinkTo?: (url: string) => LossyLink | undefined;
   readonly notePass?: (url: string, pass: string) => void;
@@ -85,6 +86,8 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
   private currentView: ViewOf<Game["view"]> | undefined;
   private hasBase = false;
   private isTurnBased = false;
+  /** Set if the host leaves out snapshots that say nothing: the steps from one to the next otherwise. */
+  private quietSteps: number | undefined;
   private resume: { url: string; resume: string } | undefined;
   private moves = 0;
   private rewinds = 0;
@@ -128,7 +131,6 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
       hello: ({ token, resume }) => {
         const { inputs, messages } = this;
         const cursor = this.cursor.received;
-        const lastSeq = inputs.pending > 0 ? inputs.lastSeq : undefined;
         return messages.hello({
           type: "hello",
           token,
@@ -136,8 +138,10 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
           viewVersion,
           acks: true,
           cursor,
-          lastSeq,
+          lastSeq: inputs.lastUnconfirmedSeq,
           tick: this.tick,
+          holds: true,
+          quiet: setup.quietSnapshots,
         });
       },
       roundTripMs: () => this.inputs.roundTripMs,
@@ -239,6 +243,7 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     this.isSpectator ||= welcome.seat === NO_SEAT;
     const { rewound } = welcome;
     this.isTurnBased = welcome.turns === true;
+    this.quietSteps = welcome.quietSteps;
     this.canSleep = welcome.canSleep === true;
     this.isFoundById ||= this.canSleep;
     // A restore also undoes a result that was never stored.
@@ -325,13 +330,14 @@ export class ClientRoom<Game extends GameContract> implements Room<Game> {
     // A turn-based room repeats its snapshot only to show that it is alive.
     const isRepeat = this.isTurnBased && this.hasBase && snapshot.tick === this.tick;
     if (!isRepeat) this.currentView = undefined;
-    if (this.hasBase && !this.isTurnBased) this.allowSnapshotGap(Math.max(2, snapshot.tick - this.tick));
+    if (this.hasBase && !this.isTurnBased)
+      this.allowSnapshotGap(Math.max(2, this.quietSteps ?? snapshot.tick - this.tick));
     this.hasBase = true;
     this.tick = snapshot.tick;
     this.inputs.onSnapshot(snapshot);
     // A player confirms snapshots with each input.
     if (this.isSpectator || this.isTurnBased) this.lossy?.send();
-    if (!isRepeat) this.smooth.onSnapshot();
+    if (!isRepeat) this.smooth.onSnapshot(this.quietSteps);
     this.calls.onSnapshot(this.tick);
     // Only a snapshot that follows the probe answers it: the host may have died a moment before.
     if (this.isProbed) this.setup.feed.send({ type: "heard", roomId: this.id });

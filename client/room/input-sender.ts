@@ -18,7 +18,10 @@ export interface InputListener {
   moment(): number;
 }
 
-/** Numbers one input per step, keeps it until a step has applied it, and paces itself by the host's queue. */
+/**
+ * Numbers one input per step, keeps it until a step has applied it, and paces itself by the host's queue. Where the
+ * host holds inputs, it leaves out those that repeat the one before.
+ */
 export class InputSender {
   sent = 0;
   lastSeq = 0;
@@ -41,6 +44,16 @@ export class InputSender {
   private setAtMoment: number | undefined;
   private batch = 1;
   private stepsSincePacket = 0;
+  /** How many steps an input may stand for, or 0 if the host wants them all. */
+  private holdSteps = 0;
+  /** The numbers of the inputs that are not left out, until a step has applied them. */
+  private readonly needed: number[] = [];
+  private lastNeededSeq = 0;
+  /** What the host takes the next input to be, if it is left out. */
+  private readonly held: Int32Array;
+  /** The host's queue was last seen at its target. Until it is, every input is sent, since each measures the queue. */
+  private isPaced = false;
+  private receivedSeq = 0;
   /** Inputs up to this one need no sending. */
   private deliveredSeq = 0;
   /** The one input whose round trip is being timed. */
@@ -71,6 +84,12 @@ export class InputSender {
   ) {
     this.controls = codec.createValues();
     this.current = codec.neutral.slice();
+    this.held = codec.neutral.slice();
+  }
+
+  /** The last input that a new host would have to be sent, if any. */
+  get lastUnconfirmedSeq(): number | undefined {
+    return this.needed.at(-1);
   }
 
   get pending(): number {
@@ -111,13 +130,19 @@ export class InputSender {
     this.current.set(next);
   }
 
-  onWelcome({ ack, rewound, maxQueuedInputs, tickRate, moments }: Welcome): void {
+  onWelcome({ ack, rewound, maxQueuedInputs, tickRate, moments, holdSteps = 0 }: Welcome): void {
     this.sendsMoments = moments === true;
     if (rewound) this.discardPending();
     const missing = Math.max(0, Math.min(this.pending, this.lastSeq - ack));
     if (ack > this.lastSeq) this.unapplied.length = 0;
-    this.lastSeq = ack + missing;
-    this.deliveredSeq = ack;
+    // A host that goes on holding has counted the inputs that were left out. Any other needs them all, with no gap.
+    if (rewound || holdSteps === 0 || this.holdSteps === 0 || ack > this.lastSeq) {
+      this.lastSeq = this.lastNeededSeq = ack + missing;
+      this.needed.length = 0;
+      for (let seq = ack + 1; seq <= this.lastSeq; seq++) this.needed.push(seq);
+    }
+    this.holdSteps = holdSteps;
+    this.deliveredSeq = this.receivedSeq = ack;
     this.flush();
     this.appliedSeq = null;
     this.timed = undefined;
@@ -126,23 +151,27 @@ export class InputSender {
     this.judgeAfresh();
   }
 
-  onSnapshot({ ack, depth, lost }: SnapshotHeader): void {
-    this.appliedSeq = ack;
-    while (this.pending > Math.max(0, this.lastSeq - ack)) this.unapplied.shift();
+  onSnapshot({ ack, depth, lost, received = ack + depth }: SnapshotHeader): void {
+    const isFresh = this.holdSteps === 0 || received > this.receivedSeq;
+    this.receivedSeq = received;
+    // The host cannot know that an input which has yet to reach it was not left out.
+    this.appliedSeq = Math.min(ack, this.firstNeededAbove(received) - 1);
+    while (this.needed[0]! <= this.appliedSeq) this.needed.shift();
+    while (this.pending > Math.max(0, this.lastSeq - this.appliedSeq)) this.unapplied.shift();
     // The host's count falls when its room is rewound; what was lost before stays lost.
     this.lost += Math.max(0, lost - this.lostAtHost);
     this.lostAtHost = lost;
 
-    const received = ack + depth;
     this.depth = depth;
     this.deliveredSeq = Math.max(this.deliveredSeq, received);
     if (this.timed && received >= this.timed.seq) {
-      // Subtract the wait for this snapshot: one step for each later input that the host has received.
-      const sampleMs = this.clock.elapsed() - this.timed.at - (received - this.timed.seq) * this.stepMs;
+      // Subtract the wait for this snapshot: the steps that the host has run since that input came.
+      const sampleMs = this.clock.elapsed() - this.timed.at - (ack + depth - this.timed.seq) * this.stepMs;
       this.roundTripMs += (Math.max(0, sampleMs) - this.roundTripMs) / (this.roundTripMs ? 4 : 1);
       this.timed = undefined;
     }
-    if (received >= this.judgeFromSeq && this.stepsToShift === 0) this.judge(depth);
+    if (isFresh && received >= this.judgeFromSeq && this.stepsToShift === 0) this.judge(depth);
+    if (ack >= this.lastSeq) this.isPaced = false;
   }
 
   start(): void {
@@ -158,21 +187,29 @@ export class InputSender {
 
   discardPending(): void {
     this.lost += this.pending;
-    this.unapplied.length = 0;
+    this.unapplied.length = this.needed.length = 0;
+  }
+
+  private firstNeededAbove(seq: number): number {
+    return this.needed.find((needed) => needed > seq) ?? Infinity;
   }
 
   private judge(depth: number): void {
-    if (depth > 0 && depth < TARGET_DEPTH + this.batch) return this.restartJudging();
+    // A host that holds reports the depth for the last input of a batch, which never falls as far as the queue does.
+    const least = this.holdSteps > 0 ? this.batch : 1;
+    this.isPaced = depth >= least && depth < TARGET_DEPTH + this.batch;
+    if (this.isPaced) return this.restartJudging();
     this.leastDepth = Math.min(this.leastDepth, depth);
-    if (depth > 0 && ++this.deepSnapshots < SNAPSHOTS_TO_JUDGE) return;
+    if (depth >= least && ++this.deepSnapshots < SNAPSHOTS_TO_JUDGE) return;
     // An empty queue is one late packet away from a step that has to guess.
-    this.stepsToShift = depth > 0 ? this.leastDepth - this.batch : -0.5;
+    this.stepsToShift = depth >= least ? this.leastDepth - this.batch : -0.5;
     this.restartJudging();
   }
 
   /** A gap in sending drains the host's queue, so depths reported until it has passed mislead. */
   private judgeAfresh(): void {
     this.stepsToShift = 0;
+    this.isPaced = false;
     this.judgeFromSeq = this.lastSeq + 1;
     this.restartJudging();
   }
@@ -189,7 +226,9 @@ export class InputSender {
     if (shift) this.judgeFromSeq = this.lastSeq + 2;
     this.periodMs = this.stepMs * (1 + shift);
     // Steps missed in a stall are not made up: the host has already run them with the held controls.
-    this.dueAt += this.periodMs + this.stepMs * Math.max(0, Math.ceil((now - this.dueAt) / this.stepMs) - 1);
+    const missed = Math.max(0, Math.ceil((now - this.dueAt) / this.stepMs) - 1);
+    if (missed > 0) this.isPaced = false;
+    this.dueAt += this.periodMs + this.stepMs * missed;
     this.cancelTimer = this.clock.after(this.dueAt - now, () => {
       this.schedule();
       this.step();
@@ -207,24 +246,41 @@ export class InputSender {
       this.setAtMoment = undefined;
       this.sent++;
       this.lastSeq++;
+      if (!this.mayLeaveOut(input)) this.needed.push((this.lastNeededSeq = this.lastSeq));
+      this.held.set(this.current);
       this.lastInputAt = this.clock.elapsed();
       this.listener.onInput(input);
     } else this.judgeAfresh();
     if (++this.stepsSincePacket >= this.batch) this.flush();
   }
 
+  private mayLeaveOut(input: Int32Array): boolean {
+    const sinceNeeded = this.lastSeq - this.lastNeededSeq;
+    const joinsBatch = sinceNeeded <= this.stepsSincePacket;
+    return (
+      this.isPaced &&
+      sinceNeeded < this.holdSteps &&
+      !joinsBatch &&
+      input.every((code, slot) => code === this.held[slot])
+    );
+  }
+
+  /** Sends the inputs from the first that is due to the last, with any between that could have been left out. */
   private flush(): void {
     this.stepsSincePacket = 0;
     do {
-      const due = Math.max(0, Math.min(this.pending, this.lastSeq - this.deliveredSeq));
-      if (due === 0 && !this.isRedundant) return;
+      const firstSeq = this.firstNeededAbove(this.deliveredSeq);
+      const count = Math.max(0, Math.min(this.lastNeededSeq + 1 - firstSeq, MAX_INPUTS_PER_MESSAGE));
+      if (count === 0 && !this.isRedundant) return;
       const dueOf = <Item>(all: Item[]): Item[] =>
-        all.slice(all.length - due).slice(0, MAX_INPUTS_PER_MESSAGE);
-      const inputs = dueOf(this.unapplied);
-      const firstSeq = this.lastSeq - due + 1;
-      if (due > 0) this.timed ??= { seq: this.lastSeq, at: this.clock.elapsed() };
-      if (!this.isRedundant) this.deliveredSeq = firstSeq + inputs.length - 1;
-      this.listener.send(firstSeq, inputs, this.sendsMoments ? dueOf(this.moments) : undefined);
+        count > 0 ? all.slice(firstSeq - this.lastSeq - 1).slice(0, count) : [];
+      if (count > 0) this.timed ??= { seq: this.lastNeededSeq, at: this.clock.elapsed() };
+      if (!this.isRedundant) this.deliveredSeq = firstSeq + count - 1;
+      this.listener.send(
+        firstSeq,
+        dueOf(this.unapplied),
+        this.sendsMoments ? dueOf(this.moments) : undefined,
+      );
     } while (!this.isRedundant);
   }
 }

@@ -18,7 +18,11 @@ export class Interpolator {
 
   constructor(private readonly game: GameContract) {}
 
-  add(tick: number, view: Values): void {
+  /** With `quietSteps`, a longer gap means that the view stood still until that many steps ago. */
+  add(tick: number, view: Values, quietSteps = Infinity): void {
+    const last = this.snapshots.at(-1);
+    if (last && last.tick < tick - quietSteps)
+      this.snapshots = [{ tick: tick - quietSteps, view: last.view }];
     // A tick repeats after a move, and goes back when a room is restored.
     this.snapshots = [...this.snapshots.filter((old) => old.tick < tick), { tick, view }].slice(
       -MAX_SNAPSHOTS,

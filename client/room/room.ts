@@ -52,7 +52,7 @@ export interface RoomStats {
   readonly disconnects: number;
   /** How often the room was restored from an older checkpoint. */
   readonly rewinds: number;
-  /** Resends are not counted. */
+  /** One for each step, whether or not it had to be sent. */
   readonly inputsSent: number;
   /** Sent, and not yet known to be applied. */
   readonly inputsPending: number;
@@ -61,7 +61,7 @@ export interface RoomStats {
   readonly bytesReceived: number;
   /** Smoothed, from an input to the snapshot that shows its arrival. Up to a step above the network's own. */
   readonly roundTripMs: number;
-  /** This player's inputs that waited on the host at the last snapshot. */
+  /** This player's inputs that waited on the host ahead of the last one. */
   readonly queueDepth: number;
   /** Snapshots that showed a prediction to be wrong. */
   readonly corrections: number;

@@ -51,10 +51,10 @@ export class SmoothView {
     if (this.isDrawn) this.predictor.apply(input);
   }
 
-  onSnapshot(): void {
+  onSnapshot(quietSteps?: number): void {
     if (!this.isDrawn) return;
     const { tick, view } = this.room;
-    this.interpolator.add(tick, view);
+    this.interpolator.add(tick, view, quietSteps);
     this.predictor.reconcile(view, this.inputs.unapplied);
   }
 

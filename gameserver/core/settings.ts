@@ -46,7 +46,12 @@ export const HostSettings = setting.section(
           600,
         ),
         maxQueuedInputs: setting.count(16, "Inputs that wait per player. Beyond it the oldest go.", 1, 255),
-        inputRepeatSeconds: setting.seconds(0.5, "How long held controls repeat when no input comes.", 0, 60),
+        inputRepeatSeconds: setting.seconds(
+          0.5,
+          "How long held controls repeat when an input is overdue.",
+          0,
+          60,
+        ),
         maxDataBytes: setting.count(
           16 * KIB,
           "The JSON size of one event, reply, verdict, or job's arguments or value. More fails the room or job, but a verdict stands without its data.",

@@ -84,9 +84,10 @@ export class Wire {
     this.writer.snapshot(header, whole, view);
   }
 
-  jsonSnapshot({ tick, ack, depth, lost }: SnapshotHeader, stateText: string): void {
+  jsonSnapshot({ tick, ack, depth, lost, received }: SnapshotHeader, stateText: string): void {
+    const more = received === undefined ? "" : `"received":${received},`;
     this.packets.push(
-      `{"type":"snapshot","tick":${tick},"ack":${ack},"depth":${depth},"lost":${lost},"state":${stateText}}`,
+      `{"type":"snapshot","tick":${tick},"ack":${ack},"depth":${depth},"lost":${lost},${more}"state":${stateText}}`,
     );
   }
 

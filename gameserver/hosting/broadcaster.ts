@@ -1,6 +1,6 @@
 import type { Frame } from "../../protocol/codec/index.js";
 import type { Seat } from "../../protocol/context.js";
-import type { ControlMessage, Roster, SnapshotHeader } from "../../protocol/messages.js";
+import type { Roster, SnapshotHeader, Welcome } from "../../protocol/messages.js";
 import { OVERFULL_WARNING } from "../../runtime/sockets/socket-guard.js";
 import type { HostContext } from "../core/context.js";
 import { Outgoing } from "../core/wire.js";
@@ -13,6 +13,7 @@ import type { Room } from "../rooms/room.js";
 import { isInAudience, viewKeyOf } from "../rooms/visibility.js";
 import type { Session } from "../sessions/session.js";
 import type { OutputGate } from "./output-gate.js";
+import { QuietFilter } from "./quiet.js";
 
 /** A client that keeps asking for the exact state gets it no more often than this. */
 const RESYNC_PERIOD_MS = 1000;
@@ -34,6 +35,7 @@ interface Recipient {
   /** In frame mode: the client has asked for the exact state, and when it last got one by asking. */
   wantsState?: boolean;
   resyncedAtMs?: number;
+  quiet?: QuietFilter;
 }
 
 export interface Viewer extends Recipient {
@@ -68,7 +70,7 @@ export class Broadcaster {
   private reportedOverfull = false;
   private reportedLargeWelcome = false;
   private endAnnounced: boolean;
-  private readonly header = { tick: 0, ack: 0, depth: 0, lost: 0 };
+  private readonly header = { tick: 0, ack: 0, depth: 0, lost: 0, received: undefined as number | undefined };
 
   constructor(
     private readonly context: Pick<
@@ -92,7 +94,9 @@ export class Broadcaster {
   }
 
   /** Sends a newcomer the welcome, the roster, missed events and a whole snapshot. */
-  add(recipient: Viewer | Spectator, welcome: ControlMessage): void {
+  add(recipient: Viewer | Spectator, welcome: Welcome): void {
+    if (welcome.quietSteps)
+      recipient.quiet = new QuietFilter(this.room.data, recipient.player, welcome.quietSteps);
     if (recipient.player) this.viewers.set(recipient.player.id, recipient);
     else this.spectators.add(recipient);
     // A separate view: capturing the shared one would overwrite the base of the others' next delta.
@@ -196,6 +200,14 @@ export class Broadcaster {
     const { wire, metrics } = this.context;
     const { session } = recipient;
     const { lossy } = session;
+    if (shared && recipient.quiet) {
+      const isNeeded =
+        messages.length > 0 ||
+        ended !== null ||
+        events.some(({ logged }) => this.isNewsTo(recipient, logged));
+      if (!recipient.quiet.passes(shared, recipient.base, isNeeded))
+        [recipient.base, shared] = [shared.frame, null];
+    }
     // The first snapshot and the one that shows the result must arrive.
     const mayBeLost = lossy !== undefined && recipient.base !== null && !ended;
     wire.begin();
@@ -263,9 +275,11 @@ export class Broadcaster {
   private headerFor({ player }: Recipient): SnapshotHeader {
     const { header } = this;
     header.tick = this.room.data.tick;
-    header.ack = player?.inputs.applied ?? 0;
-    header.depth = player?.inputs.depth ?? 0;
-    header.lost = player?.inputs.lost ?? 0;
+    const { applied = 0, depth = 0, lost = 0, received = 0, hold } = player?.inputs ?? {};
+    header.ack = applied + (hold?.assumed ?? 0);
+    header.depth = hold?.lead ?? depth;
+    header.lost = lost;
+    header.received = hold && received !== header.ack + header.depth ? received : undefined;
     return header;
   }
 

@@ -5,6 +5,8 @@ import type { HostContext } from "../core/context.js";
 import { commandLimitsOf } from "../core/settings.js";
 import { limitSize } from "../rooms/commands.js";
 import { isTurnBased } from "../rooms/game-build.js";
+import { maxRepeatsOf } from "../rooms/game-step.js";
+import { stepsAheadOf } from "../rooms/input-queue.js";
 import type { ReadonlyPlayer } from "../rooms/room-data.js";
 import type { Room } from "../rooms/room.js";
 import type { Session } from "../sessions/session.js";
@@ -15,10 +17,14 @@ const MOMENT_SLACK_MS = 120;
 const UNMEASURED_ROUND_TRIP_MS = 100;
 /** Inputs beyond these count against a moment's age, or a client could age it by filling its queue. */
 const USUAL_QUEUE_DEPTH = 3;
+/** The longest that one input may stand. Inputs then still come often enough to show that the client is alive. */
+const HOLD_SECONDS = 2 / 3;
 
 /** Holds players' inputs and commands to their limits, and hands them to the room. */
 export class Intake {
   readonly commandLimits: CommandLimits;
+  /** What a client that asks is granted. It is 0 in a game whose controls do not stay in force. */
+  readonly holdSteps: number;
   /** By player, so that reconnecting does not refill it. */
   private readonly commandRates = new WeakMap<ReadonlyPlayer, TokenBucket>();
   private readonly deferredCounts = new Map<ReadonlyPlayer, { inputs: number; commands: number }>();
@@ -30,6 +36,9 @@ export class Intake {
     private readonly deferred: () => (() => void)[] | null,
   ) {
     this.commandLimits = commandLimitsOf(context.settings);
+    const { game } = context.build;
+    const isHeld = !isTurnBased(game) && maxRepeatsOf(game, room.data) > 0;
+    this.holdSteps = isHeld ? Math.floor(HOLD_SECONDS * room.data.tickRate) : 0;
   }
 
   endPause(): void {
@@ -40,7 +49,7 @@ export class Intake {
     // A client of release 0.1 sends them all the same.
     if (isTurnBased(this.context.build.game)) return;
     const { room } = this;
-    const moment = this.believe(player, claimed);
+    const moment = this.believe(player, seq, claimed);
     const deferred = this.deferred();
     if (!deferred) return room.input(player, seq, slots, offset, moment);
     // If the move is aborted, the client does not resend, so up to a full queue of its inputs is kept.
@@ -83,6 +92,7 @@ export class Intake {
   /** Brings a moment forward to the oldest that this player's measured delay can explain. */
   private believe(
     { roundTripMs = UNMEASURED_ROUND_TRIP_MS, inputs }: ReadonlyPlayer,
+    seq: number,
     moment: number,
   ): number {
     const { build, settings } = this.context;
@@ -90,7 +100,7 @@ export class Intake {
     const { tick, tickRate, backlogEndsAtTick = 0 } = this.room.data;
     // A client draws up to a snapshot interval behind what it has, and an input waits up to a step to be sent.
     const delay = ((roundTripMs + MOMENT_SLACK_MS) * tickRate) / 1000 + settings.steps.perSnapshot + 1;
-    const padding = tick < backlogEndsAtTick ? 0 : Math.max(0, inputs.depth - USUAL_QUEUE_DEPTH);
+    const padding = tick < backlogEndsAtTick ? 0 : Math.max(0, stepsAheadOf(inputs, seq) - USUAL_QUEUE_DEPTH);
     const steps = Math.max(0, Math.min(delay - padding, build.historySteps, tick));
     return clampMoment(moment, tick - steps, tick);
   }

@@ -18,6 +18,7 @@ import { IdleWatch } from "./idle-watch.js";
 import { Intake } from "./intake.js";
 import { JobRunner } from "./job-runner.js";
 import { OutputGate } from "./output-gate.js";
+import { mayBeQuiet } from "./quiet.js";
 import type { ReturnPoint } from "./return-point.js";
 import { addSpectator, type RoomWelcome } from "./spectators.js";
 import { tellStandby } from "./standby-notices.js";
@@ -194,6 +195,8 @@ export class LiveRoom {
 
     // A client that names no contract cannot be told that the room's has changed.
     if (hello.viewVersion === undefined) session.useContract(player.viewVersion);
+    // On a lossy link each input also confirms snapshots, so there is little to save.
+    this.room.holdInputs(player, hello.holds && !session.lossy ? this.intake.holdSteps : 0);
     const welcome = this.welcome(session, player, hello, epoch);
     if (wasAwaited && !welcome.rewound && (hello.lastSeq ?? 0) > welcome.ack) this.resending.add(player);
     const viewer: Viewer = {
@@ -216,7 +219,14 @@ export class LiveRoom {
   /** The caller has checked the token, and that the room runs. */
   admitSpectator(session: Session, playerId: string, hello: Hello, epoch: number): void {
     this.show(() =>
-      addSpectator(this.room.data, this.broadcaster, session, playerId, hello, this.roomWelcome(epoch)),
+      addSpectator(
+        this.room.data,
+        this.broadcaster,
+        session,
+        playerId,
+        hello,
+        this.roomWelcome(session, hello, epoch),
+      ),
     );
     this.applyEffects();
   }
@@ -298,9 +308,9 @@ export class LiveRoom {
     if (this.room.timers.keepsTime) this.room.setClock(this.context.clock.now());
   }
 
-  private roomWelcome(epoch: number): RoomWelcome {
+  private roomWelcome(session: Session, hello: Hello, epoch: number): RoomWelcome {
     const { spec, tick, tickRate, timeline, limits } = this.room.data;
-    const { hostId } = this.context;
+    const { hostId, build, settings } = this.context;
     const { maxQueuedInputs } = limits;
     return {
       type: "welcome",
@@ -311,7 +321,8 @@ export class LiveRoom {
       tickRate,
       timeline,
       maxQueuedInputs,
-      ...(isTurnBased(this.context.build.game) && { turns: true }),
+      ...(hello.quiet && mayBeQuiet(build, session) && { quietSteps: settings.steps.perSnapshot }),
+      ...(isTurnBased(build.game) && { turns: true }),
       ...(canSleep(spec) && { canSleep: true }),
     };
   }
@@ -331,7 +342,7 @@ export class LiveRoom {
     const event = Math.max(player.confirmedEvent, forgottenSeq(events));
     const nextReply = nextReplyAfter(this.room.data, player, event);
     return {
-      ...this.roomWelcome(epoch),
+      ...this.roomWelcome(session, hello, epoch),
       seat: player.seat!.id,
       team: player.team,
       ack: player.inputs.received,
@@ -340,6 +351,7 @@ export class LiveRoom {
       resume,
       commands: { ...this.intake.commandLimits, received: player.commands?.received ?? 0, nextReply },
       ...(this.context.build.historySteps > 0 && { moments: true }),
+      ...(player.inputs.hold && { holdSteps: player.inputs.hold.steps }),
     };
   }
 

@@ -7,6 +7,14 @@ import { consumeInput } from "./input-queue.js";
 import { ticksIn, type RoomData } from "./room-data.js";
 import type { RoomEffects } from "./room-effects.js";
 
+/** For how many steps a player's controls stay in force when no input comes. */
+export function maxRepeatsOf(
+  game: Game,
+  { limits, tickRate }: Pick<RoomData, "limits" | "tickRate">,
+): number {
+  return game.missingInput !== "neutral" && !game.frames ? ticksIn(limits.inputRepeatSeconds, tickRate) : 0;
+}
+
 /** Gathers one input for each seat, from its player or its bot, and calls the game's `step` with them. */
 export class GameStep {
   private readonly stepInputs = new Map<number, ValuesOf<InputSchema>>();
@@ -21,8 +29,7 @@ export class GameStep {
     private readonly effects: RoomEffects,
   ) {
     this.botSlots = new Int32Array(build.input.size);
-    const repeats = game.missingInput !== "neutral" && !game.frames;
-    this.maxRepeats = repeats ? ticksIn(data.limits.inputRepeatSeconds, data.tickRate) : 0;
+    this.maxRepeats = maxRepeatsOf(game, data);
   }
 
   /** What a player sent before dropping is still played out, but does not repeat. */

@@ -20,6 +20,22 @@ export interface InputQueue {
   repeatsLeft: number;
   /** Once an input has named its moment: that of each one in the ring, and last that of `current`. */
   moments?: Float64Array;
+  /** While the client leaves out inputs that repeat the one before. */
+  hold?: Hold;
+}
+
+/*
+ * Inputs are numbered one to a step, sent or not. A step that finds none waiting takes the next to be left out, but
+ * only the next input to come proves that. If it has a number that a step has already taken, it was late: it is
+ * applied next, and those steps count as repeats, as they would have if the client sent every input.
+ */
+interface Hold {
+  /** How many steps one input may stand for. */
+  readonly steps: number;
+  /** Steps since `applied` that took their input to be left out. */
+  assumed: number;
+  /** How many inputs were ahead of the last one when it came. */
+  lead: number;
 }
 
 export function createInputQueue(capacity: number, neutral: Int32Array): InputQueue {
@@ -50,6 +66,51 @@ export function pushInput(
   moment: number,
 ): void {
   if (seq <= queue.received) return;
+  if (queue.hold) fillGap(queue, queue.hold, codec, seq);
+  append(queue, codec, seq, source, offset, moment);
+}
+
+/** With 0, the client sends every input. */
+export function setHoldSteps(queue: InputQueue, steps: number): void {
+  if (steps === 0) delete queue.hold;
+  else queue.hold = { assumed: 0, lead: 0, ...queue.hold, steps };
+}
+
+/** How many steps would pass before this input is applied. */
+export function stepsAheadOf(queue: Pick<InputQueue, "depth" | "received" | "hold">, seq: number): number {
+  const { depth, received, hold } = queue;
+  return depth + (hold ? Math.max(0, seq - received - 1 - hold.assumed) : 0);
+}
+
+/** Accounts for the inputs that were left out before `seq`, and queues those that no step has taken yet. */
+function fillGap(queue: InputQueue, hold: Hold, codec: InputCodec, seq: number): void {
+  const { seqs, slots, moments } = queue;
+  const taken = Math.min(hold.assumed, seq - queue.received - 1);
+  queue.received += taken;
+  queue.applied += taken;
+  hold.assumed = 0;
+  // A longer gap is a loss.
+  while (queue.received + 1 < seq && seq - queue.received <= hold.steps) {
+    const last = (queue.head + queue.depth - 1) % seqs.length;
+    const isQueued = queue.depth > 0;
+    const before = (isQueued ? moments?.[last] : moments?.at(-1)) ?? NO_MOMENT;
+    const moment = before === NO_MOMENT ? NO_MOMENT : before + MOMENT_STEP;
+    const [source, offset] = [isQueued ? slots : queue.current, isQueued ? last * codec.size : 0];
+    const index = append(queue, codec, queue.received + 1, source, offset, moment);
+    for (const slot of codec.pressSlots) slots[index * codec.size + slot] = 0;
+  }
+  hold.lead = queue.depth;
+}
+
+/** Gives the input's place in the ring. */
+function append(
+  queue: InputQueue,
+  codec: InputCodec,
+  seq: number,
+  source: Int32Array,
+  offset: number,
+  moment: number,
+): number {
   const { seqs, slots } = queue;
   if (queue.depth === seqs.length) {
     for (const slot of codec.pressSlots) queue.owedPresses[slot]! += slots[queue.head * codec.size + slot]!;
@@ -60,6 +121,7 @@ export function pushInput(
   for (let slot = 0; slot < codec.size; slot++) slots[index * codec.size + slot] = source[offset + slot]!;
   if (moment !== NO_MOMENT) queue.moments ??= new Float64Array(seqs.length + 1).fill(NO_MOMENT);
   if (queue.moments) queue.moments[index] = moment;
+  return index;
 }
 
 export function currentMoment({ moments }: InputQueue): number {
@@ -68,7 +130,7 @@ export function currentMoment({ moments }: InputQueue): number {
 
 /** Puts this step's input in `current`, and returns how many sequence numbers it skipped. */
 export function consumeInput(queue: InputQueue, codec: InputCodec, maxRepeats: number): number {
-  const { current, owedPresses } = queue;
+  const { current, owedPresses, hold } = queue;
   let skipped = 0;
   if (queue.moments) advanceMoment(queue, queue.moments);
   if (queue.depth > 0) {
@@ -80,7 +142,8 @@ export function consumeInput(queue: InputQueue, codec: InputCodec, maxRepeats: n
     queue.repeatsLeft = maxRepeats;
     removeOldest(queue);
   } else if (maxRepeats > 0 && queue.repeatsLeft > 0) {
-    queue.repeatsLeft--;
+    if (hold && hold.assumed < hold.steps - 1) hold.assumed++;
+    else queue.repeatsLeft--;
     for (const slot of codec.pressSlots) current[slot] = 0;
   } else current.set(codec.neutral);
 

@@ -16,7 +16,7 @@ export type JournalEntry =
   | readonly ["join" | "leave" | "confirmRewind", playerId: string]
   | readonly ["input", playerId: string, seq: number, slots: Int32Array, moment: number]
   | readonly ["command", playerId: string, command: WaitingCommand | null]
-  | readonly ["confirmEvents" | "noteRoundTrip", playerId: string, value: number]
+  | readonly ["confirmEvents" | "noteRoundTrip" | "holdInputs", playerId: string, value: number]
   | readonly ["attach", playerId: string, generation: number, secret: string, gateway?: GatewayIdentity]
   | readonly ["orphan", playerId: string, kind: OrphanKind]
   | readonly ["drop", playerId: string, kind: Exclude<OrphanKind, "ended">]

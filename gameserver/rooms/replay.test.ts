@@ -47,6 +47,7 @@ const CHANGES = {
   confirmEvents: (room, player, n) => room.confirmEvents(player, n),
   confirmRewind: (room, player) => room.confirmRewind(player),
   noteRoundTrip: (room, player, n) => room.noteRoundTrip(player, n),
+  holdInputs: (room, player, n) => room.holdInputs(player, n),
   notePause: (room) => room.notePause(),
   skipWait: (room) => room.skipWait(),
   finishJob: (room) => room.finishJob(room.data.jobs.keys().next().value, { ok: true, value: {} }),

@@ -20,6 +20,7 @@ const OF_A_PLAYER = new Set<JournalEntry[0]>([
   "command",
   "confirmEvents",
   "noteRoundTrip",
+  "holdInputs",
   "attach",
   "orphan",
   "drop",
@@ -64,6 +65,7 @@ export function replayEntry(room: Room, entry: JournalEntry): boolean {
       break;
     case "confirmEvents":
     case "noteRoundTrip":
+    case "holdInputs":
       room[entry[0]](player(entry[1]), entry[2]);
       break;
     case "attach":

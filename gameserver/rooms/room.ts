@@ -19,7 +19,7 @@ import { isTurnBased, type GameBuild } from "./game-build.js";
 import { GameRunner, type LogSink } from "./game-runner.js";
 import { GameStep } from "./game-step.js";
 import { HookError } from "./hooks.js";
-import { pushInput } from "./input-queue.js";
+import { pushInput, setHoldSteps } from "./input-queue.js";
 import { Interest } from "./interest.js";
 import type { JobResult, JournalEntry } from "./journal.js";
 import { Phases } from "./phases.js";
@@ -230,6 +230,13 @@ export class Room {
     ]);
     const { presence, inputs } = unlock(player);
     if (presence === "connected") pushInput(inputs, this.build.input, seq, slots, offset, moment);
+  }
+
+  /** From now on one input of this player's may stand for this many steps. With 0, they send every input. */
+  holdInputs(player: ReadonlyPlayer, steps: number): void {
+    if (steps === (player.inputs.hold?.steps ?? 0)) return;
+    this.journalOf(player)?.push(["holdInputs", player.id, steps]);
+    setHoldSteps(unlock(player).inputs, steps);
   }
 
   /** Queues the player's next command. Null stands for one that came too soon, and is refused in its turn. */

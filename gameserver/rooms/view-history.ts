@@ -90,7 +90,8 @@ export class ViewHistory {
   }
 
   save(): SavedHistory | undefined {
-    if (this.tracks.size === 0) return undefined;
+    // The step that closes a room records nothing, and a load would discard what is older.
+    if (this.tracks.size === 0 || this.tick !== this.data.tick) return undefined;
     const views = new Map<number, Uint8Array[]>();
     for (const [key, { frames }] of this.tracks) {
       views.set(

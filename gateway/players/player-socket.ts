@@ -180,7 +180,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     }
     const relay = this.owner.relayTo(route.address);
     if (!this.seat && relay.quietMs >= HOST_ANSWER_MS) return this.giveUpOnHost();
-    const { viewVersion, acks, tick } = this.hello!;
+    const { viewVersion, acks, tick, holds, quiet } = this.hello!;
     // The hello's cursor and tick are stale after the first welcome. The room has tracked the player's acks since,
     // and does not let a socket go on across a crash.
     const cursor = this.seat ? { event: 0, timeline: this.seat.timeline } : this.hello!.cursor;
@@ -188,7 +188,7 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     this.relay = relay;
     this.session = relay.claim(this, {
       format: this.connection.format,
-      hello: { type: "hello", ...route.credential, viewVersion, acks, cursor, tick },
+      hello: { type: "hello", ...route.credential, viewVersion, acks, cursor, tick, holds, quiet },
       route: route.token,
       continues: this.seat?.generation,
     });

@@ -5,6 +5,8 @@ import { decodeJsonBody, encodeJsonBody } from "./json-body.js";
 const CONTROL = 1;
 const WHOLE_SNAPSHOT = 2;
 const DELTA_SNAPSHOT = 3;
+/** Added to either kind of snapshot whose header has `received`. */
+const WITH_RECEIVED = 2;
 const SLAB_BYTES = 16_384;
 
 export interface BinarySnapshot extends SnapshotHeader {
@@ -21,6 +23,14 @@ function varintBytes(value: number): number {
   let bytes = 1;
   for (; value > 127; value = Math.floor(value / 128)) bytes++;
   return bytes;
+}
+
+function zigzag(value: number): number {
+  return value < 0 ? -2 * value - 1 : 2 * value;
+}
+
+function unzigzag(code: number): number {
+  return code % 2 ? -(code + 1) / 2 : code / 2;
 }
 
 /** Gathers records into one WebSocket message. One writer can serve every socket in turn. */
@@ -43,13 +53,17 @@ export class HostMessageWriter {
 
   /** `view` comes from `ViewCodec.encode`. The header's numbers are whole and not negative. */
   snapshot(header: SnapshotHeader, whole: boolean, view: Uint8Array): this {
-    const { tick, ack, depth, lost } = header;
-    const headerBytes = varintBytes(tick) + varintBytes(ack) + varintBytes(depth) + varintBytes(lost);
-    this.openRecord(whole ? WHOLE_SNAPSHOT : DELTA_SNAPSHOT, headerBytes + view.length);
+    const { tick, ack, depth, lost, received } = header;
+    const kind = whole ? WHOLE_SNAPSHOT : DELTA_SNAPSHOT;
+    const bytes = varintBytes(tick) + varintBytes(ack) + varintBytes(depth) + varintBytes(lost) + view.length;
+    const offset = received === undefined ? undefined : zigzag(received - ack);
+    if (offset === undefined) this.openRecord(kind, bytes);
+    else this.openRecord(kind + WITH_RECEIVED, bytes + varintBytes(offset));
     this.varint(tick);
     this.varint(ack);
     this.varint(depth);
     this.varint(lost);
+    if (offset !== undefined) this.varint(offset);
     return this.append(view);
   }
 
@@ -92,15 +106,17 @@ export function readHostMessage(bytes: Uint8Array): HostRecord[] {
     const kind = reader.read(8);
     const body = reader.readBytes(reader.readVarint());
     if (kind === CONTROL) records.push(decodeJsonBody(body) as unknown as ControlMessage);
-    else if (kind === WHOLE_SNAPSHOT || kind === DELTA_SNAPSHOT) {
+    else if (kind >= WHOLE_SNAPSHOT && kind <= DELTA_SNAPSHOT + WITH_RECEIVED) {
       const fields = new BitReader(body);
+      const [tick, ack] = [fields.readVarint(), fields.readVarint()];
       records.push({
         type: "snapshot",
-        whole: kind === WHOLE_SNAPSHOT,
-        tick: fields.readVarint(),
-        ack: fields.readVarint(),
+        whole: kind === WHOLE_SNAPSHOT || kind === WHOLE_SNAPSHOT + WITH_RECEIVED,
+        tick,
+        ack,
         depth: fields.readVarint(),
         lost: fields.readVarint(),
+        ...(kind > DELTA_SNAPSHOT && { received: ack + unzigzag(fields.readVarint()) }),
         view: fields.readBytes(),
       });
     }

@@ -24,22 +24,32 @@ export function checkHello(message: unknown): Hello {
     if (value === undefined || typeof value === "string") return value;
     throw malformed(`hello.${key} must be a string`);
   };
-  const hello = { token: text("token"), resume: text("resume"), viewVersion: text("viewVersion") };
+  const flag = (key: string): boolean | undefined => {
+    const value = message[key];
+    if (value === undefined || typeof value === "boolean") return value;
+    throw malformed(`hello.${key} must be true or false`);
+  };
+  const hello = {
+    token: text("token"),
+    resume: text("resume"),
+    viewVersion: text("viewVersion"),
+    acks: flag("acks"),
+    holds: flag("holds"),
+    quiet: flag("quiet"),
+  };
   if ((hello.token === undefined) === (hello.resume === undefined)) {
     throw malformed("a hello carries exactly one of token and resume");
   }
-  const { acks, cursor, lastSeq, tick } = message;
+  const { cursor, lastSeq, tick } = message;
   if (tick !== undefined && !isCount(tick)) throw malformed("hello.tick must be a whole number");
   if (lastSeq !== undefined && !isCount(lastSeq)) throw malformed("hello.lastSeq must be a whole number");
-  if (acks !== undefined && typeof acks !== "boolean") throw malformed("hello.acks must be true or false");
-  if (cursor === undefined) return { type: "hello", ...hello, acks, lastSeq, tick };
+  if (cursor === undefined) return { type: "hello", ...hello, lastSeq, tick };
   if (!isRecord(cursor) || !isCount(cursor.event) || !isCount(cursor.timeline)) {
     throw malformed("hello.cursor must have whole numbers as event and timeline");
   }
   return {
     type: "hello",
     ...hello,
-    acks,
     lastSeq,
     tick,
     cursor: { event: cursor.event, timeline: cursor.timeline },

@@ -142,6 +142,8 @@ test("the gateway refuses by name, and dials nothing without a token that holds 
 
 test("a gateway drops a client that has been silent for 5 s", async () => {
   const { fleet, players, first, source } = await behindGateway();
+  players[0].room.setInput({ x: 1 });
+  await fleet.time.advance(100);
   players[0].machine.pause();
   expect(await fleet.until("it is dropped", () => source.host.status().players === 3)).toBeGreaterThan(4500);
   expect(first.gateway.status().sockets).toBe(3);

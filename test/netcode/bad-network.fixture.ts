@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from "vitest";
 import { LossyLink } from "../../client/room/lossy-link.js";
-import { Broadcaster } from "../../gameserver/hosting/broadcaster.js";
+import { LiveRoom } from "../../gameserver/hosting/live-room.js";
 import { LossyFeed } from "../../gameserver/replication/feeds.js";
 import type { SimFleet } from "../simulator/sim-fleet.js";
 
@@ -38,11 +38,11 @@ export class BadNetwork {
       return this.delayMs() + (fleet.random() < weather.loss ? weather.roundTripMs : 0);
     };
     if (!hasDatagrams) return;
-    const { add } = Broadcaster.prototype;
+    const { admit } = LiveRoom.prototype;
     const attach = (viewer) => this.attach(viewer);
-    const spy = vi.spyOn(Broadcaster.prototype, "add").mockImplementation(function (viewer, welcome) {
-      attach(viewer);
-      add.call(this, viewer, welcome);
+    const spy = vi.spyOn(LiveRoom.prototype, "admit").mockImplementation(function (session, player, ...rest) {
+      attach({ session, player });
+      admit.call(this, session, player, ...rest);
     });
     onTestFinished(() => spy.mockRestore());
   }
