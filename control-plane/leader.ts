@@ -1,6 +1,7 @@
 import type { ArchiveContext, Context } from "./core/context.js";
 import { Leadership } from "./core/leadership.js";
 import { Loop } from "./core/loop.js";
+import { Roster } from "./core/roster.js";
 import { lastingPlaylists } from "./core/settings.js";
 import { Drains } from "./drains/advance-drains.js";
 import { publishFleetGauges } from "./fleet-gauges.js";
@@ -8,7 +9,7 @@ import { FleetCache } from "./fleet/fleet-cache.js";
 import { archiveRetiredRooms, copyAwakeRooms } from "./lasting/sleep.js";
 import { countSleepingRooms } from "./lasting/sleeping-rooms.js";
 import { AbsenceSweep, wakeDueRooms } from "./lasting/wake.js";
-import { Matcher } from "./matchmaking/matcher.js";
+import { Matching } from "./matchmaking/matching.js";
 import { watchRegions } from "./matchmaking/open-regions.js";
 import { expireTickets } from "./matchmaking/tickets.js";
 import { sweepRecordings } from "./recordings/recordings.js";
@@ -41,13 +42,18 @@ const COPIES_MS = 10_000;
 const SLEEPERS_MS = 15_000;
 const ARCHIVE_SWEEP_MS = 60_000;
 
-/** The work that one replica does for the fleet. Each kind has its own loop, so that none holds up another. */
+/**
+ * A replica's part in the work of the fleet. The leader runs the loops that share the cache of hosts or judge
+ * silence, its deputy those that keep results and sleeping rooms, and every replica matches its share of the pools.
+ * Each kind of work has its own loop, so that none holds up another.
+ */
 export class Leader {
   readonly leadership: Leadership;
+  readonly roster: Roster;
   readonly fleet: FleetCache;
   private readonly loops: Loop[] = [];
-  /** Only while this replica leads, since it holds a copy of the queue. */
-  private matcher: Matcher | undefined;
+  private readonly deputyLoops: Loop[] = [];
+  private readonly matching: Matching;
   private readonly webhooks: WebhookQueue | undefined;
   private readonly unsubscribes: (() => void)[];
 
@@ -55,7 +61,8 @@ export class Leader {
     const fleet = (this.fleet = new FleetCache(context));
     const leadership = new Leadership(context, "leader", {
       gained: () => {
-        this.matcher?.recheckAll();
+        this.roster.renewNow();
+        this.matching.restart();
         fleet.recheckAll();
         for (const loop of this.loops) loop.wake();
       },
@@ -65,24 +72,15 @@ export class Leader {
       },
     });
     this.leadership = leadership;
+    this.roster = new Roster(context, leadership, () => {
+      this.matching.restart();
+      for (const loop of this.deputyLoops) loop.wake();
+    });
+    this.matching = new Matching(context, this.roster, leadership);
     // Just after an outage, hosts and players have yet to report, so nothing may be judged by their silence.
     const whenSettled = (name: string, periodMs: number, work: () => Promise<boolean | void>): Loop =>
       this.repeat(name, periodMs, async () => leadership.isSettled && work());
 
-    const matching = new Loop(context, "matching", PASS_MS, async () => {
-      this.matcher = leadership.isLeader ? (this.matcher ?? new Matcher(context)) : undefined;
-      return this.matcher?.pass();
-    });
-    this.loops.push(matching);
-    const follow = (channel: string, note: (id: string) => void): (() => void) =>
-      context.store.subscribe(
-        channel,
-        (id) => {
-          note(id);
-          matching.wake();
-        },
-        () => this.matcher?.recheckAll(),
-      );
     const draining = new Drains(context, fleet);
     const drains = this.repeat("drains", PASS_MS, () => draining.advance(leadership.isSettled));
     const restores = whenSettled("restores", PASS_MS, () =>
@@ -106,12 +104,12 @@ export class Leader {
     this.repeat("invitations", SWEEP_MS, () => expireInvitations(context));
     whenSettled("tickets", SWEEP_MS, () => expireTickets(context));
     whenSettled("lobbies", SWEEP_MS, () => sweepLobbies(context));
-    this.repeat("results", RETENTION_MS, () => sweepResults(context));
+    this.delegate("results", RETENTION_MS, () => sweepResults(context));
     const eviction = new ResultEviction(context);
     this.repeat("memory", PASS_MS, () => eviction.pass());
     if (context.sendWebhook) {
       const webhooks = new WebhookQueue(context, context.sendWebhook, () => deliveries.wake());
-      const deliveries = this.repeat("webhook", SWEEP_MS, () => webhooks.startDue());
+      const deliveries = this.delegate("webhook", SWEEP_MS, () => webhooks.startDue());
       this.webhooks = webhooks;
     }
     this.repeat("gauges", GAUGES_MS, () => publishFleetGauges(context, fleet));
@@ -122,9 +120,6 @@ export class Leader {
         (hostId) => fleet.reread(hostId),
         () => fleet.recheckAll(),
       ),
-      follow(channels.capacity, (hostId) => this.matcher?.hostChanged(hostId)),
-      follow(channels.queue, (ticketId) => this.matcher?.ticketChanged(ticketId)),
-      follow(channels.vacancies, (roomId) => this.matcher?.roomChanged(roomId)),
       context.store.subscribe(channels.woken, () => restores.wake()),
       context.store.subscribe(channels.silence, () => silences.wake()),
       context.store.subscribe(channels.fleet, () => {
@@ -138,10 +133,10 @@ export class Leader {
   }
 
   private keepLastingRooms(context: Context & ArchiveContext): void {
-    const sleep = this.repeat("sleep", SLEEP_MS, () => archiveRetiredRooms(context));
+    const sleep = this.delegate("sleep", SLEEP_MS, () => archiveRetiredRooms(context));
     this.unsubscribes.push(context.store.subscribe(channels.sleep, () => sleep.wake()));
     if (lastingPlaylists(context.settings).length === 0) return;
-    this.repeat("sleep", COPIES_MS, () => copyAwakeRooms(context));
+    this.delegate("sleep", COPIES_MS, () => copyAwakeRooms(context));
     this.repeat("wake", SWEEP_MS, async () => this.leadership.isSettled && wakeDueRooms(context));
     const absences = new AbsenceSweep(context);
     this.repeat("wake", ABSENCES_MS, () => absences.pass());
@@ -150,13 +145,13 @@ export class Leader {
 
   private keepArchive(context: ArchiveContext): void {
     const archiver = new Archiver(context);
-    const outbox = this.repeat("archive", OUTBOX_MS, () => archiver.pass());
+    const outbox = this.delegate("archive", OUTBOX_MS, () => archiver.pass());
     this.unsubscribes.push(context.store.subscribe(channels.outbox, () => outbox.wake()));
     const carryOver = new CarryOver(context);
-    this.repeat("carry-over", CARRY_OVER_MS, () => carryOver.pass());
+    this.delegate("carry-over", CARRY_OVER_MS, () => carryOver.pass());
     // `dev` starts its database only for something to keep or to read.
     for (const sweep of [sweepArchive, sweepRecordings])
-      this.repeat("archive", ARCHIVE_SWEEP_MS, async () => context.archive.isInUse && sweep(context));
+      this.delegate("archive", ARCHIVE_SWEEP_MS, async () => context.archive.isInUse && sweep(context));
   }
 
   /** Runs `work` again and again, while this replica leads. */
@@ -167,10 +162,17 @@ export class Leader {
     return loop;
   }
 
+  /** The same, while this replica is the deputy. */
+  private delegate(name: string, periodMs: number, work: () => Promise<boolean | void>): Loop {
+    const loop = new Loop(this.context, name, periodMs, async () => this.roster.isDeputy && work());
+    this.deputyLoops.push(loop);
+    return loop;
+  }
+
   async stop(): Promise<void> {
     for (const unsubscribe of this.unsubscribes) unsubscribe();
-    await Promise.all(this.loops.map((loop) => loop.stop()));
+    await Promise.all([...this.loops, ...this.deputyLoops, this.matching].map((loop) => loop.stop()));
     await this.webhooks?.stop();
-    await this.leadership.stop();
+    await Promise.all([this.leadership.stop(), this.roster.stop()]);
   }
 }

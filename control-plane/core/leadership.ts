@@ -3,15 +3,15 @@ import { transact } from "../store/transaction.js";
 import type { BackgroundContext, Context } from "./context.js";
 import { Loop, reportFailure } from "./loop.js";
 
-const LEASE_MS = 2000;
-const RENEW_MS = 400;
+export const LEASE_MS = 2000;
+export const RENEW_MS = 400;
 
 /**
  * Chooses the one replica that does some work for the whole fleet. This only saves wasted work:
  * two leaders at once are safe, because each decision is a compare-and-set.
  */
 export class Leadership {
-  private readonly holder: string;
+  readonly holder: string;
   private readonly loop: Loop;
   private heldSince = 0;
   private heldUntil = -Infinity;

@@ -23,7 +23,7 @@ export class Metrics {
   readonly registry = new Registry();
   private readonly fleetGauges: Gauge[] = [];
 
-  readonly leader = this.gauge("leader", "1 on the replica that matches, places and drains.");
+  readonly leader = this.gauge("leader", "1 on the replica that drains, restores and scales the fleet.");
   readonly links = this.gauge("host_links", "Hosts linked to this replica.");
   readonly feeds = this.gauge("event_sockets", "Players' event sockets on this replica.");
   readonly chats = this.gauge("chat_sockets", "Chat sockets on this replica.");

@@ -70,6 +70,8 @@ export class Capacity {
   constructor(
     private readonly fleetCostPerLoad: number,
     private readonly use: keyof typeof TRIAL_TIERS = "runningRooms",
+    /** How much fuller than it is a host should rank. */
+    private readonly handicapOf: (host: HostView) => number = () => 0,
   ) {}
 
   static of(fleet: readonly HostView[]): Capacity {
@@ -84,7 +86,7 @@ export class Capacity {
     const trialTier = host.trial ? TRIAL_TIERS[this.use][host.trial] : 0;
     if (!takesRooms(host) || taken >= host.capacity || trialTier === Infinity) return;
     const { tier, share } = rankingOf(host, taken, this.fleetCostPerLoad);
-    const offer = { id: host.id, host, taken, tier: tier + trialTier, share };
+    const offer = { id: host.id, host, taken, tier: tier + trialTier, share: share + this.handicapOf(host) };
     this.offers.set(host.id, offer);
     this.ranked.add(offer);
   }

@@ -1,6 +1,6 @@
 import type { Context } from "../core/context.js";
 import { byRank, Capacity, costPerLoad } from "../fleet/capacity.js";
-import { readFleet, readHosts, venueKey, type HostView, type Venue } from "../fleet/host.js";
+import { readFleet, readHosts, takesRooms, venueKey, type HostView, type Venue } from "../fleet/host.js";
 import { regionOf } from "../fleet/regions.js";
 import type { Ranked, Store } from "../store/store.js";
 import type { Table } from "../store/table.js";
@@ -10,6 +10,18 @@ const READS_PER_PASS = 1000;
 const AUDIT_PAGE = 256;
 /** How long a host's change can go unseen if no notice tells of it. */
 const MAX_AGE_MS = 1000;
+/** After a lost commit, a matcher prefers its own hosts for this long, until they are this much fuller than others. */
+const KEEP_APART_MS = 10_000;
+const KEEP_APART_SHARE = 0.1;
+
+/** What becomes of a record that has been read. One that is `ignored` is read again only if a notice names it. */
+export type Interest = "kept" | "ignored" | "gone";
+
+/** A matcher's place among those that share the hosts. */
+export interface Turn {
+  readonly position: number;
+  readonly matchers: number;
+}
 
 /**
  * Watches the records in some indexes, at a cost that does not grow with their number. Notices name the records
@@ -18,18 +30,19 @@ const MAX_AGE_MS = 1000;
 export class IndexWatcher<Value> {
   /** The id of each record that the caller keeps, with the last round of the audit that saw it. */
   private readonly kept = new Map<string, number>();
+  private readonly ignored = new Map<string, number>();
   private readonly changed = new Set<string>();
   private readonly unfinished = new Map<string, Ranked | undefined>();
   private round = 0;
   /** Until this round is over, the audit runs on every update and not only when it is due. */
   private urgentRound = 1;
 
-  /** `keep` is called with each record that is read, and returns whether the caller keeps it. */
+  /** `keep` is called with each record that is read. */
   constructor(
     private readonly store: Store,
     private readonly table: Table<Value>,
     private readonly indexes: readonly string[],
-    private readonly keep: (id: string, value: Value | undefined) => boolean,
+    private readonly keep: (id: string, value: Value | undefined) => Interest,
   ) {}
 
   /** True until a whole round of the audit has run, after the start or after notices were missed. */
@@ -63,8 +76,10 @@ export class IndexWatcher<Value> {
     try {
       const values = await new Transaction(this.store).peekMany(this.table, ids);
       for (const [position, id] of ids.entries()) {
-        if (this.keep(id, values[position])) this.kept.set(id, this.round);
+        const interest = this.keep(id, values[position]);
+        if (interest === "kept") this.kept.set(id, this.round);
         else this.kept.delete(id);
+        if (interest === "ignored") this.ignored.set(id, this.round);
       }
     } catch (error) {
       for (const id of ids) this.changed.add(id);
@@ -88,11 +103,13 @@ export class IndexWatcher<Value> {
       else this.unfinished.set(index, page.at(-1));
       for (const { member } of page) {
         if (this.kept.has(member)) this.kept.set(member, this.round);
+        else if (this.ignored.has(member)) this.ignored.set(member, this.round);
         else this.changed.add(member);
       }
     }
     if (this.unfinished.size > 0) return;
     for (const [id, round] of this.kept) if (round < this.round) this.changed.add(id);
+    for (const [id, round] of this.ignored) if (round < this.round) this.ignored.delete(id);
   }
 }
 
@@ -112,8 +129,14 @@ export class HostCache {
   private readonly relocated = new Map<string, Venue>();
   private fleetCostPerLoad = 0;
   private freshUntil = -Infinity;
+  private apartUntil = -Infinity;
+  /** The hosts that it leaves to other matchers, while they keep apart. */
+  private othersHosts = new Set<string>();
 
-  constructor(private readonly context: Pick<Context, "clock" | "settings" | "store">) {}
+  constructor(
+    private readonly context: Pick<Context, "clock" | "settings" | "store">,
+    private readonly turn: Turn,
+  ) {}
 
   get venues(): Venue[] {
     return Array.from(this.byVenue.values(), ({ venue }) => venue);
@@ -145,6 +168,14 @@ export class HostCache {
 
   recheckAll(): void {
     this.freshUntil = -Infinity;
+  }
+
+  /** Matchers that all choose the least full host fail each other's commits, so each takes to hosts of its own. */
+  keepApart(): void {
+    if (this.turn.matchers === 1) return;
+    const now = this.context.clock.elapsed();
+    if (now >= this.apartUntil) this.recheckAll();
+    this.apartUntil = now + KEEP_APART_MS;
   }
 
   async update(): Promise<void> {
@@ -181,6 +212,9 @@ export class HostCache {
   private async readWhole(tx: Transaction): Promise<void> {
     this.freshUntil = this.context.clock.elapsed() + MAX_AGE_MS;
     const fleet = await readFleet(tx);
+    const { position, matchers } = this.turn;
+    const dealt = this.context.clock.elapsed() < this.apartUntil ? fleet.filter(takesRooms) : [];
+    this.othersHosts = new Set(dealt.filter((_, at) => at % matchers !== position).map(({ id }) => id));
     this.byVenue.clear();
     this.fleetCostPerLoad = costPerLoad(fleet);
     this.replace([...this.hosts.keys()], fleet);
@@ -203,11 +237,11 @@ export class HostCache {
   private venueHostsOf(host: HostView): VenueHosts {
     const venue = this.venueOf(host.id, host);
     let entry = this.byVenue.get(venueKey(venue));
-    if (!entry)
-      this.byVenue.set(
-        venueKey(venue),
-        (entry = { venue, capacity: new Capacity(this.fleetCostPerLoad, "newRooms") }),
-      );
+    if (!entry) {
+      const handicapOf = ({ id }: HostView): number => (this.othersHosts.has(id) ? KEEP_APART_SHARE : 0);
+      entry = { venue, capacity: new Capacity(this.fleetCostPerLoad, "newRooms", handicapOf) };
+      this.byVenue.set(venueKey(venue), entry);
+    }
     return entry;
   }
 }

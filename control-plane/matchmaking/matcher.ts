@@ -12,9 +12,10 @@ import {
 import { transact } from "../store/transaction.js";
 import { mustBeApart } from "../tickets/player-details.js";
 import { queueOf, tickets, viewVersionsOn, type TicketRecord } from "../tickets/ticket.js";
-import { HostCache, IndexWatcher } from "./caches.js";
+import { HostCache, IndexWatcher, type Interest, type Turn } from "./caches.js";
 import { accepts, latencyTo } from "./match-rules.js";
 import type { Backfill, Partition, Vacancy } from "./pool.js";
+import type { PoolName } from "./shares.js";
 import { startRoom } from "./start-room.js";
 import { WaitingList, type Group } from "./waiting-list.js";
 
@@ -26,6 +27,15 @@ const ROOMS_PER_COMMIT = 32;
 const AUDIT_MS = 200;
 
 type MatcherContext = RoomContext & Pick<Context, "newId" | "newSeed" | "store">;
+
+/** The pools that one matcher is for. */
+export interface Share extends Turn {
+  has(pool: PoolName): boolean;
+  /** Hears of every ticket that is read, whichever matcher it is for. */
+  onTicket?(ticket: TicketRecord): void;
+}
+
+const EVERY_POOL: Share = { position: 0, matchers: 1, has: () => true };
 
 interface PlannedRoom {
   readonly group: Group;
@@ -43,10 +53,13 @@ export class Matcher {
   private readonly fleet: HostCache;
   private auditAt = 0;
 
-  constructor(private readonly context: MatcherContext) {
+  constructor(
+    private readonly context: MatcherContext,
+    private readonly share = EVERY_POOL,
+  ) {
     const { store, settings } = context;
     this.list = new WaitingList(settings.playlists);
-    this.fleet = new HostCache(context);
+    this.fleet = new HostCache(context, share);
     const queues = Object.keys(settings.playlists).map(queueOf);
     this.queue = new IndexWatcher(store, tickets, queues, (id, ticket) => this.keepTicket(id, ticket));
     this.vacancies = new IndexWatcher(store, rooms, [BACKFILL_ROOMS], (id, room) => this.keepRoom(id, room));
@@ -98,15 +111,18 @@ export class Matcher {
     return ticket?.status === "searching" && ticket.expiresAt > this.context.clock.now();
   }
 
-  private keepTicket(id: string, ticket: TicketRecord | undefined): boolean {
+  private keepTicket(id: string, ticket: TicketRecord | undefined): Interest {
+    if (ticket) this.share.onTicket?.(ticket);
+    if (ticket && !this.share.has(ticket)) return "ignored";
     if (this.isWaiting(ticket)) this.list.add(ticket);
     else this.list.remove(id);
-    return this.isWaiting(ticket);
+    return this.isWaiting(ticket) ? "kept" : "gone";
   }
 
-  private keepRoom(id: string, room: RoomRecord | undefined): boolean {
+  private keepRoom(id: string, room: RoomRecord | undefined): Interest {
     this.list.removeVacancy(id);
-    if (!room || !wantsBackfill(room)) return false;
+    if (!room || !wantsBackfill(room)) return "gone";
+    if (!this.share.has(room.spec)) return "ignored";
     const { spec, members } = room;
     const { owner } = room.state;
     const vacancy = {
@@ -119,7 +135,7 @@ export class Matcher {
     };
     const venue = this.fleet.venueOf(owner.hostId, owner);
     this.list.addVacancy(vacancy, { playlist: spec.playlist, venue, attributes: spec.attributes ?? {} });
-    return true;
+    return "kept";
   }
 
   private backfillEndOf({ spec, seating }: RoomRecord): number {
@@ -196,9 +212,11 @@ export class Matcher {
     const idsOf = (group: Group): string[] => group.tickets.map(({ id }) => id);
     const hostIds = [...new Set(planned.map(({ host }) => host.id))];
     const started = new Set<PlannedRoom>();
+    let attempts = 0;
     try {
       // If a ticket is cancelled meanwhile, the next attempt leaves out its room and keeps the others.
       await transact(this.context.store, async (tx) => {
+        if (++attempts > 1) this.fleet.keepApart();
         const [found] = await Promise.all([
           readHosts(tx, hostIds),
           tx.peekMany(

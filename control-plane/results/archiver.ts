@@ -54,7 +54,7 @@ export class Archiver {
         outbox,
         entries.map(({ id }) => id),
       );
-      // Another leader has been here, or a guest has been renewed once more.
+      // Another replica has been here, or a guest has been renewed once more.
       for (const entry of entries.filter(
         ({ queuedAt }, position) => waiting[position]?.queuedAt === queuedAt,
       )) {

@@ -11,7 +11,7 @@ import { ARCHIVED_TIMES, results, STORED_TIMES } from "./result.js";
  * writes the archive first and is safe to repeat, so a replica may die anywhere.
  */
 export class CarryOver {
-  /** Null at the end. Each leader walks the ratings anew, since a cursor does not outlast a restart of Redis. */
+  /** Null at the end. Each replica walks the ratings anew, since a cursor does not outlast a restart of Redis. */
   private cursor: string | null | undefined;
 
   constructor(private readonly context: ArchiveContext) {}

@@ -9,7 +9,7 @@ import { deliveries, DELIVERIES, DELIVERY_MS, results, type ResultRecord } from 
 
 export const MAX_CONCURRENT_DELIVERIES = 32;
 const TIMEOUT_MS = 10_000;
-/** A delivery is postponed this long while it is sent, so that a new leader neither repeats it at once nor loses it. */
+/** A delivery is postponed this long while it is sent, so that a new deputy neither repeats it at once nor loses it. */
 const CLAIM_MS = TIMEOUT_MS + 5000;
 const MIN_RETRY_MS = 2000;
 const MAX_RETRY_MS = 30 * 60_000;
@@ -76,7 +76,7 @@ export class WebhookQueue {
     }
   }
 
-  /** Hands what is in flight back to the store, for the next leader. */
+  /** Hands what is in flight back to the store, for the next deputy. */
   async stop(): Promise<void> {
     for (const interrupt of this.interrupts) interrupt();
     await Promise.all(this.running);

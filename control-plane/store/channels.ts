@@ -8,6 +8,8 @@ export const channels = {
   vacancies: "vacancies",
   /** A host, a drain or a parked room needs the leader. */
   fleet: "fleet",
+  /** A replica has come or gone, or the shares of their work have changed. */
+  roster: "roster",
   /** A woken room needs a host. */
   woken: "woken",
   /** A room is ready to go to the archive. */

@@ -1,3 +1,4 @@
+import type { FleetClient } from "../../client/fleet-client.js";
 import type { Room } from "../../client/room/room.js";
 import type { ClientRoom } from "../../client/room/client-room.js";
 import type { ControlOrder, HostMessage } from "../../runtime/link/messages.js";
@@ -47,18 +48,24 @@ export class Crowd {
   }
 
   private search(player: SimPlayer): void {
-    const { invariants, profile } = this.scenario;
+    const { invariants } = this.scenario;
     const code = player.error?.code;
     const isLost = code === "ticket_not_found" || code === "ticket_cancelled";
     invariants.require(!isLost || !invariants.isIntact, `${player.name} lost a ticket`);
     if (this.requeued.delete(player) && code === "already_in_room")
       invariants.onRefusedAfterLeave(player.name);
     if (code === "already_in_room") player.enter((client) => client.rejoin());
-    else player.queue(profile.playlist);
+    else player.enter((client) => this.queue(player, client));
+  }
+
+  private queue(player: SimPlayer, client: FleetClient): Promise<Room> {
+    const { fleet, profile } = this.scenario;
+    const pair = String(Math.floor(fleet.players.indexOf(player) / 2));
+    return client.queue(profile.playlist, profile.hasPools ? { attributes: { pair } } : {});
   }
 
   private leaveWithin(withinMs: number, player: SimPlayer, room: Room): void {
-    const { fleet, invariants, counts, profile } = this.scenario;
+    const { fleet, invariants, counts } = this.scenario;
     player.machine.clock.after(withinMs * fleet.random(), () => {
       if (player.isSearching || player.room !== room) return;
       player.enter(async (client) => {
@@ -68,7 +75,7 @@ export class Crowd {
         await (room as ClientRoom<never>).confirmLeave();
         invariants.onLeft(player.name, room.id);
         this.requeued.add(player);
-        return client.queue(profile.playlist);
+        return this.queue(player, client);
       });
     });
   }

@@ -11,6 +11,8 @@ export interface Profile {
   readonly players: number;
   /** `solo` gives each player a room, which is the cheapest way to have many. */
   readonly playlist: "duel" | "solo";
+  /** Each pair of players has attributes of its own, so that several replicas match at once. */
+  readonly hasPools: boolean;
   readonly stateBytes: number;
   /** Players leave just as their room is moved or restored. */
   readonly hasLeavers: boolean;
@@ -36,6 +38,7 @@ export function profileOf(seed: number): Profile {
     capacity: 3,
     players: 6,
     playlist: "duel",
+    hasPools: seed % 31 >= 18,
     stateBytes: 0,
     hasLeavers: every(3),
     hasThrowingRooms: every(5),
