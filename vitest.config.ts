@@ -1,8 +1,6 @@
 import { availableParallelism } from "node:os";
-import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
-
-const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+import { PACKAGE_ALIASES } from "./test/support/package-aliases.js";
 
 /** `startHost` turns on Node's async hooks, which would slow every later test in a shared worker. */
 const SYSTEM_TESTS = ["test/system/**/*.test.ts", "gameserver/start-host.test.ts"];
@@ -26,15 +24,7 @@ if (isShort && !process.env.MATCHFLEET_TEST_NOT_RUN)
 process.env.MATCHFLEET_TEST_NOT_RUN = "named";
 
 export default defineConfig({
-  resolve: {
-    alias: {
-      "matchfleet/game": source("protocol/index.ts"),
-      "matchfleet/client": source("client/index.ts"),
-      "matchfleet/udp": source("client/udp/index.ts"),
-      "matchfleet/server": source("gameserver/index.ts"),
-      "matchfleet/testing": source("gameserver/testing/index.ts"),
-    },
-  },
+  resolve: { alias: PACKAGE_ALIASES },
   test: {
     testTimeout: 120_000,
     hookTimeout: 60_000,
@@ -56,6 +46,8 @@ export default defineConfig({
             ".tools",
             "test/cluster",
             "test/compat",
+            "test/engines",
+            "test-output",
             ...SYSTEM_TESTS,
             ...(isShort ? SLOW_TESTS : []),
             "examples/starter",

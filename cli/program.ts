@@ -1,10 +1,11 @@
-import { Argument, type Command, type Option } from "commander";
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import type { RolloutCommand } from "../protocol/rest.js";
 import type { AgentFlags } from "./commands/agent.js";
 import type { CheckFlags } from "./commands/contract.js";
 import type { ControlPlaneFlags } from "./commands/control-plane.js";
 import type { DevFlags } from "./commands/dev.js";
 import type { GatewayFlags } from "./commands/gateway.js";
+import type { GenerateFlags } from "./commands/generate.js";
 import type { HostFlags } from "./commands/host.js";
 import type { InitFlags } from "./commands/init.js";
 import type { LoadFlags } from "./commands/load.js";
@@ -32,6 +33,7 @@ import {
   rolloutFlags,
   SUMMARIES,
 } from "./core/program-parts.js";
+import { LANGUAGES } from "./generate/languages.js";
 
 const DEFAULT_PORT = 7700;
 const DEFAULT_INTERNAL_PORT = 7701;
@@ -55,6 +57,7 @@ export function createProgram(): Command {
     addAgent,
     addOperatorCommands,
     addContract,
+    addGenerate,
     addLoad,
     addReplay,
   ])
@@ -346,6 +349,41 @@ function addContract(program: Command): void {
     flags: operatorFlags(),
     examples: ["contract retire 49b27cb5248649fc"],
   }).action(async (id: string, flags: OperatorFlags) => (await load()).retireContract(id, flags));
+}
+
+function addGenerate(program: Command): void {
+  define(
+    program,
+    "generate",
+    "Write a game's typed inputs, views, commands and events for an engine's SDK.",
+    {
+      argument: gameArgument("the current folder"),
+      // These have no variables: MATCHFLEET_NAMESPACE names a namespace of Kubernetes.
+      flags: [
+        new Option("--lang <name>", "The SDK's language")
+          .choices(Object.keys(LANGUAGES))
+          .makeOptionMandatory(),
+        new Option("--out <file>", "The file to write; standard output if absent"),
+        new Option("--namespace <name>", "The code's namespace; from the game's name if absent").argParser(
+          codeNamespace,
+        ),
+        new Option("--contract <file>", "In place of a game, a file from contract export"),
+      ],
+      examples: [
+        "generate --lang csharp --out Assets/Game.cs",
+        "generate --lang cpp --contract contracts/1.4.json --namespace studio::game",
+      ],
+    },
+  ).action(async (game: string | undefined, flags: GenerateFlags, command: Command) => {
+    if (game !== undefined && flags.contract !== undefined)
+      command.error("error: give a game or --contract, not both");
+    await (await import("./commands/generate.js")).generate(chosenGame(game), flags);
+  });
+}
+
+function codeNamespace(text: string): string {
+  if (/^[A-Za-z_]\w*((\.|::)[A-Za-z_]\w*)*$/.test(text)) return text;
+  throw new InvalidArgumentError('Give identifiers joined by "." or "::".');
 }
 
 function addLoad(program: Command): void {

@@ -48,7 +48,7 @@ function confirm(viewVersion: string, { json }: OperatorFlags, outcome: string):
   console.log(json ? JSON.stringify({ viewVersion }, null, 2) : `Contract ${viewVersion} ${outcome}`);
 }
 
-async function contractOfGame(gamePath: string | undefined): Promise<Contract> {
+export async function contractOfGame(gamePath: string | undefined): Promise<Contract> {
   // What the game prints as it loads must stay out of the JSON.
   globalThis.console = new Console(process.stderr);
   const { game } = await loadGame(findGame(gamePath).entry);
@@ -64,6 +64,6 @@ async function contractOfGame(gamePath: string | undefined): Promise<Contract> {
 }
 
 /** The game's module may have left a timer running. */
-function finish(text: string, exitCode: number): void {
+export function finish(text: string, exitCode: number): void {
   process.stdout.write(`${text}\n`, () => process.exit(exitCode));
 }

@@ -24,7 +24,7 @@ const PARTS = {
   gateway: { uses: SERVER, layers: "core hosts players ." },
   cli: {
     uses: [...SERVER, "client", "gameserver", "control-plane", "gateway"],
-    layers: "core config game operator load replay dev kubectl commands .",
+    layers: "core config game generate operator load replay dev kubectl commands .",
   },
   examples: { uses: [] },
 };

@@ -6,10 +6,51 @@ import { fileURLToPath } from "node:url";
 interface Program {
   /** What it may be called on PATH, or where it may be installed. */
   readonly names: readonly string[];
+  /** Several are separated by spaces. */
   readonly packages: Partial<Record<PackageManager, string>>;
+  /** Where conda-forge puts it within its prefix, if not in bin/ under its own name. */
+  readonly inPrefix?: string;
+  /** A library is found by one of its headers, which nobody runs. */
+  readonly isLibrary?: true;
 }
 
+function library(header: string, packages: Program["packages"]): Program {
+  const names = ["/usr", "/usr/local", "/opt/homebrew"].map((prefix) => `${prefix}/include/${header}`);
+  return { names, packages, isLibrary: true };
+}
+
+/** What `npm run test:engines` installs. */
+const TOOLCHAINS = {
+  dotnet: {
+    names: ["dotnet"],
+    packages: { micromamba: "dotnet-sdk=10", brew: "dotnet", dnf: "dotnet-sdk-10.0" },
+    inPrefix: "lib/dotnet/dotnet",
+  },
+  // The runtime's own package lacks the reference assemblies, which are in lib/mono/4.8-api of the same prefix.
+  mono: { names: ["mono"], packages: { "apt-get": "mono-devel", brew: "mono", dnf: "mono-devel" } },
+  cmake: { names: ["cmake"], packages: { "apt-get": "cmake make", brew: "cmake", dnf: "cmake make" } },
+  "g++": { names: ["g++"], packages: { "apt-get": "g++", dnf: "gcc-c++" } },
+  // With libFuzzer and the sanitizers.
+  "clang++": {
+    names: ["clang++"],
+    packages: { "apt-get": "clang libclang-rt-dev", dnf: "clang compiler-rt" },
+  },
+  "clang-tidy": { names: ["clang-tidy"], packages: { "apt-get": "clang-tidy", dnf: "clang-tools-extra" } },
+  "clang-format": {
+    names: ["clang-format"],
+    packages: { "apt-get": "clang-format", brew: "clang-format", dnf: "clang-tools-extra" },
+  },
+  boost: library("boost/beast.hpp", { "apt-get": "libboost-dev", brew: "boost", dnf: "boost-devel" }),
+  "nlohmann-json": library("nlohmann/json.hpp", {
+    "apt-get": "nlohmann-json3-dev",
+    brew: "nlohmann-json",
+    dnf: "json-devel",
+  }),
+  openssl: library("openssl/ssl.h", { "apt-get": "libssl-dev", brew: "openssl", dnf: "openssl-devel" }),
+} satisfies Record<string, Program>;
+
 const PROGRAMS = {
+  ...TOOLCHAINS,
   "redis-server": {
     names: ["redis-server", "valkey-server"],
     packages: { "apt-get": "redis-server", micromamba: "redis-server", brew: "redis", dnf: "redis" },
@@ -63,6 +104,8 @@ export const REQUIRED_PROGRAMS: readonly ProgramName[] = [
   "kube-apiserver",
 ];
 
+export const ENGINE_TOOLCHAINS = Object.keys(TOOLCHAINS) as readonly ProgramName[];
+
 const PACKAGE_MANAGERS = ["apt-get", "micromamba", "brew", "dnf"] as const;
 type PackageManager = (typeof PACKAGE_MANAGERS)[number];
 
@@ -85,18 +128,20 @@ export async function findProgram(name: ProgramName, machine: Machine = thisMach
   if (found) return found;
   const remedy = `Put it on PATH, or set ${variableFor(name)} to its path.`;
   if (machine.env.VITEST_WORKER_ID !== undefined) {
-    throw new Error(`This test needs ${name}. ${remedy} "npm test" installs those in REQUIRED_PROGRAMS.`);
+    throw new Error(
+      `This test needs ${name}. ${remedy} "${name in TOOLCHAINS ? "npm run test:engines" : "npm test"}" installs it.`,
+    );
   }
 
   const { packages }: Program = PROGRAMS[name];
   const tried: string[] = [];
   for (const manager of PACKAGE_MANAGERS) {
-    const packageName = packages[manager];
-    if (!packageName || !onPath(manager, machine)) continue;
+    const packageNames = packages[manager]?.split(" ");
+    if (!packageNames || !onPath(manager, machine)) continue;
     console.error(`Installing ${name} with ${manager}`);
     tried.push(manager);
     const { env } = machine;
-    for (const [command = "", ...args] of installCommands(manager, packageName, name, machine)) {
+    for (const [command = "", ...args] of installCommands(manager, packageNames, name, machine)) {
       spawnSync(command, args, { env, stdio: ["ignore", 2, 2], timeout: INSTALL_TIMEOUT_MS });
     }
     const installed = locate(name, machine);
@@ -111,7 +156,7 @@ export async function findProgram(name: ProgramName, machine: Machine = thisMach
 
 function installCommands(
   manager: PackageManager,
-  packageName: string,
+  packageNames: readonly string[],
   name: string,
   machine: Machine,
 ): string[][] {
@@ -121,29 +166,31 @@ function installCommands(
       const apt = [...asRoot, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"];
       return [
         [...apt, "update"],
-        [...apt, "install", "-y", "--no-install-recommends", packageName],
+        [...apt, "install", "-y", "--no-install-recommends", ...packageNames],
       ];
     }
     case "micromamba": {
       const channel = ["--override-channels", "-c", "conda-forge"];
       return [
-        ["micromamba", "create", "-qy", "-p", join(machine.toolsFolder, name), ...channel, packageName],
+        ["micromamba", "create", "-qy", "-p", join(machine.toolsFolder, name), ...channel, ...packageNames],
       ];
     }
     case "brew":
-      return [["brew", "install", packageName]];
+      return [["brew", "install", ...packageNames]];
     case "dnf":
-      return [[...asRoot, "dnf", "install", "-qy", packageName]];
+      return [[...asRoot, "dnf", "install", "-qy", ...packageNames]];
   }
 }
 
 function locate(name: ProgramName, machine: Machine): string | undefined {
+  const { names, inPrefix = `bin/${name}`, isLibrary }: Program = PROGRAMS[name];
   const chosen = machine.env[variableFor(name)];
+  if (isLibrary) return chosen || names.find((header) => existsSync(header));
   if (chosen) {
     if (!isProgram(chosen)) throw new Error(`${variableFor(name)} is ${chosen}, which is not a program.`);
     return chosen;
   }
-  const candidates = [...PROGRAMS[name].names, join(machine.toolsFolder, name, "bin", name)];
+  const candidates = [...names, join(machine.toolsFolder, name, inPrefix)];
   return candidates.map((candidate) => onPath(candidate, machine)).find(Boolean);
 }
 
@@ -165,5 +212,5 @@ function isProgram(path: string): boolean {
 }
 
 function variableFor(name: ProgramName): string {
-  return `MATCHFLEET_TEST_${name.toUpperCase().replaceAll("-", "_")}`;
+  return `MATCHFLEET_TEST_${name.toUpperCase().replaceAll("-", "_").replaceAll("+", "X")}`;
 }
