@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { Keyring } from "../../../control-plane/auth/keyring.js";
@@ -8,10 +7,11 @@ import type { Duty } from "../../../runtime/link/messages.js";
 import { eventually } from "../../support/eventually.js";
 import { FLEET } from "../../support/kube-agones.js";
 import { KubeApiServer } from "../../support/kube-apiserver.js";
-import { logEntries, Processes, SIGNING_SECRET, type ControlPlaneProcess } from "../../support/processes.js";
+import { Processes, SIGNING_SECRET, type ControlPlaneProcess } from "../../support/processes.js";
 import { startRedis } from "../../support/redis.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { LargeCluster, NAMESPACE } from "../harness/large-cluster.js";
+import { errorsOf, heapFlagsFor, metricOf, rssMibOf } from "../harness/replica-gauges.js";
 import { StandInHost } from "../harness/stand-in-host.js";
 
 const NODE_REPORT_MS = 300_000;
@@ -105,9 +105,7 @@ class Run {
       cluster.reportStatus(named("node", reports++ % options.hosts)).catch(warn);
     });
 
-    // What V8 chooses in a container with the chart's limit.
-    const heapLimitMib = limitMib / 2;
-    const heap = `--max-old-space-size=${heapLimitMib} --max-semi-space-size=${Math.ceil(heapLimitMib / 256)}`;
+    const heap = heapFlagsFor(limitMib);
     const launch = {
       args: ["--redis", this.redisUrl, "--fleet", FLEET, "--namespace", NAMESPACE],
       env: { KUBECONFIG: kubeconfig, NODE_ENV: "production", NODE_OPTIONS: heap, MATCHFLEET_HOST_KEY: "" },
@@ -140,13 +138,11 @@ class Run {
 
     return {
       nodeBytes: sizes[0]!,
-      heapLimitMib,
+      heapLimitMib: limitMib / 2,
       peakRssMib: this.peakRssMib(),
       nodePagesListed: await cluster.nodePagesListed(),
       brokenLinks: hosts.reduce((sum, host) => sum + host.opened - 1, 0),
-      errors: this.replicas
-        .flatMap(({ child }) => logEntries(child))
-        .filter(({ level }) => Number(level) >= 50).length,
+      errors: errorsOf(this.replicas),
       few,
       many,
       ratio: many.deploying.readsPerSecond / few.deploying.readsPerSecond,
@@ -237,22 +233,11 @@ class Run {
   }
 
   private peakRssMib(): number[] {
-    return this.replicas.map(({ child }) => {
-      const [, kib] = /VmHWM:\s*(\d+) kB/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))!;
-      return Math.round(Number(kib) / 1024);
-    });
+    return this.replicas.map((replica) => Math.round(rssMibOf(replica, "peak")));
   }
 
-  /** Summed over its labels, and over the replicas. */
-  private async metric(name: string): Promise<number> {
-    const pages = await Promise.all(
-      this.replicas.map(async ({ url }) => (await fetch(`${url}/metrics`)).text()),
-    );
-    const text = pages.join("\n");
-    return [...text.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (.+)$`, "gm"))].reduce(
-      (sum, [, value]) => sum + Number(value),
-      0,
-    );
+  private metric(name: string): Promise<number> {
+    return metricOf(this.replicas, name);
   }
 
   private async until(what: string, isSo: () => boolean | Promise<boolean>): Promise<void> {

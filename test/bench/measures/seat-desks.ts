@@ -119,7 +119,7 @@ function newPlayerToken(): Promise<string> {
     .sign(Buffer.from(JWT.secret));
 }
 
-async function takeSeat(url: string, playlist: string, token: string): Promise<void> {
+export async function takeSeat(url: string, playlist: string, token: string): Promise<void> {
   let ticket = await call<Ticket>("POST", `${url}/v1/tickets`, token, { playlist });
   if (ticket.status === "searching")
     ticket = await call("GET", `${url}/v1/tickets/${ticket.id}?wait=25`, token);
