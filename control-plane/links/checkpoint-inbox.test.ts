@@ -36,7 +36,7 @@ async function start() {
     return (await transact(store, (tx) => tx.get(checkpoints, "room")))?.bytes[0];
   };
   await own("a", 1);
-  return { store, own, send, inbox, unstored };
+  return { clock, store, own, send, inbox, unstored };
 }
 
 test("a room that does not change is read once", async () => {
@@ -44,6 +44,15 @@ test("a room that does not change is read once", async () => {
   const get = vi.spyOn(store, "get");
   expect([await send(1, 10), await send(1, 11), await send(1, 12)]).toEqual([10, 11, 12]);
   expect(get.mock.calls.flat(2).filter((key) => key === rooms.key("room"))).toHaveLength(1);
+});
+
+test("the record of a room that sends no more checkpoints is not kept", async () => {
+  const { clock, store, send } = await start();
+  await send(1, 10);
+  await clock.advance(3001);
+  const get = vi.spyOn(store, "get");
+  await send(1, 11);
+  expect(get.mock.calls.flat(2)).toContain(rooms.key("room"));
 });
 
 test("a change of owner counts at once, whatever was read before", async () => {

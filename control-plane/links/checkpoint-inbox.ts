@@ -1,4 +1,4 @@
-import { MAX_ROOMS_PER_HOST, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
+import { CHECKPOINT_MS, MAX_ROOMS_PER_HOST, type PeriodicCheckpoint } from "../../runtime/link/messages.js";
 import { reportFailure } from "../core/loop.js";
 import { links, type LinkRecord } from "../fleet/host.js";
 import { storeCheckpoints } from "../recovery/store-checkpoints.js";
@@ -11,6 +11,8 @@ const MIB = 1024 * 1024;
 /** A commit is closed once it has this much. */
 const FULL_COMMIT_BYTES = 4 * MIB;
 const MAX_WAITING_BYTES = 32 * MIB;
+/** A room that is stored less often than this is read each time. That also lets go of the rooms that have ended. */
+const READING_KEPT_MS = 3 * CHECKPOINT_MS;
 
 /** Stores one host's checkpoints, one commit at a time. While the store is slow, only each room's newest waits. */
 export class CheckpointInbox {
@@ -18,8 +20,8 @@ export class CheckpointInbox {
   flushed: Promise<void> | undefined;
   private readonly waiting = new Map<string, PeriodicCheckpoint>();
   private waitingBytes = 0;
-  /** The rooms' records. Reading them afresh each second would be most of a replica's idle work. */
-  private readonly readings = new Map<string, Reading<RoomRecord>>();
+  /** The rooms' records, oldest first. Reading them afresh each second would be most of a replica's idle work. */
+  private readonly readings = new Map<string, Reading<RoomRecord> & { readonly atMs: number }>();
 
   constructor(
     private readonly context: SweepContext,
@@ -85,6 +87,11 @@ export class CheckpointInbox {
 
   private async store(tx: Transaction, batch: readonly PeriodicCheckpoint[]): Promise<void> {
     const { context, hostId, readings } = this;
+    const nowMs = context.clock.elapsed();
+    for (const [roomId, { atMs }] of readings) {
+      if (nowMs - atMs <= READING_KEPT_MS) break;
+      readings.delete(roomId);
+    }
     for (const { roomId, epoch, sealed } of batch) {
       const reading = readings.get(roomId);
       // An old reading is safe only if it leads to a write, because then the commit checks that it still holds.
@@ -100,7 +107,7 @@ export class CheckpointInbox {
       if (readings.size + batch.length > MAX_ROOMS_PER_HOST) readings.clear();
       for (const { roomId } of batch) {
         const reading = tx.readingOf(rooms, roomId);
-        if (reading) readings.set(roomId, reading);
+        if (reading) readings.set(roomId, { ...reading, atMs: nowMs });
       }
     });
   }

@@ -167,7 +167,7 @@ export class HostLink {
     const rooms = new HostRooms(this.context, identity, this.channel);
     rooms.replaceAll(hello.rooms);
     const unsubscribe = this.context.store.subscribe(channels.host(hostId), (roomId) =>
-      roomId ? rooms.touch(roomId) : this.renew(host),
+      roomId ? rooms.recordChanged(roomId) : this.renew(host),
     );
     const checkpoints = new CheckpointInbox(
       this.context,

@@ -35,6 +35,7 @@ import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { completeOrder } from "./complete-order.js";
 import { lastingOrders } from "./lasting-orders.js";
 import { rehearsalOrders } from "./rehearsal-orders.js";
+import { mergeReport, SettledRooms } from "./settled-rooms.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
@@ -71,6 +72,9 @@ export class HostRooms {
   private readonly swept = new Set<string>();
   /** Rooms whose last pass failed or had to wait. They are tried again at the next heartbeat. */
   private readonly postponed = new Set<string>();
+  private readonly settled = new SettledRooms();
+  /** Rooms whose record this link has just written. The notice of that would tell it nothing. */
+  private readonly echoes = new Set<string>();
   private readonly active = new Map<string, Promise<void>>();
 
   constructor(
@@ -89,7 +93,9 @@ export class HostRooms {
   }
 
   replaceAll(copies: readonly RoomStatus[]): void {
-    this.copies = new Map(copies.map((copy) => [copy.spec.id, copy]));
+    this.copies = new Map(
+      copies.map((copy) => [copy.spec.id, mergeReport(this.copies.get(copy.spec.id), copy)]),
+    );
   }
 
   update(roomId: string, copy: RoomStatus | undefined): void {
@@ -119,9 +125,10 @@ export class HostRooms {
 
   /** Gives whether they are different, in which case all rooms need a sweep. */
   replaceStandbys(standbys: readonly StandbyHost[]): boolean {
-    const isSame = isDeepStrictEqual(standbys, this.standbys);
+    if (isDeepStrictEqual(standbys, this.standbys)) return false;
     this.standbys = standbys;
-    return !isSame;
+    this.settled.clear();
+    return true;
   }
 
   /** What is under way is finished, but nothing is tried again. */
@@ -130,7 +137,11 @@ export class HostRooms {
     for (const cancel of this.timers.values()) cancel();
   }
 
-  touch(roomId: string): void {
+  recordChanged(roomId: string): void {
+    if (!this.echoes.delete(roomId)) this.touch(roomId);
+  }
+
+  private touch(roomId: string): void {
     this.changed.add(roomId);
     this.pump();
   }
@@ -140,13 +151,13 @@ export class HostRooms {
     const { hostId } = this.identity;
     for (const [roomId, { atMs }] of this.endings)
       if (this.context.clock.elapsed() - atMs > ENDING_KEPT_MS) this.endings.delete(roomId);
-    const stored = await Promise.all(
-      [arrivingAt(hostId), ownedBy(hostId), orphanedAt(hostId)].map((index) =>
-        membersOf(this.context.store, index),
-      ),
-    );
+    const { store } = this.context;
+    const [settled, ...stored] = await Promise.all([
+      this.settled.check(store, this.copies),
+      ...[arrivingAt(hostId), ownedBy(hostId), orphanedAt(hostId)].map((index) => membersOf(store, index)),
+    ]);
     for (const roomId of [...this.copies.keys(), ...this.orphans.keys(), ...stored.flat()])
-      this.swept.add(roomId);
+      if (!settled.has(roomId)) this.swept.add(roomId);
     this.pump();
   }
 
@@ -189,6 +200,7 @@ export class HostRooms {
       if (outcome.retry) this.postponed.add(roomId);
       this.touchIn(roomId, outcome.againInMs);
     } catch (error) {
+      this.echoes.delete(roomId);
       // An owner's and its players' answers could not reach the store either.
       const orphan = this.orphans.get(roomId);
       if (orphan) orphan.sinceMs = this.context.clock.elapsed() + HEARTBEAT_MS;
@@ -211,10 +223,13 @@ export class HostRooms {
   private async settle(tx: Transaction, roomId: string, isHeard: boolean): Promise<Outcome> {
     const { context, identity } = this;
     const { hostId } = identity;
+    this.settled.delete(roomId);
+    this.echoes.delete(roomId);
     await tx.prefetch([links, hostId], [rooms, roomId]);
     // A superseded link knows only the past, and would take a newer room for a missing one.
     if (!speaksFor(await tx.get(links, hostId), identity)) return { orders: [], retry: true };
     const copy = this.copies.get(roomId);
+    const { standbys } = this;
     const now = context.clock.now();
     const hasValidGrant = ({ grant, epoch }: RoomStatus): boolean =>
       context.signer.verifyGrant(grant ?? "", { roomId, hostId, epoch });
@@ -243,7 +258,7 @@ export class HostRooms {
         hasResult,
         ending: this.endings.get(roomId),
         hasValidGrant,
-        standbys: this.standbys,
+        standbys,
       });
       if (!Array.isArray(plan)) {
         await apply(context, tx, identity, room, plan);
@@ -261,6 +276,12 @@ export class HostRooms {
       const orders = completed.filter((order) => order !== undefined);
       const awaitsFetch = orders.some((order) => order.type === "prepare" && order.source === "store");
       const retry = awaitsFetch || plan.some((order) => !due.includes(order)) || now < (room?.holdUntil ?? 0);
+      if (room && isOwnedBy(room, hostId) && !canSleep(room.spec) && !this.orphans.has(roomId)) {
+        const unchanged = tx.readingOf(rooms, roomId);
+        if (!unchanged) this.echoes.add(roomId);
+        else if (copy && plan.length === 0 && !retry && standbys === this.standbys)
+          this.settled.add(copy, unchanged.version);
+      }
       return { orders: [...takeover.orders, ...orders], retry, againInMs: takeover.againInMs };
     }
     throw new Error(`The plan for room ${roomId} does not settle.`);

@@ -27,6 +27,8 @@ async function open(prepare = (_host) => {}) {
 
 test("any replica shows a room's state, to the operator alone, at a limited rate", async () => {
   const { fleet, room, ask } = await open();
+  // Its players are in before its first step.
+  await fleet.time.advance(100);
   expect(await ask()).toMatchObject({
     status: 200,
     roomId: room.id,

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { logEntries, type ControlPlaneProcess } from "../../support/processes.js";
 
-/** `controlPlane.resources.limits.memory` in the chart. */
-export const CHART_LIMIT_MIB = 1024;
+/** What docs/performance.md advises for a large fleet: a limit of 1 GiB, and a larger young generation. */
+export const LARGE_FLEET_HEAP = "--max-old-space-size=512 --max-semi-space-size=16";
 
 /** Summed over its labels, and over the replicas. */
 export async function metricOf(replicas: readonly ControlPlaneProcess[], name: string): Promise<number> {
@@ -19,9 +19,4 @@ export function rssMibOf({ child }: ControlPlaneProcess, when: "now" | "peak"): 
 
 export function errorsOf(replicas: readonly ControlPlaneProcess[]): number {
   return replicas.flatMap(({ child }) => logEntries(child)).filter(({ level }) => Number(level) >= 50).length;
-}
-
-/** What V8 chooses in a container with this memory limit. */
-export function heapFlagsFor(limitMib: number): string {
-  return `--max-old-space-size=${limitMib / 2} --max-semi-space-size=${Math.ceil(limitMib / 512)}`;
 }

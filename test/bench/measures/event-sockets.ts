@@ -5,7 +5,7 @@ import { FEED_PING_MS } from "../../../protocol/feed.js";
 import { Processes, SIGNING_SECRET } from "../../support/processes.js";
 import { startRedis } from "../../support/redis.js";
 import { inParallel } from "../harness/in-parallel.js";
-import { CHART_LIMIT_MIB, heapFlagsFor, metricOf, rssMibOf } from "../harness/replica-gauges.js";
+import { LARGE_FLEET_HEAP, metricOf, rssMibOf } from "../harness/replica-gauges.js";
 import { guestToken, openEventSocket } from "../harness/stand-in-players.js";
 
 /** These are open in both windows, so that the figures leave out what only the first sockets cost. */
@@ -22,7 +22,7 @@ export async function measureEventSockets(count: number): Promise<SocketFigures>
   const [processes, redis] = [new Processes(), await startRedis()];
   const signer = new Keyring(systemClock, [SIGNING_SECRET]);
   try {
-    const env = { NODE_ENV: "production", NODE_OPTIONS: heapFlagsFor(CHART_LIMIT_MIB) };
+    const env = { NODE_ENV: "production", NODE_OPTIONS: LARGE_FLEET_HEAP };
     const replica = await processes.controlPlane({ args: ["--redis", redis.url], env });
     const cpuSecondsOf = async (work: () => Promise<unknown>): Promise<number> => {
       const before = await metricOf([replica], "process_cpu_seconds_total");

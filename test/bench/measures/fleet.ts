@@ -11,7 +11,7 @@ import { Processes, SIGNING_SECRET, type ControlPlaneProcess } from "../../suppo
 import { startRedis } from "../../support/redis.js";
 import { inParallel } from "../harness/in-parallel.js";
 import { LargeCluster, NAMESPACE } from "../harness/large-cluster.js";
-import { errorsOf, heapFlagsFor, metricOf, rssMibOf } from "../harness/replica-gauges.js";
+import { errorsOf, metricOf, rssMibOf } from "../harness/replica-gauges.js";
 import { StandInHost } from "../harness/stand-in-host.js";
 
 const NODE_REPORT_MS = 300_000;
@@ -105,7 +105,9 @@ class Run {
       cluster.reportStatus(named("node", reports++ % options.hosts)).catch(warn);
     });
 
-    const heap = heapFlagsFor(limitMib);
+    // What V8 chooses in a container with the chart's limit.
+    const heapLimitMib = limitMib / 2;
+    const heap = `--max-old-space-size=${heapLimitMib} --max-semi-space-size=${Math.ceil(heapLimitMib / 256)}`;
     const launch = {
       args: ["--redis", this.redisUrl, "--fleet", FLEET, "--namespace", NAMESPACE],
       env: { KUBECONFIG: kubeconfig, NODE_ENV: "production", NODE_OPTIONS: heap, MATCHFLEET_HOST_KEY: "" },
@@ -138,7 +140,7 @@ class Run {
 
     return {
       nodeBytes: sizes[0]!,
-      heapLimitMib: limitMib / 2,
+      heapLimitMib,
       peakRssMib: this.peakRssMib(),
       nodePagesListed: await cluster.nodePagesListed(),
       brokenLinks: hosts.reduce((sum, host) => sum + host.opened - 1, 0),

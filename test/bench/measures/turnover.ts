@@ -8,7 +8,7 @@ import { eventually } from "../../support/eventually.js";
 import { HOST_KEY, Processes, SIGNING_SECRET, type ControlPlaneProcess } from "../../support/processes.js";
 import { startRedis } from "../../support/redis.js";
 import { inParallel } from "../harness/in-parallel.js";
-import { CHART_LIMIT_MIB, errorsOf, heapFlagsFor, metricOf, rssMibOf } from "../harness/replica-gauges.js";
+import { LARGE_FLEET_HEAP, errorsOf, metricOf, rssMibOf } from "../harness/replica-gauges.js";
 import { MATCH_MS, SEATS, StandInHost } from "../harness/stand-in-host.js";
 import { guestToken, openEventSocket } from "../harness/stand-in-players.js";
 import { takeSeat } from "./seat-desks.js";
@@ -94,7 +94,8 @@ class Run {
     const before = await this.counters();
     await pause(options.seconds * 1000);
     const after = await this.counters();
-    const rate = (name: string): number => (after[name]! - before[name]!) / (after.seconds! - before.seconds!);
+    const rate = (name: string): number =>
+      (after[name]! - before[name]!) / (after.seconds! - before.seconds!);
     const waits = this.seatMs.slice(before.seats, after.seats).sort((one, other) => one - other);
     const figures = {
       rooms: await metricOf(replicas, "matchfleet_fleet_rooms"),
@@ -141,9 +142,10 @@ class Run {
 
   private async fill(): Promise<void> {
     const { options, replicas, hosts } = this;
-    const env = { NODE_ENV: "production", NODE_OPTIONS: heapFlagsFor(CHART_LIMIT_MIB) };
+    const env = { NODE_ENV: "production", NODE_OPTIONS: LARGE_FLEET_HEAP };
     const args = ["--redis", this.redisUrl, "--config", CONFIG];
-    while (replicas.length < options.replicas) replicas.push(await this.processes.controlPlane({ args, env }));
+    while (replicas.length < options.replicas)
+      replicas.push(await this.processes.controlPlane({ args, env }));
     say("Linking hosts");
     await inParallel(options.hosts, 16, async (at) => {
       const host = new StandInHost({
@@ -193,7 +195,9 @@ class Run {
 
   private async counters(): Promise<Record<string, number>> {
     const { replicas } = this;
-    const cpu = await Promise.all(replicas.map((replica) => metricOf([replica], "process_cpu_seconds_total")));
+    const cpu = await Promise.all(
+      replicas.map((replica) => metricOf([replica], "process_cpu_seconds_total")),
+    );
     const { user, system } = process.cpuUsage();
     return {
       ...(await this.redisInfo()),
