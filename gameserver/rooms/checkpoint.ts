@@ -42,17 +42,14 @@ export function writeCheckpoint(
     state: game.save ? callHook("save", () => game.save?.(data.state)) : data.state,
     origin: { game: game.name, viewVersion, stateVersion: game.stateVersion, parked },
   };
-  const parts = [Uint8Array.of(FORMAT), ...packPlainData(saved, [saved.state, saved.modules], warn)];
-  const bytes = parts.reduce((sum, { length }) => sum + length, 0);
+  const packed = packPlainData(saved, [saved.state, saved.modules], warn);
+  const bytes = 1 + packed.length;
   if (bytes > MAX_CHECKPOINT_BYTES) {
     throw new UnsavableError(`The room takes ${bytes} bytes; the limit is ${MAX_CHECKPOINT_BYTES}.`);
   }
   const checkpoint = new Uint8Array(bytes);
-  let at = 0;
-  for (const part of parts) {
-    checkpoint.set(part, at);
-    at += part.length;
-  }
+  checkpoint[0] = FORMAT;
+  checkpoint.set(packed, 1);
   return checkpoint;
 }
 
@@ -69,6 +66,7 @@ export function readCheckpoint(
   if (origin.game !== game.name) {
     throw new IncompatibleError(`The room is of the game "${origin.game}", not "${game.name}".`);
   }
+  data.spec.rules = completeRules(data.spec.rules);
   const foreign = build.foreign.get(origin.viewVersion);
   if (foreign) carryRoom(build, foreign, data);
   else if (origin.viewVersion !== viewVersion) {
@@ -76,7 +74,6 @@ export function readCheckpoint(
       throw new IncompatibleError("This build's input, view or tick rate differs from what the players use.");
     dropContract(build, data);
   }
-  data.spec.rules = completeRules(data.spec.rules);
   if (origin.stateVersion !== game.stateVersion) {
     const hook = origin.stateVersion < game.stateVersion ? "upgrade" : "downgrade";
     data.state = callHook(hook, () => game[hook]?.(data.state, origin.stateVersion));

@@ -68,7 +68,7 @@ export class JournalEncoder {
   }
 
   private plain(operation: number, value: unknown): void {
-    const bytes = Buffer.concat(packPlainData(value));
+    const bytes = packPlainData(value);
     this.numbers(operation, bytes.length);
     this.reserve(bytes.length).set(bytes, this.end);
     this.end += bytes.length;

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { packPlainData } from "./pack.js";
 import { unpackPlainData } from "./unpack.js";
 
-const copyOf = <Value>(value: Value) => unpackPlainData(Buffer.concat(packPlainData(value))) as Value;
+const copyOf = <Value>(value: Value) => unpackPlainData(packPlainData(value)) as Value;
 
 test("any plain data comes back exactly", () => {
   const anything = fc.anything({

@@ -20,9 +20,9 @@ export const NODE = {
 } as const satisfies Record<PlainKind, number>;
 export const SPECIAL = { undefined: -1, negativeZero: -2, hole: -3, bigint: -4, utf16: -5 } as const;
 /** A JSON scalar as itself, `[index]` for a node, or `[special, detail?]`. */
-type Item = null | boolean | number | string | Uint8Array | [number, (string | Uint8Array)?];
-type Node = Item[];
-type Table = [root: Item, keys: Item[], nodes: Node[]];
+export type Item = null | boolean | number | string | Uint8Array | [number, (string | Uint8Array)?];
+export type Node = Item[];
+export type Table = [root: Item, keys: Item[], nodes: Node[]];
 type ViewType = new (buffer: ArrayBuffer, byteOffset: number, length: number) => ArrayBufferView;
 
 /** Throws for damaged bytes. */

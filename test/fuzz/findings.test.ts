@@ -34,8 +34,8 @@ test.each([
 
 test("a checkpoint whose history lacks a list of views is refused as damaged", async () => {
   const origin = { game: "walkers", viewVersion: "", stateVersion: 1 };
-  const parts = packPlainData({ origin, spec: {}, history: { tick: 1, views: new Map([[-1, undefined]]) } });
-  expect(await verdictOf("checkpoint-history", Buffer.concat([Buffer.of(1), ...parts]))).toMatch(
+  const saved = packPlainData({ origin, spec: {}, history: { tick: 1, views: new Map([[-1, undefined]]) } });
+  expect(await verdictOf("checkpoint-history", Buffer.concat([Buffer.of(1), saved]))).toMatch(
     /damaged: its history/,
   );
 });
@@ -66,4 +66,11 @@ test.each(["generation", "resume", "tickRate", "timeline"])(
 test("an event whose number no ack can carry ends the SDK's socket", async () => {
   const event = { type: "event", seq: 2 ** 51, tick: 0, name: "hit", data: 2 };
   expect(await verdictOf("sdk", Buffer.from(JSON.stringify(event)))).toBe("refused");
+});
+
+test("a checkpoint of another contract that lacks its rules is refused", async () => {
+  const saved = packPlainData({ origin: { game: "walkers", viewVersion: "", stateVersion: 1 }, spec: {} });
+  expect(await verdictOf("checkpoint-history", Buffer.concat([Buffer.of(1), saved]))).toMatch(
+    /tick rate differs/,
+  );
 });

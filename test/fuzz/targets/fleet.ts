@@ -59,7 +59,7 @@ function savedHistory(dice: Dice): Buffer {
     tick: 9,
     history,
   };
-  return Buffer.concat(packPlainData(saved));
+  return packPlainData(saved);
 }
 
 const status = { ready: true, terminating: false, rooms: 1, load: 1, players: 2, handoffs: 0 };
@@ -93,9 +93,7 @@ function asRecord(value: unknown): Buffer {
 export const fleetTargets: Target[] = [
   {
     name: "checkpoint",
-    samples: [checkpoint.subarray(1), Buffer.concat(packPlainData({ origin, state: everyKind }))].map(
-      checkpointLike,
-    ),
+    samples: [checkpoint.subarray(1), packPlainData({ origin, state: everyKind })].map(checkpointLike),
     decode: (input) => readCheckpoint(build, input),
     isRefusal: (error) => error instanceof IncompatibleError,
   },
