@@ -14,12 +14,12 @@ const cpu = (...values: number[]) => values.map((cpuMicros) => ({ cpuMicros }));
 describe("the report", () => {
   test("divides medians, and takes the spread from the rounds", () => {
     const runs = {
-      colyseus: cpu(900, 1500, 1200),
-      matchfleet: cpu(900, 500, 600),
+      colyseusMouse: cpu(900, 1500, 1200),
+      matchfleetMouse: cpu(900, 500, 600),
       floor: cpu(400, 400, 400),
     };
     expect(reportOf(selectKeys(["cpu", "cpuOverFloor"]), runs).keys).toEqual({
-      cpu: { median: 2, min: 1, max: 3, target: "at least 1.6", met: true },
+      cpu: { median: 2, min: 1, max: 3, target: "at least 1.7", met: true },
       cpuOverFloor: { median: 1.5, min: 1.25, max: 2.25, target: "at most 1.2", met: false },
     });
   });
@@ -30,7 +30,7 @@ describe("the report", () => {
   });
 
   test("is drawn to scale, with only what was measured", () => {
-    const svg = drawChart(reportOf({}, { colyseus: cpu(1000), floor: cpu(500) }).rows);
+    const svg = drawChart(reportOf({}, { colyseusMouse: cpu(1000), floor: cpu(500) }).rows);
     expect(Array.from(svg.matchAll(/<rect x=.* width="(\d+)"/g), ([, width]) => width)).toEqual([
       "300",
       "150",

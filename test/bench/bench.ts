@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { dirname } from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { drawChart } from "./harness/chart.js";
 import { numberFrom, runToExit } from "./harness/command-line.js";
 import { formatReport, reportOf } from "./harness/report.js";
@@ -19,6 +19,7 @@ interface Flags extends Scale {
   readonly json?: boolean;
   readonly chart?: string;
   readonly profile?: string;
+  readonly part: "host" | "standby" | "gateway";
 }
 
 const PROFILES = "test-output";
@@ -32,7 +33,8 @@ const flags = new Command("npm run bench --")
   .option("--players <count>", "players on the host", numberFrom(8, 2000, { whole: true }), 400)
   .option("--json", "print the report as JSON")
   .option("--chart <file>", "also draw the report as SVG")
-  .option("--profile <trial>", `instead, write a CPU profile of this trial's host to ${PROFILES}/`)
+  .option("--profile <trial>", `instead, write a CPU profile of this trial to ${PROFILES}/`)
+  .addOption(new Option("--part <name>", "the process to profile").choices(["host", "standby", "gateway"]).default("host"))
   .parse()
   .opts<Flags>();
 
@@ -48,7 +50,7 @@ async function profile(name: string): Promise<void> {
   await prepare([name]);
   mkdirSync(PROFILES, { recursive: true });
   const file = `${PROFILES}/${name}.cpuprofile`;
-  console.log(`${await profileHost(play(flags), flags, file)}\n\nWrote ${file}`);
+  console.log(`${await profileHost(play(flags), flags, file, flags.part)}\n\nWrote ${file}`);
 }
 
 /** Each round runs every trial once, and every other round backwards, so that no side is always first. */

@@ -3,6 +3,8 @@ export const STEPS_PER_SECOND = 30;
 export const SNAPSHOTS_PER_SECOND = 15;
 export const EDGE = 10_000;
 const SHIP_SPEED = 50;
+/** An input's `aim` is only there to change, as a mouse does. No rule reads it. */
+export const AIMS = 256;
 
 export const SHAPES = {
   standard: { seats: 8, objects: 24 },

@@ -4,21 +4,33 @@ import { formatNumber, type Row, type Spread } from "./spread.js";
 type Bars = Partial<Record<TrialName, string>>;
 
 const GAMES: Bars = { colyseus: "Colyseus", matchfleet: "Matchfleet" };
-const SIDES: Bars = { ...GAMES, floor: "Floor: no game" };
 const PANELS: readonly { title: string; figure: string; bars: Bars }[] = [
   {
-    title: "Host CPU, µs per player-second (less is better)",
+    title: "CPU over wss, all processes, µs per player-second (less is better)",
+    figure: "allCpuMicros",
+    bars: {
+      colyseusTls: "Colyseus",
+      colyseusTlsChanges: "Colyseus, only changes",
+      matchfleetTls: "Matchfleet",
+      colyseusTlsMouse: "Colyseus, with a mouse",
+      matchfleetTlsMouse: "Matchfleet, with a mouse",
+    },
+  },
+  {
+    title: "CPU over ws, host and standby, µs per player-second (less is better)",
     figure: "cpuMicros",
     bars: {
-      ...SIDES,
-      batched: "Matchfleet, two inputs a packet",
-      udp: "Matchfleet, encrypted UDP",
-      behindGateway: "Matchfleet, behind a gateway",
+      colyseus: "Colyseus",
+      colyseusChanges: "Colyseus, only changes",
+      matchfleet: "Matchfleet",
+      colyseusMouse: "Colyseus, with a mouse",
+      matchfleetMouse: "Matchfleet, with a mouse",
+      floor: "No game, with a mouse",
     },
   },
   { title: "Bytes down per player-second (less is better)", figure: "bytesDown", bars: GAMES },
-  { title: "Memory, KiB per player (less is better)", figure: "rssKib", bars: SIDES },
-  { title: "Step lateness p99, ms (less is better)", figure: "latenessP99Ms", bars: SIDES },
+  { title: "Memory, KiB per player (less is better)", figure: "rssKib", bars: GAMES },
+  { title: "Step lateness p99, ms (less is better)", figure: "latenessP99Ms", bars: GAMES },
   {
     title: "Seats per second (more is better)",
     figure: "seatsPerSecond",
@@ -47,15 +59,12 @@ export function drawChart(rows: Readonly<Record<string, Row>>): string {
   for (const { title, figure, bars } of PANELS) {
     const measured = Object.entries(bars).flatMap(([trial, label]) => {
       const row = rows[trial];
-      return row?.[figure] ? [{ label, spread: row[figure], gateway: row.gatewayCpuMicros }] : [];
+      return row?.[figure] ? [{ label, spread: row[figure] }] : [];
     });
     if (measured.length === 0) continue;
     const scale = BARS_WIDTH / Math.max(...measured.map(({ spread }) => spread.max));
     parts.push(`<text x="${MARGIN}" y="${(y += LINE)}" font-weight="bold">${title}</text>`);
-    for (const { label, spread, gateway } of measured) {
-      const note = gateway ? `, and ${formatNumber(gateway.median)} on the gateway` : "";
-      parts.push(...drawBar(label, spread, note, scale, (y += LINE)));
-    }
+    for (const { label, spread } of measured) parts.push(...drawBar(label, spread, scale, (y += LINE)));
     y += LINE / 2;
   }
   const size = `viewBox="0 0 ${WIDTH} ${y + MARGIN / 2}" width="${WIDTH}"`;
@@ -68,19 +77,13 @@ export function drawChart(rows: Readonly<Record<string, Row>>): string {
   ].join("\n");
 }
 
-function drawBar(
-  label: string,
-  { median, min, max }: Spread,
-  note: string,
-  scale: number,
-  y: number,
-): string[] {
+function drawBar(label: string, { median, min, max }: Spread, scale: number, y: number): string[] {
   const length = (value: number): number => Math.round(Math.max(0, value) * scale);
   const colour = label.startsWith("Matchfleet") ? COLOURS.ours : COLOURS.others;
   return [
     `<text x="${BARS_AT - 8}" y="${y}" text-anchor="end">${label}</text>`,
     `<rect x="${BARS_AT}" y="${y - 13}" width="${length(median)}" height="17" fill="${colour}"/>`,
     `<path d="M${BARS_AT + length(min)} ${y - 4.5}H${BARS_AT + length(max)}" stroke="${COLOURS.ink}"/>`,
-    `<text x="${BARS_AT + length(max) + 6}" y="${y}">${formatNumber(median)}${note}</text>`,
+    `<text x="${BARS_AT + length(max) + 6}" y="${y}">${formatNumber(median)}</text>`,
   ];
 }

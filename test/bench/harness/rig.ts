@@ -57,7 +57,7 @@ export interface RigOptions {
 export class Rig {
   readonly processes: Processes;
   private readonly programs: Child[] = [];
-  private readonly folder = mkdtempSync(join(tmpdir(), "matchfleet-bench-"));
+  readonly folder = mkdtempSync(join(tmpdir(), "matchfleet-bench-"));
   readonly configFile = join(this.folder, "matchfleet.yaml");
   private redis: Promise<TestRedis> | undefined;
 

@@ -39,13 +39,21 @@ const standing = (
 const roomsHeldBy = roomsHeldByWorkers();
 
 export const TRIALS = {
-  colyseus: standard(colyseus),
+  colyseus: standard(colyseus()),
   matchfleet: standard(matchfleet()),
+  colyseusChanges: standard(colyseus({ sendsOnlyChanges: true })),
+  colyseusMouse: standard(colyseus({ hasMouse: true })),
+  matchfleetMouse: standard(matchfleet({ hasMouse: true })),
+  colyseusTls: standard(colyseus({ overTls: true })),
+  matchfleetTls: standard(matchfleet({ overTls: true, behindGateway: true })),
+  colyseusTlsChanges: standard(colyseus({ overTls: true, sendsOnlyChanges: true })),
+  colyseusTlsMouse: standard(colyseus({ overTls: true, hasMouse: true })),
+  matchfleetTlsMouse: standard(matchfleet({ overTls: true, behindGateway: true, hasMouse: true })),
   floor: standard(floor),
-  batched: standard(matchfleet({ inputsPerPacket: 2 })),
+  batched: standard(matchfleet({ hasMouse: true, inputsPerPacket: 2 })),
   behindGateway: standard(matchfleet({ behindGateway: true })),
   udp: standard(matchfleet({ overUdp: true })),
-  colyseusHeavy: heavy(colyseus),
+  colyseusHeavy: heavy(colyseus()),
   matchfleetHeavy: heavy(matchfleet()),
   players100: standard(matchfleet({ crowd: "thin-crowd.ts" }), 100),
   players1000: standard(matchfleet({ crowd: "thin-crowd.ts" }), 1000),
@@ -81,18 +89,25 @@ export interface Key {
 }
 
 const versus = { group: "play", of: "colyseus", per: "matchfleet" } as const;
+const withMouse = { group: "play", figure: "cpuMicros", of: "colyseusMouse", per: "matchfleetMouse" } as const;
+const overTls = { group: "play", figure: "allCpuMicros", of: "colyseusTls", per: "matchfleetTls" } as const;
 const versusHeavy = { group: "heavy", of: "colyseusHeavy", per: "matchfleetHeavy" } as const;
 const seats = { group: "seats", figure: "seatsPerSecond" } as const;
 const growth = { group: "scaling", atMost: 1.2 } as const;
 
 const KEYS: Readonly<Record<string, Key>> = {
-  cpu: { ...versus, figure: "cpuMicros", atLeast: 1.6 },
-  cpuOverFloor: { group: "play", figure: "cpuMicros", of: "matchfleet", per: "floor", atMost: 1.2 },
-  cpuBatched: { ...versus, figure: "cpuMicros", per: "batched", atLeast: 2 },
-  cpuBehindGateway: { ...versus, figure: "cpuMicros", per: "behindGateway", atLeast: 4 },
-  bytes: { ...versus, figure: "bytesDown", atLeast: 2.3 },
-  memory: { ...versus, figure: "rssKib", atLeast: 3 },
-  lateness: { ...versus, figure: "latenessP99Ms", atLeast: 5 },
+  cpu: { ...withMouse, atLeast: 1.7 },
+  cpuQuiet: { ...versus, figure: "cpuMicros", atLeast: 2.5 },
+  cpuTls: { ...overTls, atLeast: 2 },
+  bytes: { ...versus, figure: "bytesDown", atLeast: 2.7 },
+  memory: { ...versus, figure: "rssKib", atLeast: 3.3 },
+  lateness: { ...versus, figure: "latenessP99Ms", atLeast: 8 },
+  cpuChanges: { ...versus, group: "variants", figure: "cpuMicros", of: "colyseusChanges" },
+  cpuTlsChanges: { ...overTls, group: "variants", of: "colyseusTlsChanges" },
+  cpuTlsMouse: { ...overTls, group: "variants", of: "colyseusTlsMouse", per: "matchfleetTlsMouse" },
+  cpuOverFloor: { ...withMouse, group: "variants", of: "matchfleetMouse", per: "floor", atMost: 1.2 },
+  cpuBatched: { ...withMouse, group: "variants", per: "batched", atLeast: 2 },
+  cpuBehindGateway: { ...versus, group: "variants", figure: "cpuMicros", per: "behindGateway", atLeast: 4 },
   seats100: { ...seats, of: "matchfleetRooms100", per: "colyseusRooms100", atLeast: 1.5 },
   seats2000: { ...seats, of: "matchfleetRooms2000", per: "colyseusRooms2000", atLeast: 10 },
   seats100Presorted: { ...seats, of: "matchfleetRooms100", per: "colyseusPresorted100" },

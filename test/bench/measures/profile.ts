@@ -7,12 +7,14 @@ import { whilePlaying, type Play, type Timing } from "./play.js";
 
 const FUNCTIONS_LISTED = 30;
 
-/** Writes a CPU profile of the host in steady play, and lists where its main thread was busy. */
-export async function profileHost(play: Play, timing: Timing, file: string): Promise<string> {
-  const profile = await whilePlaying(play, timing, async ({ stage }) => {
-    await ask(stage.host, "probe", "startProfile");
+/** Writes a CPU profile of one process in steady play, and lists where its main thread was busy. */
+export async function profileHost(play: Play, timing: Timing, file: string, part: "host" | "standby" | "gateway"): Promise<string> {
+  const profile = await whilePlaying(play, timing, async ({ stage, standby }) => {
+    const child = { ...stage, standby }[part];
+    if (!child) throw new Error(`This trial has no ${part}.`);
+    await ask(child, "probe", "startProfile");
     await pause(timing.seconds * 1000);
-    return ask<Profiler.Profile>(stage.host, "probe", "stopProfile");
+    return ask<Profiler.Profile>(child, "probe", "stopProfile");
   });
   await writeFile(file, JSON.stringify(profile));
 

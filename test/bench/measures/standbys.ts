@@ -46,8 +46,6 @@ export function measureStandbys(
         url: controlPlane.url,
         players: size,
         shape,
-        inputsPerPacket: 1,
-        overUdp: false,
       };
       return ask(rig.startProgram("matchfleet-crowd.ts", crowd), "crowd", "traffic");
     };

@@ -1,3 +1,4 @@
+import { AIMS } from "../workload.js";
 import { runCrowd } from "./crowd.js";
 import { eachStep } from "./each-step.js";
 
@@ -5,7 +6,7 @@ import { eachStep } from "./each-step.js";
 delete globalThis.WebSocket;
 const { Client } = await import("@colyseus/sdk");
 
-await runCrowd(async ({ url, phaseMs, onSnapshot, onLoss }) => {
+await runCrowd(async ({ url, hasMouse, sendsOnlyChanges, phaseMs, onSnapshot, onLoss }) => {
   const room = await new Client(url).joinOrCreate("game");
   await new Promise((resolve) => room.onStateChange.once(resolve));
   room.onStateChange(onSnapshot);
@@ -14,12 +15,18 @@ await runCrowd(async ({ url, phaseMs, onSnapshot, onLoss }) => {
   const input = room.input();
   Object.assign(input.data, { x: 0, y: 0, recall: false });
   let sent = 0;
+  let isChanged = true;
   eachStep(phaseMs, () => {
     sent++;
-    input.send();
+    if (hasMouse) input.data.aim = sent % AIMS;
+    if (isChanged || !sendsOnlyChanges) input.send();
+    isChanged = false;
   });
   return {
-    steer: (controls) => Object.assign(input.data, controls),
+    steer(controls) {
+      isChanged ||= Object.entries(controls).some(([name, value]) => input.data[name] !== value);
+      Object.assign(input.data, controls);
+    },
     inputsSent: () => sent,
     sight: () => ({ step: room.state.step, ships: room.state.ships.values(), objects: room.state.objects }),
   };

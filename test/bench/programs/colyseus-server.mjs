@@ -1,4 +1,6 @@
 // JavaScript, because the peer's packages and their types are installed only when the benchmark runs.
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
 import { matchMaker, Room, Server } from "@colyseus/core";
 import { schema, t } from "@colyseus/schema";
 import { WebSocketTransport } from "@colyseus/ws-transport";
@@ -8,9 +10,9 @@ import { noteStep } from "./step-log.js";
 
 const { drift, fly, IDLE_ROOM, newObject, newShip, SHAPES, SNAPSHOTS_PER_SECOND, STEPS_PER_SECOND } =
   workload;
-const { port, shape, redisUrl, runningRooms } = programOptions();
+const { port, shape, redisUrl, runningRooms, tls } = programOptions();
 
-const Input = schema({ x: t.int8(), y: t.int8(), recall: t.boolean() }, "Input");
+const Input = schema({ x: t.int8(), y: t.int8(), recall: t.boolean(), aim: t.uint8() }, "Input");
 const Ship = schema({ x: t.int16(), y: t.int16(), berth: t.uint8().noSync() }, "Ship");
 const Drifter = schema(
   { x: t.int16(), y: t.int16(), vx: t.int8().noSync(), vy: t.int8().noSync() },
@@ -68,7 +70,9 @@ async function onRedis() {
 }
 
 const server = new Server({
-  transport: new WebSocketTransport(),
+  transport: new WebSocketTransport(
+    tls && { server: createServer({ cert: readFileSync(tls.certFile), key: readFileSync(tls.keyFile) }) },
+  ),
   greet: false,
   ...(redisUrl && (await onRedis())),
 });

@@ -14,12 +14,19 @@ const STEER_ROUNDS = 5;
 const AGREE_MS = 10_000;
 const GOLDEN_RATIO = 0.618_033_988_75;
 
-export interface CrowdOptions {
+export interface Habits {
+  /** Every input differs from the one before. */
+  readonly hasMouse?: boolean;
+  /** For the peer, whose prediction then does not work. Matchfleet's SDK decides by itself. */
+  readonly sendsOnlyChanges?: boolean;
+  readonly inputsPerPacket?: number;
+  readonly overUdp?: boolean;
+}
+
+export interface CrowdOptions extends Habits {
   readonly url: string;
   readonly players: number;
   readonly shape: ShapeName;
-  readonly inputsPerPacket: number;
-  readonly overUdp: boolean;
 }
 
 export interface Traffic {
@@ -55,7 +62,7 @@ export async function runCrowd(join: (arrival: Arrival) => Promise<Player>): Pro
     throw new Error(`A player was disconnected: ${cause}`);
   };
   const players = await inParallel(options.players, JOINS_AT_ONCE, (index) => {
-    const phaseMs = (((index * GOLDEN_RATIO) % 1) * 1000 * options.inputsPerPacket) / STEPS_PER_SECOND;
+    const phaseMs = (((index * GOLDEN_RATIO) % 1) * 1000 * (options.inputsPerPacket ?? 1)) / STEPS_PER_SECOND;
     return join({ ...options, phaseMs, onSnapshot, onLoss: (cause) => setImmediate(onLoss, cause) });
   });
 

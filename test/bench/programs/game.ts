@@ -1,5 +1,5 @@
 import { defineGame, t } from "matchfleet/game";
-import { drift, EDGE, fly, LARGE_TILES, newObject, newShip, SHAPES, STEPS_PER_SECOND } from "../workload.js";
+import { AIMS, drift, EDGE, fly, LARGE_TILES, newObject, newShip, SHAPES, STEPS_PER_SECOND } from "../workload.js";
 import type { ShapeName, Ship } from "../workload.js";
 import { noteStep } from "./step-log.js";
 
@@ -9,7 +9,7 @@ export default defineGame({
   name: "bench",
   stateVersion: 1,
   tickRate: STEPS_PER_SECOND,
-  input: { x: t.int(-1, 1), y: t.int(-1, 1), recall: t.bool() },
+  input: { x: t.int(-1, 1), y: t.int(-1, 1), recall: t.bool(), aim: t.int(0, AIMS - 1) },
   view: { step: t.int(0, 0xffff), ships: t.collection(place), objects: t.collection(place) },
   create: ({ mode }, { random }) => ({
     key: random(),

@@ -3,6 +3,7 @@ import { FleetClient } from "../../../client/fleet-client.js";
 import type { Transport } from "../../../client/room/transport.js";
 import { systemEnvironment } from "../../../client/system-environment.js";
 import { udp } from "../../../client/udp/index.js";
+import { AIMS, STEPS_PER_SECOND } from "../workload.js";
 import { runCrowd } from "./crowd.js";
 import game from "./game.js";
 
@@ -29,12 +30,18 @@ function withLateHello(transport: Transport, delayMs: number): Transport {
   };
 }
 
-await runCrowd(async ({ url, shape, inputsPerPacket, overUdp, phaseMs, onSnapshot, onLoss }) => {
+/** A mouse is read once a frame, and there are two frames to a step. */
+const mice: (() => void)[] = [];
+setInterval(() => mice.forEach((move) => move()), 500 / STEPS_PER_SECOND);
+
+await runCrowd(async ({ url, shape, hasMouse, inputsPerPacket = 1, overUdp, phaseMs, onSnapshot, onLoss }) => {
   const transport = withLateHello(overUdp ? udp() : webSocket, phaseMs);
   const client = new FleetClient({ url, game, transport }, systemEnvironment());
   await client.signInAsGuest("Bench");
   const room = await client.queue(shape);
   if (inputsPerPacket > 1) room.batchInputs(inputsPerPacket);
+  let aim = 0;
+  if (hasMouse) mice.push(() => room.setInput({ aim: ++aim % AIMS }));
   room.on("snapshot", onSnapshot);
   room.on("status", onLoss);
   return {
