@@ -104,6 +104,11 @@ export class Gateway {
     return socket;
   }
 
+  /** Sends the hosts all that has been gathered. */
+  flush(): void {
+    for (const relay of this.relays.values()) relay.flushIfDue();
+  }
+
   /**
    * Turns unready, waits for the load balancer to notice, calls `stopListening`, and hands every
    * player to another gateway. Safe to repeat.

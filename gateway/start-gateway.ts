@@ -14,6 +14,7 @@ import { listen } from "../runtime/listen.js";
 import type { Logger } from "../runtime/logger.js";
 import { startMetricsServer, type MetricsServer } from "../runtime/metrics-server.js";
 import { dialHost } from "../runtime/relay/relay-socket.js";
+import { ReadRounds, systemThread } from "../runtime/sockets/read-rounds.js";
 import { WebSocketTransport } from "../runtime/sockets/websocket.js";
 import { CertificateFiles, type CertificatePaths } from "./certificate-files.js";
 import type { GatewayContext } from "./core/context.js";
@@ -80,6 +81,15 @@ export async function startGateway(options: StartGatewayOptions): Promise<Runnin
     secret: () => randomUUID().replaceAll("-", ""),
     random: Math.random,
   });
+  const thread = systemThread();
+  const block = (durationMs: number): void => {
+    // These inputs have already waited out a rest.
+    gateway.flush();
+    thread.block(durationMs);
+  };
+  const rounds = new ReadRounds({ ...thread, block }, settings.gatherSeconds * 1000, () => Infinity);
+  transport.onRead = () => rounds.noteRead();
+  transport.server.on("connection", () => rounds.noteConnection());
   transport.serve((connection) => gateway.accept(connection));
   answerPlainRequests(transport.server, () => gateway.unreadiness(), settings.sockets.maxUnseated);
   const stopReloading =

@@ -24,7 +24,7 @@ export const HostSettings = setting.section(
         backlog: setting.choice(["drop", "carry"], "What becomes of steps beyond `maxPerFrame`."),
         perSnapshot: setting.count(2, "Steps from one snapshot to the next.", 1, 60),
         readRoundSeconds: setting.seconds(
-          0.004,
+          0.01,
           "Between steps, a busy host reads its sockets this often. Inputs lose no step by it. 0 reads at once.",
           0,
           0.05,

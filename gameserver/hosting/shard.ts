@@ -5,6 +5,7 @@ import type { PlayerConnection } from "../../runtime/sockets/connection.js";
 import type { HostContext } from "../core/context.js";
 import type { Seater, SeatRequest } from "../sessions/authenticator.js";
 import type { SessionListener } from "../sessions/gateway-relay.js";
+import { isTurnBased } from "../rooms/game-build.js";
 import type { Session } from "../sessions/session.js";
 import { PEER_BEAT_MS } from "../standby/peer-records.js";
 import { Admission } from "./admission.js";
@@ -41,7 +42,7 @@ export interface ShardOwner {
 export interface Shards extends Seater {
   /** The longest such time among the step loops. */
   readonly msSinceLastStep: number;
-  /** Until the next step, or 0 while rooms move. Absent where the steps run on other threads. */
+  /** Until the next step, or 0 while rooms move and in a turn-based game. Absent where the steps run on other threads. */
   readonly msToRest?: number;
   /** No copy and no handoff is left. */
   readonly isEmpty: boolean;
@@ -118,7 +119,10 @@ export class Shard implements Shards {
   }
 
   get msToRest(): number {
-    return this.context.clock.elapsed() < this.hurriedUntilMs ? 0 : this.loop.msToNextStep;
+    // A turn-based room steps as soon as a command comes.
+    const isHurried =
+      isTurnBased(this.context.build.game) || this.context.clock.elapsed() < this.hurriedUntilMs;
+    return isHurried ? 0 : this.loop.msToNextStep;
   }
 
   get isEmpty(): boolean {

@@ -33,6 +33,7 @@ export class Commands {
     const { players, limits, events, tick } = this.data;
     const turns: Player[] = [];
     for (const player of players.values()) if (hasWaiting(player)) turns.push(player);
+    if (turns.length === 0) return;
     // Another seat goes first each step, in case not all get a turn.
     turns.push(...turns.splice(0, tick % turns.length));
     let budget = limits.maxEventLogBytes * LOG_SHARE_PER_STEP;

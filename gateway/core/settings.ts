@@ -7,7 +7,12 @@ export const GatewaySettings = setting.section(
       10_000,
       "Players' sockets on one gateway. The next gets `gateway_unavailable`.",
     ),
-    gatherSeconds: setting.seconds(0.005, "How long an input waits for others, to share a write.", 0, 0.1),
+    gatherSeconds: setting.seconds(
+      0.005,
+      "How long an input waits for others, to share a write. A busy gateway reads its sockets only this often.",
+      0,
+      0.1,
+    ),
     resumeHours: setting.count(
       24,
       "How long after its join token expired a `resume` still finds its host.",

@@ -92,6 +92,10 @@ export class Relay {
     this.hasWritten = false;
   }
 
+  flushIfDue(): void {
+    if (this.cancelFlush) this.flush();
+  }
+
   /** Flushes and closes, without calling the users' `lost`. */
   close(): void {
     if (this.isOver) return;
