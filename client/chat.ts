@@ -21,6 +21,8 @@ import { LOBBY_PATH } from "./lobby.js";
 
 export interface ChatEvents {
   line: ChatLine;
+  /** The echo of a ping, also of one that the SDK sent by itself. */
+  pong: { readonly sentAtUnixMs: string };
   /** Read `actorId` to see whether it is joined. */
   status: undefined;
   /** A name or a line was refused; or the player was, which closes the chat. */
@@ -52,7 +54,6 @@ export class Chat {
   ) {
     const { environment, url, session } = setup;
     const channel = lobbyId === undefined ? SHARED_CHANNEL : LOBBY_CHANNEL_PREFIX + lobbyId;
-    const { clock } = environment;
     this.events = new Emitter(environment.reportError);
     this.events.release();
     this.socket = new KeptSocket(environment, session, {
@@ -64,9 +65,7 @@ export class Chat {
       lost: () => (this.actorId === null ? void this.checkAccess() : this.joinedAs(null)),
     });
     this.socket.open();
-    this.stopPinging = every(clock, FEED_PING_MS, () =>
-      this.socket.send({ type: "PingReq", sentAtUnixMs: `${clock.now()}` }),
-    );
+    this.stopPinging = every(environment.clock, FEED_PING_MS, () => this.ping());
   }
 
   /** Returns a function that unsubscribes. */
@@ -78,6 +77,11 @@ export class Chat {
   send(text: string): boolean {
     this.socket.send({ type: "ChatMsg", text });
     return this.socket.isReady;
+  }
+
+  /** Does nothing while not joined. */
+  ping(sentAtUnixMs = `${this.setup.environment.clock.now()}`): void {
+    this.socket.send({ type: "PingReq", sentAtUnixMs });
   }
 
   close(): void {
@@ -95,6 +99,7 @@ export class Chat {
     }
     this.socket.confirm();
     if (reply.type === "JoinRes") this.joinedAs(reply.actorId);
+    if (reply.type === "PingRes") this.events.emit("pong", reply);
     if (reply.type === "ChatNotify") this.events.emit("line", reply);
   }
 

@@ -9,6 +9,8 @@ export default defineConfig({
   resolve: { alias: PACKAGE_ALIASES },
   test: {
     maxWorkers: 2,
+    // All drivers meet a fault at once.
+    maxConcurrency: 32,
     testTimeout: 300_000,
     hookTimeout: 300_000,
     projects: [
@@ -18,7 +20,11 @@ export default defineConfig({
           name: "conformance",
           include: ["test/engines/*.test.ts"],
           exclude: OF_ONE_LANGUAGE,
-          globalSetup: ["test/engines/install-toolchains.ts", "test/engines/build-drivers.ts"],
+          globalSetup: [
+            "test/engines/install-toolchains.ts",
+            "test/engines/build-drivers.ts",
+            "test/engines/install-fleet.ts",
+          ],
         },
       },
       {

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Wire } from "../../gameserver/core/wire.js";
 import {
@@ -12,42 +11,7 @@ import {
 } from "../../protocol/codec/index.js";
 import { encodeJsonBody } from "../../protocol/codec/json-body.js";
 import { NO_MOMENT } from "../../protocol/moment.js";
-import { t } from "../../protocol/index.js";
-
-const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
-const page = read("docs/protocol.md");
-const section = (heading: string) => page.split(`# ${heading}\n`)[1]!.split("\n#")[0]!;
-const bytesOf = (hex: string) => Buffer.from(hex.replaceAll(" ", ""), "hex");
-
-/** The rows of a section's table. A cell is its code spans, or else its text. */
-function rowsOf(heading: string): string[][][] {
-  const rows = section(heading)
-    .match(/^\|.*\|$/gm)!
-    .slice(2);
-  expect(rows.length).toBeGreaterThan(1);
-  return rows.map((row) =>
-    row
-      .split("|")
-      .slice(1, -1)
-      .map((cell) => cell.match(/`[^`]+`/g)?.map((span) => span.slice(1, -1)) ?? [cell.trim()]),
-  );
-}
-
-function fieldOf([kind, ...details]: [string, never, never]): never {
-  const [first, second] = details;
-  if (kind === "collection" || kind === "object") return t[kind](schemaOf(first)) as never;
-  if (kind === "list" || kind === "optional") return t[kind as "list"](fieldOf(first), second) as never;
-  return (kind === "choice" ? t.choice(...(first as string[])) : t[kind as "int"](...details)) as never;
-}
-
-function schemaOf(outline: [string, string, never, never][]): never {
-  return Object.fromEntries(outline.map(([key, ...field]) => [key, fieldOf(field)])) as never;
-}
-
-function gameOf(heading: string) {
-  const [name, tickRate, input, view] = JSON.parse(/```text\n([^`]+)```/.exec(section(heading))![1]!);
-  return { name, tickRate, input: schemaOf(input), view: schemaOf(view) };
-}
+import { bytesOf, gameOf, page, read, rowsOf, section } from "./page-vectors.fixture.js";
 
 const game = gameOf("Test vectors");
 const inputs = new InputCodec(game.input);

@@ -1,0 +1,3 @@
+import probe from "./probe.js";
+
+export default { ...probe, stepMode: "turns", input: {}, step() {} };

@@ -1,0 +1,7 @@
+import { Orders } from "./orders.js";
+
+/** Whatever runs this script gives it `writeLine`, and calls `takeLine`. */
+declare function writeLine(line: string): void;
+
+const orders = new Orders((line) => writeLine(line));
+Object.assign(globalThis, { takeLine: (line: string) => void orders.take(line) });

@@ -1,0 +1,20 @@
+import { fileURLToPath } from "node:url";
+import { build, type BuildOptions } from "esbuild";
+import type { Driver } from "./driver.js";
+
+const pathOf = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+/** A script for a browser, which takes orders through two global functions. */
+export const PAGE_SCRIPT = pathOf("../../test-output/engines/typescript/page.js");
+
+async function bundle(name: string, options: BuildOptions): Promise<string> {
+  const outfile = pathOf(`../../test-output/engines/typescript/${name}.js`);
+  await build({ entryPoints: [pathOf(`typescript-driver/${name}.ts`)], outfile, bundle: true, ...options });
+  return outfile;
+}
+
+export async function buildDrivers(): Promise<Driver[]> {
+  const forNode: BuildOptions = { platform: "node", format: "esm", packages: "external" };
+  const [inNode] = await Promise.all([bundle("node", forNode), bundle("page", { platform: "browser" })]);
+  return [{ name: "TypeScript", command: process.execPath, args: [inNode], speaksUdp: true }];
+}
