@@ -4,4 +4,6 @@ import type { Contract } from "../../protocol/contracts/contract.js";
 export type Writer = (contract: Contract, options: { namespace?: string }) => string;
 
 /** What `matchfleet generate --lang` takes, and how to load each one's writer. */
-export const LANGUAGES: Readonly<Record<string, () => Promise<Writer>>> = {};
+export const LANGUAGES: Readonly<Record<string, () => Promise<Writer>>> = {
+  cpp: async () => (await import("./cpp.js")).generateCpp,
+};

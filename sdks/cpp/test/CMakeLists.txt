@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.18)
+project(matchfleet_tests LANGUAGES CXX)
+
+option(MATCHFLEET_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-fno-exceptions -fno-rtti -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+if(MATCHFLEET_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
+endif()
+
+add_subdirectory(.. matchfleet)
+
+add_executable(driver driver/main.cpp driver/player.cpp driver/wire.cpp)
+set_target_properties(driver PROPERTIES UNITY_BUILD ON)
+target_include_directories(driver PRIVATE ../src)
+target_link_libraries(driver PRIVATE matchfleet::curl)

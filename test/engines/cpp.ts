@@ -1,0 +1,62 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { findProgram } from "../support/programs.js";
+import type { Driver } from "./driver.js";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const SDK = join(ROOT, "sdks/cpp");
+export const OUTPUT = join(ROOT, "test-output/engines/cpp");
+
+/** Gives the standard output. A failure's message has both outputs, since build tools use either. */
+export async function run(
+  command: string,
+  args: string[],
+  options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
+): Promise<string> {
+  try {
+    return (await promisify(execFile)(command, args, { maxBuffer: 2 ** 26, ...options })).stdout;
+  } catch (error) {
+    const { message, stdout } = error as Error & { stdout?: string };
+    throw new Error(`${message}\n${stdout}`, { cause: error });
+  }
+}
+
+/** Where libcurl is installed. Debian 12's has no WebSocket, so it is conda-forge's unless CURL_ROOT names another. */
+export async function curlRoot(): Promise<string> {
+  const prefix = process.env.CURL_ROOT ?? join(ROOT, ".tools/curl");
+  if (process.env.CURL_ROOT === undefined && !existsSync(prefix))
+    await run("micromamba", [
+      "create",
+      "-qy",
+      "-p",
+      prefix,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      "libcurl>=8.14",
+    ]);
+  return prefix;
+}
+
+/** Builds these targets of sdks/cpp/test, and gives their folder. The sanitized build is also the one for libFuzzer. */
+export async function build(kind: "plain" | "sanitized", ...targets: string[]): Promise<string> {
+  const [cmake, folder] = [await findProgram("cmake"), join(OUTPUT, kind)];
+  const settings = {
+    CMAKE_CXX_COMPILER: await findProgram(kind === "plain" ? "g++" : "clang++"),
+    CURL_ROOT: await curlRoot(),
+    nlohmann_json_ROOT: dirname(dirname(dirname(await findProgram("nlohmann-json")))),
+    MATCHFLEET_SANITIZE: kind === "sanitized",
+  };
+  const flags = Object.entries(settings).map(([name, value]) => `-D${name}=${value}`);
+  await run(cmake, ["-S", join(SDK, "test"), "-B", folder, "--no-warn-unused-cli", ...flags]);
+  await run(cmake, ["--build", folder, "--target", ...targets]);
+  return folder;
+}
+
+export async function buildDrivers(): Promise<Driver[]> {
+  const folder = await build(process.env.MATCHFLEET_TEST_SANITIZE ? "sanitized" : "plain", "driver");
+  return [{ name: "C++", command: join(folder, "driver"), args: [], speaksUdp: false }];
+}
