@@ -6,4 +6,5 @@ export type Writer = (contract: Contract, options: { namespace?: string }) => st
 /** What `matchfleet generate --lang` takes, and how to load each one's writer. */
 export const LANGUAGES: Readonly<Record<string, () => Promise<Writer>>> = {
   cpp: async () => (await import("./cpp.js")).generateCpp,
+  csharp: async () => (await import("./csharp.js")).generateCsharp,
 };
