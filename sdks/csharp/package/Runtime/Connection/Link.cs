@@ -100,6 +100,8 @@ namespace Matchfleet
             }
             catch (Exception error)
             {
+                // Anything but a refusal is a fault in the SDK, which a new socket may get past.
+                if (error is not MatchfleetException) parts.Loop.Report(error);
                 End(MatchfleetException.From(error));
             }
         }

@@ -1,0 +1,88 @@
+using System;
+using System.Diagnostics;
+using System.Threading;
+using Typed;
+
+namespace Matchfleet.Checks
+{
+    /// <summary>Counts the bytes that a game's frames allocate: its input, the poll, and reading the predicted and the last view.</summary>
+    internal sealed class Allocation
+    {
+        private const int WarmUpSnapshots = 120, Snapshots = 330;
+
+        private readonly MatchfleetClient client;
+        private readonly GameRoom game;
+        private int snapshots, predictions, frames;
+        private double sum;
+
+        private Allocation(MatchfleetClient client)
+        {
+            (this.client, game) = (client, client.PlayAlone());
+            game.Room.Snapshot += () =>
+            {
+                snapshots++;
+                Read(game.View);
+            };
+            game.Predict((view, input, seat, dt) =>
+            {
+                predictions++;
+                if (view.Runners.TryGet(seat, out var own)) own.X += input.X * 60 * dt;
+            });
+        }
+
+        public static Json Run(string url, bool udp)
+        {
+            using var client = Program.Open(url, udp);
+            return new Allocation(client).Measure();
+        }
+
+        private Json Measure()
+        {
+            var watch = Stopwatch.StartNew();
+            Play(WarmUpSnapshots, watch);
+            var (inputs, startedMs) = (game.Room.Stats.InputsSent, watch.ElapsedMilliseconds);
+            var inProcess = BytesInProcess();
+            var onThread = GC.GetAllocatedBytesForCurrentThread();
+            Play(Snapshots, watch);
+            onThread = GC.GetAllocatedBytesForCurrentThread() - onThread;
+            inProcess = BytesInProcess() - inProcess;
+            return new Json
+            {
+                ["pollingThreadBytes"] = onThread,
+                ["allThreadsBytes"] = inProcess,
+                ["snapshots"] = snapshots,
+                ["predictions"] = predictions,
+                ["inputs"] = game.Room.Stats.InputsSent - inputs,
+                ["seconds"] = (watch.ElapsedMilliseconds - startedMs) / 1000.0,
+                ["disconnects"] = game.Room.Stats.Disconnects,
+                ["isOnUdp"] = game.Room.IsOnUdp,
+                ["sum"] = sum,
+            };
+        }
+
+        private void Play(int count, Stopwatch watch)
+        {
+            for (snapshots = predictions = 0; snapshots < count && watch.Elapsed.TotalSeconds < 120; frames++)
+            {
+                game.SetInput(new GameInput { X = frames / 5 % 3 - 1, Ref = frames % 50 == 0 });
+                client.Poll();
+                Read(game.SmoothView());
+                Thread.Sleep(15);
+            }
+        }
+
+        private void Read(GameView view)
+        {
+            foreach (var (id, runner) in view.Runners) sum += id + runner.X + runner.Name.Length + (runner.At.Aim ?? 0);
+            foreach (var (_, spark) in view.Sparks) sum += spark.X + (spark.Heat ?? 0);
+            foreach (var mark in view.Trail) sum += mark.X + (mark.E[0] ? 1 : 0);
+        }
+
+#if NET
+        private static long BytesInProcess() => GC.GetTotalAllocatedBytes(precise: true);
+#else
+        /// <summary>Mono has no such count. The test gives it a nursery so large that it never collects.</summary>
+        private static long BytesInProcess() => GC.GetTotalMemory(forceFullCollection: false);
+#endif
+    }
+}

@@ -1,0 +1,59 @@
+using System;
+using System.Diagnostics;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Matchfleet.Checks
+{
+    /// <summary>Runs one scene through the SDK's public API, and prints what it saw as JSON, for a test to judge.</summary>
+    internal static class Program
+    {
+        private static void Main(string[] args) => Console.WriteLine(args[0] switch
+        {
+            "typed" => TypedPlay.Run(args[1], args[2] == "udp"),
+            "allocation" => Allocation.Run(args[1], args[2] == "udp"),
+            "stall" => Stall.Run(args[1], args[2] == "udp"),
+            "sample" => Sample(args[1]),
+            "callbacks" => ScriptedScenes.Callbacks(),
+            "gap" => ScriptedScenes.Gap(),
+            "limits" => ScriptedScenes.Limits(),
+            "fuzz" => Fuzz.Run(Json.Parse(args[1])),
+            _ => throw new ArgumentException($"There is no scene {args[0]}"),
+        });
+
+        public static void PollUntil(this MatchfleetClient client, Func<bool> isDone)
+        {
+            for (var watch = Stopwatch.StartNew(); !isDone(); Thread.Sleep(2))
+            {
+                if (watch.Elapsed.TotalSeconds > 60) throw new TimeoutException();
+                client.Poll();
+            }
+        }
+
+        public static T Await<T>(this MatchfleetClient client, Task<T> task)
+        {
+            client.PollUntil(() => task.IsCompleted);
+            return task.GetAwaiter().GetResult();
+        }
+
+        public static MatchfleetClient Open(string url, bool udp) =>
+            new(url, Typed.Game.CreateContract(), new MatchfleetOptions { PrefersUdp = udp, OnError = error => Environment.FailFast(error.ToString()) });
+
+        public static Typed.GameRoom PlayAlone(this MatchfleetClient client)
+        {
+            client.Await(client.SignInAsGuestAsync("Ada"));
+            var game = new Typed.GameRoom(client.Await(client.QueueAsync("solo")));
+            client.PollUntil(() => game.Room.Roster.Phase == "playing");
+            return game;
+        }
+
+        private static Json Sample(string url)
+        {
+            using var client = new MatchfleetClient(url, Coins.Game.CreateContract());
+            var shown = "";
+            var game = client.Await(FirstMatch.EnterAsync(client, "Ada", line => shown += $"{line}\n"));
+            client.PollUntil(() => shown.Contains("Hello") && game.SmoothView().Runners.Count == 2);
+            return shown;
+        }
+    }
+}

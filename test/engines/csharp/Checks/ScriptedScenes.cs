@@ -1,0 +1,96 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using static Matchfleet.Checks.ScriptedNetwork;
+
+namespace Matchfleet.Checks
+{
+    /// <summary>What the SDK promises about Poll, on a virtual clock.</summary>
+    internal static class ScriptedScenes
+    {
+        /// <summary>The game of the protocol's vectors.</summary>
+        private const string Demo = "{'format':1,'viewVersion':'49b27cb5248649fc','name':'demo','tickRate':30,'input':{'x':{'kind':'int','min':-1,'max':1}}," +
+            "'view':{'score':{'kind':'int','min':0,'max':15},'ships':{'kind':'collection','fields':{'x':{'kind':'fixed','min':-1,'max':1,'precision':0.1}}}}}";
+
+        public static Json Callbacks()
+        {
+            var network = new ScriptedNetwork(DemoContract());
+            var room = network.Enter(Snapshot(1).Concat(Control("{'type':'event','seq':1,'name':'early'}")).ToArray());
+            var heard = new List<string>();
+            room.Snapshot += () => throw new InvalidOperationException("snapshot");
+            room.Snapshot += () => heard.Add($"tick {room.Tick}");
+            room.EventReceived += _ => network.Client.Poll();
+            room.EventReceived += raised => heard.Add(raised.Name);
+            room.Closed += _ => heard.Add("closed");
+            network.Hear(Snapshot(2).Concat(Control("{'type':'event','seq':2,'name':'late'}")).Concat(Snapshot(3)).ToArray());
+            network.Advance(10);
+            network.Hear(Control("{'type':'roster','phase':'playing','seats':[]}"));
+            network.Advance(10);
+            room.Predict = (view, _, _, _) => view.Fields.Set(0, 9);
+            heard.Add($"drawn {room.SmoothView().ToJson()}");
+            heard.Add($"{room.Status} with {room.Stats.Disconnects} disconnects");
+            room.Disconnect();
+            var call = room.CallAsync("go");
+            heard.Add($"before the poll, the call is {call.Status}");
+            network.Advance(10);
+            heard.Add($"after it, {call.Status}");
+            return new Json { ["heard"] = Texts(heard), ["errors"] = Texts(network.Errors.Select(error => error.Message)) };
+        }
+
+        public static Json Gap()
+        {
+            var network = new ScriptedNetwork(DemoContract());
+            var room = network.Enter(Snapshot(1));
+            network.Hear(Control("{'type':'standby','url':'ws://standby.invalid','resume':'s'}"));
+            Json After(double ms, double frameMs)
+            {
+                var before = room.Stats.InputsSent;
+                network.Advance(ms, frameMs);
+                return new Json
+                {
+                    ["status"] = room.Status.ToString(),
+                    ["hosts"] = network.Hosts.Count,
+                    ["reports"] = network.Calls.Count(call => call.Body?.Contains("silent") == true) > 0,
+                    ["inputs"] = room.Stats.InputsSent - before,
+                };
+            }
+            var slowFrames = After(300, 60);
+            network.Hear(Snapshot(2));
+            network.Advance(10);
+            return new Json { ["slowFrames"] = slowFrames, ["gap"] = After(600_000, 600_000), ["silence"] = After(1800, 10) };
+        }
+
+        public static Json Limits()
+        {
+            static string Outcome(Action action)
+            {
+                try
+                {
+                    action();
+                    return "fine";
+                }
+                catch (Exception error) when (error is FormatException or ArgumentException)
+                {
+                    return error.Message.Split('\n')[0];
+                }
+            }
+            var room = new ScriptedNetwork(DemoContract()).Enter(Snapshot(1));
+            return Texts(new Action[]
+            {
+                () => Json.Parse(new string('[', 256) + new string(']', 256)).ToString(),
+                () => Json.Parse(new string('[', 257) + new string(']', 257)),
+                () => Contract.Parse(Demo.Replace("'input'", "'frames':{},'input'").Replace('\'', '"')),
+                () => DemoContract().Blend("ships.x", period: 2),
+                () => DemoContract().Blend("score", period: 2),
+                () => new MatchfleetClient("fleet.invalid", DemoContract()).Dispose(),
+                () => room.SetInput(new Json { ["y"] = 1 }),
+                () => room.SetInput(new Json { ["x"] = "left" }),
+                () => room.SetInput(new[] { double.NaN }),
+            }.Select(Outcome));
+        }
+
+        private static Contract DemoContract() => Contract.Parse(Demo.Replace('\'', '"'));
+        private static byte[] Snapshot(byte tick) => Record(2, new byte[] { tick, 0, 1, 0, 0xd5, 0x94, 0x3d });
+        private static Json Texts(IEnumerable<string> texts) => Json.List(texts.Select(text => (Json?)text));
+    }
+}
