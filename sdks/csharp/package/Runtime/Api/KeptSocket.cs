@@ -17,7 +17,7 @@ namespace Matchfleet
         private readonly IConversation conversation;
         private readonly Alarm retry, timeout;
         private readonly byte[] ping = new Json { ["type"] = "ping" }.ToUtf8();
-        private PolledSocket? socket;
+        private ISocket? socket;
         private string? token;
         private int failures;
         /// <summary>Raised at each open and close, so that a token which comes late opens nothing.</summary>
