@@ -2,16 +2,12 @@ import type { PressField, ScalarField, ValueField, ValueSchema } from "../../pro
 import { pascalCase, Scope } from "./names.js";
 
 /** The types that the generated code names. A keyword needs no place here, since none is in Pascal case. */
-const USED_TYPES = [
-  ...["Game", "GameChoices", "GameInput", "GamePrediction", "GameRoom", "GameView"],
-  ...["Contract", "EntityMap", "ItemList", "Json", "Room", "RoomEvent", "Row", "View"],
-  ...["Action", "ArgumentException", "Array", "IReadOnlyList", "Task"],
-];
+const USED_TYPES =
+  `Game GameChoices GameInput GamePrediction GameRoom GameView Contract EntityMap ItemList Json
+  Room RoomEvent Row View Action ArgumentException Array IReadOnlyList Task`.split(/\s+/);
 /** What every object has, and the types whose static members a member of the same name would hide. */
-const USED_MEMBERS = [
-  ...["Equals", "Finalize", "GetHashCode", "GetType", "MemberwiseClone", "ReferenceEquals", "ToString"],
-  ...["Array", "Game", "GameChoices", "Json", "ToJson"],
-];
+const USED_MEMBERS = `Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString Array Game
+  GameChoices Json ToJson`.split(/\s+/);
 
 /** How a number, a bool or a choice is typed, and how it converts from and to the SDK's doubles. */
 export interface ScalarType {
@@ -78,7 +74,9 @@ export class CsharpTypes {
     const options = new Scope();
     const members = field.options.map((option) => `${options.claim(pascalCase(option))},`);
     this.declarations.push(block(`public enum ${type}`, members));
-    this.choices.push(`public static readonly string[] ${type} = { ${field.options.map(literal).join(", ")} };`);
+    this.choices.push(
+      `public static readonly string[] ${type} = { ${field.options.map(literal).join(", ")} };`,
+    );
     return { type, fromDouble: (code) => `(${type})${code}`, toDouble: (code) => `(int)${code}` };
   }
 
@@ -91,11 +89,19 @@ export class CsharpTypes {
     return type;
   }
 
-  viewProperties(members: Scope, prefix: string, schema: ValueSchema, layout: RowLayout, row: string): string[] {
+  viewProperties(
+    members: Scope,
+    prefix: string,
+    schema: ValueSchema,
+    layout: RowLayout,
+    row: string,
+  ): string[] {
     return Object.entries(schema).map(([name, field]) => {
       const { type, read, write } = this.viewMember(field, prefix + pascalCase(name), layout);
       const head = `public ${type} ${members.claim(pascalCase(name))}`;
-      return write ? `${head} { get => ${read(row)}; set { ${write("value")} } }` : `${head} => ${read(row)};`;
+      return write
+        ? `${head} { get => ${read(row)}; set { ${write("value")} } }`
+        : `${head} => ${read(row)};`;
     });
   }
 
@@ -118,7 +124,8 @@ export class CsharpTypes {
         ),
         "",
         ...fields.map(
-          (field) => `public ${field.type} ${field.name} { get; set; }${field.initial ? ` = ${field.initial};` : ""}`,
+          (field) =>
+            `public ${field.type} ${field.name} { get; set; }${field.initial ? ` = ${field.initial};` : ""}`,
         ),
         "",
         ...block("public Json ToJson()", [
@@ -139,7 +146,12 @@ export class CsharpTypes {
       }
       case "list": {
         const [sequence, depth] = [layout.sequence++, layout.depth + 1];
-        const item = this.viewMember(field.item, `${name}Item`, { column: 0, sequence: 0, isSettable: false, depth });
+        const item = this.viewMember(field.item, `${name}Item`, {
+          column: 0,
+          sequence: 0,
+          isSettable: false,
+          depth,
+        });
         const each = `item${depth}`;
         return {
           type: `ItemList<${item.type}>`,
@@ -158,7 +170,8 @@ export class CsharpTypes {
           read: (row) => `${row}.Get(${column}) == 0 ? default(${type}?) : ${read(row)}`,
           write:
             write &&
-            ((value) => `row.Set(${column}, ${value}.HasValue ? 1 : 0); ${write(`${value}.GetValueOrDefault()`)}`),
+            ((value) =>
+              `row.Set(${column}, ${value}.HasValue ? 1 : 0); ${write(`${value}.GetValueOrDefault()`)}`),
         };
       }
       default: {
@@ -177,7 +190,12 @@ export class CsharpTypes {
     const each = `each${depth}`;
     switch (field.kind) {
       case "text":
-        return { type: "string", initial: '""', read: (json) => `${json}.Text`, write: (value) => `(Json)${value}` };
+        return {
+          type: "string",
+          initial: '""',
+          read: (json) => `${json}.Text`,
+          write: (value) => `(Json)${value}`,
+        };
       case "list": {
         const item = this.messageMember(field.item, `${name}Item`, depth + 1);
         return {

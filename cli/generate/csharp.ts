@@ -3,7 +3,13 @@ import type { InputSchema, ValueField, ViewSchema } from "../../protocol/fields.
 import { block, CsharpTypes, literal, membersOf } from "./csharp-types.js";
 import { pascalCase } from "./names.js";
 
-const USINGS = ["Matchfleet", "System", "System.Collections.Generic", "System.Linq", "System.Threading.Tasks"];
+const USINGS = [
+  "Matchfleet",
+  "System",
+  "System.Collections.Generic",
+  "System.Linq",
+  "System.Threading.Tasks",
+];
 
 /** One file for sdks/csharp, which embeds the contract and types it. */
 export function generateCsharp(contract: Contract, options: { namespace?: string }): string {
@@ -73,7 +79,6 @@ function roomClass(contract: Contract, types: CsharpTypes): string[] {
       ]),
       "",
       ...events.map(({ member, type }) => `public event Action<${type}>? ${member};`),
-      "",
       "public Room Room { get; }",
       "/// <summary>The last snapshot, which is good until the next one.</summary>",
       "public GameView View => new GameView(Room.View);",
@@ -88,7 +93,8 @@ function roomClass(contract: Contract, types: CsharpTypes): string[] {
       ...block(
         "private void Raise(RoomEvent raised)",
         events.map(
-          ({ name, member, type }) => `if (raised.Name == ${literal(name)}) ${member}?.Invoke(new ${type}(raised.Data));`,
+          ({ name, member, type }) =>
+            `if (raised.Name == ${literal(name)}) ${member}?.Invoke(new ${type}(raised.Data));`,
         ),
       ),
     ]),

@@ -46,7 +46,9 @@ async function referencesOf(runtime: Runtime, dotnetRoot: string): Promise<strin
   if (runtime === "Mono") {
     // Mono's own class library, which has .NET Standard 2.1 as Unity's does. That in 4.8-api has no Span.
     const folder = join(dirname(realpathSync(await findProgram("mono"))), "../lib/mono/4.5");
-    return ["mscorlib", "System", "System.Core", "System.Net.Http"].map((name) => join(folder, `${name}.dll`));
+    return ["mscorlib", "System", "System.Core", "System.Net.Http"].map((name) =>
+      join(folder, `${name}.dll`),
+    );
   }
   const folder = newestIn(join(newestIn(join(dotnetRoot, "packs/Microsoft.NETCore.App.Ref")), "ref"));
   return readdirSync(folder).flatMap((name) => (name.endsWith(".dll") ? [join(folder, name)] : []));
@@ -59,16 +61,22 @@ async function referencesOf(runtime: Runtime, dotnetRoot: string): Promise<strin
 export async function compile(runtime: Runtime, name: string, files: string[]): Promise<string> {
   const dotnet = realpathSync(await findProgram("dotnet"));
   const output = pathOf(`test-output/engines/csharp/${runtime === "Mono" ? "mono" : "dotnet"}/${name}`);
-  const references = [...(await referencesOf(runtime, dirname(dotnet))), ...files.filter((file) => file.endsWith(".dll"))];
+  const references = [
+    ...(await referencesOf(runtime, dirname(dotnet))),
+    ...files.filter((file) => file.endsWith(".dll")),
+  ];
   const args = [
-    ...["-nologo", "-nostdlib", "-langversion:9", "-nullable:enable", "-warnaserror", "-optimize", "-deterministic"],
+    ..."-nologo -nostdlib -langversion:9 -nullable:enable -warnaserror -optimize".split(" "),
     ...(runtime === "Mono" ? [] : ["-define:NET,NET6_0_OR_GREATER"]),
     `-target:${name.endsWith(".dll") ? "library" : "exe"}`,
     `-out:${output}`,
     ...references.map((reference) => `-reference:${reference}`),
     ...files.filter((file) => file.endsWith(".cs")),
   ];
-  const hash = files.reduce((all, file) => all.update(readFileSync(file)), createHash("sha256").update(args.join()));
+  const hash = files.reduce(
+    (all, file) => all.update(readFileSync(file)),
+    createHash("sha256").update(args.join()),
+  );
   const [stamp, stampFile] = [hash.digest("hex"), `${output}.stamp`];
   if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return output;
   mkdirSync(dirname(output), { recursive: true });
@@ -83,5 +91,11 @@ export async function compile(runtime: Runtime, name: string, files: string[]): 
 
 export async function programOf(runtime: Runtime, assembly: string): Promise<Driver> {
   const command = await findProgram(runtime === "Mono" ? "mono" : "dotnet");
-  return { name: `C# on ${runtime}`, command, args: [assembly], env: DOTNET_ENV, speaksUdp: runtime === ".NET" };
+  return {
+    name: `C# on ${runtime}`,
+    command,
+    args: [assembly],
+    env: DOTNET_ENV,
+    speaksUdp: runtime === ".NET",
+  };
 }

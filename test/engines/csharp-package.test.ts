@@ -24,13 +24,17 @@ test("each asset of the Unity package has its .meta, and no .meta is left over",
   for (const path of paths.filter((each) => !each.endsWith(".meta"))) {
     const guid = createHash("sha256").update(`com.matchfleet.client/${path}`).digest("hex").slice(0, 32);
     const folder = statSync(join(PACKAGE, path)).isDirectory() ? "folderAsset: yes\n" : "";
-    await expect(`fileFormatVersion: 2\nguid: ${guid}\n${folder}`).toMatchFileSnapshot(join(PACKAGE, `${path}.meta`));
+    await expect(`fileFormatVersion: 2\nguid: ${guid}\n${folder}`).toMatchFileSnapshot(
+      join(PACKAGE, `${path}.meta`),
+    );
   }
   expect(paths.filter((path) => !existsSync(join(PACKAGE, path.replace(/\.meta$/, ""))))).toEqual([]);
 });
 
 test("the Unity package has the project's version", () => {
-  expect(JSON.parse(read("sdks/csharp/package/package.json")).version).toBe(JSON.parse(read("package.json")).version);
+  expect(JSON.parse(read("sdks/csharp/package/package.json")).version).toBe(
+    JSON.parse(read("package.json")).version,
+  );
 });
 
 test("the samples have the starter game's present code", async () => {
@@ -46,13 +50,17 @@ test("the project passes .NET's recommended analyzers, and its formatting rules"
 });
 
 test("the guide's program, built by the guide's commands, plays the starter game to its end", async () => {
-  const [setUp, program, start] = Array.from(read("docs/csharp.md").matchAll(/```\w+\n(.*?)```/gs), ([, code]) => code);
+  const [setUp, program, start] = Array.from(
+    read("docs/csharp.md").matchAll(/```\w+\n(.*?)```/gs),
+    ([, code]) => code,
+  );
   expect(program.split("\n").length).toBeLessThan(40);
   const game = scratchFolder({
     "package.json": '{ "type": "module" }',
     "nuget.config": NO_NUGET,
     "game.ts": read("examples/starter/game.ts"),
-    "matchfleet.yaml": "playlists: { duel: { teams: 2, teamSize: 1, botFillSeconds: 0, rules: { countdownSeconds: 0 } } }",
+    "matchfleet.yaml":
+      "playlists: { duel: { teams: 2, teamSize: 1, botFillSeconds: 0, rules: { countdownSeconds: 0 } } }",
     "node_modules/.bin/matchfleet": `#!/bin/sh\nexec node "${pathOf("dist/cli/main.js")}" "$@"\n`,
   });
   copySdk(join(game, "node_modules/matchfleet/sdks/csharp"));
@@ -62,6 +70,10 @@ test("the guide's program, built by the guide's commands, plays the starter game
   const path = `PATH="${dirname(await findProgram("dotnet"))}:$PATH"`;
   await run("sh", ["-ec", `${path}; mkdir player; cd player; ${setUp}`], game);
   writeFileSync(join(game, "player/Program.cs"), program);
-  const said = await run("sh", ["-ec", `${path}; ${start.replace("http://127.0.0.1:7700", url)}`], join(game, "player"));
+  const said = await run(
+    "sh",
+    ["-ec", `${path}; ${start.replace("http://127.0.0.1:7700", url)}`],
+    join(game, "player"),
+  );
   expect(said).toMatch(/^Team [01] won, and I took ([1-9]|10) coins$/m);
 });

@@ -23,7 +23,21 @@ const urls = {};
 
 /** These need only compile. */
 function awkwardContracts() {
-  const names = ["class", "Equals", "json", "Array", "row", "value", "Game", "GameRoom", "View", "a-b", "aB", "$", "名"];
+  const names = [
+    "class",
+    "Equals",
+    "json",
+    "Array",
+    "row",
+    "value",
+    "Game",
+    "GameRoom",
+    "View",
+    "a-b",
+    "aB",
+    "$",
+    "名",
+  ];
   const each = (value) => Object.fromEntries(names.map((name) => [name, value]));
   const fields = each(t.list(t.optional(t.object({ Game: t.choice(...names, '"\\\u2028') })), 2));
   const bare = { ...contract, input: {}, view: {}, commands: {}, replies: {}, events: {} };
@@ -51,13 +65,23 @@ beforeAll(async () => {
   const generated = Object.entries({ Typed: contract, ...awkwardContracts() }).map(([namespace, each], at) =>
     write(`Generated${at}.cs`, generateCsharp(each, { namespace })),
   );
-  const sources = [...sourcesIn("test/engines/csharp/Checks"), `${SAMPLE}/Coins.cs`, `${SAMPLE}/FirstMatch.cs`];
+  const sources = [
+    ...sourcesIn("test/engines/csharp/Checks"),
+    `${SAMPLE}/Coins.cs`,
+    `${SAMPLE}/FirstMatch.cs`,
+  ];
   for (const runtime of RUNTIMES) {
     const library = await compile(runtime, "Matchfleet.dll", SDK_SOURCES);
-    programs[runtime] = await programOf(runtime, await compile(runtime, "Checks.exe", [library, ...generated, ...sources]));
+    programs[runtime] = await programOf(
+      runtime,
+      await compile(runtime, "Checks.exe", [library, ...generated, ...sources]),
+    );
   }
   const rules = { countdownSeconds: 0, onDisconnect: "hold", graceSeconds: 600 };
-  const playlists = { solo: { teams: 1, teamSize: 1, backfill: false, rules }, duel: { teams: 2, teamSize: 1 } };
+  const playlists = {
+    solo: { teams: 1, teamSize: 1, backfill: false, rules },
+    duel: { teams: 2, teamSize: 1 },
+  };
   const args = ["--hosts", "1", "--config", write("matchfleet.yaml", JSON.stringify({ playlists }))];
   urls.typed = (await processes.dev({ game: pathOf("test/engines/csharp/typed-game.ts"), args })).url;
   urls.starter = (await processes.dev({ game: pathOf("examples/starter"), args })).url;
@@ -101,7 +125,10 @@ describe.concurrent.each(CLIENTS)("on $runtime, over $transport", ({ runtime, tr
         },
         HitPoints: 3,
         HitPoints2: 0.5,
-        Sparks: Object.entries(plain.sparks).map(([id, { x, heat }]) => ({ Key: +id, Value: { X: x, Heat: heat } })),
+        Sparks: Object.entries(plain.sparks).map(([id, { x, heat }]) => ({
+          Key: +id,
+          Value: { X: x, Heat: heat },
+        })),
         Trail: plain.trail.map(({ x, é }) => ({ X: x, E: é })),
         GameView2: [{}],
         ToString2: plain.toString,
@@ -135,14 +162,25 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     const nested = "Poll was called from one of its own callbacks.";
     const { heard, errors } = await scene(runtime, "callbacks");
     expect(heard).toEqual([
-      ...["tick 1", "early", "tick 2", "late", "tick 3"],
+      "tick 1",
+      "early",
+      "tick 2",
+      "late",
+      "tick 3",
       'drawn {"score":3,"ships":{"2":{"x":0.5}}}',
       "Connected with 0 disconnects",
       "before the poll, the call is WaitingForActivation",
       "closed",
       "after it, Faulted",
     ]);
-    expect(errors).toEqual(["snapshot", nested, "snapshot", nested, "snapshot", expect.stringMatching(/^Only a prediction/)]);
+    expect(errors).toEqual([
+      "snapshot",
+      nested,
+      "snapshot",
+      nested,
+      "snapshot",
+      expect.stringMatching(/^Only a prediction/),
+    ]);
   });
 
   test("slow frames lose no step, and ten minutes between polls are not the host's silence", async () => {
@@ -185,12 +223,26 @@ function hostMessages() {
   });
   const header = { tick: 9, ack: 1, depth: 1, lost: 0, received: 2 };
   const controls = [
-    { type: "welcome", hostId: "i", seat: 0, team: 0, tick: 1, tickRate: 30, ack: 4, event: 0, timeline: 1, resume: "r", maxQueuedInputs: 9 },
+    {
+      type: "welcome",
+      hostId: "i",
+      seat: 0,
+      team: 0,
+      tick: 1,
+      tickRate: 30,
+      ack: 4,
+      event: 0,
+      timeline: 1,
+      resume: "r",
+      maxQueuedInputs: 9,
+    },
     { type: "roster", phase: "playing", seats: [{ id: 0, name: '"\u0001' }] },
     { type: "event", seq: 1, name: "room", data: { at: [-1.5e-7, null, true] } },
   ];
   return [
-    ...frames.map((frame, at) => writer.snapshot(header, at === 0, codec.encode(frame, at ? frames[0] : undefined)).take()),
+    ...frames.map((frame, at) =>
+      writer.snapshot(header, at === 0, codec.encode(frame, at ? frames[0] : undefined)).take(),
+    ),
     ...controls.map((message) => writer.control(message).take()),
   ].map((bytes) => Buffer.from(bytes).toString("base64"));
 }

@@ -20,12 +20,17 @@ export default defineGame({
   tickRate: 60,
   input: { x: t.int(-1, 1), aim: t.fixed(-1, 1, 0.1), ref: t.press(), "set-in": t.choice("gun", "net") },
   view: {
-    runners: t.collection({ name: t.text(8), x: place, at: t.object({ aim: t.optional(place) }), hits: t.int(0, 9999) }),
+    runners: t.collection({
+      name: t.text(8),
+      x: place,
+      at: t.object({ aim: t.optional(place) }),
+      hits: t.int(0, 9999),
+    }),
     parcel: t.optional(t.object(parcel)),
     "hit-points": t.int(0, 9),
     hitPoints: t.float(),
     sparks: t.collection({ x: place, heat: t.optional(t.float()) }),
-    trail: t.list(t.object({ x: place, "é": t.list(t.bool(), 2) }), 4),
+    trail: t.list(t.object({ x: place, é: t.list(t.bool(), 2) }), 4),
     gameView: t.list(t.object({}), 2),
     toString: t.list(t.float(), 2000),
   },
@@ -55,7 +60,7 @@ export default defineGame({
     }
     const first = Math.floor(tick / 5);
     state.sparks = new Map(Array.from({ length: SPARKS }, (_, id) => [first + id, sparkAt(tick, id)]));
-    state.trail = [...state.trail.slice(-3), { x: tick % 900, "é": [tick % 3 === 0, true] }];
+    state.trail = [...state.trail.slice(-3), { x: tick % 900, é: [tick % 3 === 0, true] }];
     state.toString = state.toString.map((_, index) => Math.sin(tick * index) * 10 ** (index % 9));
   },
 

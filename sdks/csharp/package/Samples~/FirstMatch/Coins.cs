@@ -32,7 +32,6 @@ namespace Coins
             room.EventReceived += Raise;
         }
 
-
         public Room Room { get; }
         /// <summary>The last snapshot, which is good until the next one.</summary>
         public GameView View => new GameView(Room.View);
