@@ -41,14 +41,15 @@ export async function curlRoot(): Promise<string> {
   return prefix;
 }
 
-/** Builds these targets of sdks/cpp/test, and gives their folder. The sanitized build is also the one for libFuzzer. */
-export async function build(kind: "plain" | "sanitized", ...targets: string[]): Promise<string> {
+/** Builds these targets of sdks/cpp/test, and gives their folder. An optimized build has the sanitizers too. */
+export async function build(kind: "plain" | "sanitized" | "optimized", ...targets: string[]): Promise<string> {
   const [cmake, folder] = [await findProgram("cmake"), join(OUTPUT, kind)];
   const settings = {
     CMAKE_CXX_COMPILER: await findProgram(kind === "plain" ? "g++" : "clang++"),
     CURL_ROOT: await curlRoot(),
     nlohmann_json_ROOT: dirname(dirname(dirname(await findProgram("nlohmann-json")))),
-    MATCHFLEET_SANITIZE: kind === "sanitized",
+    MATCHFLEET_SANITIZE: kind !== "plain",
+    CMAKE_CXX_FLAGS: kind === "optimized" ? "-O1" : "",
   };
   const flags = Object.entries(settings).map(([name, value]) => `-D${name}=${value}`);
   await run(cmake, ["-S", join(SDK, "test"), "-B", folder, "--no-warn-unused-cli", ...flags]);
