@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -42,7 +42,10 @@ export async function curlRoot(): Promise<string> {
 }
 
 /** Builds these targets of sdks/cpp/test, and gives their folder. An optimized build has the sanitizers too. */
-export async function build(kind: "plain" | "sanitized" | "optimized", ...targets: string[]): Promise<string> {
+export async function build(
+  kind: "plain" | "sanitized" | "optimized",
+  ...targets: string[]
+): Promise<string> {
   const [cmake, folder] = [await findProgram("cmake"), join(OUTPUT, kind)];
   const settings = {
     CMAKE_CXX_COMPILER: await findProgram(kind === "plain" ? "g++" : "clang++"),
@@ -52,9 +55,23 @@ export async function build(kind: "plain" | "sanitized" | "optimized", ...target
     CMAKE_CXX_FLAGS: kind === "optimized" ? "-O1" : "",
   };
   const flags = Object.entries(settings).map(([name, value]) => `-D${name}=${value}`);
-  await run(cmake, ["-S", join(SDK, "test"), "-B", folder, "--no-warn-unused-cli", ...flags]);
-  await run(cmake, ["--build", folder, "--target", ...targets]);
+  mkdirSync(OUTPUT, { recursive: true });
+  // Test files that run at once share a folder.
+  const inTurn = [`${folder}.lock`, cmake];
+  await run("flock", [...inTurn, "-S", join(SDK, "test"), "-B", folder, "--no-warn-unused-cli", ...flags]);
+  await run("flock", [...inTurn, "--build", folder, "--target", ...targets]);
   return folder;
+}
+
+/** Builds one program of sdks/cpp/test on these generated headers, and gives its path. */
+export async function buildProgram(name: string, headers: Record<string, string>): Promise<string> {
+  const folder = join(OUTPUT, "plain");
+  mkdirSync(folder, { recursive: true });
+  for (const [file, text] of Object.entries(headers)) {
+    const path = join(folder, file);
+    if (!existsSync(path) || readFileSync(path, "utf8") !== text) writeFileSync(path, text);
+  }
+  return join(await build("plain", name), name);
 }
 
 export async function buildDrivers(): Promise<Driver[]> {

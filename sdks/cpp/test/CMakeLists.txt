@@ -5,7 +5,6 @@ option(MATCHFLEET_SANITIZE "Build with Clang's address and undefined-behaviour s
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-fno-exceptions -fno-rtti -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
 if(MATCHFLEET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all)
@@ -22,7 +21,16 @@ target_include_directories(driver PRIVATE ../src)
 target_link_libraries(driver PRIVATE matchfleet::curl)
 
 if(MATCHFLEET_SANITIZE)
+  add_executable(scenes scenes.cpp)
+  target_link_libraries(scenes PRIVATE matchfleet::matchfleet)
   add_executable(fuzz fuzz.cpp)
   target_include_directories(fuzz PRIVATE ../src)
   target_link_libraries(fuzz PRIVATE matchfleet::matchfleet -fsanitize=fuzzer)
 endif()
+
+# The tests generate the headers of these into the build folder.
+foreach(name sample typed)
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_include_directories(${name} PRIVATE ${CMAKE_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE matchfleet::curl)
+endforeach()

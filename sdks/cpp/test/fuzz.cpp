@@ -1,5 +1,5 @@
-// libFuzzer's targets. An input's first byte picks the target, its second the contract, and the rest is messages
-// with "~~~" between them. test/engines/cpp-fuzz.ts writes the contracts and the seeds, and runs it.
+// libFuzzer's targets. An input's first byte picks the target, its second the contract, and the rest is
+// messages with "~~~" between them. test/engines/cpp-fuzz.ts writes the contracts and the seeds, and runs it.
 #include <cstdlib>
 #include <fstream>
 
@@ -62,7 +62,8 @@ void FuzzJson(const Game&, const Messages& messages) {
     matchfleet::LobbyView::From(json);
     matchfleet::Roster::From(json);
     matchfleet::Typed<std::map<int, std::vector<std::optional<std::int32_t>>>>(json);
-    Require(sdk::ValidateRecord({std::nullopt, json}).error.value_or(sdk::Malformed("")).code == "malformed_message");
+    Require(sdk::ValidateRecord({std::nullopt, json}).error.value_or(sdk::Malformed("")).code ==
+            "malformed_message");
   }
 }
 
@@ -111,12 +112,17 @@ void FuzzControlPlane(const Game& game, const Messages& messages) {
     const char to = message[0];
     const std::string body = message.substr(1);
     if (to == 'C' || to == 'F' || to == 'H') {
-      const auto* socket = fleet.network->FindSocket(to == 'C' ? "/v1/chat" : to == 'F' ? "/v1/events" : "ws://host");
+      const auto* socket = fleet.network->FindSocket(to == 'C'   ? "/v1/chat"
+                                                     : to == 'F' ? "/v1/events"
+                                                                 : "ws://host");
       if (socket) socket->events.received(body);
     } else if (to == 'X') {
       client.CancelSearch();
     } else {
-      fleet.Answer(to == '2' ? 200 : to == '4' ? 409 : 4 * static_cast<unsigned char>(to), body, body.substr(0, 12));
+      fleet.Answer(to == '2'   ? 200
+                   : to == '4' ? 409
+                               : 4 * static_cast<unsigned char>(to),
+                   body, body.substr(0, 12));
     }
   }
   fleet.Poll(100);
@@ -126,7 +132,8 @@ void FuzzControlPlane(const Game& game, const Messages& messages) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::vector<Game> games = ReadGames();
-  constexpr void (*kTargets[])(const Game&, const Messages&) = {FuzzViews, FuzzJson, FuzzHostMessages, FuzzControlPlane};
+  constexpr void (*kTargets[])(const Game&, const Messages&) = {FuzzViews, FuzzJson, FuzzHostMessages,
+                                                                FuzzControlPlane};
   if (size < 2) return 0;
   const std::string rest(data + 2, data + size);
   Messages messages;

@@ -30,7 +30,8 @@ class Network final : public matchfleet::Transport {
 
   std::unique_ptr<matchfleet::WebSocket> Connect(std::string url, std::vector<std::string>,
                                                  matchfleet::SocketEvents events) override {
-    return std::make_unique<Handle>(sockets.emplace_back(Socket{std::move(url), std::move(events), {}, false}));
+    return std::make_unique<Handle>(
+        sockets.emplace_back(Socket{std::move(url), std::move(events), {}, false}));
   }
 
   /// The newest that is not closed, and whose address has this in it.
@@ -67,7 +68,8 @@ inline std::string Record(char kind, std::string_view body) {
 
 /// A client on a scripted network and a virtual clock.
 struct Fleet {
-  explicit Fleet(const std::string& contract, const std::function<void(matchfleet::ClientOptions&)>& adjust = {}) {
+  explicit Fleet(const std::string& contract,
+                 const std::function<void(matchfleet::ClientOptions&)>& adjust = {}) {
     matchfleet::ClientOptions options("http://fleet.invalid", contract, network);
     options.token = "token";
     options.clock = [this] { return now_ms; };

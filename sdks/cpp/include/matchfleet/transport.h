@@ -16,7 +16,7 @@ struct HttpRequest {
   std::string method;
   std::string url;
   std::vector<std::pair<std::string, std::string>> headers;
-  /// If it is empty, send no Content-Type.
+  /// If it is empty, send no Content-Type, or that of JSON.
   std::string body;
 };
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "codec/scalar.h"
-#include "matchfleet/result.h"
+#include "matchfleet/client.h"
 
 namespace matchfleet::detail {
 
@@ -41,7 +41,8 @@ struct Field {
 
 /// What `matchfleet contract export` prints. Its layouts point into it, so it stays where it is made.
 struct Contract {
-  static Result<std::shared_ptr<const Contract>> Parse(std::string_view text);
+  static Result<std::shared_ptr<const Contract>> Parse(std::string_view text,
+                                                       const std::vector<Blending>& blending = {});
 
   Contract() = default;
   Contract(const Contract&) = delete;

@@ -1,0 +1,38 @@
+import { globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { findProgram } from "../support/programs.js";
+import { scratchFolder } from "../support/scratch-folder.js";
+import { curlRoot, run, SDK } from "./cpp.js";
+
+const filesIn = (folders, endings = "{h,cpp}") => globSync(join(SDK, folders, `**/*.${endings}`));
+
+test("clang-format has nothing to change", async () => {
+  expect(await run(await findProgram("clang-format"), ["--dry-run", "-Werror", ...filesIn("*")])).toBe("");
+});
+
+test("clang-tidy finds nothing in the SDK", async () => {
+  // As one unit, since most of the time goes on the standard headers.
+  const all = filesIn("{src,curl}", "cpp").map((file) => `#include "${file}"\n`);
+  const unit = join(
+    scratchFolder({ "all.cpp": `${all.join("")}#include "matchfleet/typed.h"\n` }),
+    "all.cpp",
+  );
+  const libraries = [join(await curlRoot(), "include"), dirname(dirname(await findProgram("nlohmann-json")))];
+  const flags = ["-std=c++17", "-fno-exceptions", "-fno-rtti", `-I${SDK}/include`, `-I${SDK}/src`];
+  flags.push(`-isystem${libraries[0]}`, `-idirafter${libraries[1]}`);
+  const tidy = await findProgram("clang-tidy");
+  expect(await run(tidy, ["--quiet", `--config-file=${SDK}/.clang-tidy`, unit, "--", ...flags])).toBe("");
+});
+
+test("no name in the SDK is a macro of Unreal's or of Windows'", () => {
+  const called = /\b(check|checkf|verify|ensure|min|max|Yield|TEXT)\s*\(/;
+  const named =
+    /\b(ERROR|DELETE|IN|OUT|PI|near|far|small|interface|(Get|Send|Post)Message|GetObject|GetCurrentTime)\b/;
+  const files = filesIn("{include,src,curl}");
+  expect(files.length).toBeGreaterThan(50);
+  for (const file of files) {
+    const code = readFileSync(file, "utf8").replaceAll(/"(\\.|[^"\\\n])*"|\/\/.*/g, "");
+    expect([file, called.exec(code)?.[0] ?? named.exec(code)?.[0]]).toEqual([file, undefined]);
+  }
+});
