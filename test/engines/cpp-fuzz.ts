@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { HostMessageWriter, ViewCodec } from "../../protocol/codec/index.js";
 import { contractOf } from "../../protocol/contracts/contract.js";
 import { Dice } from "../fuzz/dice.js";
@@ -19,7 +20,12 @@ const WELCOME = {
   ...{ rewound: false, resume: "s", maxQueuedInputs: 8, moments: true, holdSteps: 4, quietSteps: 2 },
   commands: { received: 0, nextReply: 1, maxBytes: 100, perSecond: 10, burst: 4 },
 };
-const ROSTER = { type: "roster", phase: "playing", phaseEndsAtTick: 9, seats: [{ id: 0, name: "\ud800é😀" }] };
+const ROSTER = {
+  type: "roster",
+  phase: "playing",
+  phaseEndsAtTick: 9,
+  seats: [{ id: 0, name: "\ud800é😀" }],
+};
 const LATER_MESSAGES = [
   { type: "event", seq: 1, tick: 2, name: "hit", data: { by: [1.5e-7, null, "x"] } },
   { type: "reply", seq: 2, tick: 3, command: 1, ok: true, value: {} },
@@ -34,7 +40,14 @@ const LATER_MESSAGES = [
 const LOBBY = { id: "l", revision: 1, members: [{ playerId: "p", team: 0 }], ticketId: "t", roomId: null };
 const TICKET = { id: "t", status: "searching", readyCheck: { accepted: false } };
 /** Serves as the answer of every route. */
-const ANY_REPLY = { ...ROUTE, ...LOBBY, playerId: "p", token: "a.eyJzdWIiOiJwIn0.c", status: "matched", assignment: ROUTE };
+const ANY_REPLY = {
+  ...ROUTE,
+  ...LOBBY,
+  playerId: "p",
+  token: "a.eyJzdWIiOiJwIn0.c",
+  status: "matched",
+  assignment: ROUTE,
+};
 const REGIONS = { items: ["a", "b"].map((name) => ({ name, pingUrl: "http://ping.invalid" })) };
 
 function viewsOf(dice, schema): Uint8Array[] {
@@ -44,7 +57,10 @@ function viewsOf(dice, schema): Uint8Array[] {
     for (const [name, field] of Object.entries(schema)) {
       const before = Object.hasOwn(state, name) ? state[name] : undefined;
       const entity = (id) => [id, changeValue(dice, { ...field, kind: "object" }, before?.get(id))];
-      state[name] = field.kind === "collection" ? new Map([0, 1 + dice.below(3)].map(entity)) : changeValue(dice, field, before);
+      state[name] =
+        field.kind === "collection"
+          ? new Map([0, 1 + dice.below(3)].map(entity))
+          : changeValue(dice, field, before);
     }
     const frame = codec.capture(state);
     const bytes = codec.encode(frame, base);
@@ -55,15 +71,35 @@ function viewsOf(dice, schema): Uint8Array[] {
 
 function* controlPlaneSeeds() {
   const to = (whom, ...messages) => messages.map((message) => whom + JSON.stringify(message));
-  const replies = (count, reply) => to("2", ...Array.from({ length: count }, () => ({ ...ANY_REPLY, ...reply })));
-  const feed = to("F", { type: "lobby", lobby: { ...LOBBY, revision: 2, roomId: "r" } }, { type: "ticket", ticket: TICKET });
-  const chat = to("C", { type: "PingRes", sentAtUnixMs: "1" }, { type: "JoinRes", actorId: "a" }, { type: "ChatNotify" });
-  const saved = JSON.stringify({ version: 1, url: "http://fleet.invalid", owner: "", room: { ...ROUTE, resume: "s" } });
+  const replies = (count, reply) =>
+    to("2", ...Array.from({ length: count }, () => ({ ...ANY_REPLY, ...reply })));
+  const feed = to(
+    "F",
+    { type: "lobby", lobby: { ...LOBBY, revision: 2, roomId: "r" } },
+    { type: "ticket", ticket: TICKET },
+  );
+  const chat = to(
+    "C",
+    { type: "PingRes", sentAtUnixMs: "1" },
+    { type: "JoinRes", actorId: "a" },
+    { type: "ChatNotify" },
+  );
+  const saved = JSON.stringify({
+    version: 1,
+    url: "http://fleet.invalid",
+    owner: "",
+    room: { ...ROUTE, resume: "s" },
+  });
   yield [...replies(6, {}), ...feed, ...chat, saved];
   yield [...replies(14, { ...REGIONS, ...TICKET }), "X", ...replies(3, {})];
   for (const code of ["unauthorized", "no_room", "room_restoring", "no_lobby"]) {
     const problem = { code, detail: "" };
-    yield [...replies(3, {}), ...to("4", problem, problem), ...to("F", { type: "error", code }), ...to("C", { type: "ErrorRes", code })];
+    yield [
+      ...replies(3, {}),
+      ...to("4", problem, problem),
+      ...to("F", { type: "error", code }),
+      ...to("C", { type: "ErrorRes", code }),
+    ];
   }
 }
 
@@ -74,7 +110,10 @@ export function writeSeeds(folder: string): void {
   let count = 0;
   const seed = (target, game, messages) => {
     const parts = messages.flatMap((message) => [Buffer.from("~~~"), Buffer.from(message)]).slice(1);
-    writeFileSync(join(folder, "corpus", `seed-${count++}`), Buffer.concat([Buffer.of(target, game), ...parts]));
+    writeFileSync(
+      join(folder, "corpus", `seed-${count++}`),
+      Buffer.concat([Buffer.of(target, game), ...parts]),
+    );
   };
   const control = (message) => new HostMessageWriter().control(Buffer.from(JSON.stringify(message))).take();
   const contracts = Array.from({ length: CONTRACTS }, (_, game) => {
@@ -87,20 +126,37 @@ export function writeSeeds(folder: string): void {
     });
     seed(VIEWS, game, views);
     const later = LATER_MESSAGES.slice(game, game + 2).map(control);
-    seed(HOST_MESSAGES, game, [control(WELCOME), control(ROSTER), ...snapshots, ...later, control(WELCOME), snapshots[0]]);
-    return JSON.stringify(contractOf({ name: "fuzz", tickRate: 30, input, view, commands: {}, replies: {}, events: {} }));
+    seed(HOST_MESSAGES, game, [
+      control(WELCOME),
+      control(ROSTER),
+      ...snapshots,
+      ...later,
+      control(WELCOME),
+      snapshots[0],
+    ]);
+    return JSON.stringify(
+      contractOf({ name: "fuzz", tickRate: 30, input, view, commands: {}, replies: {}, events: {} }),
+    );
   });
-  for (const message of [WELCOME, ROSTER, LOBBY, TICKET, ...LATER_MESSAGES]) seed(JSON_TEXT, 0, [JSON.stringify(message)]);
+  for (const message of [WELCOME, ROSTER, LOBBY, TICKET, ...LATER_MESSAGES])
+    seed(JSON_TEXT, 0, [JSON.stringify(message)]);
   seed(JSON_TEXT, 0, [contracts[0]]);
   for (const messages of controlPlaneSeeds()) seed(CONTROL_PLANE, 0, messages);
   writeFileSync(join(folder, "contracts.jsonl"), contracts.join("\n"));
 }
 
 // `npx tsx test/engines/cpp-fuzz.ts SECONDS`
-if (process.argv[1] === import.meta.filename) {
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const folder = join(OUTPUT, "long-fuzz");
   writeSeeds(folder);
   const fuzzer = join(await build("optimized", "fuzz"), "fuzz");
-  const flags = [`-max_total_time=${Number(process.argv[2] ?? 600)}`, "-max_len=4096", "-print_final_stats=1"];
-  [process.exitCode] = await once(spawn(fuzzer, [...flags, "corpus"], { cwd: folder, stdio: "inherit" }), "exit");
+  const flags = [
+    `-max_total_time=${Number(process.argv[2] ?? 600)}`,
+    "-max_len=4096",
+    "-print_final_stats=1",
+  ];
+  [process.exitCode] = await once(
+    spawn(fuzzer, [...flags, "corpus"], { cwd: folder, stdio: "inherit" }),
+    "exit",
+  );
 }

@@ -1,19 +1,24 @@
-import { globSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 import { curlRoot, run, SDK } from "./cpp.js";
 
-const filesIn = (folders, endings = "{h,cpp}") => globSync(join(SDK, folders, `**/*.${endings}`));
+const filesLike = (pattern: RegExp) =>
+  readdirSync(SDK, { recursive: true, encoding: "utf8" })
+    .filter((file) => pattern.test(file))
+    .map((file) => join(SDK, file));
 
 test("clang-format has nothing to change", async () => {
-  expect(await run(await findProgram("clang-format"), ["--dry-run", "-Werror", ...filesIn("*")])).toBe("");
+  expect(
+    await run(await findProgram("clang-format"), ["--dry-run", "-Werror", ...filesLike(/\.(h|cpp)$/)]),
+  ).toBe("");
 });
 
 test("clang-tidy finds nothing in the SDK", async () => {
   // As one unit, since most of the time goes on the standard headers.
-  const all = filesIn("{src,curl}", "cpp").map((file) => `#include "${file}"\n`);
+  const all = filesLike(/^(src|curl)\/.*\.cpp$/).map((file) => `#include "${file}"\n`);
   const unit = join(
     scratchFolder({ "all.cpp": `${all.join("")}#include "matchfleet/typed.h"\n` }),
     "all.cpp",
@@ -29,7 +34,7 @@ test("no name in the SDK is a macro of Unreal's or of Windows'", () => {
   const called = /\b(check|checkf|verify|ensure|min|max|Yield|TEXT)\s*\(/;
   const named =
     /\b(ERROR|DELETE|IN|OUT|PI|near|far|small|interface|(Get|Send|Post)Message|GetObject|GetCurrentTime)\b/;
-  const files = filesIn("{include,src,curl}");
+  const files = filesLike(/^(include|src|curl)\/.*\.(h|cpp)$/);
   expect(files.length).toBeGreaterThan(50);
   for (const file of files) {
     const code = readFileSync(file, "utf8").replaceAll(/"(\\.|[^"\\\n])*"|\/\/.*/g, "");

@@ -8,9 +8,12 @@
 int main(int, char** arguments) {
   FirstMatch match(arguments[1], "Ada", matchfleet::MakeCurlTransport(),
                    [](const std::string& line) { std::puts(line.c_str()); });
-  for (int frame = 0; frame < 6000; ++frame) {
+  for (int frame = 0; frame < 3000; ++frame) {
     const coins_game::View view = match.Update({0, 1});
-    if (view.runners.count(0) > 0 && view.runners.at(0).y > 90) return 0;
+    // Straight from where either team starts, as no bot goes.
+    for (const auto& [id, runner] : view.runners) {
+      if (runner.y > 90 && (runner.x == 10 || runner.x == 90)) return 0;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   return 1;
