@@ -16,8 +16,21 @@ const CONTRACTS = 8;
 
 const ROUTE = { roomId: "r", url: "ws://host", token: "j" };
 const WELCOME = {
-  ...{ type: "welcome", hostId: "a", seat: 0, team: 0, tick: 1, tickRate: 30, ack: 0, event: 0, timeline: 1 },
-  ...{ rewound: false, resume: "s", maxQueuedInputs: 8, moments: true, holdSteps: 4, quietSteps: 2 },
+  type: "welcome",
+  hostId: "a",
+  seat: 0,
+  team: 0,
+  tick: 1,
+  tickRate: 30,
+  ack: 0,
+  event: 0,
+  timeline: 1,
+  rewound: false,
+  resume: "s",
+  maxQueuedInputs: 8,
+  moments: true,
+  holdSteps: 4,
+  quietSteps: 2,
   commands: { received: 0, nextReply: 1, maxBytes: 100, perSecond: 10, burst: 4 },
 };
 const ROSTER = {

@@ -69,7 +69,7 @@ async function startTlsServer() {
   );
   new WebSocketServer({ server }).on("connection", (socket) => {
     reached.push("socket");
-    socket.on("pong", (payload) => reached.push(`pong ${payload}`));
+    socket.on("pong", (payload) => reached.push(`pong ${payload.toString()}`));
     // In fragments, with a ping between them, and larger than one read.
     socket.send(`{"type":"JoinRes",${" ".repeat(100_000)}`, { fin: false });
     socket.ping("7");
