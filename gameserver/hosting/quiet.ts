@@ -5,6 +5,9 @@ import { isTurnBased, type GameBuild } from "../rooms/game-build.js";
 import type { ReadonlyPlayer, ReadonlyRoomData } from "../rooms/room-data.js";
 import type { Session } from "../sessions/session.js";
 
+/** For jitter, and for the step that an input waits to be sent. */
+const SPARE_STEPS = 2;
+
 /**
  * On a lossy link a repeated snapshot makes up for a lost one. Frames are news in themselves, and so is the tick
  * under lag compensation. A turn-based room is quiet for everyone.
@@ -20,7 +23,7 @@ export class QuietFilter {
   private sentApplied = 0;
 
   constructor(
-    private readonly room: Pick<ReadonlyRoomData, "tick" | "tickRate">,
+    private readonly room: Pick<ReadonlyRoomData, "tick" | "tickRate" | "limits">,
     private readonly player: ReadonlyPlayer | null,
     private readonly stepsPerSnapshot: number,
   ) {}
@@ -29,15 +32,24 @@ export class QuietFilter {
   passes(view: SharedView, base: Frame | null, isNeeded: boolean): boolean {
     const { tick, tickRate } = this.room;
     const { received = 0, applied = 0 } = this.player?.inputs ?? {};
-    const nextGapMs = (1000 * (tick + this.stepsPerSnapshot - this.sentTick)) / tickRate;
+    const nextGap = tick + this.stepsPerSnapshot - this.sentTick;
     const isNews =
       isNeeded ||
-      nextGapMs > QUIET_SNAPSHOT_MS ||
+      (1000 * nextGap) / tickRate > QUIET_SNAPSHOT_MS ||
+      nextGap > this.stepsUntilStall ||
       received !== this.sentReceived ||
       applied !== this.sentApplied ||
       // A delta with no change has no bit set.
       view.encode(base).some((byte) => byte !== 0);
     if (isNews) [this.sentTick, this.sentReceived, this.sentApplied] = [tick, received, applied];
     return isNews;
+  }
+
+  /** A client stops making inputs once `maxQueuedInputs` await an `ack`, counting those that it has left out. */
+  private get stepsUntilStall(): number {
+    const { tickRate, limits } = this.room;
+    const { inputs, roundTripMs = 0 } = this.player ?? {};
+    if (!inputs?.hold) return Infinity;
+    return limits.maxQueuedInputs - (roundTripMs * tickRate) / 1000 - inputs.hold.lead - SPARE_STEPS;
   }
 }

@@ -1,6 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Session } from "../../gameserver/sessions/session.js";
 import { defineGame, t } from "../../protocol/index.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
+import { BadNetwork } from "./bad-network.fixture.js";
 import { drain } from "./drain.fixture.js";
 
 const game = defineGame({
@@ -49,7 +51,7 @@ describe.each([0, 1])("with %i gateways", (gateways) => {
       const sockets = players[0].sockets;
       const [quiet, all] = await heard(10_000);
       expect(all.length).toBeGreaterThan(295);
-      expect(quiet.length).toBeLessThan(75);
+      expect(quiet.length).toBeLessThan(85);
       expect(Math.max(...quiet.slice(1).map(([tick], at) => tick - quiet[at][0]))).toBeLessThanOrEqual(15);
       expect(players[0].sockets).toBe(sockets);
 
@@ -73,6 +75,20 @@ describe.each([0, 1])("with %i gateways", (gateways) => {
     await check();
     expect(rooms[0].stats).toMatchObject({ moves: 2, rewinds: 0, inputsLost: 0 });
   });
+});
+
+test.each([40, 120])("at a round trip of %i ms, no input waits for a snapshot", async (roundTripMs) => {
+  const { fleet, rooms } = await duel();
+  new BadNetwork(fleet, { roundTripMs, jitterMs: 0, loss: 0, duplication: 0 }, false);
+  await fleet.time.advance(15_000);
+  const [room] = rooms;
+  const before = room.stats.inputsSent;
+  const messages = vi.spyOn(Session.prototype, "message");
+  onTestFinished(() => messages.mockRestore());
+  await fleet.time.advance(10_000);
+  expect(room.stats.inputsSent - before).toBeGreaterThanOrEqual(599);
+  // A client that has had to wait sends every input for a while.
+  expect(messages.mock.calls.length).toBeLessThan(50);
 });
 
 test("a reply does not wait for the next sign of life", async () => {
