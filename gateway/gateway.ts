@@ -54,6 +54,7 @@ export class Gateway {
     this.owner = {
       writer: new HostMessageWriter(),
       region: () => this.credentials?.region,
+      url: () => this.credentials?.url,
       relayTo: (address) => this.relayTo(address),
       seated: (socket) => this.unseated.delete(socket),
       ended: (socket) => {

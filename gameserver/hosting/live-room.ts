@@ -338,6 +338,7 @@ export class LiveRoom {
       resume: resumeOf(spec.id, player.resumeSecret!),
       tickRate,
       timeline,
+      ...(player.inputs.hold && { holds: true }),
     });
     const event = Math.max(player.confirmedEvent, forgottenSeq(events));
     const nextReply = nextReplyAfter(this.room.data, player, event);

@@ -25,6 +25,8 @@ export interface SocketOwner {
   readonly writer: HostMessageWriter;
   /** The region whose own gateways this is one of. */
   region(): string | undefined;
+  /** Where players reach this gateway and its like. */
+  url(): string | undefined;
   relayTo(address: string): Relay;
   /** A host has let the player in for the first time on this socket. */
   seated(socket: PlayerSocket): void;
@@ -201,13 +203,18 @@ export class PlayerSocket implements ConnectionListener, RelayUser {
     else if (this.waitsFor === "revival") metrics.revivals.inc();
     else return;
     this.cancelTimer();
+    const endsHolding = this.seat?.holds && !seat.holds;
     this.seat = seat;
     this.waitsFor = null;
     this.movingMs = 0;
     this.guard.tickRate = seat.tickRate;
     if (this.roundTripMs !== undefined) this.roundTrip(this.roundTripMs);
     for (const packet of this.recent.oldestFirst()) this.relay!.forward(this.session, packet);
-    if (this.state === "closed") this.end();
+    if (this.state === "closed") return this.end();
+    // This welcome would have the player renumber inputs below those just forwarded, and the host would drop them as
+    // repeats. The welcome on a new socket counts what was forwarded.
+    const url = endsHolding && this.state === "open" && this.owner.url();
+    if (url) this.handOver(url);
   }
 
   private deliver(packet: Packet, bytes: number): void {

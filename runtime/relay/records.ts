@@ -53,6 +53,8 @@ export interface Seated {
   readonly resume: string;
   readonly tickRate: number;
   readonly timeline: number;
+  /** The welcome lets the player leave out inputs that repeat. */
+  readonly holds?: boolean;
 }
 
 const HEADER_BYTES = 9;
@@ -127,14 +129,14 @@ export function textOf(body: Uint8Array): string {
 
 /** A host runs game code, so this is checked. A throw closes that host's relay, and harms nothing else. */
 export function readSeated(body: Uint8Array): Seated {
-  const { generation, resume, tickRate, timeline } = JSON.parse(textOf(body)) as Seated;
+  const { generation, resume, tickRate, timeline, holds } = JSON.parse(textOf(body)) as Seated;
   const isValid =
     Number.isSafeInteger(generation) &&
     typeof resume === "string" &&
     isTickRate(tickRate) &&
     Number.isSafeInteger(timeline);
   if (!isValid) throw new Error("a seat is not valid");
-  return { generation, resume, tickRate, timeline };
+  return { generation, resume, tickRate, timeline, ...(holds === true && { holds }) };
 }
 
 export function readClaim(body: Uint8Array): Claim {

@@ -1,5 +1,7 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { requestDrain } from "../../control-plane/drains/drains.js";
 import arena from "../../examples/arena/game.js";
+import { LiveRoom } from "../../gameserver/hosting/live-room.js";
 import { Session } from "../../gameserver/sessions/session.js";
 import { defineGame, t } from "../../protocol/index.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
@@ -144,6 +146,36 @@ describe.each([0, 2])("with %i gateways", (gateways) => {
     expect(seen().jumps).toBe(jumps);
     expect(room.stats).toMatchObject({ moves: 2, rewinds: 0, inputsLost: 0 });
     expect(room.inputs.holdSteps).toBe(20);
+  });
+
+  test("each press counts once through a move to a host that wants every input", async () => {
+    const { fleet, room, seen } = await duel({ gateways });
+    new BadNetwork(fleet, { ...CLEAN, roundTripMs: 100 }, false);
+    await fleet.time.advance(5000);
+    const { greet } = Session.prototype;
+    vi.spyOn(Session.prototype, "greet").mockImplementation(function (hello) {
+      greet.call(this, { ...hello, holds: undefined });
+    });
+    onTestFinished(() => void vi.restoreAllMocks());
+    let jumps = 0;
+    const jump = async () => {
+      room.setInput({ jump: true });
+      jumps++;
+      const sent = room.stats.inputsSent;
+      await fleet.until("the press is taken", () => room.stats.inputsSent > sent, 5000, 5);
+    };
+    // The first press follows a run of inputs that were left out, and is on its way while the room moves.
+    const target = fleet.addHost();
+    await fleet.until("a target", async () => (await fleet.hostListing(target.id))?.state === "ready");
+    await fleet.until("a run", () => room.inputs.lastSeq - room.inputs.lastNeededSeq === 8, 5000, 5);
+    const pause = vi.spyOn(LiveRoom.prototype, "pause");
+    await requestDrain(fleet.context, fleet.hosts[0].id);
+    await fleet.until("the room is frozen", () => pause.mock.calls.length > 0, 5000, 1);
+    for (let press = 0; press < 20; press++) await jump();
+    await fleet.time.advance(2000);
+    expect(room.inputs.holdSteps).toBe(0);
+    expect(seen().jumps).toBe(jumps);
+    expect(room.stats).toMatchObject({ moves: 1, disconnects: 0 });
   });
 });
 
