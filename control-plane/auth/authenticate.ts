@@ -1,3 +1,4 @@
+import { createDecoder } from "fast-jwt";
 import { decodeJwt } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
@@ -9,6 +10,8 @@ const MAX_TOKEN_LENGTH = 8192;
 /** How long a verified token is remembered, and so how long it can outlast the key that signed it. */
 const MEMORY_MS = 2000;
 const MAX_TOKENS = 4096;
+
+const decodeClaims: (token: string) => { readonly aud?: unknown } = createDecoder();
 
 export function bearerOf(authorization: string | undefined): string | undefined {
   return /^Bearer +(\S+) *$/i.exec(authorization ?? "")?.[1];
@@ -30,7 +33,7 @@ export function authenticator(signer: Signer, guests: boolean, studio?: Authenti
 /** Reads the token without verifying it, only to choose which check it has to pass. */
 function claimsToBeGuest(token: string): boolean {
   try {
-    return decodeJwt(token).aud === GUEST_AUDIENCE;
+    return decodeClaims(token).aud === GUEST_AUDIENCE;
   } catch {
     return false;
   }
@@ -38,7 +41,7 @@ function claimsToBeGuest(token: string): boolean {
 
 /** Caches verified tokens briefly, since a player's requests come close together: a ticket, then its poll. */
 export function rememberingTokens(clock: Clock, authenticate: Authenticate): Authenticate {
-  let accepted = new Map<string, { player: Player; expiresAt: number }>();
+  let accepted = new Map<string, { player: Player; expiresAt?: number }>();
   let forgetAt = -Infinity;
   return async (token) => {
     if (clock.elapsed() >= forgetAt || accepted.size >= MAX_TOKENS) {
@@ -48,9 +51,9 @@ export function rememberingTokens(clock: Clock, authenticate: Authenticate): Aut
     // If the cache is replaced during the check, the result goes to the old one and is forgotten.
     const memory = accepted;
     const known = memory.get(token);
-    if (known && clock.now() < known.expiresAt) return known.player;
+    if (known && clock.now() < (known.expiresAt ??= (decodeJwt(token).exp ?? 0) * 1000)) return known.player;
     const player = await authenticate(token);
-    memory.set(token, { player, expiresAt: (decodeJwt(token).exp ?? 0) * 1000 });
+    memory.set(token, { player });
     return player;
   };
 }

@@ -1,4 +1,5 @@
-import { createHmac } from "node:crypto";
+import { createHmac, hkdfSync } from "node:crypto";
+import { jwtVerify, SignJWT } from "jose";
 import { expect, test } from "vitest";
 import { passFor, readPass } from "../../protocol/udp/pass.js";
 import { createJoinTokenVerifier } from "../../runtime/join-token.js";
@@ -76,6 +77,21 @@ test("nothing signed serves another purpose, outlasts its time, or gives a host 
   await clock.advance(30_000);
   await expect(verifier.verify(join)).rejects.toMatchObject({ code: "token_expired" });
   await expect(keyring.verifyGuest(guest)).rejects.toThrow(/has expired/);
+});
+
+test("guests' tokens pass between this release and 0.1, which uses jose", async () => {
+  const clock = new VirtualClock();
+  const keyring = new Keyring(clock, [OLD]);
+  const key = Buffer.from(hkdfSync("sha256", OLD, "matchfleet.v1", "guest", 32));
+  const claims = { sub: "ann", name: "Ann", aud: "matchfleet:guest", exp: clock.now() / 1000 + 1 };
+  const token = await keyring.signGuest(ann, clock.now() + 1000);
+  const { payload, protectedHeader } = await jwtVerify(token, key, { currentDate: new Date(clock.now()) });
+  const header = { alg: "HS256", kid: keyring.publicKeys()[0].kid };
+  expect([payload, protectedHeader]).toEqual([claims, expect.objectContaining(header)]);
+  const signed = (more) => new SignJWT({ ...claims, ...more }).setProtectedHeader(header).sign(key);
+  expect(await keyring.verifyGuest(await signed())).toEqual(ann);
+  for (const fault of [{ aud: undefined }, { aud: "other" }, { exp: undefined }])
+    await expect(keyring.verifyGuest(await signed(fault))).rejects.toMatchObject({ code: "unauthorized" });
 });
 
 test("a short secret is refused", () => {

@@ -7,12 +7,11 @@ import {
   hkdfSync,
   randomBytes,
   sign,
-  subtle,
   timingSafeEqual,
   type KeyObject,
-  type webcrypto,
 } from "node:crypto";
-import { errors, jwtVerify, SignJWT, type JWK } from "jose";
+import { createDecoder, createSigner } from "fast-jwt";
+import type { JWK } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import { newPass } from "../../protocol/udp/pass.js";
@@ -26,19 +25,20 @@ import {
   type StandbyClaims,
 } from "../../runtime/join-token.js";
 import type { GrantClaims, Player, Signer } from "../core/context.js";
+import { hmacVerifier, isExpiry, type HmacVerifier } from "./hmac-tokens.js";
 
 export const GUEST_AUDIENCE = "matchfleet:guest";
 const GUEST_ALGORITHM = "HS256";
 const MIN_SECRET_LENGTH = 32;
 
-/** Gives the key for HS256, HS384 or HS512. From a plain secret, jose would import it again for every token. */
-export type HmacKey = (algorithm: string) => Promise<webcrypto.CryptoKey>;
+const decode: (token: string) => { readonly header: { readonly kid?: unknown } } = createDecoder({ complete: true });
 
 interface Keys {
   readonly kid: string;
   readonly join: KeyObject;
   readonly joinPublic: JWK;
-  readonly guest: HmacKey;
+  readonly signGuest: (claims: Record<string, unknown>) => string;
+  readonly verifyGuest: HmacVerifier;
   readonly grant: KeyObject;
   readonly udp: KeyObject;
 }
@@ -65,8 +65,8 @@ export class Keyring implements Signer {
     }
     if (secrets.join("\n") === this.secrets) return;
     this.secrets = secrets.join("\n");
-    this.signing = deriveKeys(first);
-    this.all = [...new Set(secrets)].map(deriveKeys);
+    this.signing = deriveKeys(this.clock, first);
+    this.all = [...new Set(secrets)].map((secret) => deriveKeys(this.clock, secret));
     this.published = this.all.map((keys) => keys.joinPublic);
   }
 
@@ -96,32 +96,17 @@ export class Keyring implements Signer {
   }
 
   async signGuest(player: Player, expiresAt: number): Promise<string> {
-    const { kid, guest } = this.signing;
-    return new SignJWT({
-      sub: player.id,
-      name: player.name,
-      aud: GUEST_AUDIENCE,
-      exp: Math.ceil(expiresAt / 1000),
-    })
-      .setProtectedHeader({ alg: GUEST_ALGORITHM, kid })
-      .sign(await guest(GUEST_ALGORITHM));
+    const exp = Math.ceil(expiresAt / 1000);
+    return this.signing.signGuest({ sub: player.id, name: player.name, aud: GUEST_AUDIENCE, exp });
   }
 
   async verifyGuest(token: string): Promise<Player> {
     try {
-      const { payload } = await jwtVerify<{ sub: string; name: string }>(
-        token,
-        ({ kid }) => (this.all.find((keys) => keys.kid === kid) ?? this.signing).guest(GUEST_ALGORITHM),
-        {
-          algorithms: [GUEST_ALGORITHM],
-          audience: GUEST_AUDIENCE,
-          requiredClaims: ["exp", "sub", "name"],
-          currentDate: new Date(this.clock.now()),
-        },
-      );
-      return { id: payload.sub, name: payload.name };
+      const { kid } = decode(token).header;
+      const { sub, name } = (this.all.find((keys) => keys.kid === kid) ?? this.signing).verifyGuest(token);
+      return { id: sub as string, name: name as string };
     } catch (error) {
-      const cause = error instanceof errors.JWTExpired ? "has expired" : "is not one of this fleet's";
+      const cause = isExpiry(error) ? "has expired" : "is not one of this fleet's";
       throw new MatchfleetError("unauthorized", `The player token ${cause}; sign in again.`);
     }
   }
@@ -154,7 +139,7 @@ function udpSecretOf(keys: Keys, hostId: string): string {
   return createHmac("sha256", keys.udp).update(hostId).digest("base64url");
 }
 
-function deriveKeys(secret: string): Keys {
+function deriveKeys(clock: Clock, secret: string): Keys {
   const derive = (purpose: string): Buffer =>
     Buffer.from(hkdfSync("sha256", secret, "matchfleet.v1", purpose, 32));
   const kid = derive("key id").subarray(0, 6).toString("base64url");
@@ -172,24 +157,14 @@ function deriveKeys(secret: string): Keys {
     kid,
     join: createPrivateKey({ format: "jwk", key: { ...publicPart, d: scalar.toString("base64url") } }),
     joinPublic: { ...publicPart, kid, alg: JOIN_TOKEN_ALGORITHM },
-    guest: hmacKey(derive("guest")),
+    signGuest: createSigner({ key: derive("guest"), algorithm: GUEST_ALGORITHM, kid, noTimestamp: true }),
+    verifyGuest: hmacVerifier(clock, derive("guest"), {
+      algorithms: [GUEST_ALGORITHM],
+      allowedAud: GUEST_AUDIENCE,
+      requiredClaims: ["aud", "exp", "sub", "name"],
+    }),
     grant: createSecretKey(derive("grant")),
     udp: createSecretKey(derive("udp")),
-  };
-}
-
-export function hmacKey(secret: Buffer): HmacKey {
-  const keys = new Map<string, Promise<webcrypto.CryptoKey>>();
-  return (algorithm) => {
-    let key = keys.get(algorithm);
-    if (!key) {
-      const hash = algorithm.replace("HS", "SHA-");
-      keys.set(
-        algorithm,
-        (key = subtle.importKey("raw", secret, { name: "HMAC", hash }, false, ["sign", "verify"])),
-      );
-    }
-    return key;
   };
 }
 

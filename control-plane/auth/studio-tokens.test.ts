@@ -41,6 +41,17 @@ describe("with a shared secret", () => {
     expect(await verify(await signed())).toEqual(ANN);
   });
 
+  test("a token may be 5 s early, or less than that late", async () => {
+    for (const claims of [{ nbf: NOW + 5 }, { exp: NOW - 4 }])
+      expect(await verify(await signed(claims))).toEqual(ANN);
+  });
+
+  test("a token in padded base64 passes the same checks", async () => {
+    expect(await verify(`${await signed()}=`)).toEqual(ANN);
+    await expect(verify(`${await signed({}, `${SECRET}!`)}=`)).rejects.toThrow(/signature/);
+    await expect(verify(`${await signed({ exp: NOW - 5 })}=`)).rejects.toThrow(/has expired/);
+  });
+
   test("of a token's claims, only the named ones are kept for the game", async () => {
     const token = await signed({ level: 0, email: "ann@studio.example" });
     expect(await verify(token)).toEqual({ ...ANN, claims: { level: 0 } });
@@ -70,14 +81,18 @@ describe("with a shared secret", () => {
   test.each([
     ["another secret", () => signed({}, `${SECRET}!`), /signature/],
     ["another algorithm", () => signed({}, SECRET, { alg: "HS512" }), /alg/],
-    ["no signature", () => new UnsecuredJWT(CLAIMS).encode(), /alg/],
+    ["no signature", () => new UnsecuredJWT(CLAIMS).encode(), /signature is missing/],
     ["another issuer", () => signed({ iss: "other" }), /iss/],
+    ["no issuer", () => signed({ iss: undefined }), /iss/],
+    ["a list of issuers", () => signed({ iss: ["studio", "other"] }), /iss/],
     ["another audience", () => signed({ aud: "shop" }), /aud/],
     ["no audience", () => signed({ aud: undefined, azp: "arena" }), /aud/],
     ["an audience that only begins alike", () => signed({ aud: ["arena-2"] }), /aud/],
     ["no expiry", () => signed({ exp: undefined }), /exp/],
     ["a past expiry", () => signed({ exp: NOW - 6 }), /has expired/],
-    ["a future start", () => signed({ nbf: NOW + 60 }), /nbf/],
+    ["an expiry just past the tolerance", () => signed({ exp: NOW - 5 }), /has expired/],
+    ["text for an expiry", () => signed({ exp: `${NOW + 60}` }), /exp/],
+    ["a future start", () => signed({ nbf: NOW + 60 }), /will be active at/],
     ["no subject", () => signed({ sub: undefined }), /sub/],
     ["a number for a subject", () => signed({ sub: 42 }), /sub/],
     ["no structure", () => "token", /not valid/],

@@ -1,11 +1,12 @@
-import { errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from "jose";
+import type { Algorithm } from "fast-jwt";
+import { jwtVerify, type JWTPayload, type JWTVerifyGetKey } from "jose";
 import type { Clock } from "../../protocol/clock.js";
 import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Json } from "../../protocol/json.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { Authenticate } from "../core/context.js";
-import { hmacKey } from "./keyring.js";
+import { hmacVerifier, isExpiry } from "./hmac-tokens.js";
 import { idOfSubject } from "./player-id.js";
 import { shownName } from "./player-text.js";
 import { RemoteKeys, type LoadKeys } from "./remote-keys.js";
@@ -26,19 +27,12 @@ export interface StudioIdentity {
 }
 
 export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Logger): Authenticate {
-  const { keys, issuer, audience, audienceClaim = "aud", nameClaim, gameClaims = [] } = identity;
-  const findKey = "load" in keys ? new RemoteKeys(clock, logger, keys.load).find : onlyKey(keys.secret);
-  const algorithms = [...identity.algorithms];
+  const { audience, audienceClaim = "aud", nameClaim, gameClaims = [] } = identity;
+  const verify = verifierOf(identity, clock, logger);
 
   async function claimsOf(token: string): Promise<JWTPayload> {
     try {
-      const { payload } = await jwtVerify(token, findKey, {
-        algorithms,
-        issuer,
-        requiredClaims: ["exp", "sub"],
-        clockTolerance: CLOCK_TOLERANCE_SECONDS,
-        currentDate: new Date(clock.now()),
-      });
+      const payload = await verify(token);
       if (![claimAt(payload, audienceClaim)].flat().includes(audience))
         throw new Error(`its "${audienceClaim}" claim does not have this fleet's audience`);
       return payload;
@@ -61,6 +55,37 @@ export function studioTokens(identity: StudioIdentity, clock: Clock, logger: Log
   };
 }
 
+function verifierOf(
+  { keys, algorithms, issuer }: StudioIdentity,
+  clock: Clock,
+  logger: Logger,
+): (token: string) => JWTPayload | Promise<JWTPayload> {
+  const requiredClaims = ["iss", "exp", "sub"];
+  const verifyByJose = async (token: string, findKey: JWTVerifyGetKey): Promise<JWTPayload> => {
+    const { payload } = await jwtVerify(token, findKey, {
+      algorithms: [...algorithms],
+      issuer,
+      requiredClaims,
+      clockTolerance: CLOCK_TOLERANCE_SECONDS,
+      currentDate: new Date(clock.now()),
+    });
+    return payload;
+  };
+  if ("load" in keys) {
+    const { find } = new RemoteKeys(clock, logger, keys.load);
+    return (token) => verifyByJose(token, find);
+  }
+  const secret = Buffer.from(keys.secret);
+  const verifyHmac = hmacVerifier(clock, secret, {
+    algorithms: algorithms as Algorithm[],
+    allowedIss: issuer,
+    requiredClaims,
+    clockTolerance: CLOCK_TOLERANCE_SECONDS * 1000,
+  });
+  // Release 0.1 accepts padded base64, which only jose reads.
+  return (token) => (token.includes("=") ? verifyByJose(token, () => secret) : verifyHmac(token));
+}
+
 /** Dots lead into an object, as in `user_metadata.name`, unless a claim has that very name, as a URL may. */
 function claimAt(claims: JWTPayload, name: string): unknown {
   return (
@@ -69,11 +94,6 @@ function claimAt(claims: JWTPayload, name: string): unknown {
   );
 }
 
-function onlyKey(secret: string): JWTVerifyGetKey {
-  const key = hmacKey(Buffer.from(secret));
-  return ({ alg }) => key(alg);
-}
-
 function faultOf(error: unknown): string {
-  return error instanceof errors.JWTExpired ? "has expired" : `is not valid (${messageOf(error)})`;
+  return isExpiry(error) ? "has expired" : `is not valid (${messageOf(error).replace(/\.$/, "")})`;
 }
