@@ -137,6 +137,8 @@ export async function commitReservation(
   const { state, spec } = room;
   if (state.kind === "starting") await confirmTickets(context, tx, room.members);
   const { hostId, build, deadline } = state.target;
+  // The target's link commits this, and goes on to send `own`. A notice would have it sign and send that again.
+  if (state.kind === "starting") tx.withhold(channels.host(hostId), spec.id);
   const parking = parkingOf(room);
   const now = clock.now();
   // At least the time, so that a store which lost writes cannot issue an epoch twice.

@@ -86,6 +86,9 @@ export function planRoom(facts: RoomFacts): RoomPlan {
     const standby = facts.now >= room.holdUntil ? planStandby(room, copy, facts.standbys) : undefined;
     if (standby !== undefined && (!owned || owned.epoch === room.epoch))
       return { change: "standby", room, standby };
+    // A new room's seating goes in the commit that starts it, so that its first report as owned needs no other.
+    const seating = !owned && !room.seating && withReportedSeating(room, copy, facts.now);
+    if (seating) return { change: "members", room, members: room.members, seating };
     if (!owned) return [{ type: "own", room }, ...standbyOrders(room, copy)];
     if (owned.epoch === room.epoch) return planForOwner(facts, room, owned);
     // The epochs differ because the store forgot this reservation's first commit, and made a second.

@@ -23,6 +23,7 @@ export interface Reading<Value> {
 export class Transaction {
   private readonly slots = new Map<string, Slot>();
   private readonly notices = new Map<string, readonly [string, string]>();
+  private readonly withheld = new Set<string>();
   private readonly followUps: (() => void)[] = [];
   private evenIfFull = false;
 
@@ -114,6 +115,11 @@ export class Transaction {
     this.notices.set(`${channel}\n${message}`, [channel, message]);
   }
 
+  /** Leaves a notice out of the commit, whenever it is added. For one that only the committer would act on. */
+  withhold(channel: string, message: string): void {
+    this.withheld.add(`${channel}\n${message}`);
+  }
+
   /** See `Commit.evenIfFull`. */
   allowWhenFull(): void {
     this.evenIfFull = true;
@@ -131,6 +137,7 @@ export class Transaction {
       if (guarded && version !== undefined) expect.push([key, version]);
       if (write) writes.push(write());
     }
+    for (const key of this.withheld) this.notices.delete(key);
     const notices = [...this.notices.values()];
     const commit = { expect, writes, notices, evenIfFull: this.evenIfFull };
     if (writes.length + notices.length > 0 && !(await this.store.commit(commit))) return false;

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { createTicket } from "../../control-plane/matchmaking/open-ticket.js";
 import { walkers } from "../../gameserver/rooms/game.fixture.js";
 import { sleep } from "../../protocol/clock.js";
 import { t } from "../../protocol/index.js";
@@ -23,6 +24,22 @@ async function rigWith(hosts, capacity) {
 }
 
 describe("placement", () => {
+  test("a room starts in two commits, and its host's link is told only of the first", async () => {
+    const fleet = new SimFleet();
+    fleet.addHost();
+    await fleet.settled();
+    const notified = [];
+    fleet.store.onCommit = ({ writes, notices }) => {
+      if (writes.some(({ key }) => key.startsWith("room:")))
+        notified.push(notices.some(([channel]) => channel.startsWith("host:")));
+    };
+    const { context } = fleet;
+    for (const id of ["ann", "bob"]) await createTicket(context, { id, name: id }, { playlist: "duel" });
+    await fleet.time.advance(1000);
+    expect(notified).toEqual([true, false]);
+    expect(fleet.runners((await fleet.roomListings())[0].id)).toHaveLength(1);
+  });
+
   test("200 rooms asked for at once fill 200 places evenly, and the next one waits", async () => {
     const fleet = new SimFleet();
     for (let count = 0; count < 4; count++)
