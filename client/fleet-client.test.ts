@@ -134,6 +134,30 @@ describe("queueing", () => {
     });
   });
 
+  test.each([
+    [{}, "?wait=1"],
+    [{ onProgress() {} }, ""],
+    [{ signal: new AbortController().signal }, ""],
+  ])("the first request waits only if nobody listens or can abort (%#)", async (options, query) => {
+    fleet.routes["POST /v1/tickets"] = () => ({ body: { id: "t1", status: "expired" } });
+    await outcomeOf((await fleet.signedIn()).queue("duel", options));
+    expect(fleet.callsTo("POST /v1/tickets")).toMatchObject([{ query }]);
+  });
+
+  test("cancelSearch withdraws the ticket of a request that still waits", async () => {
+    fleet.routes["POST /v1/tickets"] = () => sleep(fleet.clock, 1000).then(searching);
+    fleet.routes["GET /v1/me/ticket"] = searching;
+    fleet.routes["DELETE /v1/tickets/t1"] = () => ({ status: 204 });
+    const client = await fleet.signedIn();
+    const joining = client.queue("duel");
+    await fleet.clock.advance(100);
+    const cancelling = client.cancelSearch();
+    await fleet.clock.advance(100);
+    expect(fleet.callsTo("DELETE /v1/tickets/t1")).toHaveLength(1);
+    expect(await outcomeOf(joining, 1000)).toMatchObject({ code: "ticket_cancelled" });
+    await cancelling;
+  });
+
   test("an expired ticket rejects", async () => {
     fleet.routes["POST /v1/tickets"] = searching;
     fleet.routes["GET /v1/tickets/t1"] = () => ({ body: { id: "t1", status: "expired" } });

@@ -26,6 +26,8 @@ export interface QueueOptions extends SearchOptions, Preferences, PlayerChoices 
 
 const WAIT_SECONDS = 10;
 const WAIT_SECONDS_WITH_PROGRESS = 1;
+/** Short, since a cancellation that overtakes the request takes effect only after it. */
+const FIRST_WAIT_SECONDS = 1;
 const MIN_POLL_MS = 250;
 const MAX_STALE_TICKETS = 8;
 const MAX_SEATS_BY_KEY = 3;
@@ -54,9 +56,12 @@ export class PlayerSeat<Game extends GameContract> {
       if (signal.aborted) throw cancelled();
       const body = { ...request, latencies, viewVersion };
       const lagging = this.latest !== undefined && !this.live && "already_in_room";
+      // A caller who listens or may abort needs the ticket at once. For others, a quick match takes one request.
+      const waits = path === "/v1/tickets" && !options.onProgress && !options.signal;
+      const [query, waitMs] = waits ? [`?wait=${FIRST_WAIT_SECONDS}`, FIRST_WAIT_SECONDS * 1000] : ["", 0];
       // An abort lets a request that is under way finish, since only its answer names the ticket to withdraw.
       const ask = (): Promise<Ticket> =>
-        api.call<Ticket>("POST", path, { body, lagging, stopRetries: signal }).catch((error) => {
+        api.call<Ticket>("POST", path + query, { body, lagging, waitMs, stopRetries: signal }).catch((error) => {
           throw signal.aborted ? cancelled() : error;
         });
       const last = options.key === undefined && this.latest?.room.canSleep && this.latest.room.id;
@@ -117,10 +122,13 @@ export class PlayerSeat<Game extends GameContract> {
 
   cancelSearch(): Promise<void> {
     for (const search of this.searches.keys()) search.abort();
-    return this.undo(async () => {
+    const withdrawAny = async (): Promise<void> => {
       const ticket = await this.findSearch();
       if (ticket) await withdraw(this.setup.api, ticket.id);
-    });
+    };
+    // A request that waits has yet to name its ticket, which must not be matched meanwhile.
+    const early = this.searches.size > 0 ? withdrawAny().catch(() => {}) : Promise.resolve();
+    return this.undo(() => early.then(withdrawAny));
   }
 
   async rejoin(): Promise<Room<Game> | null> {

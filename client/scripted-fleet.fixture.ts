@@ -151,7 +151,12 @@ export class ScriptedFleet {
     },
     fetch: async (url, request) => {
       const route = `${request.method} ${new URL(url).pathname}`;
-      const call = { route, body: request.body && JSON.parse(request.body), headers: request.headers };
+      const call = {
+        route,
+        query: new URL(url).search,
+        body: request.body && JSON.parse(request.body),
+        headers: request.headers,
+      };
       this.calls.push(call);
       if (!this.routes[route]) throw new Error("unreachable");
       const { status = 200, body, retryAfter } = await this.routes[route](call);

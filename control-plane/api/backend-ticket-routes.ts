@@ -1,21 +1,14 @@
 import { Type, type Static } from "@sinclair/typebox";
-import { MatchfleetError } from "../../protocol/errors.js";
 import { Id, MAX_PLAYERS_PER_ROOM } from "../../runtime/link/room-status.js";
 import { checkedPlayerId } from "../auth/player-id.js";
 import { checkedName, MAX_NAME_LENGTH } from "../auth/player-text.js";
-import type { PlayerNotices } from "../core/player-notices.js";
 import type { TicketDraft } from "../matchmaking/check-draft.js";
-import { openTicket, type Opened } from "../matchmaking/open-ticket.js";
-import {
-  cancelTicket,
-  readTicket,
-  type AssignmentContext,
-  type TicketContext,
-} from "../matchmaking/tickets.js";
+import { openTicket } from "../matchmaking/open-ticket.js";
+import { awaitTicket, cancelTicket, type Opened, type TicketContext } from "../matchmaking/tickets.js";
 import { MAX_RATING } from "../results/skill.js";
 import { transact } from "../store/transaction.js";
 import { checkedDetails, withoutDetails } from "../tickets/player-details.js";
-import { MAX_PARTY_SIZE, tickets, type Goal } from "../tickets/ticket.js";
+import { MAX_PARTY_SIZE, type Goal } from "../tickets/ticket.js";
 import { routesFor } from "./callers.js";
 import {
   IdParams,
@@ -31,11 +24,10 @@ import {
   WaitSeconds,
 } from "./schemas.js";
 import type { Api, Services } from "./services.js";
+import { answerWithTicket } from "./ticket-replies.js";
 
 /** Enough for every player of the largest room, with the most data and claims. */
 const MAX_BODY_BYTES = 1024 * 1024;
-/** Half of the smallest `ticketIdleSeconds`, so that a long poll always keeps its ticket alive. */
-const REREAD_MS = 1000;
 
 const NamedPlayer = Type.Object(
   {
@@ -82,6 +74,7 @@ const opened = {
     "forbidden",
     "room_cannot_wake",
     "room_restoring",
+    "ticket_not_found",
   ),
 };
 
@@ -100,7 +93,8 @@ export function addBackendTicketRoutes(api: Api, { context, notices, keys }: Ser
         operationId: "createBackendTicket",
         summary: "Queue a player, or a party",
         description:
-          "Asking again for the same players and playlist returns the same ticket, with status 200.",
+          "Asking again for the same players and playlist returns the same ticket, with status 200. With `wait`, the answer comes when the search ends or that many seconds have passed.",
+        querystring: Type.Object({ wait: WaitSeconds }),
         body: Type.Object(
           {
             ...TicketFields,
@@ -112,12 +106,16 @@ export function addBackendTicketRoutes(api: Api, { context, notices, keys }: Ser
         response: opened,
       }),
     },
-    async (request, reply) => {
+    (request, reply) => {
       const { key, ...draft } = request.body;
-      const { ticket, created } = await (key === undefined
-        ? openBackendTicket(context, draft, { kind: "match" })
-        : keys.enter(checkedDraft(draft), key));
-      return reply.status(created ? 201 : 200).send(ticket);
+      return answerWithTicket({ context, notices }, request, reply, {
+        playerId: null,
+        memberId: draft.players[0]!.playerId,
+        open: () =>
+          key === undefined
+            ? openBackendTicket(context, draft, { kind: "match" })
+            : keys.enter(checkedDraft(draft), key),
+      });
     },
   );
 
@@ -128,7 +126,9 @@ export function addBackendTicketRoutes(api: Api, { context, notices, keys }: Ser
       ...route({
         operationId: "createPrivateRoom",
         summary: "Start a private room with named players",
-        description: "Gives a ticket, which is `matched`, with a `roomId`, once a host has the room.",
+        description:
+          "Gives a ticket, which is `matched`, with a `roomId`, once a host has the room. With `wait`, the answer comes then, or when that many seconds have passed.",
+        querystring: Type.Object({ wait: WaitSeconds }),
         body: Type.Object(
           {
             ...TicketFields,
@@ -142,11 +142,14 @@ export function addBackendTicketRoutes(api: Api, { context, notices, keys }: Ser
         response: opened,
       }),
     },
-    async (request, reply) => {
+    (request, reply) => {
       const { bots = false, ...draft } = request.body;
       const goal = { kind: "start", access: "private", bots } as const;
-      const { ticket, created } = await openBackendTicket(context, draft, goal);
-      return reply.status(created ? 201 : 200).send(ticket);
+      return answerWithTicket({ context, notices }, request, reply, {
+        playerId: null,
+        memberId: draft.players[0]!.playerId,
+        open: () => openBackendTicket(context, draft, goal),
+      });
     },
   );
 
@@ -161,8 +164,8 @@ export function addBackendTicketRoutes(api: Api, { context, notices, keys }: Ser
       response: { 200: Ticket, ...problems("ticket_not_found", "outdated_client") },
     }),
     (request) => {
-      const poll = { ticketId: request.params.id, waitMs: (request.query.wait ?? 0) * 1000 };
-      return awaitAnyTicket(context, notices, poll, () => request.socket.destroyed);
+      const poll = { playerId: null, ticketId: request.params.id, waitMs: (request.query.wait ?? 0) * 1000 };
+      return awaitTicket(context, notices, poll, () => request.socket.destroyed);
     },
   );
 
@@ -196,22 +199,4 @@ function checkedDraft({ players, ...draft }: BackendDraft): Omit<TicketDraft, "g
     name: checkedName(player.name, `body.players.${position}.name:`),
   }));
   return { ...draft, ownerId: null, members };
-}
-
-/** Long-polls any ticket, until its search ends, the wait is over, or the caller has gone. */
-async function awaitAnyTicket(
-  context: AssignmentContext,
-  notices: PlayerNotices,
-  { ticketId, waitMs }: { readonly ticketId: string; readonly waitMs: number },
-  isAbandoned: () => boolean,
-): ReturnType<typeof readTicket> {
-  // Every member is notified of each change, so listening for one of them is enough.
-  const member = (await transact(context.store, (tx) => tx.peek(tickets, ticketId)))?.members[0];
-  if (!member) throw new MatchfleetError("ticket_not_found", `There is no ticket ${ticketId}.`);
-  return notices.poll(
-    member.playerId,
-    { waitMs, rereadMs: REREAD_MS },
-    () => readTicket(context, null, ticketId),
-    ({ status }) => status !== "searching" || isAbandoned(),
-  );
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { Type } from "@sinclair/typebox";
-import type { FastifyRequest, FastifySchema } from "fastify";
+import type { FastifyReply, FastifySchema } from "fastify";
 import { sleep } from "../../protocol/clock.js";
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Context } from "../core/context.js";
@@ -46,7 +46,7 @@ const answers = new Table<Omit<Claim, "id"> & { readonly answer: Answer | null }
 
 /** Makes every creating route safe to repeat under an `Idempotency-Key`. */
 export function honourIdempotencyKeys(api: Api, context: TicketContext): void {
-  const claims = new WeakMap<FastifyRequest, Claim>();
+  api.decorateRequest("claim", null);
 
   api.addHook("preHandler", async (request, reply) => {
     const key = request.headers["idempotency-key"];
@@ -60,24 +60,37 @@ export function honourIdempotencyKeys(api: Api, context: TicketContext): void {
       holder: context.newId(),
     };
     const answer = await claimOrReplay(context, claim);
-    if (!answer) return void claims.set(request, claim);
+    if (!answer) return request.setDecorator("claim", claim);
     if (answer.contentType) reply.type(answer.contentType);
     return reply.status(answer.status).header(REPLAYED_HEADER, "true").send(answer.body);
   });
 
-  api.addHook("onSend", async (request, reply, payload) => {
-    const claim = claims.get(request);
-    if (!claim) return;
-    const answer = {
-      status: reply.statusCode,
-      contentType: reply.getHeader("content-type")?.toString() ?? null,
-      body: typeof payload === "string" ? payload : "",
-    };
-    // The request has been carried out, so its caller is told so even if the answer cannot be kept.
-    await storeAnswer(context, claim, answer).catch((error: unknown) =>
-      reportFailure(context, "idempotency", error),
-    );
+  api.addHook("onSend", async (_request, reply, payload) => {
+    const contentType = reply.getHeader("content-type")?.toString() ?? null;
+    await keepAnswer(context, reply, contentType, () => (typeof payload === "string" ? payload : ""));
   });
+}
+
+/**
+ * For a request that has been carried out, but holds its answer back for longer than a claim lasts.
+ * Until that answer is sent, a repeat gets this body.
+ */
+export function answerRepeatsWith(context: TicketContext, reply: FastifyReply, body: object): Promise<void> {
+  return keepAnswer(context, reply, "application/json; charset=utf-8", () => JSON.stringify(body));
+}
+
+async function keepAnswer(
+  context: TicketContext,
+  { request, statusCode: status }: FastifyReply,
+  contentType: string | null,
+  body: () => string,
+): Promise<void> {
+  const claim = request.getDecorator<Claim | null>("claim");
+  if (!claim) return;
+  // The request has been carried out, so its caller is told so even if the answer cannot be kept.
+  await storeAnswer(context, claim, { status, contentType, body: body() }).catch((error: unknown) =>
+    reportFailure(context, "idempotency", error),
+  );
 }
 
 /** For the OpenAPI document only; the hook does the checking. */

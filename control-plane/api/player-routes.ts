@@ -28,6 +28,7 @@ import {
   WaitSeconds,
 } from "./schemas.js";
 import type { Api, Services } from "./services.js";
+import { answerWithTicket } from "./ticket-replies.js";
 
 const route = routesFor("player", "players");
 
@@ -76,7 +77,9 @@ export function addPlayerRoutes(api: Api, { context, notices, keys }: Services):
     route({
       operationId: "createTicket",
       summary: "Queue for a playlist",
-      description: "Asking again for the same playlist returns the same ticket, with status 200.",
+      description:
+        "Asking again for the same playlist returns the same ticket, with status 200. With `wait`, the answer comes when that of a read with the same `wait` would.",
+      querystring: Type.Object({ wait: WaitSeconds }),
       body: Type.Object({ ...TicketFields, key: Key, ...MatchChoices }, strict),
       response: {
         200: Ticket,
@@ -91,12 +94,17 @@ export function addPlayerRoutes(api: Api, { context, notices, keys }: Services):
           "forbidden",
           "room_cannot_wake",
           "room_restoring",
+          "ticket_not_found",
         ),
       },
     }),
-    async (request, reply) => {
-      const { ticket, created } = await keys.queue(playerOf(request), request.body);
-      return reply.status(created ? 201 : 200).send(ticket);
+    (request, reply) => {
+      const player = playerOf(request);
+      return answerWithTicket({ context, notices }, request, reply, {
+        playerId: player.id,
+        memberId: player.id,
+        open: () => keys.queue(player, request.body),
+      });
     },
   );
 

@@ -1,9 +1,12 @@
+import type { CancelTimer } from "../../protocol/clock.js";
 import { channels } from "../store/channels.js";
 import type { Context } from "./context.js";
 
+type Listener = (mayHaveMissed: boolean) => void;
+
 /** Wakes whatever waits for a player's records to change. All of them share one subscription. */
 export class PlayerNotices {
-  private readonly listeners = new Map<string, Set<() => void>>();
+  private readonly listeners = new Map<string, Set<Listener>>();
   private readonly unsubscribe: () => void;
   private isStopped = false;
 
@@ -17,7 +20,7 @@ export class PlayerNotices {
   }
 
   /** Returns a function that stops listening. */
-  listen(playerId: string, listener: () => void): () => void {
+  listen(playerId: string, listener: Listener): () => void {
     const listeners = this.listeners.get(playerId) ?? new Set();
     this.listeners.set(playerId, listeners.add(listener));
     return () => {
@@ -25,27 +28,38 @@ export class PlayerNotices {
     };
   }
 
-  /** Reads until `isFinal` or the wait is over. Notices can be lost, so it also reads every `rereadMs`. */
+  /**
+   * Reads until `isFinal` or the wait is over. Notices can be lost, so it also reads every `rereadMs`. A `read` whose
+   * own commit has sent the player a notice calls `skipNotice`, since that one tells it nothing.
+   */
   async poll<Value>(
     playerId: string,
     { waitMs, rereadMs }: { readonly waitMs: number; readonly rereadMs: number },
-    read: () => Promise<Value>,
+    read: (skipNotice: () => void) => Promise<Value>,
     isFinal: (value: Value) => boolean,
   ): Promise<Value> {
     const { clock } = this.context;
     const end = clock.elapsed() + waitMs;
     for (;;) {
+      const rereadAt = Math.min(clock.elapsed() + rereadMs, end);
+      let notices = 0;
       let wake = (): void => {};
-      const woken = new Promise<void>((resolve) => (wake = resolve));
       // Listening begins before the reading, so that a change in between is not missed.
-      const stopListening = this.listen(playerId, wake);
-      const cancelTimer = clock.after(Math.min(rereadMs, end - clock.elapsed()), wake);
+      const stopListening = this.listen(playerId, (mayHaveMissed) => {
+        notices += mayHaveMissed ? Infinity : 1;
+        if (notices > 0) wake();
+      });
+      let cancelTimer: CancelTimer | undefined;
       try {
-        const value = await read();
+        const value = await read(() => notices--);
         if (isFinal(value) || this.isStopped || clock.elapsed() >= end) return value;
-        await woken;
+        if (notices > 0) continue;
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+          cancelTimer = clock.after(rereadAt - clock.elapsed(), resolve);
+        });
       } finally {
-        cancelTimer();
+        cancelTimer?.();
         stopListening();
       }
     }
@@ -59,10 +73,10 @@ export class PlayerNotices {
   }
 
   private wakeAll(): void {
-    for (const playerId of this.listeners.keys()) this.wake(playerId);
+    for (const playerId of this.listeners.keys()) this.wake(playerId, true);
   }
 
-  private wake(playerId: string): void {
-    for (const listener of this.listeners.get(playerId) ?? []) listener();
+  private wake(playerId: string, mayHaveMissed = false): void {
+    for (const listener of this.listeners.get(playerId) ?? []) listener(mayHaveMissed);
   }
 }

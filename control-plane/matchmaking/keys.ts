@@ -16,9 +16,9 @@ import { rooms, roomWithKey } from "../rooms/room.js";
 import { betweenHosts } from "../rooms/seats.js";
 import { membersOf, transact } from "../store/transaction.js";
 import { checkDraft, knownLatencies, type TicketDraft } from "./check-draft.js";
-import { alone, createTicket, openTicket, type Opened } from "./open-ticket.js";
+import { alone, createTicket, openTicket } from "./open-ticket.js";
 import { specOf } from "./start-room.js";
-import { checkQueue, knownPlaylist, type TicketContext } from "./tickets.js";
+import { checkQueue, knownPlaylist, type Opened, type TicketContext } from "./tickets.js";
 
 export const MAX_KEY_LENGTH = 128;
 /** How long a request waits for a room that is waking, or that is on its way to sleep. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { MatchfleetError } from "../../protocol/errors.js";
-import type { JoinRequest, PlayerChoices, RoomRequest, Ticket, TicketRequest } from "../../protocol/rest.js";
+import type { JoinRequest, PlayerChoices, RoomRequest, TicketRequest } from "../../protocol/rest.js";
 import { canSleep, keepsSeats } from "../../runtime/room-rules.js";
 import { checkedName } from "../auth/player-text.js";
 import type { Context, Player } from "../core/context.js";
@@ -26,16 +26,9 @@ import {
 } from "../tickets/ticket.js";
 import { checkDraft, knownLatencies, type TicketDraft } from "./check-draft.js";
 import { openLatencies } from "./open-regions.js";
-import { checkQueue, describeTicket, renewed, summarise, type TicketContext } from "./tickets.js";
+import { checkedCounts, describeTicket, renewed, summarise, tallyQueue, type Opened, type QueueCounts, type TicketContext } from "./tickets.js";
 
 const GUARD_MS = 60_000;
-
-export interface Opened {
-  /** The ticket as its owner sees it. */
-  readonly ticket: Ticket;
-  /** False if the request repeats an earlier one. */
-  readonly created: boolean;
-}
 
 /** Queues one player. */
 export function createTicket(
@@ -85,7 +78,10 @@ export async function openTicket(
   const latencies = await openLatencies(tx, knownLatencies(draft, context.settings.matchmaking.regions));
   const { ownerId, members, playlist, goal, viewVersion = null, attributes = {} } = draft;
   const playerIds = members.map(({ playerId }) => playerId);
-  await tx.getMany(players, playerIds);
+  const [tallies] = await Promise.all([
+    goal.kind === "join" ? [] : tallyQueue(tx, { playlist, attributes, viewVersion, members }),
+    tx.getMany(players, playerIds),
+  ]);
   for (const playerId of playerIds) {
     const same = await freePlayer(context, tx, draft, playerId);
     if (!same) continue;
@@ -117,7 +113,7 @@ export async function openTicket(
   for (const playerId of playerIds) tx.put(players, playerId, { ticketId: ticket.id, roomId: null });
   const others = await (goal.kind === "join"
     ? joinRoom(context, tx, ticket, goal.roomId)
-    : enqueue(context, tx, ticket));
+    : enqueue(context, tx, ticket, checkedCounts(tallies)));
   const saved = await tx.peek(tickets, ticket.id);
   if (saved?.status === "matched")
     return { ticket: await describeTicket(context, tx, saved, ownerId), created: true };
@@ -219,9 +215,9 @@ async function enqueue(
   context: Pick<Context, "settings">,
   tx: Transaction,
   ticket: TicketRecord,
+  { queued, pooled }: QueueCounts,
 ): Promise<number> {
   const { maxTicketsPerPlaylist: most, maxPublicRooms } = context.settings.matchmaking;
-  const { queued, pooled } = await checkQueue(tx, ticket);
   if (queued >= most)
     throw new MatchfleetError("unavailable", `The queue is at its limit of ${most} tickets.`, 5);
   if (ticket.goal.kind === "start" && ticket.goal.access === "public")

@@ -11,6 +11,7 @@ import { ownerOf } from "../rooms/room-state.js";
 import { isIn, rooms, type RoomContext } from "../rooms/room.js";
 import { assignmentOf, isHeld, type TokenContext } from "../rooms/seats.js";
 import { channels } from "../store/channels.js";
+import type { Tally } from "../store/store.js";
 import { transact, type Transaction } from "../store/transaction.js";
 import {
   closeTicket,
@@ -33,6 +34,13 @@ const EXPIRIES_PER_COMMIT = 256;
 export type AssignmentContext = TokenContext & Pick<Context, "store">;
 /** For changing a ticket, which may change its room too. */
 export type TicketContext = AssignmentContext & RoomContext;
+
+export interface Opened {
+  /** The ticket as its owner sees it. */
+  readonly ticket: Ticket;
+  /** False if the request repeats an earlier one. */
+  readonly created: boolean;
+}
 
 /** Reading a ticket keeps it alive. In this file, a `playerId` of null is the backend, which may see any ticket. */
 export function readTicket(
@@ -59,20 +67,56 @@ export function currentTicket(context: AssignmentContext, playerId: string): Pro
  * Long-polls a ticket, until its search ends, a ready check needs the player, the wait is over, or the caller
  * has gone.
  */
-export function awaitTicket(
+export async function awaitTicket(
   context: AssignmentContext,
   notices: PlayerNotices,
-  { playerId, ticketId, waitMs }: { playerId: string; ticketId: string; waitMs: number },
+  { playerId, ticketId, waitMs }: { playerId: string | null; ticketId: string; waitMs: number },
   isAbandoned: () => boolean,
 ): Promise<Ticket> {
-  const rereadMs = Math.min(MAX_REREAD_MS, (context.settings.matchmaking.ticketIdleSeconds * 1000) / 3);
-  const read = (): Promise<Ticket> => readTicket(context, playerId, ticketId);
   return notices.poll(
-    playerId,
-    { waitMs, rereadMs },
-    read,
-    ({ status, readyCheck }) => status !== "searching" || readyCheck?.accepted === false || isAbandoned(),
+    playerId ?? (await anyMemberOf(context, ticketId)),
+    { waitMs, rereadMs: rereadMsOf(context) },
+    () => readTicket(context, playerId, ticketId),
+    (ticket) => endsWait(ticket, playerId) || isAbandoned(),
   );
+}
+
+/** Calls `open`, which makes a ticket for the player `memberId` and perhaps others, and then waits as `awaitTicket` does. */
+export async function openAndAwait(
+  context: AssignmentContext,
+  notices: PlayerNotices,
+  { playerId, memberId, waitMs }: { playerId: string | null; memberId: string; waitMs: number },
+  open: () => Promise<Opened>,
+  isAbandoned: () => boolean,
+): Promise<Opened> {
+  let opened: Opened | undefined;
+  return notices.poll(
+    memberId,
+    { waitMs, rereadMs: rereadMsOf(context) },
+    async (skipNotice) => {
+      if (opened) return { ...opened, ticket: await readTicket(context, playerId, opened.ticket.id) };
+      opened = await open();
+      if (opened.created) skipNotice();
+      return opened;
+    },
+    ({ ticket }) => endsWait(ticket, playerId) || isAbandoned(),
+  );
+}
+
+function endsWait({ status, readyCheck }: Ticket, playerId: string | null): boolean {
+  return status !== "searching" || (playerId !== null && readyCheck?.accepted === false);
+}
+
+/** Short enough that a long poll always keeps its ticket alive. */
+function rereadMsOf({ settings }: Pick<Context, "settings">): number {
+  return Math.min(MAX_REREAD_MS, (settings.matchmaking.ticketIdleSeconds * 1000) / 3);
+}
+
+/** Every member is notified of each change, so listening for one of them is enough. */
+async function anyMemberOf({ store }: Pick<Context, "store">, ticketId: string): Promise<string> {
+  const member = (await transact(store, (tx) => tx.peek(tickets, ticketId)))?.members[0];
+  if (!member) throw new MatchfleetError("ticket_not_found", `There is no ticket ${ticketId}.`);
+  return member.playerId;
 }
 
 /** Answers a ready check. Safe to repeat. */
@@ -200,18 +244,29 @@ export function summarise(
   };
 }
 
+export interface QueueCounts {
+  readonly queued: number;
+  readonly pooled: number;
+}
+
+type Queued = Pick<TicketRecord, "playlist" | "attributes" | "viewVersion" | "members">;
+
 /**
  * Counts the tickets in its queue and the players in its pool.
  * Refuses a client that would wait for ever because no host serves its contract.
  */
-export async function checkQueue(
-  tx: Transaction,
-  ticket: Pick<TicketRecord, "playlist" | "attributes" | "viewVersion" | "members">,
-): Promise<{ queued: number; pooled: number }> {
+export async function checkQueue(tx: Transaction, ticket: Queued): Promise<QueueCounts> {
+  return checkedCounts(await tallyQueue(tx, ticket));
+}
+
+/** The reading of `checkQueue`, for a caller that sends it with other reads and then calls `checkedCounts`. */
+export function tallyQueue(tx: Transaction, ticket: Queued): Promise<Tally[]> {
   const { playlist, attributes } = ticket;
   const fitting = viewVersionsOn(ticket).map(servingView);
-  const indexes = [queueOf(playlist), poolOf(playlist, attributes), SERVING, ...fitting];
-  const [queue, pool, all, ...serving] = await tx.store.tally(indexes);
+  return tx.store.tally([queueOf(playlist), poolOf(playlist, attributes), SERVING, ...fitting]);
+}
+
+export function checkedCounts([queue, pool, all, ...serving]: readonly Tally[]): QueueCounts {
   if (all?.count && serving.some(({ count }) => count === 0)) {
     throw new MatchfleetError(
       "outdated_client",
