@@ -89,7 +89,12 @@ export interface Key {
 }
 
 const versus = { group: "play", of: "colyseus", per: "matchfleet" } as const;
-const withMouse = { group: "play", figure: "cpuMicros", of: "colyseusMouse", per: "matchfleetMouse" } as const;
+const withMouse = {
+  group: "play",
+  figure: "cpuMicros",
+  of: "colyseusMouse",
+  per: "matchfleetMouse",
+} as const;
 const overTls = { group: "play", figure: "allCpuMicros", of: "colyseusTls", per: "matchfleetTls" } as const;
 const versusHeavy = { group: "heavy", of: "colyseusHeavy", per: "matchfleetHeavy" } as const;
 const seats = { group: "seats", figure: "seatsPerSecond" } as const;
@@ -109,9 +114,9 @@ const KEYS: Readonly<Record<string, Key>> = {
   cpuBatched: { ...withMouse, group: "variants", per: "batched", atLeast: 2 },
   cpuBehindGateway: { ...versus, group: "variants", figure: "cpuMicros", per: "behindGateway", atLeast: 4 },
   seats100: { ...seats, of: "matchfleetRooms100", per: "colyseusRooms100", atLeast: 1.5 },
-  seats2000: { ...seats, of: "matchfleetRooms2000", per: "colyseusRooms2000", atLeast: 10 },
-  seats100Presorted: { ...seats, of: "matchfleetRooms100", per: "colyseusPresorted100" },
-  seats2000Presorted: { ...seats, of: "matchfleetRooms2000", per: "colyseusPresorted2000" },
+  seats2000: { ...seats, of: "matchfleetRooms2000", per: "colyseusRooms2000", atLeast: 15 },
+  seats100Presorted: { ...seats, of: "matchfleetRooms100", per: "colyseusPresorted100", atLeast: 0.5 },
+  seats2000Presorted: { ...seats, of: "matchfleetRooms2000", per: "colyseusPresorted2000", atLeast: 2 },
   cpuUdp: { ...versus, group: "udp", figure: "cpuMicros", per: "udp" },
   bytesUdp: { ...versus, group: "udp", figure: "bytesDown", per: "udp" },
   cpuHeavy: { ...versusHeavy, figure: "cpuMicros" },

@@ -120,8 +120,6 @@ function newPlayerToken(): Promise<string> {
 }
 
 export async function takeSeat(url: string, playlist: string, token: string): Promise<void> {
-  let ticket = await call<Ticket>("POST", `${url}/v1/tickets`, token, { playlist });
-  if (ticket.status === "searching")
-    ticket = await call("GET", `${url}/v1/tickets/${ticket.id}?wait=25`, token);
+  const ticket = await call<Ticket>("POST", `${url}/v1/tickets?wait=25`, token, { playlist });
   if (!ticket.assignment) throw new Error(`Matchfleet gave no seat: ${JSON.stringify(ticket)}`);
 }

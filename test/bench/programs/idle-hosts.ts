@@ -28,6 +28,7 @@ const game = defineGame({
 
 const { controlPlaneUrl, credential, hosts } = programOptions<IdleHostsOptions>();
 const logger = pino({ level: "warn" });
+// Each names a node of its own, as in a real fleet, so that its rooms' standbys spare the store most checkpoints.
 for (let started = 0; started < hosts; started++) {
-  await startHost({ game, controlPlaneUrls: [controlPlaneUrl], credential, logger });
+  await startHost({ game, controlPlaneUrls: [controlPlaneUrl], credential, logger, node: `node-${started}` });
 }
