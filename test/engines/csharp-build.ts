@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFi
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import type { Launch } from "../support/processes.js";
 import { findProgram } from "../support/programs.js";
 import type { Driver } from "./driver.js";
 
@@ -29,8 +30,8 @@ export function sourcesIn(folder: string): string[] {
 export const SDK_SOURCES = sourcesIn("sdks/csharp/package/Runtime");
 
 /** A failure says what the program wrote, since a compiler writes its errors to standard output. */
-export async function run(command: string, args: string[], cwd?: string): Promise<string> {
-  const options = { cwd, env: { ...process.env, ...DOTNET_ENV }, maxBuffer: 2 ** 28 };
+export async function run(command: string, args: string[], { cwd, env }: Launch = {}): Promise<string> {
+  const options = { cwd, env: { ...process.env, ...DOTNET_ENV, ...env }, maxBuffer: 2 ** 28 };
   const { stdout } = await promisify(execFile)(command, args, options).catch((error) => {
     throw new Error(`${command} failed:\n${error.stdout}${error.stderr}`);
   });

@@ -1,98 +1,15 @@
-import { mkdirSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { generateCsharp } from "../../cli/generate/csharp.js";
-import { buildGame } from "../../gameserver/rooms/game-build.js";
-import { HostMessageWriter, ViewCodec } from "../../protocol/codec/index.js";
-import { t } from "../../protocol/fields.js";
-import { Processes } from "../support/processes.js";
-import { compile, pathOf, programOf, run, RUNTIMES, SDK_SOURCES, sourcesIn } from "./csharp-build.js";
-import game from "./csharp/typed-game.js";
+import { run, RUNTIMES } from "./csharp-build.js";
+import { hostMessages, programs, scene, setUp, tearDown, trust, urls } from "./csharp-scenes.fixture.js";
 
-const OUTPUT = pathOf("test-output/engines/csharp");
-const SAMPLE = pathOf("sdks/csharp/package/Samples~/FirstMatch");
-const { contract } = buildGame(game);
 const CLIENTS = [
   { runtime: ".NET", transport: "ws" },
   { runtime: ".NET", transport: "udp" },
   { runtime: "Mono", transport: "ws" },
 ];
 
-const processes = new Processes();
-const programs = {};
-const urls = {};
-
-/** These need only compile. */
-function awkwardContracts() {
-  const names = [
-    "class",
-    "Equals",
-    "json",
-    "Array",
-    "row",
-    "value",
-    "Game",
-    "GameRoom",
-    "View",
-    "a-b",
-    "aB",
-    "$",
-    "名",
-  ];
-  const each = (value) => Object.fromEntries(names.map((name) => [name, value]));
-  const fields = each(t.list(t.optional(t.object({ Game: t.choice(...names, '"\\\u2028') })), 2));
-  const bare = { ...contract, input: {}, view: {}, commands: {}, replies: {}, events: {} };
-  const messages = { ...each({ json: t.choice("x") }), async: fields };
-  return {
-    "static.void": bare,
-    "Studio::System": {
-      ...bare,
-      input: each(t.choice("x")),
-      view: { ...fields, Entity: t.collection(each(t.optional(t.choice("x")))) },
-      commands: messages,
-      replies: messages,
-      events: messages,
-    },
-  };
-}
-
-function write(name, text) {
-  writeFileSync(`${OUTPUT}/${name}`, text);
-  return `${OUTPUT}/${name}`;
-}
-
-beforeAll(async () => {
-  mkdirSync(OUTPUT, { recursive: true });
-  const generated = Object.entries({ Typed: contract, ...awkwardContracts() }).map(([namespace, each], at) =>
-    write(`Generated${at}.cs`, generateCsharp(each, { namespace })),
-  );
-  const sources = [
-    ...sourcesIn("test/engines/csharp/Checks"),
-    `${SAMPLE}/Coins.cs`,
-    `${SAMPLE}/FirstMatch.cs`,
-  ];
-  for (const runtime of RUNTIMES) {
-    const library = await compile(runtime, "Matchfleet.dll", SDK_SOURCES);
-    programs[runtime] = await programOf(
-      runtime,
-      await compile(runtime, "Checks.exe", [library, ...generated, ...sources]),
-    );
-  }
-  const rules = { countdownSeconds: 0, onDisconnect: "hold", graceSeconds: 600 };
-  const playlists = {
-    solo: { teams: 1, teamSize: 1, backfill: false, rules },
-    duel: { teams: 2, teamSize: 1 },
-  };
-  const args = ["--hosts", "1", "--config", write("matchfleet.yaml", JSON.stringify({ playlists }))];
-  urls.typed = (await processes.dev({ game: pathOf("test/engines/csharp/typed-game.ts"), args })).url;
-  urls.starter = (await processes.dev({ game: pathOf("examples/starter"), args })).url;
-});
-afterAll(() => processes.stopAll());
-
-async function scene(runtime, ...args) {
-  const { command, args: first } = programs[runtime];
-  const flags = runtime === "Mono" ? ["--gc-params=nursery-size=256m"] : [];
-  return JSON.parse(await run(command, [...flags, ...first, ...args]));
-}
+beforeAll(setUp);
+afterAll(tearDown);
 
 describe.concurrent.each(CLIENTS)("on $runtime, over $transport", ({ runtime, transport }) => {
   const isOnUdp = transport === "udp";
@@ -140,6 +57,7 @@ describe.concurrent.each(CLIENTS)("on $runtime, over $transport", ({ runtime, tr
     const seen = await scene(runtime, "allocation", urls.typed, transport);
     console.log(`${runtime}, ${transport}: ${JSON.stringify(seen)}`);
     expect(seen).toMatchObject({ pollingThreadBytes: 0, disconnects: 0, isOnUdp });
+    expect(seen.bytesOfOneObject).toBeGreaterThan(0);
     expect(Math.min(seen.snapshots, seen.predictions, seen.inputs)).toBeGreaterThanOrEqual(330);
   });
 
@@ -156,6 +74,23 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     const shown = await scene(runtime, "sample", urls.starter);
     for (const line of [/^Ping: \d+ ms$/m, /^Joined as \S+$/m, /^Ada: Hello!$/m, /^Entered \S+$/m])
       expect(shown).toMatch(line);
+  });
+
+  test("a search can be cancelled, and a new client with the same storage takes the same seat", async () => {
+    const seen = await scene(runtime, "restart", urls.typed);
+    expect(seen).toEqual({ search: "ticket_cancelled", left: expect.any(String), rejoined: seen.left, ratings: [] });
+  });
+
+  test("a socket works over TLS, and only with a certificate that is trusted", async () => {
+    const { command, args } = programs[runtime];
+    const echo = (env) => run(command, [...args, "echo", urls.echo], { env });
+    expect(Number(await echo({}))).toBe(0);
+    expect(Number(await echo(trust))).toBe(50);
+  });
+
+  test("a field glides, goes the short way round, or jumps, as the contract is told", async () => {
+    const drawn = await scene(runtime, "blending");
+    expect(drawn).toEqual({ plain: expect.closeTo(0, 1), round: expect.closeTo(-1, 2), jump: -0.9 });
   });
 
   test("callbacks run only in a poll, and one that throws harms nothing", async () => {
@@ -214,35 +149,3 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
   });
 });
 
-function hostMessages() {
-  const [codec, writer, state] = [new ViewCodec(game.view), new HostMessageWriter(), game.create()];
-  const frames = [1, 2, 7].map((tick) => {
-    game.step(state, new Map(), { tick });
-    state.runners.set(tick, { name: "é".repeat(tick), x: tick, at: { aim: tick }, hits: 0 });
-    return codec.capture(state);
-  });
-  const header = { tick: 9, ack: 1, depth: 1, lost: 0, received: 2 };
-  const controls = [
-    {
-      type: "welcome",
-      hostId: "i",
-      seat: 0,
-      team: 0,
-      tick: 1,
-      tickRate: 30,
-      ack: 4,
-      event: 0,
-      timeline: 1,
-      resume: "r",
-      maxQueuedInputs: 9,
-    },
-    { type: "roster", phase: "playing", seats: [{ id: 0, name: '"\u0001' }] },
-    { type: "event", seq: 1, name: "room", data: { at: [-1.5e-7, null, true] } },
-  ];
-  return [
-    ...frames.map((frame, at) =>
-      writer.snapshot(header, at === 0, codec.encode(frame, at ? frames[0] : undefined)).take(),
-    ),
-    ...controls.map((message) => writer.control(message).take()),
-  ].map((bytes) => Buffer.from(bytes).toString("base64"));
-}

@@ -55,7 +55,7 @@ export default defineGame({
     for (const [seat, input] of inputs) {
       const runner = state.runners.get(seat)!;
       runner.x += input.x * 60 * dt;
-      runner.at.aim = input["set-in"] === "net" ? input.aim : null;
+      if (input["set-in"] === "net") runner.at.aim = input.aim;
       if (input.ref) runner.hits++;
     }
     const first = Math.floor(tick / 5);

@@ -41,13 +41,17 @@ namespace Matchfleet.Checks
             var watch = Stopwatch.StartNew();
             Play(WarmUpSnapshots, watch);
             var (inputs, startedMs) = (game.Room.Stats.InputsSent, watch.ElapsedMilliseconds);
-            var inProcess = BytesInProcess();
+            var bytesSince = CountAllThreads();
             var onThread = GC.GetAllocatedBytesForCurrentThread();
             Play(Snapshots, watch);
             onThread = GC.GetAllocatedBytesForCurrentThread() - onThread;
-            inProcess = BytesInProcess() - inProcess;
+            var inProcess = bytesSince();
+            var control = GC.GetAllocatedBytesForCurrentThread();
+            GC.KeepAlive(new object());
+            control = GC.GetAllocatedBytesForCurrentThread() - control;
             return new Json
             {
+                ["bytesOfOneObject"] = control,
                 ["pollingThreadBytes"] = onThread,
                 ["allThreadsBytes"] = inProcess,
                 ["snapshots"] = snapshots,
@@ -79,10 +83,26 @@ namespace Matchfleet.Checks
         }
 
 #if NET
-        private static long BytesInProcess() => GC.GetTotalAllocatedBytes(precise: true);
+        private static Func<long> CountAllThreads()
+        {
+            var before = GC.GetTotalAllocatedBytes(precise: true);
+            return () => GC.GetTotalAllocatedBytes(precise: true) - before;
+        }
 #else
-        /// <summary>Mono has no such count. The test gives it a nursery so large that it never collects.</summary>
-        private static long BytesInProcess() => GC.GetTotalMemory(forceFullCollection: false);
+        /// <summary>Mono has no such count, so this sees how much less fits in the nursery afterwards. That is good to some kilobytes.</summary>
+        private static Func<long> CountAllThreads()
+        {
+            static long FillNursery()
+            {
+                var before = GC.GetAllocatedBytesForCurrentThread();
+                for (var collections = GC.CollectionCount(0); GC.CollectionCount(0) == collections;) GC.KeepAlive(new object());
+                return GC.GetAllocatedBytesForCurrentThread() - before;
+            }
+            GC.Collect();
+            FillNursery();
+            var (whole, collected) = (FillNursery(), GC.CollectionCount(0));
+            return () => (GC.CollectionCount(0) - collected + 1) * whole - FillNursery();
+        }
 #endif
     }
 }

@@ -1,5 +1,6 @@
 using System;
 using System.Diagnostics;
+using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -14,7 +15,10 @@ namespace Matchfleet.Checks
             "allocation" => Allocation.Run(args[1], args[2] == "udp"),
             "stall" => Stall.Run(args[1], args[2] == "udp"),
             "sample" => Sample(args[1]),
+            "echo" => Echo(args[1]),
             "callbacks" => ScriptedScenes.Callbacks(),
+            "restart" => Restart.Run(args[1]),
+            "blending" => ScriptedScenes.Blending(),
             "gap" => ScriptedScenes.Gap(),
             "limits" => ScriptedScenes.Limits(),
             "fuzz" => Fuzz.Run(Json.Parse(args[1])),
@@ -45,6 +49,21 @@ namespace Matchfleet.Checks
             var game = new Typed.GameRoom(client.Await(client.QueueAsync("solo")));
             client.PollUntil(() => game.Room.Roster.Phase == "playing");
             return game;
+        }
+
+        /// <summary>Sends while it receives, and gives how many messages came back unchanged.</summary>
+        private static Json Echo(string url)
+        {
+            using var network = new SystemNetwork();
+            using var socket = network.OpenWebSocket(url, new[] { "echo" }, isText: false);
+            var messages = Enumerable.Range(0, 50).Select(size => Enumerable.Repeat((byte)size, 1 + 40 * size * size).ToArray()).ToArray();
+            foreach (var message in messages) socket.Send(message);
+            var echoed = 0;
+            for (; echoed < messages.Length && socket.State != SocketState.Closed; Thread.Sleep(2))
+            {
+                while (socket.TryReceive(out var echo) && echo.Span.SequenceEqual(messages[echoed])) echoed++;
+            }
+            return echoed;
         }
 
         private static Json Sample(string url)

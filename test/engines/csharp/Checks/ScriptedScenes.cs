@@ -15,7 +15,7 @@ namespace Matchfleet.Checks
         public static Json Callbacks()
         {
             var network = new ScriptedNetwork(DemoContract());
-            var room = network.Enter(Snapshot(1).Concat(Control("{'type':'event','seq':1,'name':'early'}")).ToArray());
+            var room = network.Enter(Snapshot(0).Concat(Snapshot(1)).Concat(Control("{'type':'event','seq':1,'name':'early'}")).ToArray());
             var heard = new List<string>();
             room.Snapshot += () => throw new InvalidOperationException("snapshot");
             room.Snapshot += () => heard.Add($"tick {room.Tick}");
@@ -60,6 +60,26 @@ namespace Matchfleet.Checks
             return new Json { ["slowFrames"] = slowFrames, ["gap"] = After(600_000, 600_000), ["silence"] = After(1800, 10) };
         }
 
+        /// <summary>Where a ship is drawn halfway from 0.9 to -0.9.</summary>
+        public static Json Blending()
+        {
+            static Json Halfway(Contract contract)
+            {
+                var network = new ScriptedNetwork(contract);
+                var room = network.Enter(Snapshot(0, code: 19));
+                room.SmoothView();
+                network.Hear(Snapshot(6, code: 1));
+                network.Advance(100);
+                return room.SmoothView().ToJson()["ships"]["2"]["x"];
+            }
+            return new Json
+            {
+                ["plain"] = Halfway(DemoContract()),
+                ["round"] = Halfway(DemoContract().Blend("ships.x", period: 2)),
+                ["jump"] = Halfway(DemoContract().Blend("ships.x", snapAbove: 1)),
+            };
+        }
+
         public static Json Limits()
         {
             static string Outcome(Action action)
@@ -90,7 +110,7 @@ namespace Matchfleet.Checks
         }
 
         private static Contract DemoContract() => Contract.Parse(Demo.Replace('\'', '"'));
-        private static byte[] Snapshot(byte tick) => Record(2, new byte[] { tick, 0, 1, 0, 0xd5, 0x94, 0x3d });
+        private static byte[] Snapshot(byte tick, int code = 15) => Record(2, new byte[] { tick, 0, 1, 0, 0xd5, 0x94, (byte)(code << 2 | 1) });
         private static Json Texts(IEnumerable<string> texts) => Json.List(texts.Select(text => (Json?)text));
     }
 }

@@ -3,26 +3,32 @@ using Typed;
 
 namespace Matchfleet.Checks
 {
-    /// <summary>Stops polling in mid-match: for less than a host waits for a silent player, and then for longer.</summary>
+    /// <summary>Stops polling in mid-match: for less than a host waits for a silent player, and then until it has hung up.</summary>
     internal static class Stall
     {
         public static Json Run(string url, bool udp)
         {
             using var client = Program.Open(url, udp);
-            var game = client.PlayAlone();
-            var statuses = "";
+            using var onlooker = Program.Open(url, udp: false);
+            onlooker.Await(onlooker.SignInAsGuestAsync("Bo"));
+            client.Await(client.SignInAsGuestAsync("Ada"));
+            var game = new GameRoom(client.Await(client.CreateRoomAsync("solo")));
+            client.PollUntil(() => game.Room.Roster.Phase == "playing");
+            var (statuses, presses) = ("", 0);
             game.Room.StatusChanged += status => statuses += $"{status} ";
-            var hits = 0;
-            Json After(int stallMs)
+            Json GoOn()
             {
                 game.SetInput(new GameInput { Ref = true });
-                hits++;
-                Thread.Sleep(stallMs);
-                client.PollUntil(() => game.View.Runners[game.Room.Seat].Hits >= hits);
-                client.Await(game.CrowdAsync(new CrowdCommand()));
+                presses++;
+                client.PollUntil(() => game.View.Runners[game.Room.Seat].Hits >= presses);
                 return new Json { ["statuses"] = statuses.Trim(), ["hits"] = game.View.Runners[game.Room.Seat].Hits };
             }
-            return Json.List(new[] { After(2500), After(7500) });
+            Thread.Sleep(2000);
+            var afterShort = GoOn();
+            var hasHungUp = false;
+            onlooker.Await(onlooker.SpectateAsync(game.Room.Id)).Noticed += notice => hasHungUp |= notice.Kind == "disconnected";
+            onlooker.PollUntil(() => hasHungUp);
+            return Json.List(new[] { afterShort, GoOn() });
         }
     }
 }

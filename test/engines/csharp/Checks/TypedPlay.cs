@@ -33,7 +33,8 @@ namespace Matchfleet.Checks
                 var tick = game.Room.Tick;
                 client.PollUntil(() => game.Room.Tick > tick + 10);
                 return new Json { ["tick"] = game.Room.Tick, ["typed"] = Dump(game.View), ["plain"] = game.Room.View.ToJson() };
-            });
+            }).ToArray();
+            client.Await(game.CrowdAsync(new CrowdCommand { Count = 0 }));
             return new Json
             {
                 ["views"] = Json.List(views),

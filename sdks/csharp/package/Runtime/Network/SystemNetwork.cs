@@ -8,7 +8,7 @@ using System.Threading.Tasks;
 
 namespace Matchfleet
 {
-    /// <summary>HttpClient and ClientWebSocket, which every platform has but WebGL.</summary>
+    /// <summary>The HTTP and WebSocket of .NET, which every platform has but WebGL.</summary>
     public sealed class SystemNetwork : INetwork, IDisposable
     {
         private const int MaxReplyBytes = 16 << 20;

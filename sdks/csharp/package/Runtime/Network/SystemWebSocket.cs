@@ -6,7 +6,7 @@ using System.Threading.Tasks;
 
 namespace Matchfleet
 {
-    /// <summary>A ClientWebSocket that connects and sends on a thread of its own, and receives on the thread pool.</summary>
+    /// <summary>The platform's WebSocket, which connects and sends on one thread of its own, and receives on another.</summary>
     internal sealed class SystemWebSocket : IWebSocket
     {
         private const int CloseTimeoutMs = 1000;
@@ -44,14 +44,18 @@ namespace Matchfleet
             Task? receiving = null;
             try
             {
+#if NET
                 using var socket = new ClientWebSocket();
                 // The protocol has pings of its own.
                 socket.Options.KeepAliveInterval = TimeSpan.Zero;
                 foreach (var subprotocol in subprotocols) socket.Options.AddSubProtocol(subprotocol);
                 socket.ConnectAsync(url, giveUp.Token).Wait();
+#else
+                using var socket = MonoWebSocket.Connect(url, subprotocols, giveUp.Token);
+#endif
                 using var abort = giveUp.Token.Register(socket.Abort);
                 state = SocketState.Open;
-                receiving = Receive(socket);
+                receiving = Task.Factory.StartNew(() => Receive(socket), default, TaskCreationOptions.LongRunning, TaskScheduler.Default).Unwrap();
                 try
                 {
                     SendAll(socket);
@@ -66,10 +70,11 @@ namespace Matchfleet
             {
                 // Whatever the cause, the SDK learns of it from the state, and reconnects.
                 if (receiving == null) state = SocketState.Closed;
+                giveUp.CancelAfter(0);
             }
         }
 
-        private void SendAll(ClientWebSocket socket)
+        private void SendAll(WebSocket socket)
         {
             while (outgoing.TryTake(out var message, waits: true))
             {
@@ -80,7 +85,7 @@ namespace Matchfleet
             socket.CloseOutputAsync(WebSocketCloseStatus.NormalClosure, "", giveUp.Token).Wait();
         }
 
-        private async Task Receive(ClientWebSocket socket)
+        private async Task Receive(WebSocket socket)
         {
             var piece = new byte[16_384];
             var message = new ByteBuffer(piece.Length);

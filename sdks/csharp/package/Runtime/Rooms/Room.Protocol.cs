@@ -28,7 +28,7 @@ namespace Matchfleet
         private long? quietSteps;
         /// <summary>The control plane has asked whether this room can be heard. An answer keeps it from being restored.</summary>
         private bool isProbed;
-        private bool isTurnBased;
+        private bool isTurnBased, isSnapshotDue;
         private int moves, rewinds;
 
         /// <summary>Without a route, it starts by asking the control plane.</summary>
@@ -46,6 +46,7 @@ namespace Matchfleet
             moveTimer = new MoveTimer(move => emitter.Emit(() => Moved, move));
             raiseSnapshot = () =>
             {
+                isSnapshotDue = false;
                 foreach (var listener in snapshotListeners) loop.Guard((Action)listener);
             };
             Joined = new Promise<Room>(loop);
@@ -175,7 +176,9 @@ namespace Matchfleet
                 emitter.Release();
             }
             moveTimer.OnSnapshot(isTurnBased ? long.MaxValue : Tick, loop.Now);
-            if (!isRepeat) emitter.InTurn(raiseSnapshot);
+            // While the first events are held, one stands for all snapshots, since each would show the last.
+            if (!isRepeat && !isSnapshotDue) emitter.InTurn(raiseSnapshot);
+            isSnapshotDue |= !isRepeat;
             calls.OnSnapshot(Tick);
         }
 
