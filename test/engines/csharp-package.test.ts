@@ -46,7 +46,9 @@ test("the project passes .NET's recommended analyzers, and its formatting rules"
   const folder = scratchFolder({ "nuget.config": NO_NUGET });
   copySdk(folder);
   const strict = ["-warnaserror", "-p:AnalysisMode=Recommended", "-p:EnforceCodeStyleInBuild=true"];
-  expect(await run(await findProgram("dotnet"), ["build", ...strict], { cwd: folder })).toContain("0 Warning(s)");
+  expect(await run(await findProgram("dotnet"), ["build", ...strict], { cwd: folder })).toContain(
+    "0 Warning(s)",
+  );
 });
 
 test("the guide's program, built by the guide's commands, plays the starter game to its end", async () => {
@@ -70,10 +72,8 @@ test("the guide's program, built by the guide's commands, plays the starter game
   const path = `PATH="${dirname(await findProgram("dotnet"))}:$PATH"`;
   await run("sh", ["-ec", `${path}; mkdir player; cd player; ${setUp}`], { cwd: game });
   writeFileSync(join(game, "player/Program.cs"), program);
-  const said = await run(
-    "sh",
-    ["-ec", `${path}; ${start.replace("http://127.0.0.1:7700", url)}`],
-    { cwd: join(game, "player") },
-  );
+  const said = await run("sh", ["-ec", `${path}; ${start.replace("http://127.0.0.1:7700", url)}`], {
+    cwd: join(game, "player"),
+  });
   expect(said).toMatch(/^Team [01] won, and I took ([1-9]|10) coins$/m);
 });

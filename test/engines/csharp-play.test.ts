@@ -52,21 +52,6 @@ describe.concurrent.each(CLIENTS)("on $runtime, over $transport", ({ runtime, tr
       });
     }
   });
-
-  test("steady play allocates nothing on the polling thread", async () => {
-    const seen = await scene(runtime, "allocation", urls.typed, transport);
-    console.log(`${runtime}, ${transport}: ${JSON.stringify(seen)}`);
-    expect(seen).toMatchObject({ pollingThreadBytes: 0, disconnects: 0, isOnUdp });
-    expect(seen.bytesOfOneObject).toBeGreaterThan(0);
-    expect(Math.min(seen.snapshots, seen.predictions, seen.inputs)).toBeGreaterThanOrEqual(330);
-  });
-
-  test("a stall changes nothing, unless it is so long that the host hangs up, and then the client resumes", async () => {
-    expect(await scene(runtime, "stall", urls.typed, transport)).toEqual([
-      { statuses: "", hits: 1 },
-      { statuses: "Reconnecting Connected", hits: 2 },
-    ]);
-  });
 });
 
 describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
@@ -78,7 +63,12 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
 
   test("a search can be cancelled, and a new client with the same storage takes the same seat", async () => {
     const seen = await scene(runtime, "restart", urls.typed);
-    expect(seen).toEqual({ search: "ticket_cancelled", left: expect.any(String), rejoined: seen.left, ratings: [] });
+    expect(seen).toEqual({
+      search: "ticket_cancelled",
+      left: expect.any(String),
+      rejoined: seen.left,
+      ratings: [],
+    });
   });
 
   test("a socket works over TLS, and only with a certificate that is trusted", async () => {
@@ -86,6 +76,17 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     const echo = (env) => run(command, [...args, "echo", urls.echo], { env });
     expect(Number(await echo({}))).toBe(0);
     expect(Number(await echo(trust))).toBe(50);
+  });
+
+  test("an HTTP answer may have 16 MiB, and no more", async () => {
+    const { command, args } = programs[runtime];
+    const download = async (bytes) =>
+      JSON.parse(
+        await run(command, [...args, "download", `${urls.echo.replace("wss", "https")}/${bytes}`], {
+          env: trust,
+        }),
+      );
+    expect([await download(2 ** 24), await download(2 ** 24 + 1)]).toEqual([2 ** 24, null]);
   });
 
   test("a field glides, goes the short way round, or jumps, as the contract is told", async () => {
@@ -149,3 +150,22 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
   });
 });
 
+// After the others, which can keep a host of a busy machine silent for so long that its players reconnect.
+describe("with a host that has little to do", () => {
+  describe.concurrent.each(CLIENTS)("on $runtime, over $transport", ({ runtime, transport }) => {
+    test("steady play allocates nothing on the polling thread", async () => {
+      const seen = await scene(runtime, "allocation", urls.typed, transport);
+      console.log(`${runtime}, ${transport}: ${JSON.stringify(seen)}`);
+      expect(seen).toMatchObject({ pollingThreadBytes: 0, disconnects: 0, isOnUdp: transport === "udp" });
+      expect(seen.bytesOfOneObject).toBeGreaterThan(0);
+      expect(Math.min(seen.snapshots, seen.predictions, seen.inputs)).toBeGreaterThanOrEqual(330);
+    });
+
+    test("a stall changes nothing, unless it is so long that the host hangs up, and then the client resumes", async () => {
+      expect(await scene(runtime, "stall", urls.typed, transport)).toEqual([
+        { statuses: "", hits: 1 },
+        { statuses: "Reconnecting Connected", hits: 2 },
+      ]);
+    });
+  });
+});

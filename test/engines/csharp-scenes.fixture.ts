@@ -20,7 +20,8 @@ const { contract } = buildGame(game);
 const processes = new Processes();
 export const programs = {};
 export const urls = {};
-const echoServer = createServer();
+/** It also answers a GET of /N with N bytes. */
+const echoServer = createServer(({ url }, response) => response.end("x".repeat(Number(url.slice(1)))));
 /** The variables with which a program trusts the echo server. */
 export let trust;
 

@@ -16,6 +16,7 @@ namespace Matchfleet.Checks
             "stall" => Stall.Run(args[1], args[2] == "udp"),
             "sample" => Sample(args[1]),
             "echo" => Echo(args[1]),
+            "download" => Download(args[1]),
             "callbacks" => ScriptedScenes.Callbacks(),
             "restart" => Restart.Run(args[1]),
             "blending" => ScriptedScenes.Blending(),
@@ -64,6 +65,15 @@ namespace Matchfleet.Checks
                 while (socket.TryReceive(out var echo) && echo.Span.SequenceEqual(messages[echoed])) echoed++;
             }
             return echoed;
+        }
+
+        /// <summary>The length of the answer, or null if it was refused.</summary>
+        private static Json Download(string url)
+        {
+            using var network = new SystemNetwork();
+            var reply = network.SendAsync(new WebCall("GET", url), CancellationToken.None);
+            Task.WaitAny(reply);
+            return reply.IsFaulted ? Json.Null : reply.Result.Body.Length;
         }
 
         private static Json Sample(string url)

@@ -17,7 +17,7 @@ namespace Matchfleet
         private readonly IConversation conversation;
         private readonly Alarm retry, timeout;
         private readonly byte[] ping = new Json { ["type"] = "ping" }.ToUtf8();
-        private ISocket? socket;
+        private PolledSocket? socket;
         private string? token;
         private int failures;
         /// <summary>Raised at each open and close, so that a token which comes late opens nothing.</summary>
@@ -60,7 +60,7 @@ namespace Matchfleet
             timeout.SetAfter(OpenTimeoutMs * (failures <= QuickAttempts ? 1 : 4));
             try
             {
-                socket = new PolledSocket(parts.Loop, parts.Network.OpenWebSocket(url, conversation.Subprotocols(token), isText: true), this);
+                socket = PolledSocket.Start(parts.Loop, parts.Network.OpenWebSocket(url, conversation.Subprotocols(token), isText: true), this);
             }
             catch (Exception error)
             {

@@ -27,7 +27,7 @@ namespace Matchfleet
 #if NET6_0_OR_GREATER
             if (isOffered) return new UdpSocket(loop, url, listener, helloToken => PassFor(url, helloToken));
 #endif
-            return new PolledSocket(loop, network.OpenWebSocket(url, subprotocols, isText: false), listener);
+            return PolledSocket.Start(loop, network.OpenWebSocket(url, subprotocols, isText: false), listener);
         }
 
         /// <summary>False for anything that is no pass.</summary>

@@ -31,13 +31,13 @@ namespace Matchfleet
 
     public sealed class WebCall
     {
-        internal WebCall(string method, string url) => (Method, Url) = (method, url);
+        public WebCall(string method, string url) => (Method, Url) = (method, url);
 
         public string Method { get; }
         public string Url { get; }
         public Dictionary<string, string> Headers { get; } = new();
         /// <summary>To be sent as application/json, if there is one.</summary>
-        public string? Body { get; internal set; }
+        public string? Body { get; set; }
     }
 
     public sealed class WebReply

@@ -17,7 +17,7 @@ namespace Matchfleet
 {
     /// <summary>
     /// Opens the platform's WebSocket on a connection of our own. Mono's ClientWebSocket leaves Nagle's algorithm on,
-    /// which holds each input back until the one before is acknowledged, and it allocates for each read and write.
+    /// which holds each input back until the one before is acknowledged, and it allocates more.
     /// </summary>
     internal static class MonoWebSocket
     {

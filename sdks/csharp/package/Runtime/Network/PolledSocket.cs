@@ -38,10 +38,14 @@ namespace Matchfleet
         private readonly ISocketListener listener;
         private bool isOpen, isClosed;
 
-        public PolledSocket(Loop loop, IWebSocket socket, ISocketListener listener)
+        private PolledSocket(IWebSocket socket, ISocketListener listener) => (this.socket, this.listener) = (socket, listener);
+
+        /// <summary>The loop owns it, and disposes of it if nobody has closed it.</summary>
+        public static PolledSocket Start(Loop loop, IWebSocket socket, ISocketListener listener)
         {
-            (this.socket, this.listener) = (socket, listener);
-            loop.Add(this);
+            var polled = new PolledSocket(socket, listener);
+            loop.Add(polled);
+            return polled;
         }
 
         public void Send(ReadOnlySpan<byte> message)
