@@ -26,7 +26,7 @@ import { noteFailure } from "../rooms/failures.js";
 import { confirmInvitations, discardRoom } from "../rooms/latecomers.js";
 import { abortReservation, commitReservation, storeExport } from "../rooms/moves.js";
 import { adoptRoom, loseRoom, parkRoom, shelveRoom } from "../rooms/ownership.js";
-import { planRoom, type Ending, type RoomChange } from "../rooms/plan-room.js";
+import { planRoom, type LastReport, type RoomChange } from "../rooms/plan-room.js";
 import { ownerOf } from "../rooms/room-state.js";
 import { isLasting, isOwnedBy, isReservedAt, rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
 import type { TokenContext } from "../rooms/seats.js";
@@ -40,7 +40,7 @@ import { mergeReport, SettledRooms } from "./settled-rooms.js";
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
 /** Longer than a store that fails over is behind, together with the wait for the next sweep. */
-const ENDING_KEPT_MS = 30_000;
+const LAST_REPORT_MS = 30_000;
 /** With this much unsent, checkpoints wait: many hosts may be moving large rooms to this one. */
 export const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 
@@ -61,8 +61,9 @@ export class HostRooms {
   private copies = new Map<string, RoomStatus>();
   /** Each with the time since which the store could be told of it. */
   private orphans = new Map<string, Orphan & { sinceMs: number }>();
-  /** The results that the host has reported of late, in case the store forgets one after the host has. */
-  private readonly endings = new Map<string, Ending & { atMs: number }>();
+  /** Of rooms that the host has lately ended or let go of, in case the store forgets that after the host has. */
+  private readonly lastReports = new Map<string, LastReport & { atMs: number }>();
+  private readonly movedIn = new Map<string, { atMs: number }>();
   private readonly timers = new Map<string, CancelTimer>();
   private isStopped = false;
   private readonly changed = new Set<string>();
@@ -99,14 +100,10 @@ export class HostRooms {
   }
 
   update(roomId: string, copy: RoomStatus | undefined): void {
+    const last = copy ?? this.copies.get(roomId);
+    if (last?.result || (last?.grant && !copy)) this.keepLast(last);
     if (copy) this.copies.set(roomId, copy);
     else this.copies.delete(roomId);
-    if (copy?.result)
-      this.endings.set(roomId, {
-        epoch: copy.epoch,
-        result: copy.result,
-        atMs: this.context.clock.elapsed(),
-      });
     this.heard.add(roomId);
     this.touch(roomId);
   }
@@ -141,6 +138,13 @@ export class HostRooms {
     if (!this.echoes.delete(roomId)) this.touch(roomId);
   }
 
+  private keepLast({ spec, epoch, arrivalId, grant, result }: RoomStatus): void {
+    const earlier = this.lastReports.get(spec.id);
+    // A host stops repeating a result once it is recorded.
+    if (earlier?.epoch === epoch) result ??= earlier.result;
+    this.lastReports.set(spec.id, { epoch, arrivalId, grant, result, atMs: this.context.clock.elapsed() });
+  }
+
   private touch(roomId: string): void {
     this.changed.add(roomId);
     this.pump();
@@ -149,9 +153,12 @@ export class HostRooms {
   /** Checks every room that the host or the store knows of, which makes up for any lost message. */
   async sweep(): Promise<void> {
     const { hostId } = this.identity;
-    for (const [roomId, { atMs }] of this.endings)
-      if (this.context.clock.elapsed() - atMs > ENDING_KEPT_MS) this.endings.delete(roomId);
-    const { store } = this.context;
+    const { store, clock } = this.context;
+    for (const kept of [this.lastReports, this.movedIn])
+      for (const [roomId, { atMs }] of kept) if (clock.elapsed() - atMs > LAST_REPORT_MS) kept.delete(roomId);
+    // If the store has lost the whole move, no index names this host.
+    for (const roomId of this.movedIn.keys())
+      if (this.lastReports.get(roomId)?.result) this.swept.add(roomId);
     const [settled, ...stored] = await Promise.all([
       this.settled.check(store, this.copies),
       ...[arrivingAt(hostId), ownedBy(hostId), orphanedAt(hostId)].map((index) => membersOf(store, index)),
@@ -231,7 +238,7 @@ export class HostRooms {
     const copy = this.copies.get(roomId);
     const { standbys } = this;
     const now = context.clock.now();
-    const hasValidGrant = ({ grant, epoch }: RoomStatus): boolean =>
+    const hasValidGrant = ({ grant, epoch }: Pick<RoomStatus, "epoch" | "grant">): boolean =>
       context.signer.verifyGrant(grant ?? "", { roomId, hostId, epoch });
 
     const known = await tx.peek(rooms, roomId);
@@ -256,11 +263,13 @@ export class HostRooms {
         copy,
         isHeard,
         hasResult,
-        ending: this.endings.get(roomId),
+        last: this.lastReports.get(roomId),
         hasValidGrant,
         standbys,
       });
       if (!Array.isArray(plan)) {
+        if (plan.change === "commit" && plan.room.state.kind !== "starting")
+          this.movedIn.set(roomId, { atMs: context.clock.elapsed() });
         await apply(context, tx, identity, room, plan);
         continue;
       }

@@ -19,10 +19,8 @@ import {
   type Seating,
 } from "./room.js";
 
-export interface Ending {
-  readonly epoch: number;
-  readonly result: RoomResult;
-}
+/** What a host last said of a room that it has ended or let go of. */
+export type LastReport = Pick<RoomStatus, "epoch" | "arrivalId" | "grant" | "result">;
 
 export interface RoomFacts {
   readonly now: number;
@@ -34,12 +32,12 @@ export interface RoomFacts {
   readonly isHeard: boolean;
   /** It has no record because it has ended, or has gone to sleep since this copy was made. */
   readonly hasResult: boolean;
-  /** The result that this host has reported, though it may have let go of it since. */
-  readonly ending?: Ending;
+  /** It shows what a store that has lost writes has forgotten. */
+  readonly last?: LastReport;
   /** The hosts that may be the standbys of this host's rooms. */
   readonly standbys: readonly StandbyHost[];
   /** Asked only when it matters, since it costs a signature. */
-  readonly hasValidGrant: (copy: RoomStatus) => boolean;
+  readonly hasValidGrant: (copy: Pick<RoomStatus, "epoch" | "grant">) => boolean;
 }
 
 /** A change to the store. After one, plan again. */
@@ -68,11 +66,24 @@ export type RoomPlan = RoomChange | PlannedOrder[];
 
 /** What brings one host's copy of a room and the stored record into agreement. */
 export function planRoom(facts: RoomFacts): RoomPlan {
-  const { hostId, room, copy } = facts;
+  const { hostId, room, copy, last } = facts;
   const owned = copy?.grant ? copy : undefined;
 
   if (owned && shouldAdopt(facts, owned)) return { change: "adopt", copy: owned };
   if (!room) return copy ? [drop(copy, canSleep(copy.spec) ? "restoring" : "closed")] : [];
+
+  // The store has lost the commit that made this host the owner, and all that came of it.
+  if (last && !owned && last.epoch > room.epoch && facts.hasValidGrant(last)) {
+    if (last.result && !room.finished && !canSleep(room.spec))
+      return { change: "result", room, result: last.result };
+    // A second commit would put the room back to where it was then, under an epoch above its real owner's.
+    if (
+      isReservedAt(room, hostId) &&
+      room.state.target.arrivalId === last.arrivalId &&
+      room.state.kind !== "starting"
+    )
+      return { change: "abort", room, cause: "unavailable" };
+  }
 
   // Its last host had only stalled, so the room did not bring that down.
   if (facts.isHeard && room.restored?.from === hostId && isIn(room, "running") && !isOwnedBy(room, hostId))
@@ -80,8 +91,14 @@ export function planRoom(facts: RoomFacts): RoomPlan {
 
   if (isOwnedBy(room, hostId)) {
     // The store has lost the result's commit. Without this, the match would be restored and end again.
-    if (facts.ending?.epoch === room.epoch && !copy?.result && !room.finished && facts.now >= room.holdUntil)
-      return { change: "result", room, result: facts.ending.result };
+    if (
+      last?.result &&
+      last.epoch === room.epoch &&
+      !copy?.result &&
+      !room.finished &&
+      facts.now >= room.holdUntil
+    )
+      return { change: "result", room, result: last.result };
     if (copy?.arrivalId !== room.state.owner.arrivalId) return { change: "lose", room };
     const standby = facts.now >= room.holdUntil ? planStandby(room, copy, facts.standbys) : undefined;
     if (standby !== undefined && (!owned || owned.epoch === room.epoch))

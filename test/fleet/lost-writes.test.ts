@@ -3,6 +3,7 @@ import { results } from "../../control-plane/results/result.js";
 import { rooms } from "../../control-plane/rooms/room.js";
 import { findRoom } from "../../control-plane/rooms/seats.js";
 import { transact } from "../../control-plane/store/transaction.js";
+import { drain } from "../netcode/drain.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 
 test("an emptied store leaves a player in their room, though one that they left is reported first", async () => {
@@ -79,4 +80,59 @@ test.each([
     isKept ? expect.objectContaining({ outcome, winner, ticks }) : undefined,
   );
   expect([await fleet.roomListings(), fleet.errors]).toEqual([[], []]);
+});
+
+/** A duel, and a way to put the store back to just after the first commit that left its record as `isPoint` asks. */
+async function duelWithRewind(isPoint) {
+  const fleet = new SimFleet({
+    settings: { playlists: { duel: { rules: { countdownSeconds: 0, lingerSeconds: 0 } } } },
+  });
+  const commits = [];
+  fleet.store.onCommit = ({ writes }) => Boolean(commits.push(writes));
+  fleet.addHost();
+  const [{ room }] = await fleet.play(2);
+  await fleet.time.advance(5000);
+  const from = commits.length;
+  const rewind = () => {
+    const isLast = (writes) =>
+      writes.some(({ key, value }) => key === rooms.key(room.id) && value && isPoint(rooms.decode(value)));
+    const kept = commits.slice(0, commits.findIndex((writes, at) => at >= from && isLast(writes)) + 1);
+    expect(kept.length).toBeGreaterThan(from);
+    fleet.store.empty();
+    for (const writes of kept) void fleet.store.data.commit({ expect: [], writes, notices: [] });
+  };
+  return { fleet, room, rewind };
+}
+
+test("a move that the store goes back to is not made again, though its target is heard before the room's owner", async () => {
+  const { fleet, room, rewind } = await duelWithRewind(({ state }) => state.target?.loadable);
+  for (const moves of [1, 2]) {
+    await drain(fleet);
+    await fleet.until("the room has moved", () => room.stats.moves === moves);
+  }
+  const owner = fleet.hosts.at(-1);
+  await fleet.time.advance(100);
+  const heal = fleet.network.cutOff(owner.machine, "replica");
+  rewind();
+  await fleet.time.advance(1500);
+  heal();
+  await fleet.time.advance(10_000);
+  expect(fleet.runners(room.id)).toEqual([owner.id]);
+  expect(room.stats).toMatchObject({ moves: 2, rewinds: 0 });
+});
+
+test("a match keeps its result if the store loses both that and the move before it", async () => {
+  const { fleet, room, rewind } = await duelWithRewind(({ state }) => state.kind === "moving");
+  await drain(fleet);
+  await fleet.until("the room has moved", () => room.stats.moves === 1);
+  room.setInput({ act: "win" });
+  await fleet.until(
+    "it is over",
+    async () => (await fleet.result(room.id)) && fleet.runners(room.id).length === 0,
+  );
+  const { outcome, ticks } = await fleet.result(room.id);
+  await fleet.time.advance(300);
+  rewind();
+  await fleet.time.advance(60_000);
+  expect(await fleet.result(room.id)).toMatchObject({ outcome, ticks });
 });

@@ -3,7 +3,12 @@ import { listPublicRooms } from "../../control-plane/api/listings.js";
 import { problemOf } from "../../control-plane/api/problems.js";
 import { enterRoom, leaveOwnRoom, listOwnRooms } from "../../control-plane/lasting/own-rooms.js";
 import { createPublicRoom, joinPublicRoom } from "../../control-plane/matchmaking/open-ticket.js";
-import { acceptMatch, awaitTicket, cancelTicket } from "../../control-plane/matchmaking/tickets.js";
+import {
+  acceptMatch,
+  awaitTicket,
+  cancelTicket,
+  openAndAwait,
+} from "../../control-plane/matchmaking/tickets.js";
 import { reportSilence } from "../../control-plane/recovery/silence.js";
 import type { Replica } from "../../control-plane/replica.js";
 import { listRatings } from "../../control-plane/results/ratings.js";
@@ -41,8 +46,15 @@ async function route(
   const player = await context.authenticate(request.headers.authorization!.slice("Bearer ".length));
   const [, id = ""] = /^\/v1\/(?:tickets|rooms|me\/rooms)\/([^/]+)/.exec(pathname) ?? [];
   switch (`${request.method} ${id ? pathname.replace(id, ":id") : pathname}`) {
-    case "POST /v1/tickets":
-      return (await replica.keys.queue(player, body)).ticket;
+    case "POST /v1/tickets": {
+      const wait = {
+        playerId: player.id,
+        memberId: player.id,
+        waitMs: 1000 * Number(searchParams.get("wait")),
+      };
+      const open = () => replica.keys.queue(player, body);
+      return (await openAndAwait(context, replica.notices, wait, open, () => request.signal.aborted)).ticket;
+    }
     case "GET /v1/tickets/:id":
       return awaitTicket(
         context,
