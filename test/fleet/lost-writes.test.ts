@@ -112,10 +112,10 @@ test("a move that the store goes back to is not made again, though its target is
   }
   const owner = fleet.hosts.at(-1);
   await fleet.time.advance(100);
-  const heal = fleet.network.cutOff(owner.machine, "replica");
+  const heals = [fleet.hosts[0], owner].map(({ machine }) => fleet.network.cutOff(machine, "replica"));
   rewind();
   await fleet.time.advance(1500);
-  heal();
+  for (const heal of heals) heal();
   await fleet.time.advance(10_000);
   expect(fleet.runners(room.id)).toEqual([owner.id]);
   expect(room.stats).toMatchObject({ moves: 2, rewinds: 0 });
