@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { writeSeeds } from "./cpp-fuzz.js";
+import { writeSeeds } from "./cpp-fuzz.fixture.js";
 import { build, OUTPUT, run } from "./cpp.js";
 
 const CALLBACKS = [

@@ -1,5 +1,6 @@
 // libFuzzer's targets. An input's first byte picks the target, its second the contract, and the rest is
-// messages with "~~~" between them. test/engines/cpp-fuzz.ts writes the contracts and the seeds, and runs it.
+// messages with "~~~" between them. test/engines/cpp-fuzz.fixture.ts writes the contracts and the seeds, and
+// runs it.
 #include <cstdlib>
 #include <fstream>
 

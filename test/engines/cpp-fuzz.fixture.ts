@@ -158,7 +158,7 @@ export function writeSeeds(folder: string): void {
   writeFileSync(join(folder, "contracts.jsonl"), contracts.join("\n"));
 }
 
-// `npx tsx test/engines/cpp-fuzz.ts SECONDS`
+// `npx tsx test/engines/cpp-fuzz.fixture.ts SECONDS`
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const folder = join(OUTPUT, "long-fuzz");
   writeSeeds(folder);
