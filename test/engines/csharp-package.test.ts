@@ -20,7 +20,9 @@ function copySdk(to) {
 
 // Unity ignores a file of an installed package that has no .meta. `vitest --update` writes those that are missing.
 test("each asset of the Unity package has its .meta, and no .meta is left over", async () => {
-  const paths = readdirSync(PACKAGE, { recursive: true }).filter((path) => !path.startsWith("Samples~"));
+  const paths = readdirSync(PACKAGE, { recursive: true, encoding: "utf8" }).filter(
+    (path) => !path.startsWith("Samples~"),
+  );
   for (const path of paths.filter((each) => !each.endsWith(".meta"))) {
     const guid = createHash("sha256").update(`com.matchfleet.client/${path}`).digest("hex").slice(0, 32);
     const folder = statSync(join(PACKAGE, path)).isDirectory() ? "folderAsset: yes\n" : "";

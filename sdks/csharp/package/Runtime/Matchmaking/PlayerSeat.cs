@@ -8,6 +8,8 @@ namespace Matchfleet
     /// <summary>The player's one search or seat. Calls that overlap share a room, since a second socket would displace the first.</summary>
     internal sealed class PlayerSeat
     {
+        /// <summary>Short, since a cancellation that overtakes the request takes effect only after it.</summary>
+        private const int FirstWaitSeconds = 1;
         private const int MaxStaleTickets = 8;
         private const int MaxSeatsByKey = 3;
 
@@ -36,8 +38,15 @@ namespace Matchfleet
                 // The abort is reported below.
             }
             body["viewVersion"] = parts.Contract.ViewVersion;
+            // A caller who listens or may cancel needs the ticket at once. For others, a quick match takes one request.
+            var waits = path == "/v1/tickets" && options.OnProgress == null && !options.Cancellation.CanBeCanceled;
             // An abort lets a request that is under way finish, since only its answer names the ticket to withdraw.
-            var request = new Request("POST", path, body) { Lagging = latest != null && Live == null ? "already_in_room" : null, StopRetries = signal };
+            var request = new Request("POST", waits ? $"{path}?wait={FirstWaitSeconds}" : path, body)
+            {
+                Lagging = latest != null && Live == null ? "already_in_room" : null,
+                WaitMs = waits ? FirstWaitSeconds * 1000 : 0,
+                StopRetries = signal,
+            };
             var lastRoomId = options.Key == null && latest is { CanSleep: true } ? latest.Id : null;
             var ticket = await AskForTicket(request, signal);
             // Until the control plane has heard of the arrival in the last room, it gives that room's ticket again.
@@ -94,9 +103,16 @@ namespace Matchfleet
         public Promise CancelSearch()
         {
             foreach (var search in searches.Keys.ToArray()) search.Abort();
-            return Undo(async () =>
+            async Promise WithdrawAny()
             {
                 if (await FindSearch() is { } ticket) await TicketPoller.Withdraw(api, ticket);
+            }
+            // A request that waits has yet to name its ticket, which must not be matched meanwhile.
+            var early = searches.Count > 0 ? WithdrawAny() : null;
+            return Undo(async () =>
+            {
+                await Promise.Settled(early);
+                await WithdrawAny();
             });
         }
 
