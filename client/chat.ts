@@ -15,6 +15,7 @@ import type { LobbyView } from "../protocol/lobby.js";
 import { asMatchfleetError, hasCode, isSignedOut, type Api } from "./api/api.js";
 import { KeptSocket } from "./api/kept-socket.js";
 import type { SavedSession } from "./api/saved-session.js";
+import { newAbortController } from "./core/abort.js";
 import { Emitter } from "./core/emitter.js";
 import type { Environment } from "./core/environment.js";
 import { LOBBY_PATH } from "./lobby.js";
@@ -43,7 +44,7 @@ export class Chat {
   private readonly events: Emitter<ChatEvents>;
   private readonly socket: KeptSocket<ChatReply, ChatRequest>;
   private readonly stopPinging: CancelTimer;
-  private readonly closing = new AbortController();
+  private readonly closing = newAbortController();
   private isChecking = false;
 
   /** Without a lobby, it joins the shared channel. */

@@ -24,6 +24,7 @@ import { SavedSession, StudioToken, type SessionStorage, type TokenOption } from
 import { Chat, type ChatSetup } from "./chat.js";
 import { resultPath, watchPath } from "./connection/seat-finder.js";
 import type { Environment } from "./core/environment.js";
+import { settled } from "./core/waiting.js";
 import { Lobby, LOBBY_PATH } from "./lobby.js";
 import { PlayerSeat, type Preferences, type QueueOptions, type SearchOptions } from "./player-seat.js";
 import { ClientRoom, type RoomSetup } from "./room/client-room.js";
@@ -131,7 +132,7 @@ export class FleetClient<Game extends GameContract = GameContract> {
   signInAsGuest(name: string): Promise<Guest> {
     const earlier = this.signingIn;
     if (earlier?.name === name) return earlier.guest;
-    const guest: Promise<Guest> = Promise.allSettled([earlier?.guest])
+    const guest: Promise<Guest> = settled(earlier?.guest)
       .then(() => this.requestGuest(name))
       .finally(() => {
         if (this.signingIn?.guest === guest) this.signingIn = undefined;
@@ -262,7 +263,8 @@ export class FleetClient<Game extends GameContract = GameContract> {
 
   private readPage<Reply>(path: string, query: PageQuery): Promise<Reply> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
-    return this.setup.api.call("GET", `${path}?${new URLSearchParams(given).toString()}`);
+    const pairs = given.map((pair) => pair.map(encodeURIComponent).join("="));
+    return this.setup.api.call("GET", `${path}?${pairs.join("&")}`);
   }
 
   private follow(view: LobbyView, isNew = false): Lobby<Game> {

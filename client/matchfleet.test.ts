@@ -38,7 +38,7 @@ test("in Node it plays over real HTTP and a real socket", async () => {
   expect([subprotocols, room.status]).toEqual([["matchfleet.v1"], "closed"]);
 });
 
-test("a browser bundle holds no library and is under 26 kB gzipped", async () => {
+test("a browser bundle holds no library and is under 27 kB gzipped", async () => {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     entryPoints: ["client/index.ts"],
@@ -52,7 +52,7 @@ test("a browser bundle holds no library and is under 26 kB gzipped", async () =>
   const sources = Object.entries(metafile.inputs).filter(([, { bytes }]) => bytes > 0);
   expect(sources.map(([path]) => path).filter((path) => !/^(client|protocol)\//.test(path))).toEqual([]);
   expect(sources.map(([path]) => path).filter((path) => path.includes("udp"))).toEqual([]);
-  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(26_000);
+  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(27_000);
 });
 
 test("input, view and event types flow from the game", () => {

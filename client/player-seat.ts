@@ -3,8 +3,9 @@ import type { GameContract } from "../protocol/game.js";
 import type { Assignment, PlayerChoices, ReadyCheck, Ticket, TicketRequest } from "../protocol/rest.js";
 import { hasCode, ownRoomPath, type Api } from "./api/api.js";
 import type { Route } from "./connection/seat-finder.js";
+import { newAbortController } from "./core/abort.js";
 import type { Environment } from "./core/environment.js";
-import { pause, unlessAborted } from "./core/waiting.js";
+import { pause, settled, unlessAborted } from "./core/waiting.js";
 import { ClientRoom, type RoomSetup } from "./room/client-room.js";
 import type { Room } from "./room/room.js";
 
@@ -61,9 +62,11 @@ export class PlayerSeat<Game extends GameContract> {
       const [query, waitMs] = waits ? [`?wait=${FIRST_WAIT_SECONDS}`, FIRST_WAIT_SECONDS * 1000] : ["", 0];
       // An abort lets a request that is under way finish, since only its answer names the ticket to withdraw.
       const ask = (): Promise<Ticket> =>
-        api.call<Ticket>("POST", path + query, { body, lagging, waitMs, stopRetries: signal }).catch((error) => {
-          throw signal.aborted ? cancelled() : error;
-        });
+        api
+          .call<Ticket>("POST", path + query, { body, lagging, waitMs, stopRetries: signal })
+          .catch((error) => {
+            throw signal.aborted ? cancelled() : error;
+          });
       const last = options.key === undefined && this.latest?.room.canSleep && this.latest.room.id;
       let ticket = await ask();
       // Until the control plane has heard of the arrival in the last room, it gives that room's ticket again.
@@ -156,12 +159,14 @@ export class PlayerSeat<Game extends GameContract> {
     { signal }: QueueOptions,
     run: (signal: AbortSignal) => Promise<Found>,
   ): Promise<Found> {
-    const search = new AbortController();
+    const search = newAbortController();
     const abort = (): void => search.abort();
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
-    const ending = [...this.searches].filter(([other]) => other.signal.aborted).map(([, done]) => done);
-    const done = Promise.allSettled([...ending, this.latest?.room.leaving])
+    const ending = Array.from(this.searches)
+      .filter(([other]) => other.signal.aborted)
+      .map(([, done]) => done);
+    const done = settled(...ending, this.latest?.room.leaving)
       .then(() => run(search.signal))
       .finally(() => {
         this.searches.delete(search);
@@ -173,7 +178,7 @@ export class PlayerSeat<Game extends GameContract> {
 
   /** Counts as an aborted search, so that the next one waits for it. */
   private undo(run: () => Promise<void>): Promise<void> {
-    const aborted = new AbortController();
+    const aborted = newAbortController();
     aborted.abort();
     return this.search(aborted, run);
   }
@@ -220,7 +225,7 @@ export class PlayerSeat<Game extends GameContract> {
     try {
       if (this.live) return await this.live.joined;
       if (this.latest?.room.leaving) {
-        await Promise.allSettled([this.latest.room.leaving]);
+        await settled(this.latest.room.leaving);
         await this.latest.room.confirmLeave();
       }
       // Only the token tells whether the saved room is this player's.

@@ -17,12 +17,12 @@ export const VIEW_TYPES = [
   Uint32Array,
   Float32Array,
   Float64Array,
-  BigInt64Array,
-  BigUint64Array,
+  // A game's client loads this file, also on phones that are too old for these.
+  ...(typeof BigInt64Array === "function" ? [BigInt64Array, BigUint64Array] : []),
 ] as const;
 
 /** UTF-8 cannot hold a string that matches this. */
-export const LONE_SURROGATE = /\p{Surrogate}/u;
+export const LONE_SURROGATE = /[\ud800-\udfff]/u;
 
 /** Undefined for an instance of any other class, subclasses included. */
 export function kindOf(object: object): PlainKind | undefined {

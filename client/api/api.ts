@@ -1,6 +1,7 @@
 import { isRecord } from "../../protocol/codec/scalar.js";
 import { MatchfleetError, messageOf, type ApiErrorCode, type ErrorCode } from "../../protocol/errors.js";
 import type { RejoinableRoom } from "../../protocol/rest.js";
+import { newAbortController } from "../core/abort.js";
 import type { Environment, HttpResponse } from "../core/environment.js";
 import { backoffMs, pause, unlessAborted } from "../core/waiting.js";
 import { Hedge } from "./hedge.js";
@@ -151,7 +152,7 @@ export class Api {
   ): Promise<Reply> {
     const call = `${method} ${this.url}${path}`;
     const timeoutMs = TIMEOUT_MS + (options.waitMs ?? 0);
-    const finished = new AbortController();
+    const finished = newAbortController();
     const finish = (): void => finished.abort();
     if (options.signal?.aborted) finish();
     options.signal?.addEventListener("abort", finish);

@@ -1,5 +1,6 @@
 import type { CancelTimer, Clock } from "../../protocol/clock.js";
 import type { MatchfleetError } from "../../protocol/errors.js";
+import { newAbortController } from "../core/abort.js";
 
 const GAP_MS = 1000;
 /** Added to the gap for each unanswered call in a row, so that copies cease after about a minute. */
@@ -24,7 +25,7 @@ export class Hedge {
   async run<Reply>(send: (signal: AbortSignal) => Promise<Reply>, signal?: AbortSignal): Promise<Reply> {
     const { clock } = this;
     if (clock.elapsed() - this.lastCallAt > FORGET_MS) this.misses = 0;
-    const over = new AbortController();
+    const over = newAbortController();
     let cancelCopy: CancelTimer | undefined;
     const end = (): void => {
       cancelCopy?.();

@@ -1,4 +1,5 @@
 import type { Page, Region } from "../../protocol/rest.js";
+import { newAbortController } from "../core/abort.js";
 import type { Environment } from "../core/environment.js";
 import { pause } from "../core/waiting.js";
 import { hasCode, type Api } from "./api.js";
@@ -46,7 +47,7 @@ export class Latencies {
 
   private async ping(url: string): Promise<number> {
     const { clock, fetch } = this.environment;
-    const over = new AbortController();
+    const over = newAbortController();
     const { signal } = over;
     let bestMs = Infinity;
     const pings = async (): Promise<void> => {

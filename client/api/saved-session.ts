@@ -1,11 +1,13 @@
 import type { Clock } from "../../protocol/clock.js";
 import { isRecord } from "../../protocol/codec/scalar.js";
+import { decodeUtf8 } from "../../protocol/codec/utf8.js";
 import { MatchfleetError, messageOf } from "../../protocol/errors.js";
 import type { Hello } from "../../protocol/messages.js";
 import type { Guest } from "../../protocol/rest.js";
 
 const FORMAT_VERSION = 1;
 const TOKEN_TIMEOUT_MS = 10_000;
+const BASE64_URL = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 export interface SessionStorage {
   getItem(key: string): string | null;
@@ -24,13 +26,19 @@ export interface SavedRoom {
   readonly canSleep?: true;
 }
 
+/** Mini-game runtimes have no `atob`. */
+function fromBase64Url(text: string): Uint8Array {
+  const sixBitsAt = (at: number): number => BASE64_URL.indexOf(text[at]!);
+  return new Uint8Array((text.replace(/=+$/, "").length * 3) >> 2).map((_, index) => {
+    const at = Math.floor((index * 4) / 3);
+    return ((sixBitsAt(at) << 6) | sixBitsAt(at + 1)) >> (4 - 2 * (index % 3));
+  });
+}
+
 /** A claim of a JWT, unverified. It only tells whose saved room this is, or what a guest is called. */
 function claimOf(token: string | undefined, name: "sub" | "name"): string | null {
   try {
-    const payload = atob(token!.split(".")[1]!.replaceAll("-", "+").replaceAll("_", "/"));
-    const claims: unknown = JSON.parse(
-      new TextDecoder().decode(Uint8Array.from(payload, (byte) => byte.charCodeAt(0))),
-    );
+    const claims: unknown = JSON.parse(decodeUtf8(fromBase64Url(token!.split(".")[1]!)));
     return isRecord(claims) && typeof claims[name] === "string" ? claims[name] : null;
   } catch {
     return null;

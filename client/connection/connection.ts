@@ -1,6 +1,7 @@
 import { MatchfleetError } from "../../protocol/errors.js";
 import type { Welcome } from "../../protocol/messages.js";
 import { hasCode, isSignedOut, ownRoomPath, type Api } from "../api/api.js";
+import { newAbortController } from "../core/abort.js";
 import type { Environment } from "../core/environment.js";
 import { backoffMs, pause } from "../core/waiting.js";
 import { Dialer } from "./dialer.js";
@@ -228,7 +229,7 @@ export class Connection {
 
   private seekStandby(): void {
     if (!this.standby || this.standbySearch) return;
-    const controller = new AbortController();
+    const controller = newAbortController();
     this.standbySearch = { controller, done: this.finder.knock(this.standby, controller.signal) };
   }
 
@@ -336,7 +337,7 @@ export class Connection {
 
   private beginSearch(): AbortSignal {
     this.endSearch();
-    this.search = new AbortController();
+    this.search = newAbortController();
     return this.search.signal;
   }
 

@@ -22,6 +22,11 @@ export function pause(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
   });
 }
 
+/** Resolves once each has resolved or rejected. Older phones have no `Promise.allSettled`. */
+export function settled(...all: unknown[]): Promise<unknown> {
+  return Promise.all(all.map((each) => Promise.resolve(each).catch(() => {})));
+}
+
 /** Rejects as soon as the signal aborts, while the work itself goes on for others who wait for it. */
 export function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
   return new Promise((resolve, reject) => {

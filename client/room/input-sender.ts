@@ -1,5 +1,6 @@
 import type { CancelTimer, Clock } from "../../protocol/clock.js";
 import { MAX_INPUTS_PER_MESSAGE, type InputCodec } from "../../protocol/codec/player-messages.js";
+import { hasOwn } from "../../protocol/codec/scalar.js";
 import type { SnapshotHeader, Welcome } from "../../protocol/messages.js";
 
 /** A queue this deep absorbs jitter; anything deeper is only delay. */
@@ -89,7 +90,7 @@ export class InputSender {
 
   /** The last input that a new host would have to be sent, if any. */
   get lastUnconfirmedSeq(): number | undefined {
-    return this.needed.at(-1);
+    return this.needed[this.needed.length - 1];
   }
 
   get pending(): number {
@@ -113,7 +114,7 @@ export class InputSender {
   set(changes: Readonly<Record<string, unknown>>): void {
     const controls = { ...this.controls };
     for (const [name, value] of Object.entries(changes)) {
-      if (!Object.hasOwn(controls, name)) throw new TypeError(`input has no field "${name}"`);
+      if (!hasOwn(controls, name)) throw new TypeError(`input has no field "${name}"`);
       if (value !== undefined) controls[name] = value;
     }
     const next = this.codec.neutral.slice();

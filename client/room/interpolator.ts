@@ -20,7 +20,7 @@ export class Interpolator {
 
   /** With `quietSteps`, a longer gap means that the view stood still until that many steps ago. */
   add(tick: number, view: Values, quietSteps = Infinity): void {
-    const last = this.snapshots.at(-1);
+    const last = this.snapshots[this.snapshots.length - 1];
     if (last && last.tick < tick - quietSteps)
       this.snapshots = [{ tick: tick - quietSteps, view: last.view }];
     // A tick repeats after a move, and goes back when a room is restored.
@@ -34,7 +34,7 @@ export class Interpolator {
     const { snapshots, game } = this;
     const speed = 1 + ((snapshots.length - 1) / DOUBLE_SPEED_BACKLOG) ** 2;
     const due = this.tick + (durationMs / 1000) * game.tickRate * speed;
-    this.tick = Math.max(snapshots[0]!.tick, Math.min(due, snapshots.at(-1)!.tick));
+    this.tick = Math.max(snapshots[0]!.tick, Math.min(due, snapshots[snapshots.length - 1]!.tick));
     while (snapshots[1] && snapshots[1].tick <= this.tick) snapshots.shift();
     const from = snapshots[0]!;
     const to = snapshots[1] ?? from;

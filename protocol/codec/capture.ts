@@ -156,7 +156,7 @@ export class Capture {
 
   private describe(path: string, complaint: string): string {
     let depth = 0;
-    return `state${path.replaceAll("[]", () => `[${this.trail[depth++]}]`)} ${complaint}`;
+    return `state${path.replace(/\[]/g, () => `[${this.trail[depth++]}]`)} ${complaint}`;
   }
 }
 

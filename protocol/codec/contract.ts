@@ -1,6 +1,7 @@
 import type { CollectionField, PressField, ValueField, ValueSchema } from "../fields.js";
 import type { GameContract } from "../game.js";
 import { describeValue, isRecord, Scalar } from "./scalar.js";
+import { encodeUtf8 } from "./utf8.js";
 
 export type Field = ValueField | PressField | CollectionField;
 
@@ -20,6 +21,17 @@ const MAX_DEPTH = 8;
 
 function refuse(path: string, complaint: string): never {
   throw new TypeError(`Invalid game: ${path} ${complaint}`);
+}
+
+const FIELD_NAME = fieldNamePattern();
+
+/** Cocos Creator on Android knows no Unicode properties. There any name will do, since the game's hosts check it. */
+function fieldNamePattern(): RegExp {
+  try {
+    return new RegExp("^[\\p{L}_$][\\p{L}\\p{N}_$-]{0,63}$", "u");
+  } catch {
+    return /./;
+  }
 }
 
 export function isTickRate(value: unknown): value is number {
@@ -58,7 +70,7 @@ function checkSchema(
   if (fields.length > maxFields) refuse(path, `has ${fields.length} fields; the limit is ${maxFields}`);
   for (const [name, field] of fields) {
     const at = `${path}.${name}`;
-    if (!/^[\p{L}_$][\p{L}\p{N}_$-]{0,63}$/u.test(name) || name === "__proto__") {
+    if (!FIELD_NAME.test(name) || name === "__proto__") {
       refuse(at, "needs a name of 1 to 64 letters and digits that starts with a letter");
     }
     checkField(at, field, kinds, depth);
@@ -153,9 +165,12 @@ export function viewVersionOf(game: Fingerprinted): string {
   const name = isContractVersion(number) && number > 1 ? `${game.name}@${number}` : game.name;
   const rules = game.frames ? [game.frames.rulesVersion] : [];
   const text = JSON.stringify([name, game.tickRate, outline(game.input), outline(game.view), ...rules]);
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of new TextEncoder().encode(text)) {
-    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  // In halves, since older phones have no BigInt. The prime is 2^40 + 0x1b3.
+  let [high, low] = [0xcbf29ce4, 0x84222325];
+  for (const byte of encodeUtf8(text)) {
+    const mixed = (low ^ byte) >>> 0;
+    high = (high * 0x1b3 + (mixed << 8) + Math.floor((mixed * 0x1b3) / 2 ** 32)) >>> 0;
+    low = (mixed * 0x1b3) >>> 0;
   }
-  return hash.toString(16).padStart(16, "0");
+  return [high, low].map((half) => half.toString(16).padStart(8, "0")).join("");
 }

@@ -1,14 +1,15 @@
 import { malformed } from "./bits.js";
 import { isRecord } from "./scalar.js";
+import { decodeUtf8, encodeUtf8 } from "./utf8.js";
 
 export function encodeJsonBody(message: object): Uint8Array {
-  return new TextEncoder().encode(JSON.stringify(message));
+  return encodeUtf8(JSON.stringify(message));
 }
 
 export function decodeJsonBody(bytes: Uint8Array): Readonly<Record<string, unknown>> {
   let message: unknown;
   try {
-    message = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    message = JSON.parse(decodeUtf8(bytes).replace(/^\ufeff/, ""));
   } catch {
     throw malformed("the message is not JSON in UTF-8");
   }

@@ -3,7 +3,7 @@ import type { Hello } from "../messages.js";
 import { NO_MOMENT } from "../moment.js";
 import { BitReader, BitWriter, malformed } from "./bits.js";
 import { decodeJsonBody, encodeJsonBody } from "./json-body.js";
-import { describeValue, isCount, isRecord, Scalar, type ScalarValue } from "./scalar.js";
+import { describeValue, hasOwn, isCount, isRecord, Scalar, type ScalarValue } from "./scalar.js";
 
 const HELLO = 1;
 const INPUTS = 2;
@@ -227,7 +227,7 @@ export class InputCodec<Schema extends InputSchema = InputSchema> {
     if (!isRecord(input)) throw new TypeError(`input must be an object, not ${describeValue(input)}`);
     for (let slot = 0; slot < this.size; slot++) {
       const field = this.fields[slot]!;
-      const value = Object.hasOwn(input, field.name) ? input[field.name] : undefined;
+      const value = hasOwn(input, field.name) ? input[field.name] : undefined;
       const code = value === undefined ? field.neutralCode : field.codeOf(value);
       if (code < 0) throw new TypeError(`input.${field.name} ${field.complaintAbout(value)}`);
       into[offset + slot] = code;

@@ -25,6 +25,11 @@ function decimalScaleOf(precision: number): number {
   return 0;
 }
 
+/** Older phones have no `Object.hasOwn`. */
+export function hasOwn(values: object, name: string): boolean {
+  return Object.prototype.hasOwnProperty.call(values, name);
+}
+
 export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -2,8 +2,7 @@ import { malformed, type BitReader } from "./bits.js";
 import type { Layout, ListSlot, TextSlot } from "./layout.js";
 import { EMPTY_LIST, MAX_ENTITIES, MAX_ENTITY_ID, NEW_ROW, type Rows, type Table } from "./table.js";
 import { fitText } from "./text.js";
-
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+import { decodeUtf8 } from "./utf8.js";
 
 const outOfRange = (path: string): Error => malformed(`view${path} is out of range`);
 
@@ -72,7 +71,7 @@ function readText(reader: BitReader, { path, maxLength }: TextSlot): string {
   const bytes = new Uint8Array(length).map(() => reader.read(8));
   let text: string;
   try {
-    text = utf8.decode(bytes);
+    text = decodeUtf8(bytes);
   } catch {
     throw malformed(`view${path} is not UTF-8`);
   }

@@ -2,6 +2,7 @@ import { bitLength, type BitWriter } from "./bits.js";
 import type { Layout } from "./layout.js";
 import { matchItems } from "./match-items.js";
 import { EMPTY_LIST, NEW_ROW, type Rows, type Sequence, type Table } from "./table.js";
+import { encodeUtf8 } from "./utf8.js";
 
 /** Not counting a column's `extraWidth`. */
 const MAX_WIDTH = 16;
@@ -123,7 +124,7 @@ class RowEncoder {
 }
 
 function writeText(writer: BitWriter, text: string): void {
-  const bytes = new TextEncoder().encode(text);
+  const bytes = encodeUtf8(text);
   writer.writeGolomb(bytes.length);
   for (const byte of bytes) writer.write(byte, 8);
 }

@@ -8,7 +8,7 @@ export function fitText(text: string, maxLength: number): string {
     end += point > 0xffff ? 2 : 1;
   }
   const kept = text.slice(0, end);
-  return hasLoneSurrogate ? kept.replace(/\p{Surrogate}/gu, "\ufffd") : kept;
+  return hasLoneSurrogate ? kept.replace(/[\ud800-\udfff]/gu, "\ufffd") : kept;
 }
 
 /** Completes a sentence that starts with the path of a text or list. */

@@ -1,4 +1,5 @@
 import { malformed } from "../codec/bits.js";
+import { decodeUtf8, encodeUtf8 } from "../codec/utf8.js";
 import { kindOf, setOwn, VIEW_TYPES, viewTypeOf } from "../plain-data.js";
 
 /*
@@ -37,7 +38,7 @@ export function writeExact(
   };
   const items = (list: Iterable<unknown>): unknown[] => Array.from(list, (item, at) => child(at, item));
   const pairs = (list: Iterable<[unknown, unknown]>): unknown[] =>
-    [...list].flatMap(([key, value]) => [child(key, key), child(key, value)]);
+    Array.from(list).flatMap(([key, value]) => [child(key, key), child(key, value)]);
 
   const write = (value: unknown): unknown => {
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
@@ -58,7 +59,7 @@ export function writeExact(
     return [type.name, ...items(value as Iterable<unknown>)];
   };
 
-  const bytes = new TextEncoder().encode(JSON.stringify(write(root)));
+  const bytes = encodeUtf8(JSON.stringify(write(root)));
   if (bytes.length <= MAX_STATE_BYTES) return bytes;
   throw new TypeError(`The state takes ${bytes.length} bytes; frame mode's limit is ${MAX_STATE_BYTES}.`);
 }
@@ -108,7 +109,7 @@ export function readExact(bytes: Uint8Array): unknown {
 
   let root: unknown;
   try {
-    root = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    root = JSON.parse(decodeUtf8(bytes));
   } catch {
     throw malformed("a state is not JSON in UTF-8");
   }

@@ -127,7 +127,7 @@ export function readWorld(bytes: Uint8Array): World {
     Number.isSafeInteger(world.next) &&
     isRecord(world.room) &&
     world.seats instanceof Map &&
-    [...world.seats.values()].every(isSeat);
+    Array.from(world.seats.values()).every(isSeat);
   if (!isWorld) throw malformed("a state lacks its number, room or seats");
   return world as unknown as World;
 }

@@ -9,7 +9,7 @@ const SERVER = ["protocol", "runtime"];
  */
 const PARTS = {
   protocol: { uses: [], layers: ". codec contracts frames udp index" },
-  client: { uses: ["protocol"], layers: "core api connection room udp ." },
+  client: { uses: ["protocol"], layers: "core api connection room udp . cocos" },
   runtime: { uses: ["protocol"], layers: ". sockets link relay" },
   gameserver: {
     uses: SERVER,

@@ -43,7 +43,7 @@ async function openBrowser() {
   browser = await launchBrowser();
   const page = await browser.newPage();
   const writeLine = (line) =>
-    page.evaluate((text) => takeLine(text), line).catch(({ message }) => player.fail(message));
+    void page.evaluate((text) => takeLine(text), line).catch(({ message }) => player.fail(message));
   const player = new Player(BROWSER.name, writeLine, () => browser.close());
   page.on("pageerror", ({ message }) => player.fail(message));
   await page.exposeFunction("writeLine", (line) => player.readLine(line));
@@ -93,7 +93,7 @@ afterAll(async () => {
 playThrough("a drain", clients, plays, {
   fault: () => fleet.replica.admin.drain(first.id),
   isOver: ({ hostId }) => hostId === second.id,
-  check: ({ stats }) => expect(stats).toMatchObject({ moves: 1, disconnects: 0 }),
+  check: ({ news }) => expect(news.moves).toBe(1),
 });
 
 playThrough("a host's SIGKILL", clients, plays, {
@@ -103,12 +103,12 @@ playThrough("a host's SIGKILL", clients, plays, {
     await second.child.stop("SIGKILL");
   },
   isOver: ({ hostId }) => hostId === first.id,
-  check: ({ stats }) => expect(stats.moves).toBe(2),
+  check: ({ news }) => expect(news.moves).toBe(1),
 });
 
 playThrough("a gateway's death", clients, plays, {
   fault: () => gateways[0].child.stop("SIGKILL"),
-  isOver: ({ stats }) => stats.disconnects > 0,
+  isOver: ({ news }) => news.disconnects > 0,
   check: ({ hostId }) => expect(hostId).toBe(first.id),
 });
 

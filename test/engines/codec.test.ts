@@ -181,7 +181,7 @@ describe.concurrent.for(DRIVERS)("$name", (driver) => {
       await player.do("contract", { contract });
       const outcomes = await Promise.all(damaged.map(({ hex }) => lastState(hex)));
       for (const [at, { hex, outcome }] of damaged.entries())
-        expect(outcomes[at], `${hex} for ${JSON.stringify(contract.view)}`).toEqual(outcome);
+        expect(outcomes[at], JSON.stringify([hex, contract.view])).toEqual(outcome);
     }
     const refused = CASES.flatMap(({ damaged }) => damaged).map(({ outcome }) => outcome === MALFORMED);
     expect(new Set(refused).size).toBe(2);

@@ -12,6 +12,8 @@ const LOSES_ONE_IN = 20;
 
 export interface Passage {
   readonly player: WebSocket;
+  /** Where it leads. */
+  readonly port: number;
   /** What the player has sent. */
   readonly sent: Buffer[];
   roomId?: string;
@@ -54,9 +56,12 @@ export class Front {
   private async pass(request, stream, head) {
     stream.on("error", () => {});
     const behind = await this.dial();
-    if (!behind || !stream.readable) return void [behind?.terminate(), stream.destroy()];
+    if (!behind || !stream.readable) {
+      behind?.terminate();
+      return void stream.destroy();
+    }
     this.sockets.handleUpgrade(request, stream, head, (player) => {
-      const passage: Passage = { player, sent: [] };
+      const passage: Passage = { player, port: Number(new URL(behind.url).port), sent: [] };
       this.passages.push(passage);
       player.on("message", (bytes: Buffer) => {
         passage.sent.push(bytes);

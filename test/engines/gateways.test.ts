@@ -17,21 +17,22 @@ beforeAll(async () => {
 afterAll(() => fleet.stop());
 
 const socketsOf = ({ id }) => fleet.front.passagesTo(id).length;
+const isThrough = ({ port }, { id }) => fleet.front.passagesTo(id).at(-1).port === port;
 
 playThrough("a move on one socket", CLIENTS, plays, {
   fault: () => fleet.replica.admin.drain(first.id),
   isOver: ({ hostId }) => hostId === second.id,
-  check: (room) => expect([room.stats, socketsOf(room)]).toMatchObject([{ moves: 1, disconnects: 0 }, 1]),
+  check: (room) => expect([room.news, socketsOf(room)]).toEqual([{ moves: 1, disconnects: 0 }, 1]),
 });
 
 playThrough("a gateway's handover", CLIENTS, plays, {
   fault: () => gateways[0].child.signal("SIGTERM"),
-  isOver: (room) => socketsOf(room) > 1,
-  check: ({ stats }) => expect(stats).toMatchObject({ moves: 1, disconnects: 0 }),
+  isOver: (room) => isThrough(gateways[1], room),
+  check: ({ news }) => expect(news).toEqual({ moves: 0, disconnects: 0 }),
 });
 
 playThrough("a gateway's death", CLIENTS, plays, {
   fault: () => gateways[1].child.stop("SIGKILL"),
-  isOver: (room) => socketsOf(room) > 2,
-  check: ({ stats }) => expect(stats).toMatchObject({ moves: 1, disconnects: 1 }),
+  isOver: (room) => isThrough(gateways[2], room),
+  check: ({ news }) => expect(news).toEqual({ moves: 0, disconnects: 1 }),
 });

@@ -38,8 +38,8 @@ describe("a spectator", () => {
 playThrough("a move", CLIENTS, plays, {
   fault: () => fleet.replica.admin.drain(first.id),
   isOver: ({ hostId }) => hostId === second.id,
-  async check({ stats }, player, { name }) {
-    expect(stats).toMatchObject({ moves: 1, disconnects: 0 });
+  async check({ news }, player, { name }) {
+    expect(news).toEqual({ moves: 1, disconnects: 0 });
     expect(await player.hears("moved")).toMatchObject({ from: first.id, to: second.id });
     expect(player.heard("status").slice(-2)).toEqual(["moving", "connected"]);
     const spectator = await spectators.get(name);
@@ -55,7 +55,7 @@ playThrough("a takeover from a host that is killed", CLIENTS, plays, {
     await second.child.stop("SIGKILL");
   },
   isOver: ({ hostId }) => hostId === first.id,
-  check: ({ stats }) => expect(stats).toMatchObject({ moves: 2, disconnects: 1 }),
+  check: ({ news }) => expect(news).toEqual({ moves: 1, disconnects: 1 }),
 });
 
 playThrough("a takeover from a host that freezes", CLIENTS, plays, {
@@ -65,5 +65,5 @@ playThrough("a takeover from a host that freezes", CLIENTS, plays, {
     first.child.signal("SIGSTOP");
   },
   isOver: ({ hostId }) => hostId === third.id,
-  check: ({ stats }) => expect(stats).toMatchObject({ moves: 3, disconnects: 2 }),
+  check: ({ news }) => expect(news).toEqual({ moves: 1, disconnects: 1 }),
 });

@@ -93,10 +93,10 @@ export class Player {
       .map(({ data }) => data);
   }
 
-  hears(on: string, fits = (_) => true) {
+  hears(on: string, fits: (report) => unknown = () => true) {
     return this.waitFor(
       () => this.heard(on).find(fits),
-      () => `${on} with ${fits}, among ${JSON.stringify(this.heard(on).slice(-5))}`,
+      () => `${on} with ${String(fits)}, among ${JSON.stringify(this.heard(on).slice(-5))}`,
     );
   }
 
@@ -110,7 +110,7 @@ export class Player {
     let room;
     return this.waitFor(
       async () => fits((room = await this.room())) && room,
-      () => `a room with ${fits}, but ${JSON.stringify(room)}`,
+      () => `a room with ${String(fits)}, but ${JSON.stringify(room)}`,
     );
   }
 

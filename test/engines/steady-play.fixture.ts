@@ -100,7 +100,10 @@ export class CountedPlay extends SteadyPlay {
   }
 }
 
-/** One fault meets all clients' play at once. A client that fails, then or before, fails only its own tests. */
+/**
+ * One fault meets all clients' play at once. A client that fails, then or before, fails only its own tests. `isOver`
+ * and `check` get its room, whose `news` counts the moves and disconnects since the fault.
+ */
 export function playThrough(
   title,
   clients,
@@ -110,19 +113,25 @@ export function playThrough(
   describe(title, () => {
     const started = new Map();
     beforeAll(async () => {
-      for (const [name, play] of plays)
-        started.set(
-          name,
-          play.then((each) => each.start().then(() => each)),
-        );
-      await Promise.allSettled(started.values());
+      await startEach(clients, started, async ({ name }) => {
+        const play = await plays.get(name);
+        await play.start();
+        return { play, before: (await play.player.room()).stats };
+      });
       await fault();
     });
     test.concurrent.for(clients)("$name loses no input, command or event", async (client) => {
-      const play = await started.get(client.name);
-      await play.player.roomWhere((room) => room.status === "connected" && isOver(room));
+      const { play, before } = await started.get(client.name);
+      const withNews = (room) => ({
+        ...room,
+        news: {
+          moves: room.stats.moves - before.moves,
+          disconnects: room.stats.disconnects - before.disconnects,
+        },
+      });
+      await play.player.roomWhere((room) => room.status === "connected" && isOver(withNews(room)));
       await play.goOn();
-      await check(await play.finish(), play.player, client);
+      await check(withNews(await play.finish()), play.player, client);
     });
   });
 }

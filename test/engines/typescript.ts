@@ -15,6 +15,27 @@ async function bundle(name: string, options: BuildOptions): Promise<string> {
 
 export async function buildDrivers(): Promise<Driver[]> {
   const forNode: BuildOptions = { platform: "node", format: "esm", packages: "external" };
-  const [inNode] = await Promise.all([bundle("node", forNode), bundle("page", { platform: "browser" })]);
-  return [{ name: "TypeScript", command: process.execPath, args: [inNode], speaksUdp: true }];
+  // The editor compiles every module that is imported, and lowers the syntax. Patterns are left to fail as they run.
+  const forCocos: BuildOptions = {
+    platform: "neutral",
+    format: "iife",
+    target: "es2019",
+    treeShaking: false,
+    supported: { "regexp-unicode-property-escapes": false },
+  };
+  const [inNode, bareRuntime, inCocos] = await Promise.all([
+    bundle("node", forNode),
+    bundle("bare-runtime", forNode),
+    bundle("cocos", forCocos),
+    bundle("page", { platform: "browser" }),
+  ]);
+  return [
+    { name: "TypeScript", command: process.execPath, args: [inNode], speaksUdp: true },
+    {
+      name: "TypeScript for Cocos",
+      command: process.execPath,
+      args: [bareRuntime, inCocos],
+      speaksUdp: false,
+    },
+  ];
 }

@@ -14,11 +14,6 @@ interface Program {
   readonly isLibrary?: true;
 }
 
-function library(header: string, packages: Program["packages"]): Program {
-  const names = ["/usr", "/usr/local", "/opt/homebrew"].map((prefix) => `${prefix}/include/${header}`);
-  return { names, packages, isLibrary: true };
-}
-
 /** What `npm run test:engines` installs. */
 const TOOLCHAINS = {
   dotnet: {
@@ -40,13 +35,11 @@ const TOOLCHAINS = {
     names: ["clang-format"],
     packages: { "apt-get": "clang-format", brew: "clang-format", dnf: "clang-tools-extra" },
   },
-  boost: library("boost/beast.hpp", { "apt-get": "libboost-dev", brew: "boost", dnf: "boost-devel" }),
-  "nlohmann-json": library("nlohmann/json.hpp", {
-    "apt-get": "nlohmann-json3-dev",
-    brew: "nlohmann-json",
-    dnf: "json-devel",
-  }),
-  openssl: library("openssl/ssl.h", { "apt-get": "libssl-dev", brew: "openssl", dnf: "openssl-devel" }),
+  "nlohmann-json": {
+    names: ["/usr", "/usr/local", "/opt/homebrew"].map((prefix) => `${prefix}/include/nlohmann/json.hpp`),
+    packages: { "apt-get": "nlohmann-json3-dev", brew: "nlohmann-json", dnf: "json-devel" },
+    isLibrary: true,
+  },
 } satisfies Record<string, Program>;
 
 const PROGRAMS = {

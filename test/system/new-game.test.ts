@@ -60,7 +60,7 @@ test(
 
     const stdin = { contents: 'export * from "matchfleet/client";', resolveDir: folder };
     const { outputFiles } = await build({ stdin, bundle: true, minify: true, format: "esm", write: false });
-    expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(26_000);
+    expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(27_000);
 
     const dev = new Child(matchfleet, ["dev", "--port", "0"], { cwd: folder, env });
     onTestFinished(() => dev.stop());

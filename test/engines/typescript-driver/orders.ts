@@ -1,11 +1,11 @@
-import {
+import type {
+  Chat,
+  CommandError,
+  Lobby,
   Matchfleet,
-  type Chat,
-  type CommandError,
-  type Lobby,
-  type MatchfleetOptions,
-  type QueueOptions,
-  type Room,
+  MatchfleetOptions,
+  QueueOptions,
+  Room,
 } from "../../../client/index.js";
 import type { Entities } from "../../../protocol/blend.js";
 import type { GameContract } from "../../../protocol/game.js";
@@ -40,6 +40,7 @@ export class Orders {
 
   constructor(
     private readonly writeLine: (line: string) => void,
+    private readonly createClient: (options: MatchfleetOptions) => Matchfleet,
     private readonly udp?: MatchfleetOptions["transport"],
   ) {}
 
@@ -109,7 +110,7 @@ export class Orders {
         this.giveToken = resolve;
         this.say({ on: "tokenWanted" });
       });
-    this.fleet = new Matchfleet({
+    this.fleet = this.createClient({
       url,
       game: this.game,
       token: asksForTokens ? askForToken : token,
