@@ -95,7 +95,8 @@ describe("the death of that host", () => {
     expect(room).toMatchObject({ id, stats: { rewinds: 1, moves: 0 } });
     const reply = { count: room.own.adds + 1 };
     expect(await player.call("add")).toEqual(reply);
-    expect(player.events("added").slice(own.adds)).toEqual([reply]);
+    // Events that the checkpoint had as unconfirmed come again ahead of it.
+    expect(player.events("added").slice(own.adds).at(-1)).toEqual(reply);
     await player.do("input", { input: { x: 1, fire: true } });
     expect((await player.roomWhere((now) => now.own.x > 3)).own.presses).toBe(1);
   });

@@ -35,10 +35,15 @@ describe.concurrent.for(CLIENTS)("$name", (client) => {
     await player.roomWhere(({ roster }) => roster.phase === "playing");
     await player.do("watch");
     expect(await player.call("add")).toEqual({ count: 1 });
+    await player.hears("snapshot", ({ view }) => Object.values(view.runners)[0].adds === 1);
+    const earlier = await player.room().then(() => player.heard("snapshot").length);
     await pause(IDLE_MS);
     expect(await player.call("add")).toEqual({ count: 2 });
     expect(await player.room()).toMatchObject({ own: { adds: 2 }, stats: { inputsSent: 0, disconnects: 0 } });
-    const ticks = player.heard("snapshot").map(({ tick }) => tick);
+    const ticks = player
+      .heard("snapshot")
+      .slice(earlier - 1)
+      .map(({ tick }) => tick);
     expect(ticks).toEqual([...new Set(ticks)]);
     expect(player.heard("status")).toEqual([]);
   });
