@@ -13,7 +13,7 @@ beforeAll(async () => {
 });
 afterAll(() => fleet.stop());
 
-describe.concurrent.for(CLIENTS)("$name", (client) => {
+describe.concurrent.each(CLIENTS)("$name", (client) => {
   let player;
   let seat;
   beforeAll(async () => ({ seat } = await (player = await fleet.soloist(client)).room()));

@@ -105,7 +105,7 @@ function randomCase(seed) {
 
 const CASES = Array.from({ length: 200 }, (_, seed) => randomCase(seed));
 
-describe.concurrent.for(DRIVERS)("$name", (driver) => {
+describe.concurrent.each(DRIVERS)("$name", (driver) => {
   let player;
   beforeAll(() => void (player = Player.spawn(driver)));
   afterAll(() => void player.stop());

@@ -28,7 +28,7 @@ async function stepsPass(player, steps) {
   return [before, await player.roomWhere(({ tick }) => tick >= before.tick + steps)];
 }
 
-describe.concurrent.for(CLIENTS)("$name", (client) => {
+describe.concurrent.each(CLIENTS)("$name", (client) => {
   let player;
   let play;
   beforeAll(async () => void (play = new CountedPlay((player = await players.get(client.name)))));

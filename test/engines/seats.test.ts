@@ -24,7 +24,7 @@ const failure = (order) =>
   );
 const asksToAccept = ({ readyCheck }) => readyCheck?.accepted === false;
 
-describe.concurrent.for(DRIVERS)("$name", (driver) => {
+describe.concurrent.each(DRIVERS)("$name", (driver) => {
   const guests = () => Promise.all([fleet.guest(driver), fleet.guest(driver)]);
   /** Tickets match only those with the same attributes. */
   const attributes = { driver: `${DRIVERS.indexOf(driver)}` };

@@ -22,7 +22,7 @@ afterAll(async () => {
   await postgres?.stop();
 });
 
-describe.concurrent.for(CLIENTS)("$name", (client) => {
+describe.concurrent.each(CLIENTS)("$name", (client) => {
   let player;
   let token;
   let roomId;
