@@ -83,9 +83,7 @@ export class Leader {
 
     const draining = new Drains(context, fleet);
     const drains = this.repeat("drains", PASS_MS, () => draining.advance(leadership.isSettled));
-    const restores = whenSettled("restores", PASS_MS, () =>
-      restoreParkedRooms(context, leadership.unbrokenMs),
-    );
+    const restores = whenSettled("restores", PASS_MS, () => restoreParkedRooms(context, leadership));
     const silences = whenSettled("doubts", SILENCE_MS, () => settleSilences(context, leadership.settledMs));
     const hosts = this.repeat("hosts", SWEEP_MS, () => sweepHosts(context, fleet, leadership.unbrokenMs));
     const standbys = this.repeat("standbys", STANDBYS_MS, () =>

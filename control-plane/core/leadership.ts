@@ -44,6 +44,12 @@ export class Leadership {
     return this.isLeader && this.settledMs >= 0;
   }
 
+  /** Asks the store now. One that has just lost writes has lost the lease too. */
+  async isStillSettled(): Promise<boolean> {
+    await this.renew();
+    return this.isSettled;
+  }
+
   /** Tries for the lease now, in case it has just been given up. */
   contend(): void {
     if (!this.isLeader) this.loop.wake();

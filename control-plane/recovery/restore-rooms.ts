@@ -1,5 +1,6 @@
 import { canSleep } from "../../runtime/room-rules.js";
 import type { Context } from "../core/context.js";
+import type { Leadership } from "../core/leadership.js";
 import { builds } from "../fleet/builds.js";
 import { readFleet, THE_FLEET } from "../fleet/host.js";
 import { supersededAmong } from "../lasting/rows.js";
@@ -29,12 +30,14 @@ const ROOMS_PER_COMMIT = 32;
 /** Carries out one batch of `planRestores`. Returns whether there is more to do at once. */
 export function restoreParkedRooms(
   context: SweepContext & Pick<Context, "newId">,
-  watchedMs: number,
+  leadership: Pick<Leadership, "unbrokenMs" | "isStillSettled">,
 ): Promise<boolean> {
   return transact(context.store, async (tx) => {
     const now = context.clock.now();
     const parked = await tx.peekIndex(rooms, PARKED_ROOMS, ROOMS_PER_PASS);
     if (!parked.some((room) => isDue(room, now))) return false;
+    // A store that has gone back may show as parked a room that is running, and its owner has yet to say so.
+    if (!(await leadership.isStillSettled())) return false;
 
     const stale = await staleAmong(context, parked);
     for (const room of stale) await discardRoom(context, tx, room);
@@ -43,7 +46,7 @@ export function restoreParkedRooms(
     let changed = 0;
     for (const action of planRestores({
       now,
-      watchedMs,
+      watchedMs: leadership.unbrokenMs,
       parked,
       fleet: await readFleet(tx),
       builds: await tx.peek(builds, THE_FLEET),
