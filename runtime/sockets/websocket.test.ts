@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import type { AddressInfo, Socket } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
@@ -6,6 +7,8 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { BINARY_SUBPROTOCOL } from "../../protocol/messages.js";
+import { writeCertificate } from "../../test/support/front.js";
+import { scratchFolder } from "../../test/support/scratch-folder.js";
 import { listen } from "../listen.js";
 import { withDefaults } from "../settings.js";
 import type { Packet, PlayerConnection } from "./connection.js";
@@ -20,8 +23,10 @@ function frame(kind: number, text: string): Buffer {
   return Buffer.from([kind, ...length, ...MASK, ...body]);
 }
 
-async function serve() {
-  const transport = new WebSocketTransport(withDefaults(SocketSettings));
+async function serve(scheme = "ws") {
+  const files = scheme === "wss" ? writeCertificate(scratchFolder(), "test") : undefined;
+  const certificate = files && { cert: readFileSync(files.certFile), key: readFileSync(files.keyFile) };
+  const transport = new WebSocketTransport(withDefaults(SocketSettings), certificate);
   await listen(transport.server, 0, "127.0.0.1");
   const clients: WebSocket[] = [];
   onTestFinished(() => (clients.forEach((client) => client.terminate()), transport.close()));
@@ -38,7 +43,9 @@ async function serve() {
   });
   return async () => {
     const { port } = transport.server.address() as AddressInfo;
-    const client = new WebSocket(`ws://127.0.0.1:${port}`, BINARY_SUBPROTOCOL);
+    const client = new WebSocket(`${scheme}://127.0.0.1:${port}`, BINARY_SUBPROTOCOL, {
+      ca: certificate?.cert,
+    });
     clients.push(client);
     const [[response]] = await Promise.all([once(client, "upgrade"), once(client, "open")]);
     return { ...latest, client, stream: response.socket as Socket };
@@ -62,30 +69,33 @@ test.each([
   expect([heard, chunk.subarray(taken)]).toEqual([["b".repeat(200), ""], other]);
 });
 
-test("however frames are mixed and cut, each is heard once and in order", async () => {
-  const connect = await serve();
-  const text = fc.string({ maxLength: 120, size: "max" });
-  const sayings = fc.oneof(
-    { weight: 6, arbitrary: text.map((it) => ({ bytes: frame(0x82, it + it), means: it + it })) },
-    { weight: 2, arbitrary: text.map((it) => ({ bytes: frame(0x8a, it), means: `pong ${it}` })) },
-    text.map((it) => ({ bytes: frame(0x89, it), means: "ping" })),
-    text.map((it) => ({ bytes: Buffer.concat([frame(0x02, it), frame(0x80, "!")]), means: `${it}!` })),
-  );
-  await fc.assert(
-    fc.asyncProperty(fc.array(sayings), fc.nat(1000), async (said, cut) => {
-      const { stream, heard } = await connect();
-      const bytes = Buffer.concat(said.map((each) => each.bytes));
-      stream.write(bytes.subarray(0, cut));
-      await nextTurn().then(nextTurn);
-      stream.write(bytes.subarray(cut));
-      await vi.waitFor(() => expect(heard).toEqual(said.map(({ means }) => means)), {
-        interval: 1,
-        timeout: 20_000,
-      });
-    }),
-    { seed: 1, numRuns: 60 },
-  );
-});
+test.each(["ws", "wss"])(
+  "however frames are mixed and cut on %s, each is heard once and in order",
+  async (scheme) => {
+    const connect = await serve(scheme);
+    const text = fc.string({ maxLength: 120, size: "max" });
+    const sayings = fc.oneof(
+      { weight: 6, arbitrary: text.map((it) => ({ bytes: frame(0x82, it + it), means: it + it })) },
+      { weight: 2, arbitrary: text.map((it) => ({ bytes: frame(0x8a, it), means: `pong ${it}` })) },
+      text.map((it) => ({ bytes: frame(0x89, it), means: "ping" })),
+      text.map((it) => ({ bytes: Buffer.concat([frame(0x02, it), frame(0x80, "!")]), means: `${it}!` })),
+    );
+    await fc.assert(
+      fc.asyncProperty(fc.array(sayings), fc.nat(1000), async (said, cut) => {
+        const { stream, heard } = await connect();
+        const bytes = Buffer.concat(said.map((each) => each.bytes));
+        stream.write(bytes.subarray(0, cut));
+        await nextTurn().then(nextTurn);
+        stream.write(bytes.subarray(cut));
+        await vi.waitFor(() => expect(heard).toEqual(said.map(({ means }) => means)), {
+          interval: 1,
+          timeout: 20_000,
+        });
+      }),
+      { seed: 1, numRuns: 60 },
+    );
+  },
+);
 
 test("a standard client reads frames of every length, and answers the ping", async () => {
   const { client, connection, heard } = await (await serve())();

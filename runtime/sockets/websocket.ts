@@ -113,18 +113,25 @@ export class WebSocketTransport {
   private upgrade(request: IncomingMessage, accepted: Duplex, head: Buffer, accept: Accept): void {
     const { readBuffer: buffer, limits } = this;
     let plain: FrameListener | undefined;
-    const callback = (length: number): boolean => {
-      const taken = plain ? readPlainFrames(buffer, length, limits.maxMessageBytes, plain) : 0;
+    let readByLibrary = (rest: Buffer): void => void stream.emit("data", rest);
+    const read = (chunk: Buffer, length = chunk.length): boolean => {
+      const taken = plain ? readPlainFrames(chunk, length, limits.maxMessageBytes, plain) : 0;
       if (taken === length) return true;
       // From the first frame that is not plain, `ws` reads for good. It may keep what it is given.
       plain = undefined;
-      stream.emit("data", Buffer.from(buffer.subarray(taken, length)));
+      readByLibrary(Buffer.from(chunk.subarray(taken, length)));
       return true;
     };
+    const callback = (length: number): boolean => read(buffer, length);
     const stream = head.length > 0 ? accepted : readInPlace(accepted, { buffer, callback });
     this.track(stream);
     this.sockets.handleUpgrade(request, stream, head, (socket) => {
       plain = this.adopt(socket as PlayerSocket, stream, accept);
+      if (stream !== accepted) return;
+      // A TLS socket cannot be read in place, so `read` stands in for the listener that `ws` has just added.
+      const listener = stream.listeners("data").at(-1) as (chunk: Buffer) => void;
+      stream.off("data", listener).on("data", read);
+      readByLibrary = (rest) => void stream.off("data", read).on("data", listener).emit("data", rest);
     });
   }
 
