@@ -54,7 +54,7 @@ function formatSpread({ median, min, max }: Spread): string {
 }
 
 export function formatReport({ keys, rows, warnings }: Report): string {
-  const line = (name: string, text: string): string => `  ${name.padEnd(20)}${text}`.trimEnd();
+  const line = (name: string, text: string): string => `  ${name.padEnd(24)}${text}`.trimEnd();
   const trials = Object.entries(rows).map(([trial, row]) => [
     trial,
     ...Object.entries(row).map(([name, spread]) => line(name, formatSpread(spread))),
