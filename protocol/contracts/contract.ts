@@ -1,5 +1,5 @@
 import { isContractVersion, viewVersionOf, type Field } from "../codec/contract.js";
-import type { InputSchema, MessageSchemas, ViewSchema } from "../fields.js";
+import type { Blending, InputSchema, MessageSchemas, ViewSchema } from "../fields.js";
 
 export const CONTRACT_FORMAT = 1;
 
@@ -21,7 +21,7 @@ export interface Contract {
   readonly events: MessageSchemas;
 }
 
-/** From a definition that has been checked. Leaves out all that changes nothing on the wire. */
+/** From a definition that has been checked. Leaves out all that changes nothing on the wire or in drawing. */
 export function contractOf(game: Omit<Contract, "format" | "viewVersion">): Contract {
   const { name, contractVersion, tickRate, frames } = game;
   return {
@@ -32,7 +32,7 @@ export function contractOf(game: Omit<Contract, "format" | "viewVersion">): Cont
     tickRate,
     ...(frames && { frames: { rulesVersion: frames.rulesVersion } }),
     input: plainSchema(game.input),
-    view: plainSchema(game.view),
+    view: plainSchema(game.view, true),
     commands: mapValues(game.commands, plainSchema),
     replies: mapValues(game.replies, plainSchema),
     events: mapValues(game.events, plainSchema),
@@ -50,18 +50,33 @@ function mapValues<Values extends object>(values: Values, map: (value: never) =>
   ) as Values;
 }
 
-function plainSchema<Schema extends Readonly<Record<string, Field>>>(schema: Schema): Schema {
-  return mapValues(schema, plainField);
+function plainSchema<Schema extends Readonly<Record<string, Field>>>(
+  schema: Schema,
+  isDrawn = false,
+): Schema {
+  return mapValues(schema, (field: Field) => plainField(field, isDrawn));
 }
 
-function plainField(field: Field): object {
+function plainField(field: Field, isDrawn: boolean): object {
   const { kind } = field;
-  if (kind === "collection" || kind === "object") return { kind, fields: plainSchema(field.fields) };
-  if (kind === "list") return { kind, item: plainField(field.item), maxLength: field.maxLength };
-  if (kind === "optional") return { kind, field: plainField(field.field) };
+  if (kind === "collection" || kind === "object") return { kind, fields: plainSchema(field.fields, isDrawn) };
+  if (kind === "list") return { kind, item: plainField(field.item, isDrawn), maxLength: field.maxLength };
+  if (kind === "optional") return { kind, field: plainField(field.field, isDrawn) };
   if (kind === "text") return { kind, maxLength: field.maxLength };
   if (kind === "choice") return { kind, options: [...field.options] };
-  if (kind === "fixed") return { kind, min: field.min, max: field.max, precision: field.precision };
+  if (kind === "float") return { kind, ...(isDrawn && blendingOf(field)) };
+  if (kind === "fixed")
+    return {
+      kind,
+      min: field.min,
+      max: field.max,
+      precision: field.precision,
+      ...(isDrawn && blendingOf(field)),
+    };
   if (kind === "int") return { kind, min: field.min, max: field.max };
   return { kind };
+}
+
+function blendingOf({ period, snapAbove }: Blending): Blending {
+  return { ...(period && { period }), ...(snapAbove && { snapAbove }) };
 }
