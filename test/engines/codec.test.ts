@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { MAX_DATA_DEPTH } from "../../gameserver/checks/copy-json.js";
 import {
   checkContract,
   HostMessageWriter,
@@ -145,6 +146,13 @@ describe.concurrent.each(DRIVERS)("$name", (driver) => {
     await use(gameOf("Test vectors"));
     const hex = `6302ffff${snapshotOf(bytesOf("d5 94 3d"), true)}`;
     expect(await player.do("decode", { hex })).toMatchObject([{ type: "snapshot", state: { score: 3 } }]);
+  });
+
+  test.sequential("reads a result whose data is as deep as a host allows", async () => {
+    await use(gameOf("Test vectors"));
+    const data = "[".repeat(MAX_DATA_DEPTH) + "]".repeat(MAX_DATA_DEPTH);
+    const ended = `{"type":"ended","outcome":"finished","winner":0,"data":${data}}`;
+    expect(await player.do("decode", { hex: recordOf(ended) })).toEqual([JSON.parse(ended)]);
   });
 
   test.sequential.for([

@@ -68,9 +68,9 @@ test("a ticket has the best of three pings, and no region that does not answer",
   expect(JSON.parse(seen.regions)).toEqual({ playlist: "duel", viewVersion: "v", latencies: { eu: 20 } });
 });
 
-test("a number with a period goes the short way round", () => {
-  // From 3 down through 0 to 15, of 16, and half-way there.
-  expect(seen.blending.turn).toBeCloseTo(17, 1);
+test("a field glides, goes the short way round, or jumps, as the contract says", () => {
+  // Half-way from 3 to 15, which in a period of 16 is down through 0.
+  expect(seen.blending).toEqual({ plain: expect.closeTo(9, 1), round: expect.closeTo(17, 1), jump: 15 });
 });
 
 test("each limit takes what is at it, and refuses more", () => {
@@ -87,7 +87,6 @@ test("bad input is refused with its cause", () => {
     "must start with http://",
     "matchfleet contract export",
     "frame mode",
-    'no fixed or float at "tern"',
     "token must be a JWT",
     'input has no field "y"',
     "input.x must be a number",

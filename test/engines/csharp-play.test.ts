@@ -71,11 +71,12 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     });
   });
 
-  test("a socket works over TLS, and only with a certificate that is trusted", async () => {
+  test("a socket works over TLS, and only with a certificate that is trusted and has its name", async () => {
     const { command, args } = programs[runtime];
-    const echo = (env) => run(command, [...args, "echo", urls.echo], { env });
+    const echo = (env, url = urls.echo) => run(command, [...args, "echo", url], { env });
     expect(Number(await echo({}))).toBe(0);
     expect(Number(await echo(trust))).toBe(50);
+    expect(Number(await echo(trust, urls.echo.replace("127.0.0.1", "localhost")))).toBe(0);
   });
 
   test("an HTTP answer may have 16 MiB, and no more", async () => {
@@ -89,7 +90,7 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     expect([await download(2 ** 24), await download(2 ** 24 + 1)]).toEqual([2 ** 24, null]);
   });
 
-  test("a field glides, goes the short way round, or jumps, as the contract is told", async () => {
+  test("a field glides, goes the short way round, or jumps, as the contract says", async () => {
     const drawn = await scene(runtime, "blending");
     expect(drawn).toEqual({ plain: expect.closeTo(0, 1), round: expect.closeTo(-1, 2), jump: -0.9 });
   });
@@ -119,6 +120,14 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     ]);
   });
 
+  test("a listener may dispose of the client, and nothing happens after that", async () => {
+    expect(await scene(runtime, "disposal")).toEqual({ heard: ["quit"], tick: 1 });
+  });
+
+  test("a token with a line end never reaches HTTP, whose refusal may quote it", async () => {
+    expect(await scene(runtime, "token")).toEqual({ code: "not_signed_in", calls: 0 });
+  });
+
   test("slow frames lose no step, and ten minutes between polls are not the host's silence", async () => {
     expect(await scene(runtime, "gap")).toMatchObject({
       slowFrames: { inputs: expect.toBeOneOf([8, 9]) },
@@ -131,11 +140,10 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     expect(await scene(runtime, "limits")).toEqual(
       [
         "fine",
-        "nests more than 256 deep",
+        "nests more than 512 deep",
         "demo is in frame mode",
-        "fine",
-        'no fixed or float at "score"',
         "must start with http://",
+        "Token must be a JWT",
         'input has no field "y"',
         'input.x is of the kind int, and cannot be "left"',
         "input.x must be a number, not NaN",

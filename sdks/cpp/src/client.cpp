@@ -202,7 +202,7 @@ Result<std::unique_ptr<Client>> Client::Create(ClientOptions options) {
   if (!options.token.empty() && !detail::IsToken(options.token)) {
     return InvalidArgument("token must be a JWT, with no spaces or line ends");
   }
-  const auto contract = detail::Contract::Parse(options.contract, options.blending);
+  const auto contract = detail::Contract::Parse(options.contract);
   if (contract.error) return *contract.error;
   if (!options.clock) options.clock = detail::SteadyClockMs;
   if (!options.random) options.random = detail::SystemRandom();

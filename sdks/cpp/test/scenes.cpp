@@ -145,13 +145,22 @@ Json Regions() {
   return fleet.network->requests.at(0).http.body;
 }
 
-Json Blending() {
-  Fleet fleet(kContract, [](auto& options) { options.blending = {{"turn", 16, 0}}; });
+/// What is drawn half-way from 3 to 15, if the field also has these members.
+Json Halfway(const Json& blending) {
+  Json contract = Json::Parse(kContract).value_or(Json());
+  contract.Find("view")->Find("turn")->Merge(blending);
+  Fleet fleet(contract.Dump());
   const RoomPointer room = Enter(fleet);
   room->SmoothView();
   HostSays(fleet, Snapshot(3, 15));
   fleet.Poll(1000.0 / 30);
-  return room->SmoothView();
+  return room->SmoothView()["turn"];
+}
+
+Json Blending() {
+  return Json::Object({{"plain", Halfway({})},
+                       {"round", Halfway(Json::Object({{"period", 16}}))},
+                       {"jump", Halfway(Json::Object({{"snapAbove", 11}}))}});
 }
 
 Json Limits() {
@@ -166,7 +175,7 @@ Json Limits() {
   };
   const std::size_t most = matchfleet::kMaxMessageBytes;
   return Json::Object(
-      {{"depth", Json::Array({Json::Parse(nested(128)).has_value(), Json::Parse(nested(129)).has_value()})},
+      {{"depth", Json::Array({Json::Parse(nested(512)).has_value(), Json::Parse(nested(513)).has_value()})},
        {"json", Json::Array({Json::Parse(text_of(Json::kMaxBytes)).has_value(),
                              Json::Parse(text_of(Json::kMaxBytes + 1)).has_value()})},
        {"message", Json::Array({survives(1, most), survives(1, most + 1)})},
@@ -184,8 +193,6 @@ Json Refusals() {
   note(matchfleet::Client::Create(
       {"http://fleet.invalid", Json::Parse(kContract)->Set("frames", 1).Dump(), network}));
   matchfleet::ClientOptions options("http://fleet.invalid", kContract, network);
-  options.blending = {{"tern", 1, 0}};
-  note(matchfleet::Client::Create(options));
   options.token = "a\r\nb";
   note(matchfleet::Client::Create(options));
   Fleet fleet(kContract);

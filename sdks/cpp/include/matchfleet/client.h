@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "matchfleet/chat.h"
 #include "matchfleet/lobby.h"
@@ -12,17 +11,6 @@
 #include "matchfleet/transport.h"
 
 namespace matchfleet {
-
-/// How to draw a fixed or a float of the view between two values, as the game's own field says. 0 is for
-/// none.
-struct Blending {
-  /// Field names joined by dots, as in `ships.heading`.
-  std::string path;
-  /// For an angle, a full turn: it goes the short way round.
-  double period = 0;
-  /// A greater change is shown at once, as for a respawn.
-  double snap_above = 0;
-};
 
 struct ClientOptions {
   ClientOptions(std::string control_plane_url, std::string contract_json, std::shared_ptr<Transport> network)
@@ -47,7 +35,6 @@ struct ClientOptions {
 
   /// While nothing changes, get only a few snapshots a second.
   bool quiet_snapshots = false;
-  std::vector<Blending> blending;
 
   /// Milliseconds that never go back. It is also called on the transport's threads. By default, the steady
   /// clock.

@@ -16,7 +16,8 @@ namespace matchfleet {
 class Json {
  public:
   static constexpr std::size_t kMaxBytes = std::size_t{4} << 20;
-  static constexpr std::size_t kMaxDepth = 128;
+  /// A game's data may nest 500 deep, within a message or a page of results.
+  static constexpr std::size_t kMaxDepth = 512;
 
   Json() = default;
   Json(std::nullptr_t) {}

@@ -37,6 +37,8 @@ Result<> ReadField(const Json& json, Position position, Field& field) {
   const std::int64_t length = json["maxLength"].AsInteger();
   if (auto scalar = Scalar::From(json); scalar && kind != (is_input ? "float" : "press")) {
     field.scalar = std::move(*scalar);
+    field.period = json["period"].AsNumber();
+    field.snap_above = json["snapAbove"].AsNumber();
     return {};
   }
   if (kind == "collection" && position == Position::kView) {
@@ -79,22 +81,9 @@ void Place(Field& field, Layout& row, const Field& filler) {
   if (field.kind == Kind::kList && field.layout.row_bits == 0) AddColumn(filler, field.layout);
 }
 
-/// A list's item, and what an optional holds, add nothing to the path.
-Field* FindField(Field& field, std::string_view path) {
-  if (field.kind == Field::Kind::kList || field.kind == Field::Kind::kOptional)
-    return FindField(field.members[0], path);
-  if (path.empty()) return &field;
-  const std::string_view name = path.substr(0, path.find('.'));
-  for (Field& member : field.members) {
-    if (member.name == name) return FindField(member, path.substr(name.size() + (name == path ? 0 : 1)));
-  }
-  return nullptr;
-}
-
 }  // namespace
 
-Result<std::shared_ptr<const Contract>> Contract::Parse(std::string_view text,
-                                                        const std::vector<Blending>& blending) {
+Result<std::shared_ptr<const Contract>> Contract::Parse(std::string_view text) {
   const Json json = Json::Parse(text).value_or(Json());
   if (json["format"].AsInteger() != kContractFormat || !json["viewVersion"].IsString() ||
       !IsTickRate(json["tickRate"])) {
@@ -111,13 +100,6 @@ Result<std::shared_ptr<const Contract>> Contract::Parse(std::string_view text,
   Result<> read = ReadMembers(json["input"], Position::kInput, "input", contract->input);
   if (read) read = ReadMembers(json["view"], Position::kView, "view", contract->view);
   if (read.error) return *read.error;
-  for (const Blending& each : blending) {
-    Field* field = FindField(contract->view, each.path);
-    if (!field || !field->scalar.Glides())
-      return InvalidArgument("The view has no fixed or float at \"" + each.path + "\"");
-    field->period = each.period;
-    field->snap_above = each.snap_above;
-  }
   contract->filler.path = "an empty item";
   contract->filler.scalar =
       Scalar::From(Json::Object({{"kind", "int"}, {"min", 0}, {"max", 0}})).value_or(Scalar());

@@ -41,8 +41,7 @@ struct Field {
 
 /// What `matchfleet contract export` prints. Its layouts point into it, so it stays where it is made.
 struct Contract {
-  static Result<std::shared_ptr<const Contract>> Parse(std::string_view text,
-                                                       const std::vector<Blending>& blending = {});
+  static Result<std::shared_ptr<const Contract>> Parse(std::string_view text);
 
   Contract() = default;
   Contract(const Contract&) = delete;

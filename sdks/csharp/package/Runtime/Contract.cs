@@ -34,18 +34,6 @@ namespace Matchfleet
         /// <exception cref="FormatException">It is no contract, or one in frame mode.</exception>
         public static Contract Parse(string json) => new(Json.Parse(json));
 
-        /// <summary>Says how to draw a fixed or a float between two values, as its definition in the game does.</summary>
-        /// <param name="path">Such as "ships.heading".</param>
-        /// <param name="period">For an angle, a full turn: it goes the short way round.</param>
-        /// <param name="snapAbove">A greater change is shown at once, as for a respawn.</param>
-        public Contract Blend(string path, double period = 0, double snapAbove = 0)
-        {
-            var column = Tables.SelectMany(table => table.AllColumns()).FirstOrDefault(each => each.IsSmooth && each.Path == path);
-            if (column == null) throw new ArgumentException($"The view has no fixed or float at \"{path}\".", nameof(path));
-            column.Blend(period, snapAbove);
-            return this;
-        }
-
         internal static bool IsTickRate(Json value) => value.IsWhole && value.Number is >= 1 and <= 240;
         internal static FormatException Invalid(string complaint) => new($"Invalid contract: {complaint}.");
 

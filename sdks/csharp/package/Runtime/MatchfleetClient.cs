@@ -27,6 +27,7 @@ namespace Matchfleet
                 throw new ArgumentException($"The URL must start with http:// or https://, not \"{url}\"", nameof(url));
             }
             options ??= new MatchfleetOptions();
+            if (!Jwt.FitsHeader(options.Token ?? "")) throw new ArgumentException("The Token must be a JWT, with no spaces or line ends", nameof(options));
             var watch = Stopwatch.StartNew();
             // Mono's own seed is the time, which two clients may share.
             var random = options.Random ?? new Random(Guid.NewGuid().GetHashCode()).NextDouble;

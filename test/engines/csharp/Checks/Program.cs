@@ -20,6 +20,8 @@ namespace Matchfleet.Checks
             "callbacks" => ScriptedScenes.Callbacks(),
             "restart" => Restart.Run(args[1]),
             "blending" => ScriptedScenes.Blending(),
+            "disposal" => ScriptedScenes.Disposal(),
+            "token" => ScriptedScenes.BadTokenSource(),
             "gap" => ScriptedScenes.Gap(),
             "limits" => ScriptedScenes.Limits(),
             "fuzz" => Fuzz.Run(Json.Parse(args[1])),

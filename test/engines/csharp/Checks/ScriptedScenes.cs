@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Threading.Tasks;
 using static Matchfleet.Checks.ScriptedNetwork;
 
 namespace Matchfleet.Checks
@@ -35,6 +36,31 @@ namespace Matchfleet.Checks
             network.Advance(10);
             heard.Add($"after it, {call.Status}");
             return new Json { ["heard"] = Texts(heard), ["errors"] = Texts(network.Errors.Select(error => error.Message)) };
+        }
+
+        /// <summary>A listener disposes of the client, with another listener and another record still to come.</summary>
+        public static Json Disposal()
+        {
+            var network = new ScriptedNetwork(DemoContract());
+            var room = network.Enter(Snapshot(1));
+            network.Advance(10);
+            var heard = new List<string>();
+            room.EventReceived += raised => heard.Add(raised.Name);
+            room.EventReceived += _ => network.Client.Dispose();
+            room.EventReceived += _ => heard.Add("too late");
+            network.Hear(Control("{'type':'event','seq':1,'name':'quit'}").Concat(Snapshot(2)).ToArray());
+            network.Advance(20);
+            return new Json { ["heard"] = Texts(heard), ["tick"] = room.Tick };
+        }
+
+        public static Json BadTokenSource()
+        {
+            var network = new ScriptedNetwork(DemoContract());
+            var options = new MatchfleetOptions { Network = network, TokenSource = () => Task.FromResult("secret\n") };
+            using var client = new MatchfleetClient("http://fleet.invalid", DemoContract(), options);
+            var ratings = client.GetAsync("/v1/me/ratings");
+            client.PollUntil(() => ratings.IsCompleted);
+            return new Json { ["code"] = (ratings.Exception?.InnerException as MatchfleetException)?.Code, ["calls"] = network.Calls.Count };
         }
 
         public static Json Gap()
@@ -75,8 +101,8 @@ namespace Matchfleet.Checks
             return new Json
             {
                 ["plain"] = Halfway(DemoContract()),
-                ["round"] = Halfway(DemoContract().Blend("ships.x", period: 2)),
-                ["jump"] = Halfway(DemoContract().Blend("ships.x", snapAbove: 1)),
+                ["round"] = Halfway(DemoContract(",'period':2")),
+                ["jump"] = Halfway(DemoContract(",'snapAbove':1")),
             };
         }
 
@@ -97,19 +123,18 @@ namespace Matchfleet.Checks
             var room = new ScriptedNetwork(DemoContract()).Enter(Snapshot(1));
             return Texts(new Action[]
             {
-                () => Json.Parse(new string('[', 256) + new string(']', 256)).ToString(),
-                () => Json.Parse(new string('[', 257) + new string(']', 257)),
+                () => Json.Parse(new string('[', 512) + new string(']', 512)).ToString(),
+                () => Json.Parse(new string('[', 513) + new string(']', 513)),
                 () => Contract.Parse(Demo.Replace("'input'", "'frames':{},'input'").Replace('\'', '"')),
-                () => DemoContract().Blend("ships.x", period: 2),
-                () => DemoContract().Blend("score", period: 2),
                 () => new MatchfleetClient("fleet.invalid", DemoContract()).Dispose(),
+                () => new MatchfleetClient("http://fleet.invalid", DemoContract(), new MatchfleetOptions { Token = "a\r\nb" }).Dispose(),
                 () => room.SetInput(new Json { ["y"] = 1 }),
                 () => room.SetInput(new Json { ["x"] = "left" }),
                 () => room.SetInput(new[] { double.NaN }),
             }.Select(Outcome));
         }
 
-        private static Contract DemoContract() => Contract.Parse(Demo.Replace('\'', '"'));
+        private static Contract DemoContract(string blending = "") => Contract.Parse(Demo.Replace("0.1", "0.1" + blending).Replace('\'', '"'));
         private static byte[] Snapshot(byte tick, int code = 15) => Record(2, new byte[] { tick, 0, 1, 0, 0xd5, 0x94, (byte)(code << 2 | 1) });
         private static Json Texts(IEnumerable<string> texts) => Json.List(texts.Select(text => (Json?)text));
     }

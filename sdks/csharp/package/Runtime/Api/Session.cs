@@ -110,7 +110,10 @@ namespace Matchfleet
             }
             void Take(string token)
             {
-                if (string.IsNullOrEmpty(token)) throw new MatchfleetException("not_signed_in", "The token source must give a token");
+                if (string.IsNullOrEmpty(token) || !Jwt.FitsHeader(token))
+                {
+                    throw new MatchfleetException("not_signed_in", "The token source must give a JWT, with no spaces or line ends");
+                }
                 answer.Resolve(studioToken = token);
             }
             loop.Deadline(answer, TokenTimeoutMs, () => answer.Reject(

@@ -41,10 +41,6 @@ namespace Matchfleet
         /// <summary>The least that a new row takes.</summary>
         public int RowBits { get; }
 
-        /// <summary>Its own columns, and those of its lists.</summary>
-        public IEnumerable<Scalar> AllColumns() =>
-            Columns.Concat(Sequences.Where(slot => slot.Items != null).SelectMany(slot => slot.Items!.AllColumns()));
-
         private Slot Place(Json field, string name, string path, int presence)
         {
             var slot = new Slot { Name = name, Path = path, Kind = field["kind"].Text, Index = columns.Count };

@@ -19,6 +19,8 @@ namespace Matchfleet
         private readonly double min, max = 1, precision = 1, decimalScale;
         /// <summary>Numbers lie on multiples of the precision, so that 0 is exact. Code 0 is this multiple.</summary>
         private readonly double firstMultiple;
+        /// <summary>0 stands for none.</summary>
+        private readonly double period, snapAbove;
 
         public Scalar(string path, Json field)
         {
@@ -36,7 +38,7 @@ namespace Matchfleet
             if (!(precision > 0 && maxCode is >= 0 and <= uint.MaxValue)) throw Contract.Invalid($"{path} needs from 1 to 2^32 values");
             MaxCode = (uint)maxCode;
             while (Bits < 32 && MaxCode >> Bits != 0) Bits++;
-            Blend(field["period"].Number, field["snapAbove"].Number);
+            (period, snapAbove) = (field["period"].Number, field["snapAbove"].Number);
         }
 
         public string Path { get; }
@@ -48,8 +50,6 @@ namespace Matchfleet
         public bool IsSmooth { get; }
         /// <summary>The column that says whether the nearest optional around this field is present, or -1.</summary>
         public int Presence { get; set; } = -1;
-        private double Period { get; set; }
-        private double SnapAbove { get; set; }
 
         /// <summary>Rounds and clamps.</summary>
         public uint CodeOf(double value) => (uint)Math.Clamp(Round(value / precision) - firstMultiple, 0, MaxCode);
@@ -81,15 +81,12 @@ namespace Matchfleet
             _ => throw new ArgumentException($"input.{Path} is of the kind {kind}, and cannot be {value}"),
         };
 
-        /// <summary>0 stands for none.</summary>
-        public void Blend(double period, double snapAbove) => (Period, SnapAbove) = (period, snapAbove);
-
         /// <summary>From one value to another, the short way round if the field has a period.</summary>
         public double Difference(double from, double to) =>
-            Period > 0 ? to - from - Period * Round((to - from) / Period) : to - from;
+            period > 0 ? to - from - period * Round((to - from) / period) : to - from;
 
         /// <summary>The part of a change that is shown gradually: all of it, or none of a jump.</summary>
-        public double Glide(double change) => SnapAbove > 0 && Math.Abs(change) > SnapAbove ? 0 : change;
+        public double Glide(double change) => snapAbove > 0 && Math.Abs(change) > snapAbove ? 0 : change;
 
         /// <summary>An error up to this comes of rounding alone.</summary>
         public double ToleranceAt(double value) => IsFloat ? Math.Max(1, Math.Abs(value)) * 1e-5 : precision;

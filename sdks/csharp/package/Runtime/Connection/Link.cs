@@ -96,6 +96,7 @@ namespace Matchfleet
                     else Receive(records.Control);
                     // The game hears of each record while the room still shows it.
                     parts.Loop.RunPosted();
+                    if (parts.Loop.IsDisposed) return;
                 }
             }
             catch (Exception error)

@@ -65,7 +65,7 @@ namespace Matchfleet
         public static Json List(IEnumerable<Json?> items) =>
             new(JsonKind.List, items: items.Select(item => item ?? Null).ToArray());
 
-        /// <exception cref="FormatException">It is not JSON, or nests more than 256 deep.</exception>
+        /// <exception cref="FormatException">It is not JSON, or nests more than 512 deep.</exception>
         public static Json Parse(string text) => new JsonReader(text).ReadAll();
 
         public bool Has(string key) => members != null && members.ContainsKey(key);

@@ -7,7 +7,8 @@ namespace Matchfleet
 {
     internal sealed class JsonReader
     {
-        public const int MaxDepth = 256;
+        /// <summary>A game's data may nest 500 deep, within a message or a page of results.</summary>
+        public const int MaxDepth = 512;
 
         private readonly string text;
         private int at;

@@ -1,10 +1,14 @@
 using System;
+using System.Linq;
 using System.Text;
 
 namespace Matchfleet
 {
     internal static class Jwt
     {
+        /// <summary>Whether it can stand in a header. The platform's refusal of one that cannot may quote it.</summary>
+        public static bool FitsHeader(string token) => token.All(unit => unit is > ' ' and <= '~');
+
         /// <summary>A claim, unverified. Null if the token has no such text.</summary>
         public static string? Claim(string? token, string name)
         {

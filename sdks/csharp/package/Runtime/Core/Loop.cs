@@ -26,7 +26,6 @@ namespace Matchfleet
         private readonly Queue<Action> nextPoll = new();
         private double polledAt;
         private bool isPolling;
-        private bool isDisposed;
 
         public Loop(Func<double> clock, Func<double> random, Action<Exception> onError)
         {
@@ -38,6 +37,7 @@ namespace Matchfleet
         public double Now { get; private set; }
         public Func<double> Random { get; }
         public List<Alarm> Alarms { get; } = new(32);
+        public bool IsDisposed { get; private set; }
 
         public void Poll()
         {
@@ -62,7 +62,7 @@ namespace Matchfleet
 
         public void Add(IPolled source)
         {
-            if (isDisposed) source.Dispose();
+            if (IsDisposed) source.Dispose();
             else sources.Add(source);
         }
 
@@ -72,11 +72,12 @@ namespace Matchfleet
         /// <summary>Call it only inside Poll, at a point where the SDK's state is whole.</summary>
         public void RunPosted()
         {
-            while (posted.Count > 0 && !isDisposed) Guard(posted.Dequeue());
+            while (posted.Count > 0 && !IsDisposed) Guard(posted.Dequeue());
         }
 
         public void Guard(Action action)
         {
+            if (IsDisposed) return;
             try
             {
                 action();
@@ -146,13 +147,13 @@ namespace Matchfleet
 
         public void Dispose()
         {
-            isDisposed = true;
+            IsDisposed = true;
             foreach (var source in sources.ToArray()) source.Dispose();
         }
 
         private Task<T> Complete<T>(Promise work, Func<T> result)
         {
-            if (isDisposed) return Task.FromException<T>(new ObjectDisposedException(nameof(MatchfleetClient)));
+            if (IsDisposed) return Task.FromException<T>(new ObjectDisposedException(nameof(MatchfleetClient)));
             var completion = new TaskCompletionSource<T>();
             work.OnCompleted(() => Post(() =>
             {
@@ -170,7 +171,7 @@ namespace Matchfleet
 
         private void PollSources()
         {
-            for (var index = 0; index < sources.Count && !isDisposed; index++)
+            for (var index = 0; index < sources.Count && !IsDisposed; index++)
             {
                 try
                 {
@@ -186,7 +187,7 @@ namespace Matchfleet
 
         private void RingAlarms()
         {
-            while (!isDisposed)
+            while (!IsDisposed)
             {
                 Alarm? first = null;
                 foreach (var alarm in Alarms)
