@@ -8,7 +8,7 @@ import { ARENA } from "../support/processes.js";
 import { Fleet, playlist } from "./fleet.fixture.js";
 import { DRIVERS, Player } from "./player.fixture.js";
 import { playThrough, startEach, SteadyPlay } from "./steady-play.fixture.js";
-import { PAGE_SCRIPT } from "./typescript.js";
+import { buildPageScript } from "./typescript.js";
 
 /* Every driver and a browser in one match of the arena, behind gateways. */
 
@@ -48,7 +48,7 @@ async function openBrowser() {
   page.on("pageerror", ({ message }) => player.fail(message));
   await page.exposeFunction("writeLine", (line) => player.readLine(line));
   await page.goto(`http://127.0.0.1:${await listen(site, 0, "127.0.0.1")}`);
-  await page.addScriptTag({ path: PAGE_SCRIPT });
+  await page.addScriptTag({ path: await buildPageScript() });
   return player;
 }
 
@@ -98,8 +98,7 @@ playThrough("a drain", clients, plays, {
 
 playThrough("a host's SIGKILL", clients, plays, {
   async fault() {
-    await fleet.replica.admin.undrain(first.id);
-    await fleet.hostBecomes(second, ({ rooms, unprotectedRooms }) => rooms === 1 && unprotectedRooms === 0);
+    await fleet.protect(second, () => fleet.replica.admin.undrain(first.id));
     await second.child.stop("SIGKILL");
   },
   isOver: ({ hostId }) => hostId === first.id,

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch-folder.js";
-import { curlRoot, run, SDK } from "./cpp.js";
+import { prefixOf, run, SDK } from "./cpp.js";
 
 const filesLike = (pattern: RegExp) =>
   readdirSync(SDK, { recursive: true, encoding: "utf8" })
@@ -23,9 +23,9 @@ test("clang-tidy finds nothing in the SDK", async () => {
     scratchFolder({ "all.cpp": `${all.join("")}#include "matchfleet/typed.h"\n` }),
     "all.cpp",
   );
-  const libraries = [join(await curlRoot(), "include"), dirname(dirname(await findProgram("nlohmann-json")))];
+  const [curl, json] = [await prefixOf("libcurl"), await prefixOf("nlohmann-json")];
   const flags = ["-std=c++17", "-fno-exceptions", "-fno-rtti", `-I${SDK}/include`, `-I${SDK}/src`];
-  flags.push(`-isystem${libraries[0]}`, `-idirafter${libraries[1]}`);
+  flags.push(`-isystem${curl}/include`, `-idirafter${json}/include`);
   const tidy = await findProgram("clang-tidy");
   expect(await run(tidy, ["--quiet", `--config-file=${SDK}/.clang-tidy`, unit, "--", ...flags])).toBe("");
 });

@@ -13,7 +13,7 @@ import { serve, writeCertificate } from "../support/front.js";
 import { Processes } from "../support/processes.js";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch-folder.js";
-import { build, buildProgram, curlRoot, OUTPUT, ROOT, run } from "./cpp.js";
+import { build, buildProgram, OUTPUT, prefixOf, ROOT, run } from "./cpp.js";
 
 const { contract } = buildGame(starter);
 const processes = new Processes();
@@ -44,7 +44,7 @@ test("the guide's program, built by the guide's commands, plays the starter game
   });
   symlinkSync(ROOT, join(game, "node_modules/matchfleet"));
   const PATH = dirname(await findProgram("cmake")) + delimiter + process.env.PATH;
-  const env = { ...process.env, PATH, CURL_ROOT: await curlRoot(), npm_config_offline: "true" };
+  const env = { ...process.env, PATH, CURL_ROOT: await prefixOf("libcurl"), npm_config_offline: "true" };
   const commands = blockOf("sh").replace("http://127.0.0.1:7700", url);
   expect(commands).toContain(url);
   const output = await run("sh", ["-ec", commands], { cwd: join(game, "client"), env });

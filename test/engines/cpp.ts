@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { findProgram } from "../support/programs.js";
@@ -24,21 +24,9 @@ export async function run(
   }
 }
 
-/** Where libcurl is installed. Debian 12's has no WebSocket, so it is conda-forge's unless CURL_ROOT names another. */
-export async function curlRoot(): Promise<string> {
-  const prefix = process.env.CURL_ROOT ?? join(ROOT, ".tools/curl");
-  if (process.env.CURL_ROOT === undefined && !existsSync(prefix))
-    await run("micromamba", [
-      "create",
-      "-qy",
-      "-p",
-      prefix,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      "libcurl>=8.14",
-    ]);
-  return prefix;
+/** Where a library is installed: the folder that has its `include`. */
+export async function prefixOf(library: "libcurl" | "nlohmann-json"): Promise<string> {
+  return join(await findProgram(library), "../../..");
 }
 
 /** Builds these targets of sdks/cpp/test, and gives their folder. An optimized build has the sanitizers too. */
@@ -49,8 +37,8 @@ export async function build(
   const [cmake, folder] = [await findProgram("cmake"), join(OUTPUT, kind)];
   const settings = {
     CMAKE_CXX_COMPILER: await findProgram(kind === "plain" ? "g++" : "clang++"),
-    CURL_ROOT: await curlRoot(),
-    nlohmann_json_ROOT: dirname(dirname(dirname(await findProgram("nlohmann-json")))),
+    CURL_ROOT: await prefixOf("libcurl"),
+    nlohmann_json_ROOT: await prefixOf("nlohmann-json"),
     MATCHFLEET_SANITIZE: kind !== "plain",
     CMAKE_CXX_FLAGS: kind === "optimized" ? "-O1" : "",
   };

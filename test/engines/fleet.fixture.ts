@@ -91,6 +91,13 @@ export class Fleet {
     });
   }
 
+  /** For a host whose rooms have just come. Its last heartbeat may be from before, and count none as unprotected. */
+  async protect(host, bringStandby) {
+    await this.hostBecomes(host, ({ unprotectedRooms }) => unprotectedRooms > 0);
+    await bringStandby();
+    await this.hostBecomes(host, ({ unprotectedRooms }) => unprotectedRooms === 0);
+  }
+
   private async addGateway(place) {
     const gateway = await this.processes.gateway(this.replica.internalUrl, ["--config", this.config]);
     const readiness = `http://127.0.0.1:${gateway.metricsPort}/readyz`;

@@ -23,8 +23,6 @@ beforeAll(async () => {
 });
 afterAll(() => fleet.stop());
 
-const isProtected = ({ rooms, unprotectedRooms }) => rooms > 0 && unprotectedRooms === 0;
-
 describe("a spectator", () => {
   beforeAll(() => shown.send({ type: "command", seq: 1, name: "add", args: {} }));
   test.concurrent.for(CLIENTS)("$name sees another's play, and has no part in it", async ({ name }) => {
@@ -50,8 +48,7 @@ playThrough("a move", CLIENTS, plays, {
 
 playThrough("a takeover from a host that is killed", CLIENTS, plays, {
   async fault() {
-    await fleet.replica.admin.undrain(first.id);
-    await fleet.hostBecomes(second, isProtected);
+    await fleet.protect(second, () => fleet.replica.admin.undrain(first.id));
     await second.child.stop("SIGKILL");
   },
   isOver: ({ hostId }) => hostId === first.id,
@@ -60,8 +57,7 @@ playThrough("a takeover from a host that is killed", CLIENTS, plays, {
 
 playThrough("a takeover from a host that freezes", CLIENTS, plays, {
   async fault() {
-    third = await fleet.addHost();
-    await fleet.hostBecomes(first, isProtected);
+    await fleet.protect(first, async () => (third = await fleet.addHost()));
     first.child.signal("SIGSTOP");
   },
   isOver: ({ hostId }) => hostId === third.id,

@@ -4,14 +4,14 @@ import type { Driver } from "./driver.js";
 
 const pathOf = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
-/** A script for a browser, which takes orders through two global functions. */
-export const PAGE_SCRIPT = pathOf("../../test-output/engines/typescript/page.js");
-
 async function bundle(name: string, options: BuildOptions): Promise<string> {
   const outfile = pathOf(`../../test-output/engines/typescript/${name}.js`);
   await build({ entryPoints: [pathOf(`typescript-driver/${name}.ts`)], outfile, bundle: true, ...options });
   return outfile;
 }
+
+/** A script for a browser, which takes orders through two global functions. Gives its path. */
+export const buildPageScript = (): Promise<string> => bundle("page", { platform: "browser" });
 
 export async function buildDrivers(): Promise<Driver[]> {
   const forNode: BuildOptions = { platform: "node", format: "esm", packages: "external" };
@@ -27,7 +27,6 @@ export async function buildDrivers(): Promise<Driver[]> {
     bundle("node", forNode),
     bundle("bare-runtime", forNode),
     bundle("cocos", forCocos),
-    bundle("page", { platform: "browser" }),
   ]);
   return [
     { name: "TypeScript", command: process.execPath, args: [inNode], speaksUdp: true },

@@ -1,8 +1,11 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import { PACKAGE_ALIASES } from "../support/package-aliases.js";
+import { chosenSdks, SDKS } from "./chosen-sdks.js";
 
-const OF_ONE_LANGUAGE = ["test/engines/{csharp,cpp}*.test.ts"];
+/** The files that run compilers, linters and generators. */
+const toolTestsOf = (sdks: string[]): string[] =>
+  ["generate", ...sdks].map((name) => `test/engines/${name === "typescript" ? "cocos" : name}*.test.ts`);
 
 export default defineConfig({
   root: fileURLToPath(new URL("../..", import.meta.url)),
@@ -19,7 +22,7 @@ export default defineConfig({
         test: {
           name: "conformance",
           include: ["test/engines/*.test.ts"],
-          exclude: OF_ONE_LANGUAGE,
+          exclude: toolTestsOf(SDKS),
           globalSetup: [
             "test/engines/install-toolchains.ts",
             "test/engines/build-drivers.ts",
@@ -31,7 +34,9 @@ export default defineConfig({
         extends: true,
         test: {
           name: "languages",
-          include: OF_ONE_LANGUAGE,
+          include: toolTestsOf(chosenSdks()),
+          // After the others, since a compiler can stretch a move's pause until it counts as a disconnect.
+          sequence: { groupOrder: 1 },
           globalSetup: ["test/engines/install-toolchains.ts"],
         },
       },

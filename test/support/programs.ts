@@ -40,6 +40,13 @@ const TOOLCHAINS = {
     packages: { "apt-get": "nlohmann-json3-dev", brew: "nlohmann-json", dnf: "json-devel" },
     isLibrary: true,
   },
+  // Debian 12's has no WebSocket.
+  libcurl: {
+    names: ["/opt/homebrew/opt/curl/include/curl/curl.h"],
+    packages: { micromamba: "libcurl>=8.14", brew: "curl" },
+    inPrefix: "include/curl/curl.h",
+    isLibrary: true,
+  },
 } satisfies Record<string, Program>;
 
 const PROGRAMS = {
@@ -178,12 +185,12 @@ function installCommands(
 function locate(name: ProgramName, machine: Machine): string | undefined {
   const { names, inPrefix = `bin/${name}`, isLibrary }: Program = PROGRAMS[name];
   const chosen = machine.env[variableFor(name)];
-  if (isLibrary) return chosen || names.find((header) => existsSync(header));
+  const candidates = [...names, join(machine.toolsFolder, name, inPrefix)];
+  if (isLibrary) return chosen || candidates.find((header) => existsSync(header));
   if (chosen) {
     if (!isProgram(chosen)) throw new Error(`${variableFor(name)} is ${chosen}, which is not a program.`);
     return chosen;
   }
-  const candidates = [...names, join(machine.toolsFolder, name, inPrefix)];
   return candidates.map((candidate) => onPath(candidate, machine)).find(Boolean);
 }
 
