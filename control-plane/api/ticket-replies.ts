@@ -27,5 +27,6 @@ export async function answerWithTicket(
     return opened;
   };
   const isAbandoned = (): boolean => request.socket.destroyed;
-  return (await openAndAwait(context, notices, { playerId, memberId, waitMs }, openAndKeep, isAbandoned)).ticket;
+  return (await openAndAwait(context, notices, { playerId, memberId, waitMs }, openAndKeep, isAbandoned))
+    .ticket;
 }

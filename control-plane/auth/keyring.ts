@@ -31,7 +31,9 @@ export const GUEST_AUDIENCE = "matchfleet:guest";
 const GUEST_ALGORITHM = "HS256";
 const MIN_SECRET_LENGTH = 32;
 
-const decode: (token: string) => { readonly header: { readonly kid?: unknown } } = createDecoder({ complete: true });
+const decode: (token: string) => { readonly header: { readonly kid?: unknown } } = createDecoder({
+  complete: true,
+});
 
 interface Keys {
   readonly kid: string;

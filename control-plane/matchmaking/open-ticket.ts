@@ -26,7 +26,16 @@ import {
 } from "../tickets/ticket.js";
 import { checkDraft, knownLatencies, type TicketDraft } from "./check-draft.js";
 import { openLatencies } from "./open-regions.js";
-import { checkedCounts, describeTicket, renewed, summarise, tallyQueue, type Opened, type QueueCounts, type TicketContext } from "./tickets.js";
+import {
+  checkedCounts,
+  describeTicket,
+  renewed,
+  summarise,
+  tallyQueue,
+  type Opened,
+  type QueueCounts,
+  type TicketContext,
+} from "./tickets.js";
 
 const GUARD_MS = 60_000;
 

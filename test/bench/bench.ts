@@ -34,7 +34,11 @@ const flags = new Command("npm run bench --")
   .option("--json", "print the report as JSON")
   .option("--chart <file>", "also draw the report as SVG")
   .option("--profile <trial>", `instead, write a CPU profile of this trial to ${PROFILES}/`)
-  .addOption(new Option("--part <name>", "the process to profile").choices(["host", "standby", "gateway"]).default("host"))
+  .addOption(
+    new Option("--part <name>", "the process to profile")
+      .choices(["host", "standby", "gateway"])
+      .default("host"),
+  )
   .parse()
   .opts<Flags>();
 

@@ -8,7 +8,12 @@ import { whilePlaying, type Play, type Timing } from "./play.js";
 const FUNCTIONS_LISTED = 30;
 
 /** Writes a CPU profile of one process in steady play, and lists where its main thread was busy. */
-export async function profileHost(play: Play, timing: Timing, file: string, part: "host" | "standby" | "gateway"): Promise<string> {
+export async function profileHost(
+  play: Play,
+  timing: Timing,
+  file: string,
+  part: "host" | "standby" | "gateway",
+): Promise<string> {
   const profile = await whilePlaying(play, timing, async ({ stage, standby }) => {
     const child = { ...stage, standby }[part];
     if (!child) throw new Error(`This trial has no ${part}.`);

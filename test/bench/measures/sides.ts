@@ -39,11 +39,18 @@ function loneServer(server: Program, crowd: Program, habits: Variant = {}): Side
     const port = await freePort();
     const tls = habits.overTls ? writeCertificate(rig.folder, "bench") : undefined;
     const host = await rig.startServer(server, { port, shape, tls });
-    return { url: `${tls ? "https" : "http"}://127.0.0.1:${port}`, crowd, habits, certFile: tls?.certFile, host };
+    return {
+      url: `${tls ? "https" : "http"}://127.0.0.1:${port}`,
+      crowd,
+      habits,
+      certFile: tls?.certFile,
+      host,
+    };
   };
 }
 
-export const colyseus = (variant?: Variant): Side => loneServer("colyseus-server.mjs", "colyseus-crowd.mjs", variant);
+export const colyseus = (variant?: Variant): Side =>
+  loneServer("colyseus-server.mjs", "colyseus-crowd.mjs", variant);
 export const floor = loneServer("floor-server.ts", "floor-crowd.ts");
 
 export function matchfleet({ crowd, behindGateway, overTls, ...habits }: Variant = {}): Side {
@@ -68,7 +75,11 @@ export function matchfleet({ crowd, behindGateway, overTls, ...habits }: Variant
       controlPlane: controlPlane.child,
       async addStandby() {
         const standby = await rig.startHost([controlPlane], ["--node", "two"]);
-        await eventually("all rooms are protected", async () => (await metric("unprotected_rooms")) === 0, PROTECT_MS);
+        await eventually(
+          "all rooms are protected",
+          async () => (await metric("unprotected_rooms")) === 0,
+          PROTECT_MS,
+        );
         return standby.child;
       },
       checkpointSeconds: () => metric("checkpoint_seconds_total"),
@@ -76,7 +87,12 @@ export function matchfleet({ crowd, behindGateway, overTls, ...habits }: Variant
   };
 }
 
-async function startGateway(rig: Rig, controlPlaneUrl: string, port: number, tls?: CertificatePaths): Promise<Child> {
+async function startGateway(
+  rig: Rig,
+  controlPlaneUrl: string,
+  port: number,
+  tls?: CertificatePaths,
+): Promise<Child> {
   const flags = ["--control-plane", controlPlaneUrl, "--port", String(port), "--metrics-port", "0"];
   if (tls) flags.push("--tls-cert", tls.certFile, "--tls-key", tls.keyFile);
   const child = rig.processes.spawn({

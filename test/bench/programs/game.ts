@@ -1,5 +1,15 @@
 import { defineGame, t } from "matchfleet/game";
-import { AIMS, drift, EDGE, fly, LARGE_TILES, newObject, newShip, SHAPES, STEPS_PER_SECOND } from "../workload.js";
+import {
+  AIMS,
+  drift,
+  EDGE,
+  fly,
+  LARGE_TILES,
+  newObject,
+  newShip,
+  SHAPES,
+  STEPS_PER_SECOND,
+} from "../workload.js";
 import type { ShapeName, Ship } from "../workload.js";
 import { noteStep } from "./step-log.js";
 

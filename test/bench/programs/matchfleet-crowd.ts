@@ -34,22 +34,24 @@ function withLateHello(transport: Transport, delayMs: number): Transport {
 const mice: (() => void)[] = [];
 setInterval(() => mice.forEach((move) => move()), 500 / STEPS_PER_SECOND);
 
-await runCrowd(async ({ url, shape, hasMouse, inputsPerPacket = 1, overUdp, phaseMs, onSnapshot, onLoss }) => {
-  const transport = withLateHello(overUdp ? udp() : webSocket, phaseMs);
-  const client = new FleetClient({ url, game, transport }, systemEnvironment());
-  await client.signInAsGuest("Bench");
-  const room = await client.queue(shape);
-  if (inputsPerPacket > 1) room.batchInputs(inputsPerPacket);
-  let aim = 0;
-  if (hasMouse) mice.push(() => room.setInput({ aim: ++aim % AIMS }));
-  room.on("snapshot", onSnapshot);
-  room.on("status", onLoss);
-  return {
-    steer: (controls) => room.setInput(controls),
-    inputsSent: () => room.stats.inputsSent,
-    sight() {
-      const { step, ships, objects } = room.view;
-      return { step, ships: ships.values(), objects: objects.values() };
-    },
-  };
-});
+await runCrowd(
+  async ({ url, shape, hasMouse, inputsPerPacket = 1, overUdp, phaseMs, onSnapshot, onLoss }) => {
+    const transport = withLateHello(overUdp ? udp() : webSocket, phaseMs);
+    const client = new FleetClient({ url, game, transport }, systemEnvironment());
+    await client.signInAsGuest("Bench");
+    const room = await client.queue(shape);
+    if (inputsPerPacket > 1) room.batchInputs(inputsPerPacket);
+    let aim = 0;
+    if (hasMouse) mice.push(() => room.setInput({ aim: ++aim % AIMS }));
+    room.on("snapshot", onSnapshot);
+    room.on("status", onLoss);
+    return {
+      steer: (controls) => room.setInput(controls),
+      inputsSent: () => room.stats.inputsSent,
+      sight() {
+        const { step, ships, objects } = room.view;
+        return { step, ships: ships.values(), objects: objects.values() };
+      },
+    };
+  },
+);
