@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 const require = createRequire(import.meta.url);
 
 /** Matches the package's public entry points. */
-export const PUBLIC_MODULE = /^matchfleet\/(?:game|client|udp|server|testing)$/;
+export const PUBLIC_MODULE = /^matchfleet\/(?:game|client|udp|cocos|server|testing)$/;
 
 /** The file behind a public entry point in the copy of Matchfleet that is running. */
 export function publicModuleFile(specifier: string): string {
