@@ -1,4 +1,5 @@
 import type { CancelTimer } from "../../protocol/clock.js";
+import { MatchfleetError } from "../../protocol/errors.js";
 import { ArchiveUnavailableError } from "../archive/database.js";
 import { StoreUnavailableError } from "../store/store.js";
 import type { Context } from "./context.js";
@@ -58,7 +59,9 @@ export function reportFailure(
   metrics.failures.inc({ work });
   // An outage is logged once, so the work that fails because of it is logged only for debugging.
   const isOutage = err instanceof StoreUnavailableError || err instanceof ArchiveUnavailableError;
-  logger[isOutage ? "debug" : "error"]({ err, work }, "background work failed");
+  // Work that keeps losing to other commits, as when a crowd enters one room, is tried again.
+  const isBusy = err instanceof MatchfleetError && err.code === "unavailable";
+  logger[isOutage ? "debug" : isBusy ? "warn" : "error"]({ err, work }, "background work failed");
 }
 
 /** Keeps a room that cannot start or move from being tried in a tight loop. */
