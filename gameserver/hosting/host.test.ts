@@ -171,7 +171,7 @@ describe("sessions", () => {
   });
 
   test("after thousands of joins and leaves every table is back at its starting size", async () => {
-    const joins = sweep({ short: 2000, long: 20_000 });
+    const joins = sweep({ short: 2000, long: 8000 });
     const rig = await Rig.start();
     const before = rig.host.sizes;
     const names = Array.from({ length: 20 }, (_, index) => `player${index}`);

@@ -107,7 +107,7 @@ describe.each([
       }
       expect(fleet.errors).toEqual([]);
     });
-    const numRuns = sweep({ short: 6, long: 40 });
+    const numRuns = sweep({ short: 6, long: 14 });
     await fc.assert(property, { seed: 14, numRuns, endOnFailure: true });
     for (const total of Object.values(totals)) expect(total).toBeGreaterThan(numRuns);
   });

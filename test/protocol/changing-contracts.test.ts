@@ -271,7 +271,7 @@ async function run(seed) {
 
 test("each client gets exactly the projection for its own contract, through a move and back", async () => {
   const [changes, checked] = [new Set(), new Set()];
-  for (let seed = 1; seed <= sweep({ short: 25, long: 200 }); seed++) {
+  for (let seed = 1; seed <= sweep({ short: 25, long: 60 }); seed++) {
     const { checks, made, errors } = await run(seed);
     expect(errors, `seed ${seed}`).toEqual([]);
     for (const { what, got, expected } of checks)

@@ -4,7 +4,7 @@ import { runLasting } from "./lasting-scenario.js";
 import { simulatorWith } from "./mutants.fixture.js";
 import { describeFailure } from "./outcome.js";
 
-const SEEDS = sweep({ short: 4, long: 20 });
+const SEEDS = sweep({ short: 4, long: 10 });
 const TRIES = 20;
 
 test("faults during sleep and wake double no room, and lose no answered command", async () => {

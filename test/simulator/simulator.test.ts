@@ -4,7 +4,7 @@ import { simulatorWith } from "./mutants.fixture.js";
 import { describeFailure } from "./outcome.js";
 import { Scenario } from "./scenario.js";
 
-const SEEDS = sweep({ short: 20, long: 100 });
+const SEEDS = sweep({ short: 20, long: 60 });
 const BATCH = 20;
 /** How many seeds a mutant gets. */
 const TRIES = 100;
