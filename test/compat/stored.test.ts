@@ -247,16 +247,17 @@ describe.for(releases)("what release $name stored", (release) => {
       const readFrom = (from: Api) =>
         Promise.all(routes.map((route) => from.call<{ ratings?: [] }>(`GET ${route}`)));
       const [results, { ratings }] = await readFrom(api);
-      const start = () =>
-        fleet.replica(present, [...replicaFlags, "--port", "0", "--internal-port", "0", "--postgres", url]);
+      const start = (flags = ["--postgres", url]) =>
+        fleet.replica(present, [...replicaFlags, "--port", "0", "--internal-port", "0", ...flags]);
+      const deputy = await start([]);
       const doomed = await start();
 
-      // It cannot lead yet. Once it does, it carries the ratings, and then waits for this lock.
+      // Two others have all the loops. Once they stop, it carries the ratings, and then waits for this lock.
       const client = new Client(url);
       await client.connect();
       await eventually(() => client.query("select from result_players"));
       await client.query("begin; lock table result_players");
-      await replica.child.stop("SIGTERM");
+      await Promise.all([replica, deputy].map(({ child }) => child.stop("SIGTERM")));
       await eventually(async () =>
         expect((await client.query("select from pg_locks where not granted")).rowCount).toBe(1),
       );
