@@ -77,10 +77,12 @@ export function planRoom(facts: RoomFacts): RoomPlan {
     if (last.result && !room.finished && !canSleep(room.spec))
       return { change: "result", room, result: last.result };
     // A second commit would put the room back to where it was then, under an epoch above its real owner's.
+    // A standby no longer has the copy, and refuses by itself.
     if (
       isReservedAt(room, hostId) &&
       room.state.target.arrivalId === last.arrivalId &&
-      room.state.kind !== "starting"
+      room.state.kind !== "starting" &&
+      last.arrivalId !== standbyOf(room)?.id
     )
       return { change: "abort", room, cause: "unavailable" };
   }

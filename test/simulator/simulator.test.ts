@@ -46,6 +46,7 @@ test.each([
   [149, "states at the checkpoint limit"],
   [151, "70 rooms"],
   [626, "a released host that wakes after its room was restored"],
+  [8556, "a takeover that the store loses after the room has left that standby"],
 ])("seed %i, with %s, breaks no promise", async (seed) => {
   const outcome = await new Scenario(seed).run();
   if (outcome.violations.length > 0) expect.fail(describeFailure(outcome));
