@@ -75,9 +75,11 @@ test("a watch that speaks is resumed with no new listing, and a silent one is re
 
   relay.freezesWatches = true;
   await api.call("DELETE", "/api/v1/nodes/n3");
+  // The clock must not end the watch before the event has reached the relay.
+  await vi.waitUntil(() => relay.withheld.includes('"DELETED"'), WAIT);
+  expect(list.items.has("n3")).toBe(true);
   await clock.advance(6000);
   await vi.waitUntil(() => !list.items.has("n3"), WAIT);
-  expect(relay.withheld).toContain('"DELETED"');
 });
 
 test("a refusal is logged with its cause", async () => {
