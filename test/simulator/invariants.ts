@@ -225,12 +225,12 @@ export class Invariants {
       return owner ? `${owner.hostId} ${owner.arrivalId}` : standby ? `${standby.hostId} ${standby.id}` : [];
     });
     const isOwners = [...owners, ...standbys].some((owner) => authors.has(owner));
-    // The store has lost the commit that made it the owner.
+    // A result counts though the store has lost the commit that made its author the owner. Nothing else does.
     const isLaterOwners = [...authors].some(
       (author) => Number(author.split(" ")[1]) > (records.at(-1)?.epoch ?? Infinity),
     );
     this.require(
-      isOwners || isLaterOwners,
+      isOwners || (isLaterOwners && what.startsWith("the result")),
       `${what} was accepted from ${[...authors].join(", ")}, and the owner is ${owners.at(-1)}`,
     );
   }
