@@ -273,8 +273,7 @@ export class InputSender {
       const firstSeq = this.firstNeededAbove(this.deliveredSeq);
       const count = Math.max(0, Math.min(this.lastNeededSeq + 1 - firstSeq, MAX_INPUTS_PER_MESSAGE));
       if (count === 0 && !this.isRedundant) return;
-      const dueOf = <Item>(all: Item[]): Item[] =>
-        count > 0 ? all.slice(firstSeq - this.lastSeq - 1).slice(0, count) : [];
+      const dueOf = <Item>(all: Item[]): Item[] => all.slice(firstSeq - this.lastSeq - 1).slice(0, count);
       if (count > 0) this.timed ??= { seq: this.lastNeededSeq, at: this.clock.elapsed() };
       if (!this.isRedundant) this.deliveredSeq = firstSeq + count - 1;
       this.listener.send(

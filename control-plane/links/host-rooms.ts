@@ -63,6 +63,7 @@ export class HostRooms {
   private orphans = new Map<string, Orphan & { sinceMs: number }>();
   /** Of rooms that the host has lately ended or let go of, in case the store forgets that after the host has. */
   private readonly lastReports = new Map<string, LastReport & { atMs: number }>();
+  /** Rooms that lately came from another host or from the store, and were not started here. */
   private readonly movedIn = new Map<string, { atMs: number }>();
   private readonly timers = new Map<string, CancelTimer>();
   private isStopped = false;
