@@ -2,7 +2,7 @@ import type { RoomOrder, StandbyGrant } from "../../runtime/link/messages.js";
 import { readSaved } from "../rooms/moves.js";
 import type { PlannedOrder } from "../rooms/plan-room.js";
 import { parkingOf } from "../rooms/room-state.js";
-import { standbyOf, type OwnedRoom, type ReservedRoom } from "../rooms/room.js";
+import { standbyOf, type OwnedRoom, type ReservedRoom, type RoomStandby } from "../rooms/room.js";
 import { joinToken, routeTo, type TokenContext } from "../rooms/seats.js";
 import type { Transaction } from "../store/transaction.js";
 
@@ -25,14 +25,16 @@ export async function completeOrder(
     const grant = context.signer.signGrant({ roomId, hostId: owner.hostId, epoch });
     return { type: "own", roomId, arrivalId: owner.arrivalId, epoch, grant };
   }
-  if (order.type === "standby")
-    return {
-      type: "standby",
-      roomId,
-      epoch,
-      replaces: order.replaces,
-      standby: await standbyGrant(context, order.room),
-    };
+  const standby = standbyOf(order.room);
+  if (order.type === "standby") {
+    const grant = standby && (await standbyGrant(context, order.room, standby));
+    return { type: "standby", roomId, epoch, replaces: order.replaces, standby: grant };
+  }
+  if (order.type === "retire") {
+    const { id, successor } = standby!;
+    const grant = successor && { successor: await standbyGrant(context, order.room, successor) };
+    return { type: "retire", roomId, standbyId: id, ...grant };
+  }
   // Each socket keeps its own generation, so that a redirect cannot displace a newer connection.
   const tokens = order.copy.players
     .filter(({ playerId, attached }) => attached && members.some((member) => member.playerId === playerId))
@@ -65,9 +67,11 @@ async function prepareOrder(
   return saved && { ...prepare, ...saved };
 }
 
-async function standbyGrant(context: TokenContext, room: OwnedRoom): Promise<StandbyGrant | null> {
-  const standby = standbyOf(room);
-  if (!standby) return null;
+async function standbyGrant(
+  context: TokenContext,
+  room: OwnedRoom,
+  standby: RoomStandby,
+): Promise<StandbyGrant> {
   const { id, hostId, url, peerUrl, isRemote, epoch } = standby;
   const now = Math.floor(context.clock.now() / 1000);
   const named = { jti: id, room: room.spec.id, epoch };

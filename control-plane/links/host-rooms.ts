@@ -28,7 +28,15 @@ import { abortReservation, commitReservation, storeExport } from "../rooms/moves
 import { adoptRoom, loseRoom, parkRoom, shelveRoom } from "../rooms/ownership.js";
 import { planRoom, type LastReport, type RoomChange } from "../rooms/plan-room.js";
 import { ownerOf } from "../rooms/room-state.js";
-import { isLasting, isOwnedBy, isReservedAt, rooms, saveRoom, type RoomRecord } from "../rooms/room.js";
+import {
+  isLasting,
+  isOwnedBy,
+  isReservedAt,
+  rooms,
+  saveRoom,
+  standbyOf,
+  type RoomRecord,
+} from "../rooms/room.js";
 import type { TokenContext } from "../rooms/seats.js";
 import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
@@ -350,6 +358,12 @@ async function apply(
       return void saveRoom(tx, plan.room, {
         standby: plan.standby && { ...plan.standby, id: context.newId() },
       });
+    case "nameSuccessor":
+      return void saveRoom(tx, plan.room, {
+        standby: { ...standbyOf(plan.room)!, successor: { ...plan.successor, id: context.newId() } },
+      });
+    case "handOver":
+      return void saveRoom(tx, plan.room, { standby: standbyOf(plan.room)!.successor });
     case "abort":
       return abortReservation(context, tx, plan.room, plan.cause, plan.detail);
     case "export":

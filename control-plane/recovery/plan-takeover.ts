@@ -49,6 +49,8 @@ export function planTakeover(facts: TakeoverFacts, mayHost = true): TakeoverChan
   const dismissal = (): TakeoverOrders => ({
     orders: [{ type: "dismiss", roomId: orphan!.roomId, standbyId: orphan!.standbyId }],
   });
+  // The owner may have reported that this successor has the room, so it may yet become the standby.
+  if (orphan && orphan.standbyId === standby?.successor?.id) return wait(RETRY_MS);
   if (orphan && !(isStandby && orphan.standbyId === standby.id))
     return { ...dismissal(), ...(isStandby && { againInMs: RETRY_MS }) };
   if (!room || !isStandby) return { orders: [] };

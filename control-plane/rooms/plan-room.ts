@@ -4,7 +4,13 @@ import { canSleep } from "../../runtime/room-rules.js";
 import type { AbortCause } from "../core/metrics.js";
 import type { StandbyHost } from "../fleet/host.js";
 import { memberOrders, newlySeated, withReportedPresence, withReportedSeating } from "./plan-members.js";
-import { planStandby, standbyToRetire, type StandbyChoice } from "./plan-standby.js";
+import {
+  planHandOver,
+  planStandby,
+  standbyToRetire,
+  type HandOver,
+  type StandbyChoice,
+} from "./plan-standby.js";
 import { parkingOf, silenceOf, targetOf } from "./room-state.js";
 import {
   isIn,
@@ -45,6 +51,7 @@ export type RoomChange =
   | { change: "adopt"; copy: RoomStatus }
   | { change: "commit"; room: ReservedRoom; isReplayed?: boolean }
   | { change: "standby"; room: OwnedRoom; standby: StandbyChoice | null }
+  | HandOver
   | { change: "abort"; room: ReservedRoom; cause: AbortCause; detail?: string }
   | { change: "export"; room: RoomIn<"moving">; checkpoint: Uint8Array }
   | { change: "park"; room: OwnedRoom; checkpoint: Uint8Array; why: Pick<RoomStatus, "return" | "sleep"> }
@@ -56,10 +63,11 @@ export type RoomChange =
 
 /** An order, or one that still needs a checkpoint or a signature. */
 export type PlannedOrder =
-  | Exclude<RoomOrder, { type: "prepare" | "own" | "redirect" | "standby" }>
+  | Exclude<RoomOrder, { type: "prepare" | "own" | "redirect" | "standby" | "retire" }>
   | { type: "standby"; room: OwnedRoom; replaces: string | undefined }
   | { type: "prepare"; room: ReservedRoom }
   | { type: "own"; room: OwnedRoom }
+  | { type: "retire"; room: OwnedRoom }
   | { type: "redirect"; room: OwnedRoom; copy: RoomStatus };
 
 export type RoomPlan = RoomChange | PlannedOrder[];
@@ -102,9 +110,12 @@ export function planRoom(facts: RoomFacts): RoomPlan {
     )
       return { change: "result", room, result: last.result };
     if (copy?.arrivalId !== room.state.owner.arrivalId) return { change: "lose", room };
-    const standby = facts.now >= room.holdUntil ? planStandby(room, copy, facts.standbys) : undefined;
-    if (standby !== undefined && (!owned || owned.epoch === room.epoch))
-      return { change: "standby", room, standby };
+    if (facts.now >= room.holdUntil && (!owned || owned.epoch === room.epoch)) {
+      const handOver = planHandOver(room, copy, facts.standbys);
+      if (handOver) return handOver;
+      const standby = planStandby(room, copy, facts.standbys);
+      if (standby !== undefined) return { change: "standby", room, standby };
+    }
     // A new room's seating goes in the commit that starts it, so that its first report as owned needs no other.
     const seating = !owned && !room.seating && withReportedSeating(room, copy, facts.now);
     if (seating) return { change: "members", room, members: room.members, seating };
@@ -176,8 +187,7 @@ function planForOwner({ now, standbys }: RoomFacts, room: OwnedRoom, copy: RoomS
   if (copy.stage === "running" && room.closing) orders.push({ type: "close", roomId, epoch });
   if (copy.stage === "running" && room.recalled && !target) orders.push({ type: "return", roomId, epoch });
   if (settled) orders.push(...standbyOrders(room, copy));
-  const retired = settled ? standbyToRetire(room, standbys) : undefined;
-  if (retired) orders.push({ type: "retire", roomId, standbyId: retired.id });
+  if (settled && standbyToRetire(room, standbys)) orders.push({ type: "retire", room });
   // A room with a standby gives no life sign of its own, and no checkpoint for a while, unless it is asked.
   if (copy.standby && (silenceOf(room) || !settled || !room.build.movable))
     orders.push({ type: "prove", roomId });

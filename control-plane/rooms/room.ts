@@ -75,6 +75,8 @@ export interface RoomStandby extends Omit<StandbyHost, "isLinked"> {
   readonly epoch: number;
   /** Hosts that the owner could not use. */
   readonly tried: readonly string[];
+  /** It is sent the room too, and takes this one's place once it has it. Until then it cannot take the room over. */
+  readonly successor?: RoomStandby;
 }
 
 export interface RoomRecord<Current extends RoomState = RoomState> {

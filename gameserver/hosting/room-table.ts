@@ -130,7 +130,7 @@ export class RoomTable implements LoaderOwner {
       case "standby":
         return copy.assignStandby(order);
       case "retire":
-        return copy.live?.protection.retire(order.standbyId);
+        return copy.live?.protection.retire(order.standbyId, order.successor);
       case "recorded":
         return copy.markRecorded();
     }

@@ -52,6 +52,15 @@ export class JournalStream implements StreamListener {
     return this.confirmedSync >= this.armSync;
   }
 
+  /** The standby may take the room over, or has once been able to. */
+  get wasArmed(): boolean {
+    return this.mayTakeOver || this.wasConfirmed;
+  }
+
+  get isOver(): boolean {
+    return this.stage === "refused" || this.stage === "lost";
+  }
+
   get isSlow(): boolean {
     return this.peer.isSlow;
   }

@@ -9,8 +9,22 @@ import type { Peers } from "./peers.js";
 const RETRY_MS = 2000;
 /** After this many tries the control plane is asked for a new pass. */
 const MAX_TRIES = 30;
+/** A successor that has not taken the room by then is given up, so that the old standby is free to stop. */
+const HAND_OVER_MS = 5000;
 
 type Trouble = NonNullable<RoomStatus["standby"]>["trouble"];
+
+interface Successor {
+  readonly grant: StandbyGrant;
+  readonly stream: JournalStream;
+  readonly sinceMs: number;
+}
+
+interface Held {
+  /** What each standby that could take the room over is to confirm. */
+  readonly syncs: readonly (readonly [JournalStream, number])[];
+  readonly action: () => void;
+}
 
 export interface ProtectionListener {
   /** `status` is different. */
@@ -24,18 +38,23 @@ export interface ProtectionListener {
 
 /**
  * An owner's side of a room's standby. While a standby may take the room over, whatever must not be taken back
- * waits here until that standby has it, has resigned, or has been dropped by the control plane.
+ * waits here until that standby has it, has resigned, or has been dropped by the control plane. During a hand-over
+ * the same holds for the standby's successor, since the control plane may put it in the standby's place at any time.
  */
 export class Protection {
   standby: StandbyGrant | null = null;
   /** The standby is dropped with the next checkpoint that the store gets. */
   isRetiring = false;
   private stream: JournalStream | null = null;
+  private successor: Successor | null = null;
+  /** The standby's and its successor's. */
+  private streams: readonly JournalStream[] = [];
+  private reportedSuccessor: string | undefined;
   private trouble: Trouble;
   private wasProtected = false;
   private tries = 0;
   private triedAtMs = 0;
-  private readonly held: { readonly sync: number; readonly action: () => void }[] = [];
+  private readonly held: Held[] = [];
 
   constructor(
     private readonly context: Pick<HostContext, "clock" | "logger" | "metrics">,
@@ -50,28 +69,39 @@ export class Protection {
   }
 
   get status(): RoomStatus["standby"] {
-    return this.standby ? { id: this.standby.id, ...(this.trouble && { trouble: this.trouble }) } : undefined;
+    const { standby, trouble, reportedSuccessor: successor } = this;
+    return standby
+      ? { id: standby.id, ...(trouble && { trouble }), ...(successor && { successor }) }
+      : undefined;
   }
 
   get takesCheckpoint(): boolean {
-    return this.stream?.takesCheckpoint === true;
+    return this.streams.some((stream) => stream.takesCheckpoint);
   }
 
   get needsCheckpoint(): boolean {
-    return this.stream?.needsCheckpoint === true && this.takesCheckpoint;
+    return this.streams.some((stream) => stream.needsCheckpoint && stream.takesCheckpoint);
   }
 
   /** Only once the drop of the last standby has committed, since it releases all that waits. */
   assign(standby: StandbyGrant | null): void {
-    this.end("end");
+    const kept = standby && this.successor?.grant.id === standby.id ? this.successor.stream : null;
+    this.end("end", kept);
     this.standby = standby;
     this.tries = 0;
-    if (standby) this.open(standby);
+    if (kept) this.judge();
+    else if (standby) this.open(standby);
     this.release();
   }
 
-  retire(standbyId: string): void {
-    this.isRetiring ||= this.standby?.id === standbyId;
+  retire(standbyId: string, successor?: StandbyGrant): void {
+    if (this.standby?.id !== standbyId || this.isRetiring) return;
+    if (!successor) this.isRetiring = true;
+    if (!successor || successor.id === this.successor?.grant.id) return;
+    this.successor?.stream.end("end");
+    const sinceMs = this.context.clock.elapsed();
+    this.use(this.stream, { grant: successor, stream: this.streamTo(successor), sinceMs });
+    this.judge();
   }
 
   /** Nothing that waits will happen. With `abandon`, the standby is to take the room over. */
@@ -83,25 +113,26 @@ export class Protection {
 
   /** Runs `action` once all that the room has done so far would outlast this host. Actions keep their order. */
   whenSafe(action: () => void): void {
-    if (!this.stream?.mayTakeOver && this.held.length === 0) return action();
-    this.held.push({ sync: this.stream?.sync() ?? 0, action });
+    const armed = this.streams.filter((stream) => stream.mayTakeOver);
+    if (armed.length === 0 && this.held.length === 0) return action();
+    this.held.push({ syncs: armed.map((stream) => [stream, stream.sync()]), action });
     this.peers.flushSoon();
   }
 
   addCheckpoint(checkpoint: Uint8Array, journal?: Uint8Array): void {
-    this.stream?.addCheckpoint(checkpoint, journal);
+    for (const stream of this.streams) if (stream.takesCheckpoint) stream.addCheckpoint(checkpoint, journal);
     this.peers.flushSoon();
   }
 
   /** For many rooms at once, ahead of one flush of `Peers`. */
   addEntries(): void {
-    this.stream?.addEntries();
+    for (const stream of this.streams) stream.addEntries();
   }
 
   /** Call it before players are sent anything, so that none sees further than the journal. */
   flush(): void {
     if (!this.stream) return;
-    this.stream.addEntries();
+    this.addEntries();
     this.peers.flush();
   }
 
@@ -113,32 +144,46 @@ export class Protection {
   /** Call it often. */
   watch(): void {
     const { standby, stream } = this;
+    if (this.successor) this.judge();
     if (!standby || !stream || stream.mayTakeOver || this.trouble === "failed") return;
     if (this.context.clock.elapsed() - this.triedAtMs < RETRY_MS) return;
-    if (stream.stage === "refused" || stream.stage === "lost") this.open(standby);
+    if (stream.isOver) this.open(standby);
     this.judge();
   }
 
   private open(standby: StandbyGrant): void {
     this.tries++;
     this.triedAtMs = this.context.clock.elapsed();
-    this.stream = new JournalStream(this.room, this.peers.to(standby.peerUrl, standby.pass), standby, {
+    this.use(this.streamTo(standby), this.successor);
+  }
+
+  private streamTo(grant: StandbyGrant): JournalStream {
+    this.peers.flushSoon();
+    return new JournalStream(this.room, this.peers.to(grant.peerUrl, grant.pass), grant, {
       changed: () => this.judge(),
       gotPass: (playerId, pass) => this.listener.gotPass(playerId, pass),
     });
-    this.peers.flushSoon();
   }
 
-  private end(how: "end" | "abandon"): void {
-    this.stream?.end(how);
+  private use(stream: JournalStream | null, successor: Successor | null): void {
+    [this.stream, this.successor] = [stream, successor];
+    this.streams = [stream, successor?.stream].filter((each) => each != null);
+  }
+
+  /** Ends every stream but `kept`, which becomes the standby's. */
+  private end(how: "end" | "abandon", kept: JournalStream | null = null): void {
+    for (const stream of this.streams) if (stream !== kept) stream.end(how);
     if (this.stream) this.peers.flushSoon();
-    [this.stream, this.trouble, this.wasProtected, this.isRetiring] = [null, undefined, false, false];
+    this.use(kept, null);
+    [this.trouble, this.reportedSuccessor] = [undefined, undefined];
+    [this.wasProtected, this.isRetiring] = [false, false];
   }
 
   private judge(): void {
     const stream = this.stream!;
-    if (stream.stage === "sealed") return this.listener.sealed();
-    const trouble = this.troubleOf(stream);
+    if (this.streams.some(({ stage }) => stage === "sealed")) return this.listener.sealed();
+    const isSuccessorLost = this.judgeSuccessor();
+    const trouble = isSuccessorLost ? "failed" : this.troubleOf(stream);
     if (trouble !== this.trouble) {
       if (this.isProtected) this.context.metrics.standbyFailures.inc();
       if (stream.cause)
@@ -156,9 +201,27 @@ export class Protection {
     this.release();
   }
 
+  /** Gives whether the successor has failed too late to be given up without the control plane. */
+  private judgeSuccessor(): boolean {
+    if (!this.successor) return false;
+    const { grant, stream, sinceMs } = this.successor;
+    const hasFailed = stream.wasArmed && (stream.isOver || stream.isSlow);
+    const reported = stream.wasConfirmed && !hasFailed ? grant.id : undefined;
+    if (!stream.wasArmed && (stream.isOver || this.context.clock.elapsed() - sinceMs >= HAND_OVER_MS)) {
+      stream.end("end");
+      this.use(this.stream, null);
+      this.isRetiring = true;
+    }
+    if (reported !== this.reportedSuccessor) {
+      this.reportedSuccessor = reported;
+      this.listener.changed();
+    }
+    return hasFailed;
+  }
+
   private troubleOf(stream: JournalStream): Trouble {
-    const isOver = stream.stage === "refused" || stream.stage === "lost";
-    if (stream.mayTakeOver || stream.wasConfirmed) return isOver || stream.isSlow ? "failed" : undefined;
+    const { isOver } = stream;
+    if (stream.wasArmed) return isOver || stream.isSlow ? "failed" : undefined;
     if (isOver && this.tries >= MAX_TRIES) return "failed";
     const isLate = this.tries > 1 || this.context.clock.elapsed() - this.triedAtMs >= RETRY_MS;
     return isOver || (isLate && stream.stage === "opening") ? "unreachable" : undefined;
@@ -166,7 +229,8 @@ export class Protection {
 
   private release(): void {
     const { held } = this;
-    while (held[0] && (!this.stream?.mayTakeOver || this.stream.hasConfirmed(held[0].sync)))
-      held.shift()!.action();
+    const isSettled = ([stream, sync]: Held["syncs"][number]): boolean =>
+      !this.streams.includes(stream) || !stream.mayTakeOver || stream.hasConfirmed(sync);
+    while (held[0]?.syncs.every(isSettled)) held.shift()!.action();
   }
 }

@@ -309,8 +309,8 @@ export type RoomOrder =
   | { type: "recorded"; roomId: string }
   /** Stop waiting for the standby `replaces`, whose drop has committed, and use this one. */
   | { type: "standby"; roomId: string; epoch: number; replaces?: string; standby: StandbyGrant | null }
-  /** This standby works, but is to be replaced. Store a checkpoint that says so. */
-  | { type: "retire"; roomId: string; standbyId: string }
+  /** This standby works, but is to be replaced. Send the room to its successor too, or else store a checkpoint that says so. */
+  | { type: "retire"; roomId: string; standbyId: string; successor?: StandbyGrant }
   /** A checkpoint did not reach the store. */
   | { type: "unstored"; roomId: string }
   /** Give a life sign of this room now, and a checkpoint soon. */

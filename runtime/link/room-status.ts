@@ -195,6 +195,8 @@ export const RoomStatus = Type.Object({
       id: Id,
       /** `unreachable`: it has yet to take the room's journal. `failed`: it must be dropped, and replies may be waiting. */
       trouble: Type.Optional(oneOf(["unreachable", "failed"])),
+      /** The successor that has the room too. Replies wait for both. */
+      successor: Type.Optional(Id),
     }),
   ),
   /** While `frozen`: the room exactly as it stands. With a transfer link, that carries it instead. */

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
-import { dirname } from "node:path";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { Matchfleet } from "../../client/index.js";
 import { udp } from "../../client/udp/index.js";
@@ -18,7 +18,7 @@ const CALM_MS = 2000;
 const HOSTS = 4;
 /** A match with less time left is replaced, or it could end by itself during a strike. */
 const LAST_SECONDS = 30;
-const LOG_FILE = "test-output/chaos.log";
+const LOG_FOLDER = "test-output/chaos";
 
 export const PATHS = ["direct", "gateway", "udp"] as const;
 export type Path = (typeof PATHS)[number];
@@ -52,12 +52,13 @@ async function withCrowd<Result>(
   }
 }
 
-/** Of the last trial. */
+/** Each trial's under the time at which it ended, so that a rare fault's log outlasts the next run. */
 function saveLogs({ replicas, hosts }: RedisFleet): void {
-  mkdirSync(dirname(LOG_FILE), { recursive: true });
+  mkdirSync(LOG_FOLDER, { recursive: true });
   const entries = [...replicas, ...hosts].flatMap(({ child }) => logEntries(child));
   entries.sort((one, other) => Number(one.time) - Number(other.time));
-  writeFileSync(LOG_FILE, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+  const file = join(LOG_FOLDER, `${new Date().toISOString().replaceAll(":", "-")}.log`);
+  writeFileSync(file, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }
 
 function asOperator(fleet: RedisFleet, path: string): Promise<Response> {

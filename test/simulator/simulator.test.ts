@@ -121,8 +121,8 @@ test.each([
   {
     fault: "an owner that stops waiting before the drop has committed",
     file: "standby/protection.ts",
-    right: "|| this.stream.hasConfirmed(held[0].sync)",
-    wrong: '|| this.trouble === "failed" || this.stream.hasConfirmed(held[0].sync)',
+    right: "|| stream.hasConfirmed(sync)",
+    wrong: '|| this.trouble === "failed" || stream.hasConfirmed(sync)',
     symptom: /had two owners/,
     seed: 3,
     stride: 1,

@@ -45,18 +45,27 @@ function freeze(scenario: Run, { machine }: SimHost): void {
   scenario.later(() => machine.resume(), 400 + 1100 * scenario.fleet.random());
 }
 
-/** The store fails over soon after the next such commit, to a replica that lacks it. */
-function loseNext(scenario: Run, isMeant: (was: RoomRecord, is: RoomRecord) => boolean): void {
+type CommitFilter = (was: RoomRecord, is: RoomRecord) => boolean;
+
+/** Acts on the next such commit, if one comes soon. */
+function afterNext(scenario: Run, isMeant: CommitFilter, act: (is: RoomRecord) => void): void {
   const { watchers } = scenario.invariants;
   const watch = (was: RoomRecord, is: RoomRecord): void => {
     if (!isMeant(was, is)) return;
     watchers.delete(watch);
-    const afterMs = 1000 * scenario.fleet.random() ** 3;
-    const lose = (): void => scenario.loseWrites(afterMs + 1);
-    scenario.later(() => scenario.inflict(`the store loses a commit of ${is.spec.id}`, lose), afterMs);
+    act(is);
   };
   watchers.add(watch);
   scenario.later(() => watchers.delete(watch), 2500);
+}
+
+/** The store fails over soon after the next such commit, to a replica that lacks it. */
+function loseNext(scenario: Run, isMeant: CommitFilter): void {
+  afterNext(scenario, isMeant, ({ spec }) => {
+    const afterMs = 1000 * scenario.fleet.random() ** 3;
+    const lose = (): void => scenario.loseWrites(afterMs + 1);
+    scenario.later(() => scenario.inflict(`the store loses a commit of ${spec.id}`, lose), afterMs);
+  });
 }
 
 /** Each is one fault, and calls for a takeover. */
@@ -69,6 +78,17 @@ export const OWNER_FAULTS: Record<string, Fault> = {
       owner.machine.kill("vanish");
       scenario.later(() => scenario.addHost());
     }, 1500 * fleet.random());
+  }),
+  "an owner fails as its standby hands over": ofPair((scenario, { owner, standby }) => {
+    drain(scenario, standby);
+    afterNext(
+      scenario,
+      (_, is) => ownerOf(is)?.hostId === owner.id && !!standbyOf(is)?.successor,
+      () => {
+        const strike = scenario.happens(0.7) ? crash : freeze;
+        scenario.later(() => strike(scenario, owner), 150 * scenario.fleet.random());
+      },
+    );
   }),
   "an owner freezes and wakes": ofPair((scenario, { owner }) => freeze(scenario, owner)),
   "an owner is cut off from everyone": ofPair((scenario, { owner }) => {
@@ -136,6 +156,11 @@ export const DOUBLE_STANDBY_FAULTS: Record<string, Fault> = {
     });
     if (scenario.happens(0.5))
       scenario.later(() => crash(scenario, pair.owner), 600 + 1500 * scenario.fleet.random());
+  }),
+  "the store loses a hand-over": ofPair((scenario, { owner, standby }) => {
+    drain(scenario, standby);
+    loseNext(scenario, (was, is) => !!standbyOf(was)?.successor && !standbyOf(is)?.successor);
+    if (scenario.happens(0.5)) scenario.later(() => crash(scenario, owner), 2500 * scenario.fleet.random());
   }),
   "the store loses a takeover": ofPair((scenario, { owner }) => {
     (scenario.happens(0.5) ? crash : freeze)(scenario, owner);
