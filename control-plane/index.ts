@@ -21,6 +21,7 @@ import { closeAwakeRooms } from "./lasting/sleep.js";
 import { createLinkServer, keyGate, regionLinks, type GatewayGate } from "./links/link-server.js";
 import { Replica } from "./replica.js";
 import { webhookSender, type WebhookTarget } from "./results/webhook.js";
+import { beginWithBuild } from "./rollouts/commands.js";
 import { MemoryStore } from "./store/memory-store.js";
 import { RedisStore } from "./store/redis-store.js";
 
@@ -62,6 +63,8 @@ export interface ControlPlaneOptions {
 export interface RunningControlPlane {
   readonly url: string;
   readonly internalUrl: string;
+  /** Without it, every build that comes before the fleet has settled counts as proven. */
+  beginWithBuild(version: string): Promise<void>;
   /** For a fleet that is about to stop as a whole. Gives how many rooms and results did not reach the archive in time. */
   putRoomsToSleep(): Promise<number>;
   stop(): Promise<void>;
@@ -129,7 +132,13 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<R
     await stop();
     throw error;
   }
-  return { url: urlOf("http", api.server), internalUrl: urlOf("ws", linkServer), putRoomsToSleep, stop };
+  return {
+    url: urlOf("http", api.server),
+    internalUrl: urlOf("ws", linkServer),
+    beginWithBuild: (version) => beginWithBuild(store, version),
+    putRoomsToSleep,
+    stop,
+  };
 }
 
 async function archiveFor({

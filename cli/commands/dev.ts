@@ -140,7 +140,9 @@ export async function dev(gamePath: string | undefined, flags: DevFlags): Promis
   }, logger);
   process.once("SIGHUP", () => stop(0));
 
+  const firstVersion = build().version;
   const hostIds = await supervisor.start();
+  await controlPlane.beginWithBuild(firstVersion);
   console.log(`Matchfleet is running at ${controlPlane.url}`);
   console.log(`  Hosts:     ${hostIds.join(", ")}`);
   if (inspector) console.log(`  Debugger:  ${inspector.address} (attach from chrome://inspect or VS Code)`);

@@ -67,6 +67,14 @@ export function commandRollout(
   });
 }
 
+/** Takes this build as proven, and so every other as new, unless the store already knows of builds. */
+export function beginWithBuild(store: CommandContext["store"], version: string): Promise<void> {
+  return transact(store, async (tx) => {
+    if (await tx.get(builds, THE_FLEET)) return;
+    tx.put(builds, THE_FLEET, { proven: [version], unproven: [], trial: null });
+  });
+}
+
 function obeyed(
   { clock, settings }: CommandContext,
   command: RolloutCommand,

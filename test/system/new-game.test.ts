@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -97,6 +97,8 @@ test("a save moves the running match to the new code, and a broken one leaves it
   const source = readFileSync(join(folder, "game.ts"), "utf8");
   const save = (text) => writeFileSync(join(folder, "game.ts"), text);
   const inStep = (code) => source.replace("if (phase !==", `${code}; if (phase !==`);
+  // So that the first saves come before the fleet has settled, as they may on a fast machine.
+  appendFileSync(join(folder, "matchfleet.yaml"), "fleet: { settleSeconds: 8 }\n");
   const dev = await processes.dev({ game: folder, args: ["--hosts", "1"] });
   const enter = async (name) => {
     const fleet = new Matchfleet({ url: dev.url, game: starter });
