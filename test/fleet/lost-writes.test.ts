@@ -136,3 +136,20 @@ test("a match keeps its result if the store loses both that and the move before 
   await fleet.time.advance(60_000);
   expect(await fleet.result(room.id)).toMatchObject({ outcome, ticks });
 });
+
+test("a restore that the store goes back to is not made again while the room's owner has yet to report", async () => {
+  const { fleet, room, rewind } = await duelWithRewind(({ state }) => state.kind === "parked");
+  fleet.hosts[0].machine.kill();
+  await fleet.time.advance(4000);
+  const owner = fleet.addHost();
+  await fleet.until("the room is restored", () => room.stats.rewinds === 1);
+  const heal = fleet.network.cutOff(owner.machine, "replica");
+  rewind();
+  const free = fleet.addHost();
+  await fleet.time.advance(1500);
+  expect(free.copies).toEqual([]);
+  heal();
+  await fleet.time.advance(10_000);
+  expect(fleet.runners(room.id)).toEqual([owner.id]);
+  expect(room.stats.rewinds).toBe(1);
+});
