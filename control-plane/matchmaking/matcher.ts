@@ -24,7 +24,8 @@ const WAKES_PER_PASS = 2000;
 const TRIES_PER_PASS = 256;
 const BACKFILLS_PER_PASS = 64;
 const ROOMS_PER_COMMIT = 32;
-const AUDIT_MS = 200;
+/** Audits make up for lost notices. Each reads every playlist's queue, which is most of what an idle replica asks of the store. */
+const AUDIT_MS = { waiting: 200, idle: 1000 };
 
 type MatcherContext = RoomContext & Pick<Context, "newId" | "newSeed" | "store">;
 
@@ -51,7 +52,7 @@ export class Matcher {
   private readonly queue: IndexWatcher<TicketRecord>;
   private readonly vacancies: IndexWatcher<RoomRecord>;
   private readonly fleet: HostCache;
-  private auditAt = 0;
+  private auditedAt = -Infinity;
 
   constructor(
     private readonly context: MatcherContext,
@@ -87,8 +88,9 @@ export class Matcher {
   /** Matches what it can. Calls must not overlap. Returns whether there is more to do at once. */
   async pass(): Promise<boolean> {
     const { clock } = this.context;
-    const isAuditDue = clock.elapsed() >= this.auditAt;
-    if (isAuditDue) this.auditAt = clock.elapsed() + AUDIT_MS;
+    const isAuditDue =
+      clock.elapsed() - this.auditedAt >= AUDIT_MS[this.list.hasTickets ? "waiting" : "idle"];
+    if (isAuditDue) this.auditedAt = clock.elapsed();
     await this.vacancies.update(isAuditDue);
     await this.queue.update(isAuditDue);
     // The oldest tickets are matched first, so matching waits until all have been read.

@@ -102,7 +102,10 @@ describe("matching is shared", () => {
     const { play, calls } = await open();
     const pools = Array.from({ length: 16 }, (_, at) => [at % 2 ? "a" : "b"]);
     await play(pools, 30);
-    expect(calls.lost).toBeGreaterThan(0);
+    const early = calls.lost;
+    expect(early).toBeGreaterThan(0);
+    await play(pools, 30);
+    expect(calls.lost).toBe(early);
     expect(calls.lost).toBeLessThan(calls.won / 10);
   });
 });
