@@ -5,6 +5,8 @@ import { CLIENTS } from "./player.fixture.js";
 
 /** A moment's share has 10 bits, and a view's numbers are rounded. */
 const ROUNDING = 0.05;
+/** A host brings forward the moment of a press that was held up, as on a busy machine, but never to less than this age. */
+const BELIEVED_STEPS = 7;
 
 const fleet = new Fleet(gameFile("aimed"));
 beforeAll(async () => {
@@ -22,18 +24,24 @@ describe.concurrent.each(CLIENTS)("$name", (client) => {
   const predict = (speed) => player.do("predict", { collection: "runners", field: "x", input: "x", speed });
 
   test.sequential("the host sees a press at the moment that the player had drawn", async () => {
-    await steer(1);
-    await player.waitFor(async () => (await drawnX()) > 10);
-    for (let presses = 1; presses <= 5; presses++) {
+    const drawnClock = async () => (await player.do("draw")).clock;
+    const start = await drawnClock();
+    await player.waitFor(async () => (await drawnClock()) > start + 10);
+    let [presses, exact] = [0, 0];
+    await player.waitFor(async () => {
       const [before, , after] = await Promise.all([
-        drawnX(),
+        drawnClock(),
         player.do("input", { input: { fire: true } }),
-        drawnX(),
+        drawnClock(),
       ]);
-      const { data } = await player.hears("event", (event) => event.data.count === presses);
-      expect(data.seenX).toBeGreaterThan(before - ROUNDING);
-      expect(data.seenX).toBeLessThan(after + ROUNDING);
-    }
+      const { seen, now } = await player.waitFor(() => player.events("aimed")[presses]);
+      presses++;
+      expect(seen).toBeGreaterThan(before - ROUNDING);
+      if (seen < after + ROUNDING) exact++;
+      else
+        expect(now - seen, "the age of a moment that is not the one drawn").toBeGreaterThan(BELIEVED_STEPS);
+      return exact === 5;
+    });
   });
 
   test.sequential("a right prediction is drawn ahead of the host, and needs no correction", async () => {

@@ -14,6 +14,7 @@ import { Processes } from "../support/processes.js";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch-folder.js";
 import { build, buildProgram, OUTPUT, prefixOf, ROOT, run } from "./cpp.js";
+import { PATIENT_HOST } from "./patient-host.js";
 
 const { contract } = buildGame(starter);
 const processes = new Processes();
@@ -23,7 +24,7 @@ beforeAll(async () => {
   const config = join(OUTPUT, "matchfleet.yaml");
   const duel = { teams: 2, teamSize: 1, botFillSeconds: 0, backfill: false, rules: { countdownSeconds: 0 } };
   mkdirSync(OUTPUT, { recursive: true });
-  writeFileSync(config, JSON.stringify({ playlists: { duel } }));
+  writeFileSync(config, JSON.stringify({ playlists: { duel }, host: PATIENT_HOST }));
   ({ url } = await processes.dev({
     game: join(ROOT, "examples/starter"),
     args: ["--hosts", "1", "--config", config],

@@ -12,6 +12,7 @@ import { Processes } from "../support/processes.js";
 import { findProgram } from "../support/programs.js";
 import { compile, pathOf, programOf, run, RUNTIMES, SDK_SOURCES, sourcesIn } from "./csharp-build.js";
 import game from "./csharp/typed-game.js";
+import { PATIENT_HOST } from "./patient-host.js";
 
 const OUTPUT = pathOf("test-output/engines/csharp");
 const SAMPLE = pathOf("sdks/csharp/package/Samples~/FirstMatch");
@@ -72,6 +73,8 @@ export async function setUp() {
   );
   const sources = [
     ...sourcesIn("test/engines/csharp/Checks"),
+    // It is internal, and one scene dials with it.
+    pathOf("sdks/csharp/package/Runtime/Network/MonoWebSocket.cs"),
     `${SAMPLE}/Coins.cs`,
     `${SAMPLE}/FirstMatch.cs`,
   ];
@@ -86,8 +89,12 @@ export async function setUp() {
   const playlists = {
     solo: { teams: 1, teamSize: 1, backfill: false, rules },
     duel: { teams: 2, teamSize: 1 },
+    // Too large for the scenes that search at once to fill it.
+    crowd: { teams: 2, teamSize: 8, botFillSeconds: 600 },
   };
-  const args = ["--hosts", "1", "--config", write("matchfleet.yaml", JSON.stringify({ playlists }))];
+  // One scene waits until the host hangs up.
+  const host = { ...PATIENT_HOST, sockets: { ...PATIENT_HOST.sockets, silenceSeconds: 8 } };
+  const args = ["--hosts", "1", "--config", write("matchfleet.yaml", JSON.stringify({ playlists, host }))];
   urls.echo = await startEchoServer();
   urls.typed = (await processes.dev({ game: pathOf("test/engines/csharp/typed-game.ts"), args })).url;
   urls.starter = (await processes.dev({ game: pathOf("examples/starter"), args })).url;

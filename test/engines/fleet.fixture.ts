@@ -12,7 +12,8 @@ import { GATEWAY_KEY, Processes } from "../support/processes.js";
 import { startRedis } from "../support/redis.js";
 import { caller } from "../support/rest.js";
 import { Front } from "./front.fixture.js";
-import { Player, type Client } from "./player.fixture.js";
+import { PATIENT_HOST } from "./patient-host.js";
+import { Player, WAIT_MS, type Client } from "./player.fixture.js";
 
 const JWT_SECRET = "a secret that the studio shares with the fleet";
 const JWT_FLAGS = ["--jwt-secret", JWT_SECRET, "--jwt-issuer", "studio", "--jwt-audience", "probe"];
@@ -21,13 +22,14 @@ export const gameFile = (name) => fileURLToPath(new URL(`games/${name}.ts`, impo
 
 /** One team of this size, whose play starts at once and has no bots. */
 export function playlist(teamSize, { rules = {}, ...others } = {}) {
-  const quick = { countdownSeconds: 0, lingerSeconds: 0.5, onDisconnect: "hold", graceSeconds: 600 };
+  const quick = { countdownSeconds: 0, lingerSeconds: 2 };
+  const patient = { arrivalSeconds: 600, onDisconnect: "hold", graceSeconds: 600 };
   return {
     teams: 1,
     teamSize,
     botFillSeconds: 600,
     backfill: false,
-    rules: { ...quick, ...rules },
+    rules: { ...quick, ...patient, ...rules },
     ...others,
   };
 }
@@ -58,7 +60,8 @@ export class Fleet {
     const usual = {
       api: { guestsPerMinute: 100_000 },
       gateway: { unreadySeconds: 0, handoverSeconds: 0.5 },
-      host: { moves: { spreadSeconds: 0 } },
+      host: PATIENT_HOST,
+      matchmaking: { ticketIdleSeconds: 600, reservationSeconds: 60 },
       rollout: { steps: [] },
       playlists: { solo: playlist(1) },
     };
@@ -85,10 +88,11 @@ export class Fleet {
   }
 
   hostBecomes({ id }, holds) {
-    return eventually(`${id}: ${holds}`, async () => {
+    const isSo = async () => {
       const listing = await this.replica.admin.host(id);
       return listing && holds(listing);
-    });
+    };
+    return eventually(`${id}: ${holds}`, isSo, WAIT_MS);
   }
 
   /** For a host whose rooms have just come. Its last heartbeat may be from before, and count none as unprotected. */
@@ -101,7 +105,7 @@ export class Fleet {
   private async addGateway(place) {
     const gateway = await this.processes.gateway(this.replica.internalUrl, ["--config", this.config]);
     const readiness = `http://127.0.0.1:${gateway.metricsPort}/readyz`;
-    await eventually("a gateway is ready", async () => (await fetch(readiness)).ok);
+    await eventually("a gateway is ready", async () => (await fetch(readiness)).ok, WAIT_MS);
     this.front.ports[place] = gateway.port;
     return gateway;
   }

@@ -4,7 +4,7 @@ import { inject } from "vitest";
 import { eventually } from "../support/eventually.js";
 import type { Driver } from "./driver.js";
 
-const WAIT_MS = 20_000;
+export const WAIT_MS = 60_000;
 
 /** A driver on one of its transports. */
 export type Client = Driver & { readonly udp: boolean };

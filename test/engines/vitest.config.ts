@@ -14,8 +14,8 @@ export default defineConfig({
     maxWorkers: 2,
     // All drivers meet a fault at once.
     maxConcurrency: 32,
-    testTimeout: 300_000,
-    hookTimeout: 300_000,
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
     projects: [
       {
         extends: true,

@@ -18,7 +18,7 @@ export default defineGame({
   view: { runners: t.collection({ x: place, presses: count, adds: count, skin: t.text(20) }) },
   commands: { add: {}, echo: parcel, decline: {}, chime: { times: t.int(1, 100) }, finish: {} },
   replies: { add: { count }, echo: parcel },
-  events: { pressed: { count, seenX: t.float() }, added: { count }, chimed: { count } },
+  events: { pressed: { count }, added: { count }, chimed: { count } },
 
   create: () => ({ runners: new Map<number, { x: number; presses: number; adds: number; skin: string }>() }),
   addSeat({ runners }, { id, data }) {
@@ -26,11 +26,11 @@ export default defineGame({
   },
   removeSeat: ({ runners }, { id }) => void runners.delete(id),
 
-  step({ runners }, inputs, { emit, seenBy }) {
+  step({ runners }, inputs, { emit }) {
     for (const [seat, { x, fire }] of inputs) {
       const runner = runners.get(seat)!;
       runner.x += x;
-      if (fire) emit("pressed", { count: ++runner.presses, seenX: seenBy(seat).runners.get(seat)!.x });
+      if (fire) emit("pressed", { count: ++runner.presses });
     }
   },
 

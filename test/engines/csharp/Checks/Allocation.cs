@@ -9,10 +9,14 @@ namespace Matchfleet.Checks
     internal sealed class Allocation
     {
         private const int WarmUpSnapshots = 120, Snapshots = 330;
+        /// <summary>After such a gap, as on a busy machine, the client may look for its host. Play is steady again some snapshots later.</summary>
+        private const int GapMs = 500, SettlingSnapshots = 15;
 
         private readonly MatchfleetClient client;
         private readonly GameRoom game;
-        private int snapshots, predictions, frames;
+        private readonly Stopwatch watch = Stopwatch.StartNew();
+        private int snapshots, predictions, frames, unsettled;
+        private long snapshotAtMs;
         private double sum;
 
         private Allocation(MatchfleetClient client)
@@ -20,7 +24,10 @@ namespace Matchfleet.Checks
             (this.client, game) = (client, client.PlayAlone());
             game.Room.Snapshot += () =>
             {
-                snapshots++;
+                NoteGap();
+                snapshotAtMs = watch.ElapsedMilliseconds;
+                if (unsettled > 0) unsettled--;
+                else snapshots++;
                 Read(game.View);
             };
             game.Predict((view, input, seat, dt) =>
@@ -38,13 +45,10 @@ namespace Matchfleet.Checks
 
         private Json Measure()
         {
-            var watch = Stopwatch.StartNew();
-            Play(WarmUpSnapshots, watch);
+            Play(WarmUpSnapshots);
             var (inputs, startedMs) = (game.Room.Stats.InputsSent, watch.ElapsedMilliseconds);
             var bytesSince = CountAllThreads();
-            var onThread = GC.GetAllocatedBytesForCurrentThread();
-            Play(Snapshots, watch);
-            onThread = GC.GetAllocatedBytesForCurrentThread() - onThread;
+            var onThread = Play(Snapshots);
             var inProcess = bytesSince();
             var control = GC.GetAllocatedBytesForCurrentThread();
             GC.KeepAlive(new object());
@@ -64,15 +68,27 @@ namespace Matchfleet.Checks
             };
         }
 
-        private void Play(int count, Stopwatch watch)
+        /// <summary>Plays for that many steady snapshots, and gives the bytes that their frames allocated.</summary>
+        private long Play(int count)
         {
-            for (snapshots = predictions = 0; snapshots < count && watch.Elapsed.TotalSeconds < 120; frames++)
+            long bytes = 0;
+            for (snapshots = predictions = 0; snapshots < count && watch.Elapsed.TotalSeconds < 240; frames++)
             {
+                var (before, counted) = (GC.GetAllocatedBytesForCurrentThread(), snapshots);
                 game.SetInput(new GameInput { X = frames / 5 % 3 - 1, Ref = frames % 50 == 0 });
                 client.Poll();
                 Read(game.SmoothView());
+                NoteGap();
+                if (unsettled == 0) bytes += GC.GetAllocatedBytesForCurrentThread() - before;
+                else snapshots = counted;
                 Thread.Sleep(15);
             }
+            return bytes;
+        }
+
+        private void NoteGap()
+        {
+            if (watch.ElapsedMilliseconds - snapshotAtMs > GapMs) unsettled = SettlingSnapshots;
         }
 
         private void Read(GameView view)

@@ -16,7 +16,7 @@ namespace Matchfleet.Checks
             {
                 first.Await(first.SignInAsGuestAsync("Ada"));
                 using var cancellation = new CancellationTokenSource();
-                var search = first.QueueAsync("duel", new SearchOptions { Cancellation = cancellation.Token, OnProgress = _ => cancellation.Cancel() });
+                var search = first.QueueAsync("crowd", new SearchOptions { Cancellation = cancellation.Token, OnProgress = _ => cancellation.Cancel() });
                 first.PollUntil(() => search.IsCompleted);
                 seen["search"] = (search.Exception?.InnerException as MatchfleetException)?.Code;
                 seen["left"] = first.Await(first.QueueAsync("solo")).Id;
