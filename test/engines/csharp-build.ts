@@ -10,6 +10,8 @@ import type { Driver } from "./driver.js";
 
 export const RUNTIMES = [".NET", "Mono"] as const;
 export type Runtime = (typeof RUNTIMES)[number];
+const FOLDERS = { ".NET": "dotnet", Mono: "mono", ".NET Standard": "netstandard" };
+type Target = keyof typeof FOLDERS;
 
 export const pathOf = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
@@ -33,7 +35,7 @@ export const SDK_SOURCES = sourcesIn("sdks/csharp/package/Runtime");
 export async function run(command: string, args: string[], { cwd, env }: Launch = {}): Promise<string> {
   const options = { cwd, env: { ...process.env, ...DOTNET_ENV, ...env }, maxBuffer: 2 ** 28 };
   const { stdout } = await promisify(execFile)(command, args, options).catch((error) => {
-    throw new Error(`${command} failed:\n${error.stdout}${error.stderr}`);
+    throw new Error(`${command} failed:\n${error.stdout}${error.stderr || error.code}`);
   });
   return stdout;
 }
@@ -43,8 +45,19 @@ function newestIn(folder: string): string {
   return join(folder, versions.at(-1)!);
 }
 
-async function referencesOf(runtime: Runtime, dotnetRoot: string): Promise<string[]> {
-  if (runtime === "Mono") {
+/** The reference assembly of .NET Standard 2.1, which comes with .NET 8's SDK but not with .NET 10's. */
+async function netStandardAssembly(): Promise<string> {
+  const prefix = pathOf(".tools/netstandard");
+  const pack = "lib/dotnet/packs/NETStandard.Library.Ref/2.1.0/ref/netstandard2.1";
+  const assembly = process.env.MATCHFLEET_TEST_NETSTANDARD ?? join(prefix, pack, "netstandard.dll");
+  const install = "create -qy --override-channels -c conda-forge --no-deps dotnet-sdk=8".split(" ");
+  if (!existsSync(assembly)) await run("micromamba", [...install, "-p", prefix]);
+  return assembly;
+}
+
+async function referencesOf(target: Target, dotnetRoot: string): Promise<string[]> {
+  if (target === ".NET Standard") return [await netStandardAssembly()];
+  if (target === "Mono") {
     // Mono's own class library, which has .NET Standard 2.1 as Unity's does. That in 4.8-api has no Span.
     const folder = join(dirname(realpathSync(await findProgram("mono"))), "../lib/mono/4.5");
     return ["mscorlib", "System", "System.Core", "System.Net.Http"].map((name) =>
@@ -59,16 +72,16 @@ async function referencesOf(runtime: Runtime, dotnetRoot: string): Promise<strin
  * Compiles as C# 9, with warnings as errors, unless nothing has changed. `files` are sources and libraries. It calls
  * the compiler itself, which takes half the time of `dotnet build`. Gives the assembly's path.
  */
-export async function compile(runtime: Runtime, name: string, files: string[]): Promise<string> {
+export async function compile(target: Target, name: string, files: string[]): Promise<string> {
   const dotnet = realpathSync(await findProgram("dotnet"));
-  const output = pathOf(`test-output/engines/csharp/${runtime === "Mono" ? "mono" : "dotnet"}/${name}`);
+  const output = pathOf(`test-output/engines/csharp/${FOLDERS[target]}/${name}`);
   const references = [
-    ...(await referencesOf(runtime, dirname(dotnet))),
+    ...(await referencesOf(target, dirname(dotnet))),
     ...files.filter((file) => file.endsWith(".dll")),
   ];
   const args = [
     ..."-nologo -nostdlib -langversion:9 -nullable:enable -warnaserror -optimize".split(" "),
-    ...(runtime === "Mono" ? [] : ["-define:NET,NET6_0_OR_GREATER"]),
+    ...(target === ".NET" ? ["-define:NET,NET6_0_OR_GREATER"] : []),
     `-target:${name.endsWith(".dll") ? "library" : "exe"}`,
     `-out:${output}`,
     ...references.map((reference) => `-reference:${reference}`),

@@ -8,7 +8,7 @@ import { buildGame } from "../../gameserver/rooms/game-build.js";
 import { Processes } from "../support/processes.js";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch-folder.js";
-import { pathOf, run } from "./csharp-build.js";
+import { compile, pathOf, run, SDK_SOURCES } from "./csharp-build.js";
 
 const PACKAGE = pathOf("sdks/csharp/package");
 const NO_NUGET = "<configuration><packageSources><clear /></packageSources></configuration>";
@@ -42,6 +42,15 @@ test("the Unity package has the project's version", () => {
 test("the samples have the starter game's present code", async () => {
   const code = generateCsharp(buildGame(starter).contract, {});
   await expect(code).toMatchFileSnapshot(join(PACKAGE, "Samples~/FirstMatch/Coins.cs"));
+});
+
+test("the SDK, generated code and the sample stay within .NET Standard 2.1", async () => {
+  const sample = ["Coins.cs", "FirstMatch.cs"].map((name) => join(PACKAGE, "Samples~/FirstMatch", name));
+  const library = await compile(".NET Standard", "Matchfleet.dll", [...SDK_SOURCES, ...sample]);
+  expect(existsSync(library)).toBe(true);
+  // Mono and .NET both have this class.
+  const beyond = scratchFolder({ "Beyond.cs": "using static System.Runtime.ProfileOptimization;" });
+  await expect(compile(".NET Standard", "Beyond.dll", [join(beyond, "Beyond.cs")])).rejects.toThrow("CS0234");
 });
 
 test("the project passes .NET's recommended analyzers, and its formatting rules", async () => {
