@@ -56,12 +56,20 @@ test("slow frames lose no step, and ten minutes between polls are not the host's
   });
 });
 
+test("after a stall, no more inputs are on their way than the host can queue", () => {
+  expect(seen.inputsAfterStall).toBe(16);
+});
+
 test("a saved session resumes at the host, with no word to the control plane", () => {
   expect(seen.restart.requests).toBe(0);
   expect(JSON.parse(seen.restart.hello)).toMatchObject({
     resume: "secret",
     cursor: { event: 1, timeline: 1 },
   });
+});
+
+test("an event is acknowledged only after its listener has run", () => {
+  expect(seen.acks).toEqual([1, 2]);
 });
 
 test("a ticket has the best of three pings, and no region that does not answer", () => {

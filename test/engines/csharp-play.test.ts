@@ -124,6 +124,10 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     expect(await scene(runtime, "disposal")).toEqual({ heard: ["quit"], tick: 1 });
   });
 
+  test("a game that repeats a refused call does not keep a poll from returning", async () => {
+    expect(await scene(runtime, "retries")).toEqual([2, 3, 4]);
+  });
+
   test("a token with a line end never reaches HTTP, whose refusal may quote it", async () => {
     expect(await scene(runtime, "token")).toEqual({ code: "not_signed_in", calls: 0 });
   });
@@ -134,6 +138,10 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
       gap: { status: "Connected", hosts: 1, reports: false },
       silence: { status: "Reconnecting", reports: true },
     });
+  });
+
+  test("after a stall, no more inputs are on their way than the host can queue", async () => {
+    expect(await scene(runtime, "window")).toBe(16);
   });
 
   test("bad input is refused with its cause", async () => {
@@ -156,6 +164,10 @@ describe.concurrent.each(RUNTIMES)("on %s", (runtime) => {
     expect(errors).toBe("");
     expect(Math.min(taken, refused)).toBeGreaterThan(300);
   });
+});
+
+test("on Mono, an address that never answers gives way to the next", async () => {
+  expect(await scene("Mono", "dialing")).toBe("127.0.0.1");
 });
 
 // After the others, which can keep a host of a busy machine silent for so long that its players reconnect.

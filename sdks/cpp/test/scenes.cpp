@@ -13,19 +13,21 @@ using RoomPointer = std::shared_ptr<matchfleet::Room>;
 
 constexpr const char* kContract = R"({"format":1,"viewVersion":"v","tickRate":30,
   "input":{"x":{"kind":"int","min":-1,"max":1}},"view":{"turn":{"kind":"fixed","min":0,"max":15,"precision":1}}})";
+constexpr char kAck = 3;
 
 std::string Control(const std::string& json) { return scripted::Record(1, json); }
 
 /// A whole view, whose `turn` is from 0 to 15.
-std::string Snapshot(char tick, int turn = 3) {
+std::string Snapshot(char tick, int turn = 3, char ack = 0) {
   return scripted::Record(
-      2, std::string{tick, 0, 1, 0, static_cast<char>(0x15 + turn % 4 * 64), static_cast<char>(turn / 4)});
+      2, std::string{tick, ack, 1, 0, static_cast<char>(0x15 + turn % 4 * 64), static_cast<char>(turn / 4)});
 }
 
-std::string Welcome() {
+std::string Welcome(int max_queued = 999) {
   return Control(R"({"type":"welcome","hostId":"a","seat":0,"team":0,"tick":1,"tickRate":30,"ack":0,"event":0,
-    "timeline":1,"resume":"secret","maxQueuedInputs":999,
-    "commands":{"received":0,"nextReply":1,"maxBytes":99,"perSecond":9,"burst":9}})") +
+    "timeline":1,"resume":"secret",
+    "commands":{"received":0,"nextReply":1,"maxBytes":99,"perSecond":9,"burst":9},"maxQueuedInputs":)" +
+                 std::to_string(max_queued) + "}") +
          Control(R"({"type":"roster","seats":[]})") + Control(R"({"type":"event","seq":1,"name":"early"})") +
          Snapshot(1);
 }
@@ -35,10 +37,10 @@ void HostSays(Fleet& fleet, const std::string& message) {
     std::thread(host->events.received, message).join();
 }
 
-RoomPointer Enter(Fleet& fleet) {
+RoomPointer Enter(Fleet& fleet, int max_queued = 999) {
   RoomPointer room;
   fleet.Queue([&room](const auto& found) { room = found.value; });
-  HostSays(fleet, Welcome());
+  HostSays(fleet, Welcome(max_queued));
   fleet.Poll();
   return room;
 }
@@ -114,6 +116,16 @@ Json Gaps() {
                        {"silence", after(150, 10, false)}});
 }
 
+/// The inputs made with no further snapshot, after one whose `ack` ran 19 steps ahead of a stalled game.
+Json InputsAfterStall() {
+  Fleet fleet(kContract);
+  const RoomPointer room = Enter(fleet, 16);
+  HostSays(fleet, Snapshot(20, 3, 19));
+  fleet.Poll();
+  for (int poll = 0; poll < 120; ++poll) fleet.Poll(10);
+  return room->GetStats().inputs_sent;
+}
+
 Json Restart() {
   std::string saved;
   Fleet first(kContract, [&saved](auto& options) {
@@ -129,6 +141,26 @@ Json Restart() {
   host->events.opened();
   second.Poll();
   return Json::Object({{"hello", host->sent.at(0).substr(1)}, {"requests", second.network->requests.size()}});
+}
+
+/// The last event that has been acknowledged: when the second one's listener runs, and a second later.
+Json Acks() {
+  Fleet fleet(kContract);
+  const RoomPointer room = Enter(fleet);
+  Json acked;
+  const auto note = [&](const auto&...) {
+    int last = 0;
+    for (const std::string& message : fleet.network->FindSocket("ws://host")->sent) {
+      if (message.front() == kAck) last = static_cast<unsigned char>(message.back());
+    }
+    acked.Push(last);
+  };
+  room->on.event = note;
+  HostSays(fleet, Control(R"({"type":"event","seq":2,"name":"late"})") + Snapshot(2));
+  fleet.Poll(1000);
+  fleet.Poll(1000);
+  note();
+  return acked;
 }
 
 Json Regions() {
@@ -210,7 +242,9 @@ int main() {
   const Json seen =
       Json::Object({{"interruptions", Interruptions()},
                     {"gaps", Gaps()},
+                    {"inputsAfterStall", InputsAfterStall()},
                     {"restart", Restart()},
+                    {"acks", Acks()},
                     {"regions", Regions()},
                     {"blending", Blending()},
                     {"limits", Limits()},

@@ -218,13 +218,18 @@ void ClientRoom::OnEvent(const Json& message) {
     cursor_.delivered = seq;
     Save();
   });
-  if (message["type"].AsString() == "reply") return calls_.OnReply(message);
-  Tell(&Listeners::event,
-       GameEvent{message["name"].AsString(), message["data"], seq, message["tick"].AsInteger()});
+  if (message["type"].AsString() == "reply") {
+    calls_.OnReply(message);
+  } else {
+    Tell(&Listeners::event,
+         GameEvent{message["name"].AsString(), message["data"], seq, message["tick"].AsInteger()});
+  }
+  // A rewind may come in between.
+  InTurn([this, seq] { loop_.Soon(open_, [this, seq] { cursor_.heard = Min(seq, cursor_.delivered); }); });
 }
 
 void ClientRoom::OnBeat() {
-  if (cursor_.TakeDueAck(loop_.Now())) connection_.Send(EncodeAck(cursor_.delivered));
+  if (cursor_.TakeDueAck(loop_.Now())) connection_.Send(EncodeAck(cursor_.heard));
 }
 
 void ClientRoom::OnStatus(ConnectionStatus status) {

@@ -11,7 +11,7 @@ class EventCursor {
   void OnWelcome(const Json& welcome, double now_ms) {
     const std::int64_t timeline = welcome["timeline"].AsInteger();
     const bool goes_on = received && received->timeline == timeline && !welcome["rewound"].AsBool();
-    delivered = Max(goes_on ? received->event : 0, welcome["event"].AsInteger());
+    heard = delivered = Max(goes_on ? received->event : 0, welcome["event"].AsInteger());
     received = {delivered, timeline};
     acked_at_ms_ = now_ms;
   }
@@ -25,18 +25,20 @@ class EventCursor {
 
   void OnInputsSent(double now_ms) { inputs_sent_at_ms_ = now_ms; }
 
-  /// Whether to send an ack of `delivered` now.
+  /// Whether to send an ack of `heard` now.
   bool TakeDueAck(double now_ms) {
-    const bool has_nothing_to_say = acked_event_ == delivered && now_ms - inputs_sent_at_ms_ < kAckAfterMs;
+    const bool has_nothing_to_say = acked_event_ == heard && now_ms - inputs_sent_at_ms_ < kAckAfterMs;
     if (!received || now_ms - acked_at_ms_ < (has_nothing_to_say ? kAckRepeatMs : kAckAfterMs)) return false;
     acked_at_ms_ = now_ms;
-    acked_event_ = delivered;
+    acked_event_ = heard;
     return true;
   }
 
   std::optional<Cursor> received;
   /// Trails `received` only while the first events wait for their listeners.
   std::int64_t delivered = 0;
+  /// The last whose listener has run. The host keeps the later ones for a game that quits before theirs do.
+  std::int64_t heard = 0;
 
  private:
   /// With the connection's beat added, this is still within the second that the hello's `acks` promises.

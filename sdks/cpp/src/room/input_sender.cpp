@@ -97,8 +97,9 @@ void InputSender::OnSnapshot(const Snapshot& snapshot) {
   const std::int64_t received = snapshot.received.value_or(queued);
   const bool is_fresh = hold_steps_ == 0 || received > received_seq_;
   received_seq_ = received;
-  // The host cannot know that an input which has yet to reach it was not left out.
-  const std::int64_t applied = Min(snapshot.ack, FirstNeededAbove(received).value_or(snapshot.ack + 1) - 1);
+  // The host cannot know that an input which has yet to reach it was not left out, or that one has yet to
+  // be made.
+  const std::int64_t applied = Min(snapshot.ack, FirstNeededAbove(received).value_or(last_seq_ + 1) - 1);
   applied_seq_ = applied;
   while (!needed_.empty() && needed_.front() <= applied) needed_.pop_front();
   while (!unapplied_.empty() && Pending() > last_seq_ - applied) unapplied_.pop_front();

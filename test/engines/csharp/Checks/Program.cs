@@ -21,10 +21,15 @@ namespace Matchfleet.Checks
             "restart" => Restart.Run(args[1]),
             "blending" => ScriptedScenes.Blending(),
             "disposal" => ScriptedScenes.Disposal(),
+            "retries" => ScriptedScenes.Retries(),
             "token" => ScriptedScenes.BadTokenSource(),
             "gap" => ScriptedScenes.Gap(),
+            "window" => ScriptedScenes.Window(),
             "limits" => ScriptedScenes.Limits(),
             "fuzz" => Fuzz.Run(Json.Parse(args[1])),
+#if !NET
+            "dialing" => Dialing.Run(),
+#endif
             _ => throw new ArgumentException($"There is no scene {args[0]}"),
         });
 

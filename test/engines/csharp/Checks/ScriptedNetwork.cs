@@ -35,8 +35,8 @@ namespace Matchfleet.Checks
 
         public static byte[] Control(string json) => Record(1, Encoding.UTF8.GetBytes(json.Replace('\'', '"')));
 
-        public static byte[] Welcome() => Control("{'type':'welcome','hostId':'h','seat':0,'team':0,'tick':0,'tickRate':30," +
-            "'ack':0,'event':0,'timeline':1,'resume':'r','maxQueuedInputs':60}");
+        public static byte[] Welcome(int maxQueued = 60) => Control("{'type':'welcome','hostId':'h','seat':0,'team':0,'tick':0,'tickRate':30," +
+            $"'ack':0,'event':0,'timeline':1,'resume':'r','maxQueuedInputs':{maxQueued}}}");
 
         public Task<WebReply> SendAsync(WebCall request, CancellationToken cancellation)
         {
@@ -57,11 +57,11 @@ namespace Matchfleet.Checks
         }
 
         /// <summary>Ends with the poll in which the room is given.</summary>
-        public Room Enter(byte[] firstSnapshot)
+        public Room Enter(byte[] firstSnapshot, int maxQueued = 60)
         {
             var entering = Client.EnterRoomAsync("room");
             Advance(20);
-            Hear(Welcome().Concat(firstSnapshot).ToArray());
+            Hear(Welcome(maxQueued).Concat(firstSnapshot).ToArray());
             Advance(10);
             return entering.IsCompleted ? entering.Result : throw new InvalidOperationException("The room was not entered.");
         }

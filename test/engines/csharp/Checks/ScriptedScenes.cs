@@ -53,6 +53,24 @@ namespace Matchfleet.Checks
             return new Json { ["heard"] = Texts(heard), ["tick"] = room.Tick };
         }
 
+        /// <summary>How often a call that is refused at once, and repeated at once, has been tried after each of three polls.</summary>
+        public static Json Retries()
+        {
+            var network = new ScriptedNetwork(DemoContract());
+            var room = network.Enter(Snapshot(1));
+            var tries = 0;
+            void Try()
+            {
+                if (++tries < 1000) room.CallAsync("go").ContinueWith(_ => Try(), TaskContinuationOptions.ExecuteSynchronously);
+            }
+            Try();
+            return Json.List(Enumerable.Range(0, 3).Select(_ =>
+            {
+                network.Advance(10);
+                return (Json?)tries;
+            }).ToArray());
+        }
+
         public static Json BadTokenSource()
         {
             var network = new ScriptedNetwork(DemoContract());
@@ -84,6 +102,16 @@ namespace Matchfleet.Checks
             network.Hear(Snapshot(2));
             network.Advance(10);
             return new Json { ["slowFrames"] = slowFrames, ["gap"] = After(600_000, 600_000), ["silence"] = After(1800, 10) };
+        }
+
+        /// <summary>The inputs made with no further snapshot, after one whose ack ran 19 steps ahead of a stalled game.</summary>
+        public static Json Window()
+        {
+            var network = new ScriptedNetwork(DemoContract());
+            var room = network.Enter(Snapshot(1), maxQueued: 16);
+            network.Hear(Snapshot(20, ack: 19));
+            network.Advance(1200);
+            return room.Stats.InputsSent;
         }
 
         /// <summary>Where a ship is drawn halfway from 0.9 to -0.9.</summary>
@@ -135,7 +163,7 @@ namespace Matchfleet.Checks
         }
 
         private static Contract DemoContract(string blending = "") => Contract.Parse(Demo.Replace("0.1", "0.1" + blending).Replace('\'', '"'));
-        private static byte[] Snapshot(byte tick, int code = 15) => Record(2, new byte[] { tick, 0, 1, 0, 0xd5, 0x94, (byte)(code << 2 | 1) });
+        private static byte[] Snapshot(byte tick, int code = 15, byte ack = 0) => Record(2, new byte[] { tick, ack, 1, 0, 0xd5, 0x94, (byte)(code << 2 | 1) });
         private static Json Texts(IEnumerable<string> texts) => Json.List(texts.Select(text => (Json?)text));
     }
 }

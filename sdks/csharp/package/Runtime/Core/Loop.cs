@@ -155,7 +155,7 @@ namespace Matchfleet
         {
             if (IsDisposed) return Task.FromException<T>(new ObjectDisposedException(nameof(MatchfleetClient)));
             var completion = new TaskCompletionSource<T>();
-            work.OnCompleted(() => Post(() =>
+            void Settle()
             {
                 try
                 {
@@ -165,7 +165,10 @@ namespace Matchfleet
                 {
                     completion.SetException(error);
                 }
-            }));
+            }
+            // A game that repeats a call which fails at once must not keep Poll from returning.
+            if (isPolling && work.IsCompleted) InNextPoll(Settle);
+            else work.OnCompleted(() => Post(Settle));
             return completion.Task;
         }
 

@@ -22,13 +22,15 @@ namespace Matchfleet
     internal static class MonoWebSocket
     {
         private const int MaxAnswerBytes = 16_384;
+        /// <summary>Within the 2 s that the SDK gives a socket to open, so that an address which drops packets does not hide the next.</summary>
+        private const int AddressTimeoutMs = 1000;
         /// <summary>From RFC 6455.</summary>
         private const string AcceptSuffix = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
 
         /// <summary>It blocks, and so do the socket's methods. The cancellation closes the connection, also later on.</summary>
         public static WebSocket Connect(Uri url, IReadOnlyList<string> subprotocols, CancellationToken cancellation)
         {
-            Stream stream = new NetworkStream(Dial(url, cancellation), ownsSocket: true);
+            Stream stream = new NetworkStream(Dial(Dns.GetHostAddresses(url.DnsSafeHost), url.Port, cancellation), ownsSocket: true);
             if (url.Scheme == "wss")
             {
                 var tls = new SslStream(stream);
@@ -49,23 +51,26 @@ namespace Matchfleet
             return WebSocket.CreateFromStream(new BlockingStream(stream), isServer: false, null, Timeout.InfiniteTimeSpan);
         }
 
-        private static Socket Dial(Uri url, CancellationToken cancellation)
+        /// <summary>Tries the addresses in turn. Only the last may take as long as it likes.</summary>
+        public static Socket Dial(IPAddress[] addresses, int port, CancellationToken cancellation)
         {
-            foreach (var address in Dns.GetHostAddresses(url.DnsSafeHost))
+            for (var index = 0; index < addresses.Length; index++)
             {
                 try
                 {
-                    var socket = new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
+                    var socket = new Socket(addresses[index].AddressFamily, SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
                     cancellation.Register(socket.Dispose);
-                    socket.Connect(address, url.Port);
+                    using var patience = new CancellationTokenSource(index < addresses.Length - 1 ? AddressTimeoutMs : Timeout.Infinite);
+                    using var giveUp = patience.Token.Register(socket.Dispose);
+                    socket.Connect(addresses[index], port);
                     return socket;
                 }
-                catch (SocketException)
+                catch (Exception error) when (error is SocketException or ObjectDisposedException)
                 {
                     // The next address may work.
                 }
             }
-            throw new IOException($"No address of {url.Host} answers.");
+            throw new IOException("No address answers.");
         }
 
         /// <summary>A byte at a time, so as to leave the first frame unread.</summary>

@@ -114,8 +114,8 @@ namespace Matchfleet
             var received = header.Received ?? header.Ack + header.Depth;
             var isFresh = holdSteps == 0 || received > receivedSeq;
             receivedSeq = received;
-            // The host cannot know that an input which has yet to reach it was not left out.
-            var applied = Math.Min(header.Ack, FirstNeededAbove(received) - 1);
+            // The host cannot know that an input which has yet to reach it was not left out, or that one has yet to be made.
+            var applied = Math.Min(Math.Min(header.Ack, LastSeq), FirstNeededAbove(received) - 1);
             appliedSeq = applied;
             while (needed.Count > 0 && needed[0] <= applied) needed.RemoveAt(0);
             Unapplied.KeepLast(LastSeq - applied);
