@@ -36,6 +36,10 @@ export function install() {
 }
 
 export function build() {
+  if (!existsSync(join(ROOT, "node_modules", "typescript"))) {
+    console.error('error: TypeScript is not installed. Run "npm ci" first');
+    process.exit(1);
+  }
   run(process.execPath, [binOf("typescript", "tsc"), "-p", "tsconfig.build.json"]);
   for (const bin of Object.values(readJson(join(ROOT, "package.json")).bin))
     chmodSync(join(ROOT, bin), 0o755);

@@ -39,7 +39,7 @@ function keyTables(section: TObject, path: readonly string[], description = sect
     if (KindGuard.IsObject(entry))
       subsections.push(keyTables(entry, [...path, key, "NAME"], schema.description));
     else if (KindGuard.IsObject(schema)) subsections.push(keyTables(schema, [...path, key]));
-    else rows.push([code(key), code(schema.default), allowed(schema), schema.description ?? ""]);
+    else rows.push([code(key), defaultOf(schema), allowed(schema), schema.description ?? ""]);
   }
   const own = [
     `### ${code(path.join("."))}`,
@@ -49,7 +49,12 @@ function keyTables(section: TObject, path: readonly string[], description = sect
   return [...(rows.length > 0 ? own : []), ...subsections].join("\n\n");
 }
 
+function defaultOf(schema: TSchema): string {
+  return schema.default === undefined ? "None" : code(schema.default);
+}
+
 function allowed(schema: TSchema): string {
+  if (KindGuard.IsRecord(schema)) return "Text, by name";
   if (KindGuard.IsBoolean(schema)) return "`true`, `false`";
   if (KindGuard.IsArray(schema)) return `List of up to ${schema.maxItems}`;
   if (KindGuard.IsString(schema)) return schema.maxLength ? `Up to ${schema.maxLength} characters` : "Text";

@@ -295,7 +295,7 @@ redis:
   prefix: matchfleet
   # The image of the chart's Redis. The keys below also apply only to that one.
   image: redis:8
-  # Three servers on three nodes, of which Sentinel makes one the primary. Without it there is one, for trials.
+  # Three servers on three nodes, of which Sentinel makes one the primary. Without it there is one, to try things out.
   sentinel:
     # Whether Redis fails over when its node is lost.
     enabled: false

@@ -14,6 +14,8 @@ autoscaler:
   maxHosts: 200
 
 controlPlane:
+  # Change it to upgrade Matchfleet, and leave it when you deploy a game.
+  image: my-game:1
   replicas: 3
 
 ingress:

@@ -22,7 +22,7 @@ test("the notes warn of a volume that would fill before Redis' memory, which the
 });
 
 test("the notes warn of the single Redis, and of no other", async () => {
-  expect(await notesFor({})).toMatch(/single Redis is for trials.*docs\/redis.md/);
+  expect(await notesFor({})).toMatch(/single Redis is for trying Matchfleet out.*docs\/redis.md/);
   expect(await notesFor({ sentinel: { enabled: true } })).not.toContain("single Redis");
   expect(await notesFor({ url: "redis://cache" })).not.toContain("single Redis");
 });
