@@ -63,7 +63,7 @@ export interface ControlPlaneOptions {
 export interface RunningControlPlane {
   readonly url: string;
   readonly internalUrl: string;
-  /** Without it, every build that comes before the fleet has settled counts as proven. */
+  /** Takes only this build as proven. Otherwise all that come before the fleet has settled are. */
   beginWithBuild(version: string): Promise<void>;
   /** For a fleet that is about to stop as a whole. Gives how many rooms and results did not reach the archive in time. */
   putRoomsToSleep(): Promise<number>;

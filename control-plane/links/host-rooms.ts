@@ -35,6 +35,7 @@ import {
   rooms,
   saveRoom,
   standbyOf,
+  successorOf,
   type RoomRecord,
 } from "../rooms/room.js";
 import type { TokenContext } from "../rooms/seats.js";
@@ -363,7 +364,7 @@ async function apply(
         standby: { ...standbyOf(plan.room)!, successor: { ...plan.successor, id: context.newId() } },
       });
     case "handOver":
-      return void saveRoom(tx, plan.room, { standby: standbyOf(plan.room)!.successor });
+      return void saveRoom(tx, plan.room, { standby: successorOf(plan.room) });
     case "abort":
       return abortReservation(context, tx, plan.room, plan.cause, plan.detail);
     case "export":

@@ -50,6 +50,11 @@ export class IndexWatcher<Value> {
     return this.round < this.urgentRound || (this.round === this.urgentRound && this.unfinished.size > 0);
   }
 
+  /** The indexes are too long for one audit, and the last has not reached their end. */
+  get isMidRound(): boolean {
+    return this.unfinished.size > 0;
+  }
+
   get hasBacklog(): boolean {
     return this.isCatchingUp || this.changed.size > 0;
   }

@@ -25,7 +25,7 @@ const TRIES_PER_PASS = 256;
 const BACKFILLS_PER_PASS = 64;
 const ROOMS_PER_COMMIT = 32;
 /** Audits make up for lost notices. Each reads every playlist's queue, which is most of what an idle replica asks of the store. */
-const AUDIT_MS = { waiting: 200, idle: 1000 };
+const AUDIT_MS = { busy: 200, idle: 1000 };
 
 type MatcherContext = RoomContext & Pick<Context, "newId" | "newSeed" | "store">;
 
@@ -88,8 +88,8 @@ export class Matcher {
   /** Matches what it can. Calls must not overlap. Returns whether there is more to do at once. */
   async pass(): Promise<boolean> {
     const { clock } = this.context;
-    const isAuditDue =
-      clock.elapsed() - this.auditedAt >= AUDIT_MS[this.list.hasTickets ? "waiting" : "idle"];
+    const isIdle = !this.list.hasTickets && !this.queue.isMidRound;
+    const isAuditDue = clock.elapsed() - this.auditedAt >= AUDIT_MS[isIdle ? "idle" : "busy"];
     if (isAuditDue) this.auditedAt = clock.elapsed();
     await this.vacancies.update(isAuditDue);
     await this.queue.update(isAuditDue);

@@ -13,6 +13,7 @@ import {
   PARKED_ROOMS,
   rooms,
   saveRoom,
+  successorOf,
   SUSPECTED_ROOMS,
   trialEndOf,
   type RoomIn,
@@ -56,7 +57,7 @@ export function restoreParkedRooms(
       hasArchive: context.archive !== undefined,
     })) {
       if (++changed > ROOMS_PER_COMMIT) return true;
-      if (action.type === "forgetStandby") saveRoom(tx, action.room, { standby: null });
+      if (action.type === "forgetStandby") saveRoom(tx, action.room, { standby: successorOf(action.room) });
       else if (action.type === "retire") {
         const { type: _, room, sleep, ...change } = action;
         saveRoom(tx, room, { ...change, state: retired(room.state, sleep) });

@@ -6,6 +6,7 @@ import {
   rooms,
   saveRoom,
   standbyOf,
+  successorOf,
   SUSPECTED_ROOMS,
   type RoomContext,
   type RoomIn,
@@ -38,7 +39,7 @@ export async function applyTakeover(
     case "takeOver":
       return reserveAtStandby(context, tx, plan.room, standby);
     case "forgetStandby":
-      saveRoom(tx, plan.room, { standby: null });
+      saveRoom(tx, plan.room, { standby: successorOf(plan.room) });
       tx.notify(channels.fleet);
   }
 }

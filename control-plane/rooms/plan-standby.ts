@@ -25,7 +25,8 @@ export function planStandby(
   const linked = candidatesFor(room, copy, hosts);
   const earlier =
     trouble === "unreachable" ? current!.tried.filter((id) => hosts.some(({ hostId }) => hostId === id)) : [];
-  const tried = trouble ? [...earlier, current!.hostId] : [];
+  const blamed = trouble === "successorFailed" ? current!.successor : trouble && current;
+  const tried = blamed ? [...earlier, blamed.hostId] : [];
   const untried = linked.filter(({ hostId }) => !tried.includes(hostId));
   // The owner goes on trying by itself, which costs no commit.
   if (trouble === "unreachable" && isListed(current!, hosts) && untried.length === 0) return undefined;

@@ -75,7 +75,7 @@ export interface RoomStandby extends Omit<StandbyHost, "isLinked"> {
   readonly epoch: number;
   /** Hosts that the owner could not use. */
   readonly tried: readonly string[];
-  /** It is sent the room too, and takes this one's place once it has it. Until then it cannot take the room over. */
+  /** The next standby, which is sent the room too. It can take the room over only once it has been put in this one's place. */
   readonly successor?: RoomStandby;
 }
 
@@ -251,6 +251,11 @@ export function isReservedAt(room: RoomRecord, hostId: string): room is Reserved
 
 export function standbyOf({ standby, epoch }: RoomRecord): RoomStandby | null {
   return standby?.epoch === epoch ? standby : null;
+}
+
+/** What is left when the standby is given up. */
+export function successorOf(room: RoomRecord): RoomStandby | null {
+  return standbyOf(room)?.successor ?? null;
 }
 
 export function historyOf({ history, build }: RoomRecord): MatchHistory {

@@ -2,13 +2,14 @@ import { every, type CancelTimer } from "../../protocol/clock.js";
 import type { Game } from "../../protocol/game.js";
 import type { GatewayIdentity, JoinTokenVerifier } from "../../runtime/join-token.js";
 import { ClockSkew } from "../../runtime/link/clock-skew.js";
-import type {
-  ControlOrder,
-  Duty,
-  HostHello,
-  HostStatus,
-  Peer,
-  PeriodicCheckpoint,
+import {
+  CHECKPOINT_MS,
+  type ControlOrder,
+  type Duty,
+  type HostHello,
+  type HostStatus,
+  type Peer,
+  type PeriodicCheckpoint,
 } from "../../runtime/link/messages.js";
 import { MAX_CHECKPOINT_BYTES, type RoomStatus } from "../../runtime/link/room-status.js";
 import type { RelayChannel } from "../../runtime/relay/records.js";
@@ -20,6 +21,7 @@ import { buildGame } from "../rooms/game-build.js";
 import { Authenticator } from "../sessions/authenticator.js";
 import { GatewayRelay, type SessionListener } from "../sessions/gateway-relay.js";
 import type { Relayed } from "../sessions/session.js";
+import { HAND_OVER_MS } from "../standby/protection.js";
 import { Standby } from "../standby/standby.js";
 import { FleetLink, type Dial } from "./fleet-link.js";
 import { RecordingUploader } from "./recording-uploader.js";
@@ -28,7 +30,7 @@ import { Shutdown } from "./shutdown.js";
 import { StandbyWaiters } from "./standby-waiters.js";
 
 /** How long a host that is stopping waits for other standbys to take its place. */
-const RELIEF_MS = 3000;
+const RELIEF_MS = HAND_OVER_MS + 2 * CHECKPOINT_MS;
 const MAX_RELAYS = 1024;
 /** A step loop that has missed its steps for this long counts as stalled. */
 const STALL_MS = 1000;
@@ -213,7 +215,7 @@ export class Host {
   /** Resolves when every room has left or ended, or at the deadline. Safe to repeat. */
   shutdown(): Promise<void> {
     if (!this.stopping) {
-      // An owner may have died a moment ago, with nobody yet the wiser. A living one stores its rooms and lets go.
+      // An owner may have died a moment ago, with nobody yet the wiser. A living one hands its rooms over and lets go.
       const relievedAtMs = this.context.clock.elapsed() + RELIEF_MS;
       const isStandingBy = (): boolean => this.standby.isArmed && this.context.clock.elapsed() < relievedAtMs;
       this.stopping = new Shutdown(

@@ -52,7 +52,7 @@ export class JournalStream implements StreamListener {
     return this.confirmedSync >= this.armSync;
   }
 
-  /** The standby may take the room over, or has once been able to. */
+  /** The standby may take the room over, or has once confirmed that it could. */
   get wasArmed(): boolean {
     return this.mayTakeOver || this.wasConfirmed;
   }

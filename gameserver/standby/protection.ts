@@ -10,7 +10,7 @@ const RETRY_MS = 2000;
 /** After this many tries the control plane is asked for a new pass. */
 const MAX_TRIES = 30;
 /** A successor that has not taken the room by then is given up, so that the old standby is free to stop. */
-const HAND_OVER_MS = 5000;
+export const HAND_OVER_MS = 5000;
 
 type Trouble = NonNullable<RoomStatus["standby"]>["trouble"];
 
@@ -182,8 +182,8 @@ export class Protection {
   private judge(): void {
     const stream = this.stream!;
     if (this.streams.some(({ stage }) => stage === "sealed")) return this.listener.sealed();
-    const isSuccessorLost = this.judgeSuccessor();
-    const trouble = isSuccessorLost ? "failed" : this.troubleOf(stream);
+    const ofSuccessor = this.judgeSuccessor();
+    const trouble = this.troubleOf(stream) ?? ofSuccessor;
     if (trouble !== this.trouble) {
       if (this.isProtected) this.context.metrics.standbyFailures.inc();
       if (stream.cause)
@@ -201,9 +201,9 @@ export class Protection {
     this.release();
   }
 
-  /** Gives whether the successor has failed too late to be given up without the control plane. */
-  private judgeSuccessor(): boolean {
-    if (!this.successor) return false;
+  /** One that fails before it is armed is given up here. After that, only the control plane can drop it. */
+  private judgeSuccessor(): Trouble {
+    if (!this.successor) return undefined;
     const { grant, stream, sinceMs } = this.successor;
     const hasFailed = stream.wasArmed && (stream.isOver || stream.isSlow);
     const reported = stream.wasConfirmed && !hasFailed ? grant.id : undefined;
@@ -216,7 +216,7 @@ export class Protection {
       this.reportedSuccessor = reported;
       this.listener.changed();
     }
-    return hasFailed;
+    return hasFailed ? "successorFailed" : undefined;
   }
 
   private troubleOf(stream: JournalStream): Trouble {

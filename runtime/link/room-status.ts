@@ -193,8 +193,11 @@ export const RoomStatus = Type.Object({
   standby: Type.Optional(
     Type.Object({
       id: Id,
-      /** `unreachable`: it has yet to take the room's journal. `failed`: it must be dropped, and replies may be waiting. */
-      trouble: Type.Optional(oneOf(["unreachable", "failed"])),
+      /**
+       * `unreachable`: it has yet to take the room's journal. `failed`: it must be dropped, and replies may be waiting.
+       * `successorFailed`: the same of its successor.
+       */
+      trouble: Type.Optional(oneOf(["unreachable", "failed", "successorFailed"])),
       /** The successor that has the room too. Replies wait for both. */
       successor: Type.Optional(Id),
     }),

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { requestDrain } from "../../control-plane/drains/drains.js";
+import { cancelDrain, requestDrain } from "../../control-plane/drains/drains.js";
+import { rooms as records, saveRoom } from "../../control-plane/rooms/room.js";
+import { transact } from "../../control-plane/store/transaction.js";
 import { shop } from "../../gameserver/rooms/shop.fixture.js";
 import { SimFleet } from "../simulator/sim-fleet.js";
 import { duel } from "./duel.fixture.js";
@@ -63,6 +65,56 @@ test("a successor that never answers holds up no reply, and is given up after 5 
   expect(old.host.standby.size).toBe(0);
   await expectNothingLost();
   expect(most("longestWaitMs")).toBeLessThan(200);
+});
+
+/** Until the successor has been told that it may take the room over, but the owner has yet to hear back. */
+async function armSuccessor({ fleet, successor }) {
+  await fleet.until("the successor is armed", () => successor.host.standby.isArmed, 1000, 1);
+}
+
+/** Until the hosts' lists of standbys have changed, the control plane hears nothing of the hand-over. */
+async function withoutReports(fleet) {
+  fleet.network.tamper = ({ message }) => Number(message.type !== "room" && message.type !== "report");
+  await fleet.time.advance(2000);
+  fleet.network.tamper = () => 1;
+}
+
+test("a successor that is cut off in a hand-over is blamed, and not the standby", async () => {
+  const match = await handOver();
+  const { fleet, owner, old, successor, roomId } = match;
+  await armSuccessor(match);
+  fleet.network.cutOff(successor.machine, "host");
+  await cancelDrain(fleet.context, old.id);
+  await withoutReports(fleet);
+  await fleet.until("the failure is answered", () => owner.copies[0].standby.trouble === undefined);
+  await fleet.time.advance(500);
+  expect(fleet.standbyOf(owner, roomId)?.id).toBe(old.id);
+  await match.expectNothingLost();
+});
+
+test("a successor takes the room over if the owner and the standby die before its turn", async () => {
+  const match = await handOver();
+  const { fleet, owner, old, successor, rooms } = match;
+  await armSuccessor(match);
+  for (const { machine } of [owner, old]) machine.kill();
+  await fleet.time.advance(5000);
+  expect(rooms[0].hostId).toBe(successor.id);
+  await match.expectNothingLost();
+});
+
+test("a successor that the store has forgotten does not keep the room", async () => {
+  const { fleet, old, successor, roomId, expectNothingLost } = await handOver();
+  await cancelDrain(fleet.context, old.id);
+  await requestDrain(fleet.context, successor.id);
+  await withoutReports(fleet);
+  expect(successor.host.standby.has(roomId)).toBe(true);
+  await transact(fleet.context.store, async (tx) => {
+    const room = await tx.get(records, roomId);
+    saveRoom(tx, room, { standby: { ...room.standby, successor: undefined } });
+  });
+  await fleet.time.advance(8000);
+  expect([old, successor].map(({ host }) => host.standby.has(roomId))).toEqual([true, false]);
+  await expectNothingLost();
 });
 
 test("a standby that joins takes its share of the rooms that run already, and the others stay", async () => {
