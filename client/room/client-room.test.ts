@@ -25,6 +25,13 @@ describe("inputs", () => {
     ]);
   });
 
+  test("after a stall, no more are on their way than the host can queue", async () => {
+    const { socket } = await fleet.playing();
+    socket.snapshot({ tick: 19, ack: 19, received: 0 });
+    await steps(24);
+    expect(socket.inputs).toHaveLength(16);
+  });
+
   test("a bad input throws and changes nothing", async () => {
     const { room, socket } = await fleet.playing();
     expect(() => room.setInput({ x: 1, fire: "yes" })).toThrow("input.fire must be true or false");

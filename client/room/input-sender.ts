@@ -156,7 +156,7 @@ export class InputSender {
     const isFresh = this.holdSteps === 0 || received > this.receivedSeq;
     this.receivedSeq = received;
     // The host cannot know that an input which has yet to reach it was not left out.
-    this.appliedSeq = Math.min(ack, this.firstNeededAbove(received) - 1);
+    this.appliedSeq = Math.min(ack, this.lastSeq, this.firstNeededAbove(received) - 1);
     while (this.needed[0]! <= this.appliedSeq) this.needed.shift();
     while (this.pending > Math.max(0, this.lastSeq - this.appliedSeq)) this.unapplied.shift();
     // The host's count falls when its room is rewound; what was lost before stays lost.
