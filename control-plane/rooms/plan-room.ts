@@ -188,8 +188,8 @@ function planForOwner({ now, standbys }: RoomFacts, room: OwnedRoom, copy: RoomS
   if (copy.stage === "running" && room.recalled && !target) orders.push({ type: "return", roomId, epoch });
   if (settled) orders.push(...standbyOrders(room, copy));
   // The owner also has a successor if the store has lost the commit that named it.
-  const isRetiring = standbyToRetire(room, standbys) ?? (copy.standby?.successor && standbyOf(room));
-  if (settled && isRetiring) orders.push({ type: "retire", room });
+  const hasSuccessor = copy.standby?.successor !== undefined && copy.standby.id === standbyOf(room)?.id;
+  if (settled && (hasSuccessor || standbyToRetire(room, standbys))) orders.push({ type: "retire", room });
   // A room with a standby gives no life sign of its own, and no checkpoint for a while, unless it is asked.
   if (copy.standby && (silenceOf(room) || !settled || !room.build.movable))
     orders.push({ type: "prove", roomId });
