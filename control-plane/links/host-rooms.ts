@@ -26,7 +26,7 @@ import { noteFailure } from "../rooms/failures.js";
 import { confirmInvitations, discardRoom } from "../rooms/latecomers.js";
 import { abortReservation, commitReservation, storeExport } from "../rooms/moves.js";
 import { adoptRoom, loseRoom, parkRoom, shelveRoom } from "../rooms/ownership.js";
-import { planRoom, type LastReport, type RoomChange } from "../rooms/plan-room.js";
+import { planRoom, type RoomChange } from "../rooms/plan-room.js";
 import { ownerOf } from "../rooms/room-state.js";
 import {
   isLasting,
@@ -43,13 +43,12 @@ import type { SweepContext } from "../rooms/sweep-rooms.js";
 import { membersOf, transact, type Transaction } from "../store/transaction.js";
 import { completeOrder } from "./complete-order.js";
 import { lastingOrders } from "./lasting-orders.js";
+import { RecentRooms } from "./recent-rooms.js";
 import { rehearsalOrders } from "./rehearsal-orders.js";
 import { mergeReport, SettledRooms } from "./settled-rooms.js";
 
 const MAX_CONCURRENT_ROOMS = 32;
 const MAX_CHANGES = 10;
-/** Longer than a store that fails over is behind, together with the wait for the next sweep. */
-const LAST_REPORT_MS = 30_000;
 /** With this much unsent, checkpoints wait: many hosts may be moving large rooms to this one. */
 export const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 
@@ -70,10 +69,7 @@ export class HostRooms {
   private copies = new Map<string, RoomStatus>();
   /** Each with the time since which the store could be told of it. */
   private orphans = new Map<string, Orphan & { sinceMs: number }>();
-  /** Of rooms that the host has lately ended or let go of, in case the store forgets that after the host has. */
-  private readonly lastReports = new Map<string, LastReport & { atMs: number }>();
-  /** Rooms that lately came from another host or from the store, and were not started here. */
-  private readonly movedIn = new Map<string, { atMs: number }>();
+  private readonly recent: RecentRooms;
   private readonly timers = new Map<string, CancelTimer>();
   private isStopped = false;
   private readonly changed = new Set<string>();
@@ -92,7 +88,9 @@ export class HostRooms {
     private readonly context: HostRoomsContext,
     private readonly identity: HostIdentity,
     private readonly channel: Pick<Channel<unknown, RoomOrder | StandbyOrder>, "send" | "unsentBytes">,
-  ) {}
+  ) {
+    this.recent = new RecentRooms(context.clock, identity.hostId);
+  }
 
   get count(): number {
     return this.copies.size;
@@ -111,7 +109,7 @@ export class HostRooms {
 
   update(roomId: string, copy: RoomStatus | undefined): void {
     const last = copy ?? this.copies.get(roomId);
-    if (last?.result || (last?.grant && !copy)) this.keepLast(last);
+    if (last?.result || (last?.grant && !copy)) this.recent.noteLastReport(last);
     if (copy) this.copies.set(roomId, copy);
     else this.copies.delete(roomId);
     this.heard.add(roomId);
@@ -148,13 +146,6 @@ export class HostRooms {
     if (!this.echoes.delete(roomId)) this.touch(roomId);
   }
 
-  private keepLast({ spec, epoch, arrivalId, grant, result }: RoomStatus): void {
-    const earlier = this.lastReports.get(spec.id);
-    // A host stops repeating a result once it is recorded.
-    if (earlier?.epoch === epoch) result ??= earlier.result;
-    this.lastReports.set(spec.id, { epoch, arrivalId, grant, result, atMs: this.context.clock.elapsed() });
-  }
-
   private touch(roomId: string): void {
     this.changed.add(roomId);
     this.pump();
@@ -163,12 +154,9 @@ export class HostRooms {
   /** Checks every room that the host or the store knows of, which makes up for any lost message. */
   async sweep(): Promise<void> {
     const { hostId } = this.identity;
-    const { store, clock } = this.context;
-    for (const kept of [this.lastReports, this.movedIn])
-      for (const [roomId, { atMs }] of kept) if (clock.elapsed() - atMs > LAST_REPORT_MS) kept.delete(roomId);
-    // If the store has lost the whole move, no index names this host.
-    for (const roomId of this.movedIn.keys())
-      if (this.lastReports.get(roomId)?.result) this.swept.add(roomId);
+    const { store } = this.context;
+    this.recent.forgetOld();
+    for (const roomId of this.recent.endedAfterMoving) this.swept.add(roomId);
     const [settled, ...stored] = await Promise.all([
       this.settled.check(store, this.copies),
       ...[arrivingAt(hostId), ownedBy(hostId), orphanedAt(hostId)].map((index) => membersOf(store, index)),
@@ -265,6 +253,7 @@ export class HostRooms {
 
     for (let changes = 0; changes <= MAX_CHANGES; changes++) {
       const room = await tx.get(rooms, roomId);
+      this.recent.noteRecord(roomId, room);
       const hasResult = !room && copy !== undefined && (isSuperseded || (await hasEnded(tx, copy)));
       const plan = planRoom({
         now,
@@ -273,13 +262,13 @@ export class HostRooms {
         copy,
         isHeard,
         hasResult,
-        last: this.lastReports.get(roomId),
+        last: this.recent.lastReportOf(roomId),
+        abortedMove: this.recent.abortedMoveOf(roomId),
         hasValidGrant,
         standbys,
       });
       if (!Array.isArray(plan)) {
-        if (plan.change === "commit" && plan.room.state.kind !== "starting")
-          this.movedIn.set(roomId, { atMs: context.clock.elapsed() });
+        if (plan.change === "commit" && plan.room.state.kind !== "starting") this.recent.noteMovedIn(roomId);
         await apply(context, tx, identity, room, plan);
         continue;
       }

@@ -40,6 +40,8 @@ export interface RoomFacts {
   readonly hasResult: boolean;
   /** It shows what a store that has lost writes has forgotten. */
   readonly last?: LastReport;
+  /** The last move to this host that the store has been seen to give up. */
+  readonly abortedMove?: string;
   /** The hosts that may be the standbys of this host's rooms. */
   readonly standbys: readonly StandbyHost[];
   /** Asked only when it matters, since it costs a signature. */
@@ -80,6 +82,9 @@ export function planRoom(facts: RoomFacts): RoomPlan {
   if (owned && shouldAdopt(facts, owned)) return { change: "adopt", copy: owned };
   if (!room) return copy ? [drop(copy, canSleep(copy.spec) ? "restoring" : "closed")] : [];
 
+  // The store has lost the abort, and the owner may have played on since its export.
+  if (isIn(room, "moving") && room.state.target.arrivalId === facts.abortedMove)
+    return { change: "abort", room, cause: "unavailable" };
   // The store has lost the commit that made this host the owner, and all that came of it.
   if (last && !owned && last.epoch > room.epoch && facts.hasValidGrant(last)) {
     if (last.result && !room.finished && !canSleep(room.spec))

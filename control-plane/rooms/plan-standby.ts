@@ -74,11 +74,8 @@ function candidatesFor(room: OwnedRoom, copy: RoomStatus, hosts: readonly Standb
   return hosts.filter(({ isLinked }) => isLinked && isWorthIt);
 }
 
-function choiceOf(
-  { epoch }: OwnedRoom,
-  { isLinked: _, ...host }: StandbyHost,
-  tried: string[],
-): StandbyChoice {
+function choiceOf({ epoch }: OwnedRoom, chosen: StandbyHost, tried: string[]): StandbyChoice {
+  const { isLinked: _, ...host } = chosen;
   return { ...host, epoch, tried };
 }
 

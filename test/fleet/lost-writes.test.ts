@@ -121,6 +121,31 @@ test("a move that the store goes back to is not made again, though its target is
   expect(room.stats).toMatchObject({ moves: 2, rewinds: 0 });
 });
 
+test("a move is not made though the store loses its abort, since the owner has played on", async () => {
+  const { fleet, room, rewind } = await duelWithRewind(({ state }) => state.target?.loadable);
+  const [owner] = fleet.hosts;
+  const isPrepared = ({ room, rooms = [room] }) => rooms.some((each) => each?.stage === "prepared");
+  let isResumed = false;
+  fleet.network.tamper = ({ message }) => {
+    isResumed ||= message.type === "resume";
+    return Number(!isPrepared(message) && message.type !== "drop");
+  };
+  await drain(fleet);
+  await fleet.until("the move is given up", () => isResumed);
+  await fleet.time.advance(50);
+  const target = fleet.hosts.at(-1);
+  rewind();
+  fleet.network.tamper = () => 1;
+  const { epoch } = owner.copies[0];
+  const { tick } = room;
+  target.link.client.send({ type: "room", room: target.copies[0] });
+  await fleet.time.advance(50);
+  expect(await fleet.roomListings()).toMatchObject([{ hostId: owner.id, epoch }]);
+  await fleet.time.advance(10_000);
+  expect(room.tick).toBeGreaterThan(tick);
+  expect(room.stats.rewinds).toBe(0);
+});
+
 test("a match keeps its result if the store loses both that and the move before it", async () => {
   const { fleet, room, rewind } = await duelWithRewind(({ state }) => state.kind === "moving");
   await drain(fleet);
