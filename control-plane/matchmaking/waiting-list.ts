@@ -166,6 +166,9 @@ export class WaitingList {
         best = { partition, tickets: partition.playlist.roles.length > 0 ? tickets : tickets.sort(byAge) };
     }
     for (const { id } of best?.tickets ?? []) this.remove(id);
+    // If the clock has been set back since the ticket fell due, its chance is still to come.
+    const entry = this.entries.get(anchor.id);
+    if (entry) this.schedule(entry, Math.min(entry.wakeAt, nextChanceOf(entry.playlist, anchor, now)));
     return best;
   }
 
@@ -195,10 +198,14 @@ export class WaitingList {
 
   private markForTry(entry: Entry, now: number): void {
     this.pending.delete(entry);
-    this.scheduled.delete(entry);
-    entry.wakeAt = nextChanceOf(entry.playlist, entry.ticket, now);
-    if (entry.wakeAt < Infinity) this.scheduled.add(entry);
+    this.schedule(entry, nextChanceOf(entry.playlist, entry.ticket, now));
     if (entry.ticket.retryAt <= now) this.enterPartitions(entry, now);
+  }
+
+  private schedule(entry: Entry, wakeAt: number): void {
+    this.scheduled.delete(entry);
+    entry.wakeAt = wakeAt;
+    if (wakeAt < Infinity) this.scheduled.add(entry);
   }
 
   private enterPartitions({ ticket, playlist, partitions }: Entry, now: number): void {

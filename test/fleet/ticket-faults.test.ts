@@ -127,3 +127,28 @@ test("a commit whose reply is cut is answered with 503, and its retry makes no s
   await replica.match();
   expect(await replica.rooms()).toHaveLength(1);
 });
+
+test("a ticket that fell due for bots by a clock that is then set back still gets them", async () => {
+  const time = new VirtualClock();
+  let skewMs = 0;
+  const clock = {
+    now: () => time.now() + skewMs,
+    elapsed: () => time.elapsed(),
+    after: (delayMs, action) => time.after(delayMs, action),
+  };
+  const rig = new MatchingRig(settings, clock).listen();
+  const passAfter = async (durationMs) => {
+    await time.advance(durationMs);
+    while (await rig.matcher.pass());
+  };
+  await rig.setHost("host", 0);
+  await rig.queue("duel");
+  skewMs = 8000;
+  await passAfter(0);
+  skewMs = 0;
+  await rig.setHost("host", 10);
+  await passAfter(0);
+  expect(await rig.rooms()).toHaveLength(0);
+  await passAfter(8000);
+  expect(await rig.rooms()).toHaveLength(1);
+});
