@@ -49,6 +49,8 @@ export class Soak {
   async run(minutes: number): Promise<SoakReport> {
     const redis = new Redis(await this.rig.redisUrl());
     try {
+      // The fleet's one record of its builds is written a few seconds after its start.
+      await eventually("the fleet has settled", async () => (await takeCensus(redis)).lasting["r:builds"]);
       const before = await takeCensus(redis);
       const [memory] = await Promise.all([this.watchMemory(minutes), this.churn(), this.drainInTurn()]);
       const { expiring } = await this.awaitEmptyStore(redis, before);
